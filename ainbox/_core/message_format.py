@@ -1,0 +1,130 @@
+"""A message as text: which fields the header has, and what each may hold."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from . import clock, header, ids
+from .errors import Malformed
+from .header import Field, Structure
+from .message import Message, is_expiry_notice
+from .names import normal_name
+from .text import clip, has_line_break, utf8_size
+
+MAX_BODY = 10 * 1024 * 1024
+BODY_TOO_LONG = "the body is longer than 10 MiB"
+# An expiry notice quotes a whole message, header and all.
+_MAX_NOTICE_BODY = MAX_BODY + 2 * header.MAX_HEADER
+MAX_FILE = _MAX_NOTICE_BODY + header.READABLE_HEADER
+
+_REQUIRED = ("id", "to", "from", "subject", "sent_at")
+KNOWN_FIELDS = (*_REQUIRED, "received_at", "read_at", "correlation_id", "expires_at", "in_reply_to")
+
+
+def sort_fields(lines: list[str]) -> tuple[dict[str, Field], dict[str, str]]:
+    """The fields that we know, by their standard name, and the others as they are spelled."""
+    known: dict[str, Field] = {}
+    others: dict[str, str] = {}
+    for field in header.parse(lines):
+        key = header.folded_key(field.key)
+        if key in KNOWN_FIELDS:
+            first = known.setdefault(key, field).value
+        else:
+            first = others.setdefault(field.key, field.value)
+        if first != field.value:
+            raise Malformed(f"the field {clip(field.key)!r} appears twice, with different values")
+    return known, others
+
+
+def optional(field: Field | None) -> Field | None:
+    return None if field is None or field.typed == "null" or not field.value else field
+
+
+def parse(text: str) -> Message:
+    lines, body = header.split(text)
+    known, others = sort_fields(lines)
+    if missing := [
+        key for key in _REQUIRED if key not in known or not (known[key].value or key == "subject")
+    ]:
+        raise Malformed(f"the header has no {', '.join(missing)}")
+    message_id = _line(known["id"])
+    if not ids.is_id(message_id):
+        raise Malformed(f"the id {clip(message_id)!r} is not made of letters, digits, '.', '_' and '-'")
+    message = Message(
+        id=message_id,
+        to=normal_name(_line(known["to"])),
+        sender=normal_name(_line(known["from"])),
+        subject=_line(known["subject"]),
+        sent_at=_time(known["sent_at"]),
+        received_at=_optional_time(known.get("received_at")),
+        read_at=_optional_time(known.get("read_at")),
+        correlation_id=_optional_line(known.get("correlation_id")),
+        expires_at=_optional_time(known.get("expires_at")),
+        in_reply_to=_optional_line(known.get("in_reply_to")),
+        fields=others,
+        body=with_final_newline(body),
+    )
+    if body_size(body) > (_MAX_NOTICE_BODY if is_expiry_notice(message) else MAX_BODY):
+        raise Malformed(BODY_TOO_LONG)
+    if sum(map(len, lines)) > header.MAX_HEADER // 8:
+        header.split(render_header(message))  # Escapes could take it past the limit on its next move.
+    return message
+
+
+def _line(field: Field) -> str:
+    value = field.value.removesuffix("\n") if "\n" in field.typed else field.value
+    if not isinstance(field.value, Structure) and not has_line_break(value):
+        return value
+    if "\n" not in field.typed:
+        return field.typed  # 0.2 wrote "C:\new" without meaning an escape.
+    raise Malformed(f"the field {field.key!r} is not a single line")
+
+
+def _optional_line(field: Field | None) -> str | None:
+    return _line(field) if field and optional(field) else None
+
+
+def _time(field: Field) -> datetime:
+    try:
+        return clock.parse_time(field.value)
+    except Malformed as error:
+        raise Malformed(f"in the field {field.key!r}, {error}") from None
+
+
+def _optional_time(field: Field | None) -> datetime | None:
+    return None if field is None or field.value.lower() in ("", "null", "~") else _time(field)
+
+
+def with_final_newline(body: str) -> str:
+    return body + "\n" if body and not body.endswith("\n") else body
+
+
+def body_size(body: str) -> int:
+    return utf8_size(body) - body.endswith("\n")
+
+
+def render_header(message: Message) -> str:
+    always = {
+        "id": message.id,
+        "to": message.to,
+        "from": message.sender,
+        "subject": message.subject,
+        "sent_at": clock.format_time(message.sent_at),
+        "received_at": clock.format_optional(message.received_at) or "null",
+        "read_at": clock.format_optional(message.read_at) or "null",
+    }
+    when_set = {
+        "correlation_id": message.correlation_id,
+        "expires_at": clock.format_optional(message.expires_at),
+        "in_reply_to": message.in_reply_to,
+    }
+    lines = [header.line(key, value) for key, value in always.items()]
+    for key, value in when_set.items():
+        if value:
+            lines.append(f'{key}: "null"\n' if value == "null" else header.line(key, value))
+    lines += (header.line(key, value) for key, value in message.fields.items())
+    return "".join(["---\n", *lines, "---\n"])
+
+
+def render(message: Message) -> str:
+    return f"{render_header(message)}\n{with_final_newline(message.body)}"
