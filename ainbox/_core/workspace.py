@@ -1,0 +1,52 @@
+"""The folders inside one workspace's `.mailbox/`."""
+
+from __future__ import annotations
+
+import os
+from contextlib import AbstractContextManager
+
+from . import files, locks
+from .folder_index import FolderIndex
+from .id_ledger import IdLedger
+from .message_files import DamageReport
+from .places import CONFIG, MAIL_FOLDERS, MAILBOX
+
+
+class Workspace:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.mailbox = os.path.join(path, MAILBOX)
+        self.config = os.path.join(self.mailbox, CONFIG)
+        self.inbox = os.path.join(self.mailbox, "inbox")
+        self.outbox = os.path.join(self.mailbox, "outbox")
+        self.sent = os.path.join(self.mailbox, "sent")
+        self.archive = os.path.join(self.mailbox, "archive")
+        self.draft = os.path.join(self.mailbox, "draft")
+        self.state = os.path.join(self.mailbox, "state")
+        self.cache = os.path.join(self.mailbox, "cache")
+        self.ledger = IdLedger(os.path.join(self.cache, "ids"), (self.inbox, self.archive, self.sent))
+
+    def exists(self) -> bool:
+        return os.path.isdir(self.mailbox)
+
+    def create(self) -> None:
+        present = files.list_folder(self.mailbox)
+        for name in MAIL_FOLDERS:
+            if name not in present:
+                files.make_folder(os.path.join(self.mailbox, name))
+        if ".gitignore" not in present:
+            files.replace(os.path.join(self.mailbox, ".gitignore"), b"*\n")
+
+    def lock_path(self, name: str) -> str:
+        return os.path.join(self.state, "locks", f"{name}.lock")
+
+    def lock(self, name: str, *, patience: float = locks.PATIENCE_SECONDS) -> AbstractContextManager[None]:
+        return locks.locked(self.lock_path(name), patience=patience)
+
+    def inbox_by_recipient(self, on_damage: DamageReport) -> FolderIndex:
+        cache = os.path.join(self.cache, "inbox-by-recipient")
+        return FolderIndex(self.inbox, cache, lambda message: message.to, on_damage)
+
+    def by_correlation(self, folder: str, on_damage: DamageReport) -> FolderIndex:
+        cache = os.path.join(self.cache, f"{os.path.basename(folder)}-by-correlation")
+        return FolderIndex(folder, cache, lambda message: message.correlation_id or "", on_damage)
