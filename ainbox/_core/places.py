@@ -1,0 +1,101 @@
+"""Which workspace a folder belongs to, and which git checkout."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+
+from . import files
+from .errors import StorageError
+
+MAILBOX = ".mailbox"
+CONFIG = "config.yaml"
+MAIL_FOLDERS = ("inbox", "outbox", "sent", "archive", "draft")
+
+
+def global_folder() -> str:
+    return os.path.join(files.home(), MAILBOX)
+
+
+def global_config() -> str:
+    return os.path.join(global_folder(), CONFIG)
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise StorageError("The current folder has been removed", "Change to one that exists.") from None
+
+
+def _ascent(folder: str) -> Iterator[str]:
+    yield folder
+    while (parent := os.path.dirname(folder)) != folder:
+        folder = parent
+        yield folder
+
+
+def _is_work_tree_top(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, ".git"))
+
+
+def is_home(folder: str) -> bool:
+    try:
+        return os.path.samefile(folder, files.home())
+    except OSError:
+        return False
+
+
+def _has_own_mailbox(folder: str) -> bool:
+    mailbox = os.path.join(folder, MAILBOX)
+    try:
+        if sys.platform != "win32" and os.stat(mailbox).st_uid != os.geteuid():
+            return False
+        return not {CONFIG, *MAIL_FOLDERS}.isdisjoint(os.listdir(mailbox)) and not is_home(folder)
+    except OSError:
+        return False
+
+
+def find_workspace(start: str) -> str:
+    for folder in _ascent(start):
+        if _has_own_mailbox(folder):
+            return folder
+        if _is_work_tree_top(folder):
+            return start if is_home(folder) else folder
+    return start
+
+
+def work_tree_top(folder: str) -> str | None:
+    """A home folder that is kept in git does not make one project of everything below it."""
+    top = next(filter(_is_work_tree_top, _ascent(folder)), None)
+    return None if top is None or is_home(top) else top
+
+
+def _first_line(path: str) -> str:
+    with files.open_regular(path) as stream:
+        return os.fsdecode(stream.readline(8192)).strip()
+
+
+def main_checkout(top: str) -> str:
+    """The checkout that the work tree at `top` is linked to, or itself. A bare repository stands for one."""
+    with suppress(OSError, ValueError):
+        private = os.path.join(top, _first_line(os.path.join(top, ".git")).removeprefix("gitdir:").strip())
+        common = os.path.realpath(os.path.join(private, _first_line(os.path.join(private, "commondir"))))
+        return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+    return top
+
+
+def project_of(workspace: str) -> str:
+    """The one folder that all worktrees of a repository have in common."""
+    top = work_tree_top(workspace)
+    return main_checkout(top) if top else workspace
+
+
+def counterparts(workspace: str) -> list[str]:
+    """For a workspace in a linked worktree: the same folder in the main checkout, then that one's top."""
+    top = work_tree_top(workspace)
+    if top is None or (main := main_checkout(top)) == top:
+        return []
+    return list(dict.fromkeys([os.path.normpath(os.path.join(main, os.path.relpath(workspace, top))), main]))

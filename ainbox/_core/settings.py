@@ -1,0 +1,112 @@
+"""Who the agent is and where its exchange lies, and which source said so."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from . import config_file, places
+from .errors import InvalidValueError
+from .names import checked_name
+from .text import clip, single_line
+
+KEYS = ("agent_id", "shared_mailbox_path", "auto_sync")
+_TRUE = ("true", "yes", "on", "1")
+_FALSE = ("false", "no", "off", "0")
+
+
+class Setting(NamedTuple):
+    value: str
+    source: str
+
+
+def is_url(location: str) -> bool:
+    scheme, separator, _ = location.partition("://")
+    return bool(separator) and len(scheme) > 1 and scheme.replace("+", "").isalnum()
+
+
+def checked_value(key: str, value: str, source: str) -> str:
+    """`value` in its standard spelling, if it suits `key`."""
+    if key == "agent_id":
+        return checked_name(value, f"name from {source}")
+    if key == "auto_sync":
+        if value.lower() not in _TRUE + _FALSE:
+            raise InvalidValueError(f"auto_sync from {source} is {clip(value)!r}", "Set it to true or false.")
+        return str(value.lower() in _TRUE).lower()
+    if "\0" in value:
+        raise InvalidValueError(f"{key} from {source} has a NUL character", "Remove it.")
+    single_line(value.encode(errors="replace").decode(), f"{key} from {source}")
+    return value
+
+
+class Settings:
+    def __init__(self, workspace: str, agent: str | None = None, shared: str | None = None) -> None:
+        self._workspace = workspace
+        self._agent = agent
+        self._shared = shared
+        self._configs: dict[str, dict[str, Any]] = {}
+        self.local_config = _config_of(workspace)
+
+    @cached_property
+    def agent(self) -> Setting:
+        if self._agent is not None:
+            return Setting(checked_name(self._agent), "--as")
+        if chosen := self._variable("MAILBOX_AGENT_ID", "agent_id") or self.configured("agent_id"):
+            return chosen
+        hint = "Choose one with --as NAME, or `mailbox config --set agent_id NAME`."
+        return Setting(checked_name(os.path.basename(self._workspace), "folder name", hint), "folder name")
+
+    @cached_property
+    def shared_root(self) -> Setting:
+        for setting, base in self._shared_root_choices():
+            if setting:
+                return Setting(_located(setting.value, base), setting.source)
+        return Setting(places.global_folder(), "default")
+
+    @cached_property
+    def auto_sync(self) -> Setting:
+        return self.configured("auto_sync") or Setting("false", "default")
+
+    def configured(self, key: str) -> Setting | None:
+        return self.in_file(self.local_config, key) or self.in_file(places.global_config(), key)
+
+    def config(self, path: str) -> dict[str, Any]:
+        if path not in self._configs:
+            self._configs[path] = config_file.read(path)
+        return self._configs[path]
+
+    def in_file(self, path: str, key: str) -> Setting | None:
+        value = self.config(path).get(key)
+        if value is None:
+            return None
+        if not isinstance(value, str):
+            raise InvalidValueError(f"{key} in {path} is a list or a mapping", "Give it a single value.")
+        return Setting(checked_value(key, value, path), path)
+
+    def _shared_root_choices(self) -> Iterator[tuple[Setting | None, str]]:
+        key = "shared_mailbox_path"
+        if self._shared:
+            yield Setting(self._shared, "argument"), self._workspace
+        yield self._variable("MAILBOX_SHARED", key), self._workspace
+        yield self.in_file(self.local_config, key), self._workspace
+        checkouts = places.counterparts(self._workspace)
+        for checkout in checkouts:
+            yield self.in_file(_config_of(checkout), key), checkout
+        yield self.in_file(places.global_config(), key), checkouts[0] if checkouts else self._workspace
+
+    @staticmethod
+    def _variable(name: str, key: str) -> Setting | None:
+        value = os.environ.get(name, "").strip()
+        return Setting(checked_value(key, value, name), name) if value else None
+
+
+def _config_of(workspace: str) -> str:
+    return os.path.join(workspace, places.MAILBOX, places.CONFIG)
+
+
+def _located(location: str, base: str) -> str:
+    return (
+        location if is_url(location) else os.path.normpath(os.path.join(base, os.path.expanduser(location)))
+    )
