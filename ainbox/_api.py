@@ -1,0 +1,303 @@
+"""`Mailbox`: the public face of the core. Each method imports what it runs, so that commands start fast."""
+
+from __future__ import annotations
+
+import builtins
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from ._core import names, places, presence
+from ._core.errors import InvalidValueError, UsageError, typed_errors
+from ._core.message import Message, thread_of
+from ._core.session import Session
+from ._core.settings import Settings
+from ._core.text import valid_unicode
+from ._core.workspace import Workspace
+from ._extend.manager import Plugins
+
+if TYPE_CHECKING:
+    from ._core.letter import Letter
+    from ._core.presence import Agent
+
+ASK_TIMEOUT = 100.0
+"""Under the two minutes after which agent hosts commonly end a shell command."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SyncResult:
+    """How many messages moved, and the cause for each damaged file that was left where it is."""
+
+    pushed: int
+    pulled: int
+    skipped: Mapping[str, str]
+
+
+def _log_warning(text: str) -> None:
+    import logging
+
+    logging.getLogger("ainbox").warning("%s", text)
+
+
+def _show_nothing(message: Message) -> None:
+    pass
+
+
+class Mailbox:
+    """One agent's mailbox. Expected failures raise `MailboxError`. Use one object per thread.
+
+    `workspace` is the folder that holds, or will hold, `.mailbox/`; `shared` is the shared root.
+    What is not given is found as the command line finds it. Warnings go to `on_warning`, or else
+    to the logger `ainbox`.
+    """
+
+    @typed_errors()
+    def __init__(
+        self,
+        workspace: str | os.PathLike[str] | None = None,
+        agent: str | None = None,
+        *,
+        shared: str | os.PathLike[str] | None = None,
+        on_warning: Callable[[str], None] | None = None,
+        _plugins: Plugins | None = None,
+    ) -> None:
+        path = (
+            places.find_workspace(places.current_folder())
+            if workspace is None
+            else os.path.realpath(workspace)
+        )
+        warn = on_warning or _log_warning
+        settings = Settings(path, agent, None if shared is None else os.fspath(shared))
+        self._plugins = _plugins or Plugins(warn)
+        self._session = Session(Workspace(path), settings, self._plugins, warn)
+
+    @property
+    @typed_errors()
+    def agent(self) -> str:
+        """The name that this mailbox sends and receives under."""
+        return self._session.agent
+
+    @property
+    def workspace(self) -> str:
+        """The folder that holds `.mailbox/`."""
+        return self._session.workspace.path
+
+    @typed_errors()
+    def send(
+        self,
+        to: str | Iterable[str],
+        subject: str,
+        body: str = "",
+        *,
+        correlation_id: str | None = None,
+        expires_at: str | datetime | timedelta | None = None,
+        in_reply_to: str | None = None,
+        fields: Mapping[str, str] | None = None,
+        send_key: str | None = None,
+        strict: bool = False,
+        now: bool = False,
+    ) -> builtins.list[Message]:
+        """Queue one message per recipient; with `now` or the setting `auto_sync`, push them too.
+
+        A repeat with the same `send_key` returns the first messages. `strict` refuses unknown names.
+        """
+        from ._core.letter import compose
+
+        letter = compose(
+            to,
+            subject,
+            body,
+            correlation_id=correlation_id,
+            expires_at=expires_at,
+            in_reply_to=in_reply_to,
+            fields=fields,
+        )
+        now = self._session.settings.auto_sync.value == "true" or now
+        self._check_recipients(letter, strict=strict)
+        return self._queue(letter, send_key, now=now)
+
+    @typed_errors()
+    def reply(
+        self,
+        id: str,
+        body: str = "",
+        *,
+        subject: str | None = None,
+        expires_at: str | datetime | timedelta | None = None,
+        send_key: str | None = None,
+    ) -> Message:
+        """Answer a message in its thread, and push the answer."""
+        from ._core import reading, threads
+
+        reading.fresh_inbox(self._session)
+        letter = threads.reply_to(
+            self._session, threads.find_any(self._session, id), body, subject, expires_at
+        )
+        return self._queue(letter, send_key, now=True)[0]
+
+    @typed_errors()
+    def sync(self, *, push: bool = True, pull: bool = True) -> SyncResult:
+        """Move queued mail to the exchange, and this agent's mail from there to the inbox."""
+        from ._core import inbox, pulling, pushing
+
+        session = self._session
+        session.damaged.clear()
+        presence.announce(session)
+        pushed = pushing.push(session) if push else 0
+        pulled = pulling.pull(session) if pull else 0
+        if pull:
+            inbox.Inbox(session).expire()
+        return SyncResult(pushed=pushed, pulled=pulled, skipped=dict(session.damaged))
+
+    def list(self, limit: int | None = 10) -> builtins.list[Message]:
+        """Pull, and return unread mail, newest first. It stays unread."""
+        return self._listing(limit, lambda message: message)[0]
+
+    @typed_errors()
+    def read(
+        self,
+        id: str | None = None,
+        *,
+        correlation_id: str | None = None,
+        handle: Callable[[Message], None] = _show_nothing,
+    ) -> Message:
+        """Pull, and return the oldest match, archived. With `id`, also one that was read before.
+
+        `handle` gets the message first, while no other reader can; if it raises, or the process
+        dies, the message stays unread.
+        """
+        from ._core import reading
+
+        if id is not None and correlation_id is not None:
+            raise UsageError("--id and --correlation-id are mutually exclusive", "Give one of them.")
+        inbox = reading.fresh_inbox(self._session)
+        if id is None:
+            return reading.read_oldest(self._session, inbox, _thread_name(correlation_id), handle)
+        return reading.read_by_id(self._session, inbox, id, handle)
+
+    def archive(self, id: str) -> Message:
+        """Mark a message as read."""
+        return self.read(id)
+
+    @typed_errors()
+    def thread(self, id: str | None = None, *, correlation_id: str | None = None) -> builtins.list[Message]:
+        """Sync, and return what this agent sent and got in one thread, in order. Nothing is marked read."""
+        from ._core import pushing, reading, threads
+
+        if (id is None) == (correlation_id is None):
+            raise UsageError("A thread is named by --id or by --correlation-id", "Give one of them.")
+        pushing.push_if_possible(self._session)
+        reading.fresh_inbox(self._session)
+        thread = _thread_name(correlation_id) or thread_of(threads.find_any(self._session, id or ""))
+        return threads.collect(self._session, thread)
+
+    @typed_errors()
+    def wait(
+        self, *, timeout: float | None = None, sender: str | None = None, correlation_id: str | None = None
+    ) -> Message:
+        """Sync until there is matching unread mail, and return the oldest. It stays unread."""
+        from ._core import awaiting
+
+        sender = None if sender is None else names.checked_name(sender, "sender")
+        return awaiting.first_unread(self._session, sender, _thread_name(correlation_id), timeout)
+
+    def ask(
+        self,
+        to: str,
+        subject: str,
+        body: str = "",
+        *,
+        timeout: float | None = ASK_TIMEOUT,
+        correlation_id: str | None = None,
+        send_key: str | None = None,
+        strict: bool = False,
+    ) -> Message:
+        """Send a question, wait for the reply to it, and return that, archived.
+
+        After a `TimedOutError`, repeat the call with the same `send_key`, or pass the error's
+        `message_id` to `answer`.
+        """
+        question = self._put_question(to, subject, body, timeout, correlation_id, send_key, strict)
+        return self.answer(question.id, timeout=timeout)
+
+    @typed_errors()
+    def answer(
+        self,
+        id: str,
+        *,
+        timeout: float | None = ASK_TIMEOUT,
+        handle: Callable[[Message], None] = _show_nothing,
+    ) -> Message:
+        """Wait for the reply to a message that this agent sent. `handle` works as in `read`."""
+        from ._core import awaiting
+
+        return awaiting.answer_to(self._session, awaiting.find_question(self._session, id), timeout, handle)
+
+    @typed_errors()
+    def who(self) -> builtins.list[Agent]:
+        """The agents that have used this exchange, the most recently seen first."""
+        presence.announce(self._session)
+        return presence.known_agents(self._session)
+
+    def _check_recipients(self, letter: Letter, *, strict: bool) -> None:
+        presence.announce(self._session)
+        presence.check_recipients(self._session, letter.to, strict=strict)
+
+    def _queue(self, letter: Letter, send_key: str | None, *, now: bool) -> builtins.list[Message]:
+        from ._core import sending
+
+        messages = sending.queue(self._session, letter, send_key)
+        if now:
+            from ._core import pushing
+
+            pushing.push_if_possible(self._session)
+        return messages
+
+    @typed_errors()
+    def _put_question(
+        self,
+        to: str | Iterable[str],
+        subject: str,
+        body: str,
+        timeout: float | None,
+        correlation_id: str | None,
+        send_key: str | None,
+        strict: bool,
+    ) -> Message:
+        from ._core import awaiting
+        from ._core.letter import compose
+
+        letter = compose(to, subject, body, correlation_id=correlation_id)
+        if len(letter.to) > 1:
+            raise InvalidValueError("A question goes to one agent", "For several, use `send` and `wait`.")
+        self._check_recipients(letter, strict=strict)
+        return awaiting.put_question(self._session, letter, send_key, timeout)
+
+    @typed_errors()
+    def _listing(
+        self, limit: int | None, keep: Callable[[Message], Message]
+    ) -> tuple[builtins.list[Message], dict[str, int]]:
+        """Also returns how much unread mail each name has in this workspace."""
+        from ._core import reading
+
+        if limit is not None and limit < 0:
+            raise InvalidValueError(f"The limit {limit} is negative", "Give a number, 0 or more.")
+        inbox = reading.fresh_inbox(self._session)
+        unread = (keep(stored.message) for stored in inbox.unread(newest_first=True))
+        messages = builtins.list(islice(unread, None if limit is None else min(limit, 2**31 - 1)))
+        inbox.expire()
+        return messages, inbox.counts()
+
+
+def session_of(mailbox: Mailbox) -> Session:
+    """For built-in features, which work below the public API."""
+    return mailbox._session
+
+
+def _thread_name(correlation_id: str | None) -> str | None:
+    if correlation_id == "":
+        raise InvalidValueError("The correlation id is empty", "Give one, or leave the option out.")
+    return correlation_id and valid_unicode(correlation_id, "correlation id")

@@ -1,0 +1,91 @@
+"""Waiting for mail: any that matches, or the answer to one question."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from functools import partial
+
+from . import file_events, lookup, presence, pushing, reading, sending, threads
+from .errors import MailboxError, TimedOutError
+from .inbox import Inbox, Presenter
+from .letter import Letter
+from .message import Message, file_name, thread_of
+from .session import Session
+from .waiting import Found, Watch, check_timeout, wait_until
+
+
+def _wait(session: Session, look: Callable[[Inbox], Found | None], timeout: float | None) -> Found | None:
+    def sync_and_look() -> Found | None:
+        pushing.push_if_possible(session)
+        return look(reading.fresh_inbox(session))
+
+    def on_inbox(wake: Callable[[], None]) -> AbstractContextManager[None]:
+        with suppress(OSError):
+            session.workspace.create()
+        return file_events.watching(session.workspace.inbox, wake)
+
+    # The inbox is watched too, since a hook or another command may do the pulling.
+    watches: list[Watch] = [session.exchange.on_mail, on_inbox]
+    return wait_until(sync_and_look, watches, timeout)
+
+
+def first_unread(session: Session, sender: str | None, thread: str | None, timeout: float | None) -> Message:
+    passed_over: set[str] = set()
+
+    def look(inbox: Inbox) -> Message | None:
+        for name in inbox.names(thread):
+            if name not in passed_over and (stored := inbox.load(name)):
+                if sender in (None, stored.message.sender) and thread in (
+                    None,
+                    stored.message.correlation_id,
+                ):
+                    return stored.message
+                passed_over.add(name)
+        return None
+
+    if message := _wait(session, look, timeout):
+        return message
+    raise TimedOutError(f"No matching mail for {session.agent} within {timeout:g} s", "Wait again, or go on.")
+
+
+def put_question(session: Session, letter: Letter, send_key: str | None, timeout: float | None) -> Message:
+    """Unlike other mail, a question is of no use queued, so none is stored if it cannot leave."""
+    check_timeout(timeout)
+    session.exchange.check_writable()
+    (question,) = sending.queue(session, letter._replace(fields={"reply_expected": "true"}), send_key)
+    return question
+
+
+def find_question(session: Session, wanted: str) -> Message:
+    return lookup.find(session, wanted, (session.workspace.outbox, session.workspace.sent)).message
+
+
+def answer_to(session: Session, question: Message, timeout: float | None, present: Presenter) -> Message:
+    resume = f"`mailbox ask --id {question.id}` resumes the wait."
+    presence.announce(session)
+    try:
+        pushing.push(session)
+    except MailboxError as error:
+        if sending.is_queued(session.workspace, question):
+            raise type(error)(error.message, f"{error.hint} The question is queued; {resume}") from None
+    answer = _wait(session, partial(_first_answer, session, question), timeout)
+    if answer is None:
+        timed_out = TimedOutError(f"No answer from {question.to} within {timeout:g} s", resume)
+        timed_out.message_id = question.id
+        raise timed_out
+    return reading.read_by_id(session, Inbox(session), answer.id, present)
+
+
+def _first_answer(session: Session, question: Message, _: Inbox) -> Message | None:
+    """The archive counts too: the answer may have been read since the question was put."""
+    folders = (session.workspace.inbox, session.workspace.archive)
+    answers = [m for m in threads.members(session, thread_of(question), folders) if _answers(m, question)]
+    return min(answers, key=file_name, default=None)
+
+
+def _answers(message: Message, question: Message) -> bool:
+    if message.in_reply_to:
+        return message.in_reply_to == question.id
+    # AInbox 0.2 has no `reply`; it answers by sending with the question's id as the correlation id.
+    return message.correlation_id == question.id and message.sender == question.to

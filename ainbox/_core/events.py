@@ -1,0 +1,20 @@
+"""What plugins are told about mail."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from .message import Message
+
+EventKind = Literal["queued", "sent", "received", "read", "expired"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """A step that a message has taken. Later releases may add kinds and attributes."""
+
+    kind: EventKind
+    message: Message
+    agent: str
+    workspace: str

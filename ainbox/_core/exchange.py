@@ -1,0 +1,91 @@
+"""The one thing that agents share: a queue of mail, small records, and word of a change.
+
+`tests/test_exchange.py` holds every implementation to this. A place that cannot be reached or
+written raises `UnreachableError`.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+from .message import Message
+from .message_files import DamageReport, Stored
+
+
+class ExchangeRequest(NamedTuple):
+    location: str
+    """An absolute folder, or a URL."""
+    cache_folder: Callable[[], str]
+    on_damage: DamageReport
+
+
+class Claim(NamedTuple):
+    """Messages that nobody else can take for now. Those not acknowledged come free again."""
+
+    parcels: list[Stored]
+    acknowledge: Callable[[Stored], None]
+
+
+class Record(NamedTuple):
+    key: str
+    value: dict[str, Any] | None
+    """None if the record is damaged."""
+    place: str
+    version: object
+
+
+class Exchange(ABC):
+    location: str
+
+    @abstractmethod
+    def check_writable(self) -> None:
+        """Fail now if publishing is bound to."""
+
+    @abstractmethod
+    def publish(self, messages: Sequence[Message]) -> list[Message]:
+        """Store durably and in order, never overwriting; the same message again is fine.
+
+        Returns those whose place a different message has taken.
+        """
+
+    @abstractmethod
+    def claims(self, recipient: str) -> Iterator[AbstractContextManager[Claim]]:
+        """Unexpired mail for `recipient`, oldest first, in batches. Enter and leave each before the next."""
+
+    @abstractmethod
+    def expired_claims(self) -> Iterator[AbstractContextManager[Claim]]:
+        """The same for expired mail, whoever it was for."""
+
+    @abstractmethod
+    def get(self, collection: str, key: str) -> Record | None:
+        """A collection is a fixed name such as `agents`; a key is any string."""
+
+    @abstractmethod
+    def records(self, collection: str) -> list[Record]: ...
+
+    @abstractmethod
+    def put(
+        self,
+        collection: str,
+        key: str,
+        value: dict[str, Any],
+        *,
+        replacing: Record | None,
+        durable: bool = True,
+    ) -> bool:
+        """Compare and swap: False, with nothing changed, unless the record still is `replacing`."""
+
+    @abstractmethod
+    def delete(self, collection: str, record: Record) -> bool:
+        """False, with nothing changed, if the record has changed since it was read."""
+
+    @abstractmethod
+    def on_mail(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
+        """While the block runs, call `wake` from some thread whenever mail may have come."""
+
+    @abstractmethod
+    def on_records(self, collection: str, wake: Callable[[], None]) -> AbstractContextManager[object]:
+        """The same for a change in `collection`."""

@@ -1,0 +1,128 @@
+"""Unread mail, and the ways out of the inbox: to the archive, or expired."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+
+from . import caches, clock, files, message_files, message_format
+from .errors import BusyError
+from .locks import PATIENCE_SECONDS
+from .message import Message, is_expired
+from .message_files import ID_TAKEN, Stored
+from .session import Session
+
+Presenter = Callable[[Message], None]
+
+
+class Inbox:
+    """The inbox as it is when this is made."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._workspace = session.workspace
+        self._index = session.workspace.inbox_by_recipient(session.report_damage)
+
+    def unread(self, *, newest_first: bool = False, thread: str | None = None) -> Iterator[Stored]:
+        names = self.names(thread)
+        return filter(None, map(self.load, reversed(names) if newest_first else names))
+
+    def names(self, thread: str | None = None) -> list[str]:
+        """The agent's files, oldest first; with `thread`, those that have that correlation id."""
+        names = self._index.names(self._session.agent)
+        if thread is None:
+            return names
+        index = self._workspace.by_correlation(self._workspace.inbox, self._session.report_damage)
+        in_thread = set(index.names(thread))
+        return [name for name in names if name in in_thread]
+
+    def load(self, name: str) -> Stored | None:
+        """The message in a file, if as it stands now it is unread mail for this agent."""
+        stored = message_files.load(os.path.join(self._workspace.inbox, name), self._session.report_damage)
+        if stored is None:
+            return None
+        if stored.message.to != self._session.agent or is_expired(stored.message):
+            self._index.correct([name])
+            return None
+        return None if self._is_archived(stored) else stored
+
+    def counts(self) -> dict[str, int]:
+        return self._index.counts()
+
+    def take(self, stored: Stored, present: Presenter, *, patient: bool = False) -> Message | None:
+        """Present a message, then archive it. None if another reader got there first.
+
+        The archive's copy is written before and published after, so neither a full disk nor a
+        reader that went away leaves a message archived but unseen.
+        """
+        name = os.path.basename(stored.place)
+        with self._exclusive(name, patient=patient) as alone:
+            current = self.load(name) if alone else None
+            if current is None:
+                return None
+            message = replace(current.message, read_at=clock.now())
+            archive = self._workspace.archive
+            with files.staged(archive, message_format.render(message).encode()) as copy:
+                present(message)
+                if not files.publish(copy, os.path.join(archive, current.name)):
+                    self._session.report_damage(current.place, ID_TAKEN)
+                    return message
+            files.sync_folder(archive)
+            files.remove(current.place)
+        self._session.emit("read", [message])
+        return message
+
+    def expire(self) -> None:
+        """An exchange that cannot take the notice leaves the message here, unlisted, for a later command."""
+        with self._session.carrying_on("Expired mail was left in the inbox"), suppress(BusyError):
+            for names in self._index.expired().values():
+                for name in names:
+                    self._expire(name)
+                self._index.correct(names)
+
+    def _expire(self, name: str) -> None:
+        from . import expiry
+
+        with self._exclusive(name, patient=False) as alone:
+            path = os.path.join(self._workspace.inbox, name)
+            stored = message_files.load(path, self._session.report_damage) if alone else None
+            if not (stored and is_expired(stored.message)) or self._is_archived(stored):
+                return
+            if not expiry.publish_notices(self._session, [stored]):
+                return
+            files.remove(path)
+        self._session.emit("expired", [stored.message])
+
+    def _is_archived(self, stored: Stored) -> bool:
+        """A reader that was killed between its last two steps leaves a message in both folders."""
+        archived = os.path.join(self._workspace.archive, stored.name)
+        if not os.path.lexists(archived):
+            return False
+        if message_files.holds_other_letter(archived, stored.message):
+            self._session.report_damage(stored.place, f"{ID_TAKEN} ({archived})")
+        else:
+            with suppress(OSError):
+                files.sync_folder(self._workspace.archive)
+                files.remove(stored.place)
+        return True
+
+    @contextmanager
+    def _exclusive(self, name: str, *, patient: bool) -> Iterator[bool]:
+        lock = f"read-{caches.short_name(name)}"
+        self._workspace.create()
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(self._workspace.lock(lock, patience=PATIENCE_SECONDS if patient else 0))
+            except BusyError:
+                if patient:
+                    raise
+                alone = False
+            else:
+                alone = True
+            yield alone
+        # With the message gone, it no longer matters that two processes could then hold this lock.
+        if not os.path.lexists(os.path.join(self._workspace.inbox, name)):
+            with suppress(OSError):
+                os.unlink(self._workspace.lock_path(lock))

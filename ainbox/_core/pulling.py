@@ -1,0 +1,76 @@
+"""From the exchange to the inbox."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from dataclasses import replace
+
+from . import clock, message_files
+from .errors import BusyError
+from .exchange import Claim
+from .message import Message, file_name, same_letter
+from .message_files import ID_TAKEN, Stored
+from .session import Session
+from .workspace import Workspace
+
+
+def pull(session: Session) -> int:
+    # Whoever is busy with an expired message, or can write where we cannot, will replace it.
+    with session.carrying_on("Expired mail was left in the exchange"), suppress(BusyError):
+        _expire(session)
+    pulled = 0
+    for claiming in session.exchange.claims(session.agent):
+        session.workspace.create()
+        with claiming as claim:
+            received = _receive(session, claim)
+        session.emit("received", received)
+        pulled += len(received)
+    return pulled
+
+
+def _receive(session: Session, claim: Claim) -> list[Message]:
+    workspace = session.workspace
+    arrivals: dict[str, Message] = {}
+    accepted: list[Stored] = []
+    for parcel in claim.parcels:
+        message = parcel.message
+        if earlier := arrivals.get(message.id) or _copy_held(workspace, parcel):
+            if not same_letter(earlier, message):
+                session.report_damage(parcel.place, ID_TAKEN)
+                continue
+        else:
+            arrivals[message.id] = replace(message, received_at=clock.now())
+        accepted.append(parcel)
+    # The ledger comes first, so that a crash leaves a stale name in it and not a missing one.
+    workspace.ledger.add(map(file_name, arrivals.values()))
+    for refused in message_files.store_all(workspace.inbox, list(arrivals.values())):
+        del arrivals[refused.id]
+        for parcel in [parcel for parcel in accepted if parcel.message.id == refused.id]:
+            session.report_damage(parcel.place, ID_TAKEN)
+            accepted.remove(parcel)
+    for parcel in accepted:
+        claim.acknowledge(parcel)
+    return list(arrivals.values())
+
+
+def _copy_held(workspace: Workspace, parcel: Stored) -> Message | None:
+    """Reading fills the archive before it empties the inbox, hence the order."""
+    names = {parcel.name, file_name(parcel.message), *workspace.ledger.names_of(parcel.message.id)}
+    for folder in (workspace.inbox, workspace.archive):
+        for name in names:
+            held = message_files.load(os.path.join(folder, name), message_files.ignore_damage)
+            if held and held.message.id == parcel.message.id:
+                return held.message
+    return None
+
+
+def _expire(session: Session) -> None:
+    for claiming in session.exchange.expired_claims():
+        from . import expiry
+
+        with claiming as claim:
+            replaced = expiry.publish_notices(session, claim.parcels)
+            for parcel in replaced:
+                claim.acknowledge(parcel)
+        session.emit("expired", (parcel.message for parcel in replaced))

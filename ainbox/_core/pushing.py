@@ -1,0 +1,83 @@
+"""From the outbox to the exchange, and then to `sent/`."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+
+from . import files, message_files
+from .message import Message, is_expired
+from .message_files import ID_TAKEN, Stored
+from .sending import OUTBOX_LOCK
+from .session import Session
+
+
+def push(session: Session) -> int:
+    workspace = session.workspace
+    waiting = _waiting(session)
+    pushed = 0
+    while waiting:
+        with workspace.lock("push"):
+            batch = message_files.take_batch(workspace.outbox, waiting, session.report_damage)
+            live: list[Stored] = []
+            overdue: list[Stored] = []
+            for stored in batch:
+                (overdue if is_expired(stored.message) else live).append(stored)
+            sent = _publish(session, live)
+            expired = _expire(session, overdue)
+        session.emit("sent", sent)
+        session.emit("expired", expired)
+        pushed += len(sent)
+    return pushed
+
+
+def push_if_possible(session: Session) -> None:
+    with session.carrying_on("Mail stays queued until the next `mailbox sync`"):
+        push(session)
+
+
+def _waiting(session: Session) -> deque[str]:
+    workspace = session.workspace
+    if not files.list_folder(workspace.outbox):
+        return deque()
+    workspace.create()
+    with workspace.lock(OUTBOX_LOCK):  # A listing during a send could miss an earlier message.
+        names = files.list_folder(workspace.outbox)
+    files.clear_abandoned(workspace.outbox, names)
+    return deque(sorted(filter(message_files.is_message_name, names)))
+
+
+def _publish(session: Session, batch: list[Stored]) -> list[Message]:
+    workspace = session.workspace
+    ready = []
+    for stored in batch:
+        if message_files.holds_other_letter(os.path.join(workspace.sent, stored.name), stored.message):
+            session.report_damage(stored.place, ID_TAKEN)
+        else:
+            ready.append(stored)
+    if not ready:
+        return []
+    refused = session.exchange.publish([stored.message for stored in ready])
+    published = []
+    for stored in ready:
+        if stored.message in refused:
+            session.report_damage(stored.place, ID_TAKEN)
+        else:
+            files.publish(stored.place, os.path.join(workspace.sent, stored.name))
+            published.append(stored)
+    files.sync_folder(workspace.sent)
+    workspace.ledger.add(stored.name for stored in published)
+    for stored in published:
+        files.remove(stored.place)
+    return [stored.message for stored in published]
+
+
+def _expire(session: Session, overdue: list[Stored]) -> list[Message]:
+    if not overdue:
+        return []
+    from . import expiry
+
+    replaced = expiry.publish_notices(session, overdue)
+    for stored in replaced:
+        files.remove(stored.place)
+    return [stored.message for stored in replaced]

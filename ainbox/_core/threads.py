@@ -1,0 +1,91 @@
+"""Conversations: answering a message, and collecting a thread."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from . import ids, lookup, message_files
+from .errors import NotFoundError
+from .letter import Letter, compose
+from .message import Message, file_name, is_expired, thread_of
+from .session import Session
+from .text import clip
+
+
+def _folders(session: Session) -> tuple[str, ...]:
+    """In the order that mail moves, so that a message on its way is seen in one of them."""
+    workspace = session.workspace
+    return workspace.inbox, workspace.archive, workspace.outbox, workspace.sent
+
+
+def find_any(session: Session, wanted: str) -> Message:
+    return lookup.find(session, wanted, _folders(session)).message
+
+
+def reply_to(
+    session: Session,
+    original: Message,
+    body: str,
+    subject: str | None,
+    expires_at: str | datetime | timedelta | None,
+) -> Letter:
+    """A reply to one's own message follows it up, to the same recipient."""
+    if subject is None:
+        is_reply = original.subject[:3].lower() == "re:"
+        subject = original.subject if is_reply else f"Re: {clip(original.subject, 1000)}".rstrip()
+    return compose(
+        original.to if original.sender == session.agent else original.sender,
+        subject,
+        body,
+        correlation_id=thread_of(original),
+        expires_at=expires_at,
+        in_reply_to=original.id,
+    )
+
+
+def members(session: Session, thread: str, folders: tuple[str, ...]) -> Iterator[Message]:
+    """The agent's messages in `folders` that have the correlation id `thread`."""
+    workspace = session.workspace
+    for folder in folders:
+        for name in workspace.by_correlation(folder, session.report_damage).names(thread):
+            stored = message_files.load(os.path.join(folder, name), session.report_damage)
+            if stored is None or stored.message.correlation_id != thread:
+                continue
+            lapsed = folder in (workspace.inbox, workspace.outbox) and is_expired(stored.message)
+            if lookup.owner(session, folder, stored.message) == session.agent and not lapsed:
+                yield stored.message
+
+
+def collect(session: Session, thread: str) -> list[Message]:
+    found: dict[str, Message] = {}
+    for message in members(session, thread, _folders(session)):
+        found.setdefault(message.id, message)
+    if ids.is_id(thread):
+        # A first message with no correlation id lends its own id to the thread.
+        with suppress(NotFoundError):
+            first = lookup.find(session, thread, _folders(session), whole=True).message
+            found.setdefault(first.id, first)
+    if not found:
+        raise NotFoundError(
+            f"No messages with the correlation id {clip(thread)!r} for {session.agent}",
+            "`mailbox thread --id ID` starts from any message.",
+        )
+    return _in_order(found)
+
+
+def _in_order(messages: dict[str, Message]) -> list[Message]:
+    """By time; but two clocks may disagree, and an answer never comes before its question."""
+    ordered: list[Message] = []
+    placed: set[str] = set()
+    for message in sorted(messages.values(), key=file_name):
+        ancestry: list[Message] = []
+        next_up: Message | None = message
+        while next_up and next_up.id not in placed:
+            placed.add(next_up.id)
+            ancestry.append(next_up)
+            next_up = messages.get(next_up.in_reply_to or "")
+        ordered += reversed(ancestry)
+    return ordered

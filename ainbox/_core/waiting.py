@@ -1,0 +1,48 @@
+"""Waiting for something to become true, woken by events."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, ExitStack
+from typing import TypeVar
+
+from .errors import InvalidValueError
+
+Found = TypeVar("Found")
+Watch = Callable[[Callable[[], None]], AbstractContextManager[object]]
+"""Takes a function to call on every change, for as long as its block runs."""
+
+# Network and container mounts report no events.
+SAFETY_POLL_SECONDS = 2.0
+
+
+def check_timeout(timeout: float | None) -> None:
+    if timeout is not None and not timeout >= 0:
+        raise InvalidValueError(
+            f"The timeout {timeout} is not usable", "Give a number of seconds, 0 or more."
+        )
+
+
+def wait_until(
+    look: Callable[[], Found | None],
+    watches: Iterable[Watch],
+    timeout: float | None,
+    poll: float = SAFETY_POLL_SECONDS,
+) -> Found | None:
+    """What `look` first finds, or None once `timeout` seconds have passed."""
+    check_timeout(timeout)
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    if (found := look()) is not None or timeout == 0:
+        return found
+    changed = threading.Event()
+    with ExitStack() as stack:
+        for watch in watches:
+            stack.enter_context(watch(changed.set))
+        while True:
+            changed.clear()
+            remaining = deadline - time.monotonic()
+            if (found := look()) is not None or remaining <= 0:
+                return found
+            changed.wait(min(remaining, poll))

@@ -1,0 +1,104 @@
+"""The records of a folder exchange: one JSON file each, swapped under a lock."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+from .._core import caches, files
+from .._core.errors import InvalidValueError
+from .._core.exchange import Exchange, Record
+from .._core.names import safe_name
+from .shared_root import SharedRoot
+
+_LOCKS = 64
+_MAX_RECORD = 16 * 1024 * 1024
+
+
+class FolderRecords(Exchange):
+    root: SharedRoot
+
+    def get(self, collection: str, key: str) -> Record | None:
+        with self.root.reaching():
+            return _read(self._path(collection, key), key)
+
+    def records(self, collection: str) -> list[Record]:
+        folder = self.root.folder("records", collection)
+        with self.root.reaching():
+            names = files.list_folder(folder)
+            files.clear_abandoned(folder, names)
+            found = (_read(os.path.join(folder, name)) for name in sorted(names) if _is_record_name(name))
+            return [record for record in found if record]
+
+    def put(
+        self,
+        collection: str,
+        key: str,
+        value: dict[str, Any],
+        *,
+        replacing: Record | None,
+        durable: bool = True,
+    ) -> bool:
+        path = self._path(collection, key)
+        data = json.dumps({"key": key, "value": value}, indent=1).encode() + b"\n"
+        if len(data) > _MAX_RECORD:
+            raise InvalidValueError("The record would be longer than 16 MiB", "Shorten its texts.")
+        with self.root.reaching(), self._lock(path):
+            if not _still_is(path, replacing):
+                return False
+            files.replace(path, data, self.root.sharing, durable=durable)
+        return True
+
+    def delete(self, collection: str, record: Record) -> bool:
+        with self.root.reaching(), self._lock(record.place):
+            if not _still_is(record.place, record):
+                return False
+            files.remove(record.place)
+            files.sync_folder(os.path.dirname(record.place))
+        return True
+
+    def on_records(self, collection: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
+        return self.root.watching(self.root.folder("records", collection), wake)
+
+    def _path(self, collection: str, key: str) -> str:
+        return self.root.folder("records", collection, f"{safe_name(key)}.json")
+
+    def _lock(self, path: str) -> AbstractContextManager[None]:
+        # By the file's name alone, since agents may reach the root by different paths.
+        return self.root.lock(f"record-{caches.checksum(os.path.basename(path)) % _LOCKS:02x}")
+
+
+def _is_record_name(name: str) -> bool:
+    return name.endswith(".json") and not name.startswith(".")
+
+
+def _still_is(path: str, expected: Record | None) -> bool:
+    current = _read(path)
+    return (current and current.version) == (expected and expected.version)
+
+
+def _read(path: str, key: str | None = None) -> Record | None:
+    """A record's version is its bytes. One that is damaged can then still be replaced on purpose."""
+    try:
+        with files.open_regular(path) as stream:
+            data = stream.read(min(os.fstat(stream.fileno()).st_size, _MAX_RECORD))
+    except FileNotFoundError:
+        return None
+    except OSError:
+        if not os.path.lexists(path):
+            raise
+        data = b""
+    try:
+        stored = json.loads(data)
+        if isinstance(stored["value"], dict) and os.path.basename(path) == f"{safe_name(stored['key'])}.json":
+            return Record(stored["key"], stored["value"], path, data)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        pass
+    if key is None:
+        from urllib.parse import unquote
+
+        key = unquote(os.path.basename(path).removesuffix(".json"))
+    return Record(key, None, path, data)

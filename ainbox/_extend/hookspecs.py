@@ -1,0 +1,45 @@
+"""Every hook. Built-in features use the same ones as any other package."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from .._core.events import Event
+    from .._core.exchange import Exchange, ExchangeRequest
+
+PROJECT = "ainbox"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+class Command:
+    """A subcommand of `mailbox`, described so that listing it imports nothing.
+
+    `target` is `package.module:attribute` of a click command. `section` is its heading in the help.
+    """
+
+    def __init__(self, name: str, summary: str, target: str, *, section: str = "Plugins") -> None:
+        self.name = name
+        self.summary = summary
+        self.target = target
+        self.section = section
+
+
+@hookspec
+def ainbox_commands() -> Iterable[Command]:
+    """Offer commands. Called to find a command, to list them in the help, and for completion."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_event(event: Event) -> None:
+    """Observe mail. Called in the process that took the step, once that step is safely on disk."""
+
+
+@hookspec
+def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
+    """Open the exchange at `request.location`, or return None if it is of another kind. Not yet public."""

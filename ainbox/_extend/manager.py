@@ -1,0 +1,151 @@
+"""Loading plugins as they are needed, and calling each on its own so that a broken one harms nothing."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stdout
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any
+
+import pluggy
+
+from .._core.errors import InvalidValueError
+from . import hookspecs
+from .builtin import BUILTIN
+from .hookspecs import Command
+
+if TYPE_CHECKING:
+    from .._core.events import Event
+    from .._core.exchange import Exchange, ExchangeRequest
+
+DISABLING_VARIABLE = "MAILBOX_DISABLE_PLUGINS"
+
+
+def import_target(target: str) -> Any:
+    module, _, attributes = target.partition("[")[0].partition(":")
+    return reduce(
+        getattr, filter(None, attributes.strip().split(".")), importlib.import_module(module.strip())
+    )
+
+
+class Plugin:
+    def __init__(self, name: str, target: str, package: str | None = None) -> None:
+        self.name = name
+        self.target = target
+        self.package = package
+        """None for a built-in one."""
+        self.hooks: dict[str, pluggy.HookCaller] | None = None
+        self.fault: str | None = None
+
+
+class Plugins:
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._builtin = [Plugin(name, target) for name, (target, _) in BUILTIN.items()]
+
+    def every(self) -> list[Plugin]:
+        """All plugins, loaded as far as they can be."""
+        plugins = [*self._builtin, *self._third_party]
+        for plugin in plugins:
+            self._hooks_of(plugin)
+        return plugins
+
+    def call(self, hook: str, **arguments: object) -> Iterator[tuple[Plugin, Any]]:
+        """Each plugin's answer other than None, built-in plugins first; later ones load only if asked for."""
+        for plugin, caller in self._implementing(hook):
+            answers = []
+            with self.guard(plugin):
+                answers = [
+                    list(answer) if isinstance(answer, Iterator) else answer for answer in caller(**arguments)
+                ]
+            for answer in answers:
+                yield plugin, answer
+
+    def commands(self) -> Iterator[tuple[Plugin, Command]]:
+        """Of two commands with one name the first counts, so no plugin replaces a built-in command."""
+        taken: set[str] = set()
+        for plugin, offered in self.call("ainbox_commands"):
+            commands = []
+            with self.guard(plugin):
+                commands = [_checked_command(command) for command in offered]
+            for command in commands:
+                if command.name in taken:
+                    self._warn(
+                        f"Plugin {plugin.name!r}: the command {command.name!r} exists already; skipped."
+                    )
+                else:
+                    taken.add(command.name)
+                    yield plugin, command
+
+    def open_exchange(self, request: ExchangeRequest) -> Exchange:
+        for _, exchange in self.call("ainbox_open_exchange", request=request):
+            opened: Exchange = exchange
+            return opened
+        raise InvalidValueError(
+            f"No plugin opens an exchange at {request.location.partition('://')[0]}://",
+            "Set MAILBOX_SHARED or shared_mailbox_path to a folder.",
+        )
+
+    def has_observers(self) -> bool:
+        return any(self._implementing("ainbox_event"))
+
+    def tell_observers(self, event: Event) -> None:
+        list(self.call("ainbox_event", event=event))
+
+    @contextmanager
+    def guard(self, plugin: Plugin) -> Iterator[None]:
+        """Run another package's code: what it prints is no result, and its failure only disables it."""
+        if plugin.package is None:
+            yield
+            return
+        try:
+            with redirect_stdout(sys.stderr):
+                yield
+        except (Exception, SystemExit) as error:
+            plugin.fault = f"{type(error).__name__}: {error}"
+            self._warn(
+                f"Skipped the plugin {plugin.name!r} ({plugin.package}): {plugin.fault}. "
+                f"Update or uninstall it, or set {DISABLING_VARIABLE}={plugin.name}."
+            )
+
+    @cached_property
+    def _third_party(self) -> list[Plugin]:
+        disabled = os.environ.get(DISABLING_VARIABLE, "").replace(",", " ").split()
+        if "all" in disabled:
+            return []
+        from .discovery import installed_plugins
+
+        return [Plugin(*found) for found in installed_plugins() if found.name not in disabled]
+
+    def _implementing(self, hook: str) -> Iterator[tuple[Plugin, pluggy.HookCaller]]:
+        for plugin in self._candidates(hook):
+            if caller := self._hooks_of(plugin).get(hook):
+                yield plugin, caller
+
+    def _candidates(self, hook: str) -> Iterator[Plugin]:
+        yield from (plugin for plugin in self._builtin if hook in BUILTIN[plugin.name][1])
+        yield from self._third_party
+
+    def _hooks_of(self, plugin: Plugin) -> dict[str, pluggy.HookCaller]:
+        if plugin.hooks is None and not plugin.fault:
+            with self.guard(plugin):
+                plugin.hooks = _register(import_target(plugin.target), plugin.name)
+        return {} if plugin.fault else plugin.hooks or {}
+
+
+def _register(module: object, name: str) -> dict[str, pluggy.HookCaller]:
+    """A manager per plugin: in a shared one, an exception in one plugin would skip all the others."""
+    manager = pluggy.PluginManager(hookspecs.PROJECT)
+    manager.add_hookspecs(hookspecs)
+    manager.register(module, name)
+    manager.check_pending()
+    return {caller.name: caller for caller in manager.get_hookcallers(module) or ()}
+
+
+def _checked_command(command: object) -> Command:
+    if not isinstance(command, Command) or not all(isinstance(part, str) for part in vars(command).values()):
+        raise TypeError(f"ainbox_commands gave {command!r}, not an ainbox.Command of strings")
+    return command
