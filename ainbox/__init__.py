@@ -1,0 +1,69 @@
+"""AInbox: a mailbox for coding agents. What this module exports is the public API."""
+
+# Names load on first use, since every command and hook starts by importing this module.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ._api import Mailbox, SyncResult
+    from ._cli.invocation import Invocation
+    from ._core.errors import (
+        BusyError,
+        ConflictError,
+        InvalidValueError,
+        MailboxError,
+        NotFoundError,
+        StorageError,
+        TimedOutError,
+        UnreachableError,
+        UsageError,
+    )
+    from ._core.events import Event
+    from ._core.message import Message
+    from ._core.presence import Agent
+    from ._extend.hookspecs import Command, hookimpl
+    from ._version import __version__
+
+__all__ = [
+    "Agent",
+    "BusyError",
+    "Command",
+    "ConflictError",
+    "Event",
+    "InvalidValueError",
+    "Invocation",
+    "Mailbox",
+    "MailboxError",
+    "Message",
+    "NotFoundError",
+    "StorageError",
+    "SyncResult",
+    "TimedOutError",
+    "UnreachableError",
+    "UsageError",
+    "__version__",
+    "hookimpl",
+]
+
+_HOMES = {
+    "Agent": "_core.presence",
+    "Command": "_extend.hookspecs",
+    "Event": "_core.events",
+    "Invocation": "_cli.invocation",
+    "Mailbox": "_api",
+    "Message": "_core.message",
+    "SyncResult": "_api",
+    "__version__": "_version",
+    "hookimpl": "_extend.hookspecs",
+    **{name: "_core.errors" for name in __all__ if name.endswith("Error")},
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ainbox' has no attribute {name!r}")
+        from importlib import import_module
+
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return list(__all__)

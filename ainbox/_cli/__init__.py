@@ -1,0 +1,1 @@
+"""What all commands share: the root group, common options, output and exit status."""

@@ -1,0 +1,53 @@
+"""The body of a message, from an option, a file or stdin."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any, BinaryIO, TypeVar
+
+import click
+
+from .._core import text
+from .._core.errors import InvalidValueError, Malformed, NotFoundError, UsageError
+from .._core.letter import LARGE_BODY_HINT
+from .._core.message_format import BODY_TOO_LONG, MAX_BODY
+from . import output
+
+Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+
+
+def body_options(command: Decorated) -> Decorated:
+    from_file = click.option("--body-file", metavar="FILE", help="Take the body from a file.")
+    inline = click.option("--body", metavar="TEXT", help="The body. Without it, or with -, stdin is read.")
+    return inline(from_file(command))
+
+
+def read_body(body: str | None, body_file: str | None) -> str:
+    if body is not None and body_file is not None:
+        raise UsageError("--body and --body-file are mutually exclusive", "Give one of them.")
+    if body not in (None, "-"):
+        return body
+    if body_file in (None, "-"):
+        return _read_stdin()
+    try:
+        with open(body_file, "rb") as stream:
+            return _read(stream, body_file)
+    except FileNotFoundError:
+        raise NotFoundError(f"There is no file {body_file}", "Check the path given to --body-file.") from None
+
+
+def _read_stdin() -> str:
+    if sys.stdin is None:
+        return ""
+    if sys.stdin.isatty():
+        output.note(f"Type the body; end it with {'Ctrl-Z, Enter' if sys.platform == 'win32' else 'Ctrl-D'}.")
+    return _read(sys.stdin.buffer, "stdin")
+
+
+def _read(stream: BinaryIO, source: str) -> str:
+    try:
+        return text.read_limited(stream, MAX_BODY + 1, BODY_TOO_LONG)
+    except Malformed as error:
+        hint = LARGE_BODY_HINT if str(error) == BODY_TOO_LONG else "Convert it to UTF-8, or send its path."
+        raise InvalidValueError(f"Cannot send {source}: {error}", hint) from None

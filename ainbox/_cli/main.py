@@ -1,0 +1,80 @@
+"""One run of the command line: every expected failure becomes one line and an exit status here."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from itertools import pairwise
+
+import click
+
+from .._core.errors import MailboxError, UsageError, storage_error
+from . import output, root
+from .invocation import Invocation
+
+COMPLETION_VARIABLE = "_MAILBOX_COMPLETE"
+
+
+class Interrupted(MailboxError):
+    code = "interrupted"
+    exit_status = 130
+
+
+def run(arguments: list[str]) -> int:
+    output.use_utf8()
+    command = root.build()
+    if instruction := os.environ.get(COMPLETION_VARIABLE):
+        from click.shell_completion import shell_complete
+
+        return shell_complete(command, {}, "mailbox", COMPLETION_VARIABLE, instruction)
+    invocation = Invocation()
+    try:
+        with command.make_context("mailbox", list(arguments), obj=invocation) as context:
+            command.invoke(context)
+    except click.exceptions.Exit as exit_:
+        return exit_.exit_code
+    except (Exception, KeyboardInterrupt) as error:
+        failure = _expected(error, invocation)
+        if failure is None:
+            raise
+        _report(failure, as_json=invocation._json or _asks_for_json(arguments))
+        return failure.exit_status
+    return 0
+
+
+def _expected(error: BaseException, invocation: Invocation) -> MailboxError | None:
+    """None for a bug of ours, which keeps its traceback."""
+    if isinstance(error, MailboxError):
+        return error
+    if isinstance(error, KeyboardInterrupt | click.Abort):
+        return Interrupted("Interrupted", "Nothing was lost.")
+    if isinstance(error, click.UsageError):
+        path = error.ctx.command_path if error.ctx else "mailbox"
+        return UsageError(" ".join(error.format_message().split()), f"See `{path} --help`.")
+    if isinstance(error, click.ClickException):
+        return MailboxError(error.format_message())
+    if isinstance(error, BrokenPipeError):
+        return output.lost_output(error)
+    if isinstance(error, OSError):
+        return storage_error(error)
+    if (plugin := invocation._running) and plugin.package:
+        return MailboxError(
+            f"The plugin {plugin.name!r} ({plugin.package}) failed: {type(error).__name__}: {error}",
+            "Update or uninstall it.",
+        )
+    return None
+
+
+def _asks_for_json(arguments: list[str]) -> bool:
+    """A usage error can come before the option is parsed."""
+    return "--format=json" in arguments or ("--format", "json") in pairwise(arguments)
+
+
+def _report(failure: MailboxError, *, as_json: bool) -> None:
+    if as_json and not isinstance(failure, output.OutputError):
+        with suppress(output.OutputError):
+            output.write_json(
+                {"error": {"code": failure.code, "message": failure.message, "hint": failure.hint}}
+            )
+            return
+    output.note(f"Error: {failure}")

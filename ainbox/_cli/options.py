@@ -1,0 +1,68 @@
+"""The options that every command takes, before or after its name."""
+
+from __future__ import annotations
+
+import click
+
+from .invocation import Invocation
+
+
+def _invocation(context: click.Context) -> Invocation:
+    return context.find_root().ensure_object(Invocation)
+
+
+def _set_agent(context: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name is not None:
+        _invocation(context)._agent = name
+
+
+def _set_format(context: click.Context, _: click.Parameter, name: str | None) -> None:
+    if name is not None:
+        _invocation(context)._json = name == "json"
+
+
+def _show_help(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        show_help(context)
+        context.exit()
+
+
+def show_help(context: click.Context) -> None:
+    text = context.get_help()
+    _invocation(context).show(text, {"help": text})
+
+
+def with_common_options(command: click.Command) -> click.Command:
+    """A flag that the command defines itself stays its own."""
+    taken = {flag for parameter in command.params for flag in parameter.opts}
+    common = [
+        click.Option(
+            ["--as", "_as"],
+            metavar="NAME",
+            help="Act as this agent.",
+            expose_value=False,
+            callback=_set_agent,
+        ),
+        click.Option(
+            ["--format", "_format"],
+            type=click.Choice(["text", "json"], case_sensitive=False),
+            help="How to print the result.",
+            expose_value=False,
+            is_eager=True,
+            callback=_set_format,
+        ),
+        # click's own help option looks for translations on every run, which takes milliseconds.
+        click.Option(
+            ["--help", *({"-h"} - taken)],
+            is_flag=True,
+            help="Show this help.",
+            expose_value=False,
+            callback=_show_help,
+        ),
+    ]
+    command.params += [option for option in common if option.opts[0] not in taken]
+    command.add_help_option = False
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            with_common_options(subcommand)
+    return command

@@ -1,0 +1,95 @@
+"""The `mailbox` group, which imports only the command that runs."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from .._core.errors import MailboxError, UsageError
+from .._core.names import nearest
+from .._core.text import clip
+from .._extend.hookspecs import Command
+from .._extend.manager import Plugin, Plugins, import_target
+from .invocation import Invocation
+from .options import show_help, with_common_options
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+
+def _plugins(context: click.Context) -> Plugins:
+    return context.ensure_object(Invocation)._plugins
+
+
+class Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [command.name for _, command in _plugins(ctx).commands()]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        plugins = _plugins(ctx)
+        offered = []
+        for plugin, command in plugins.commands():
+            if command.name == cmd_name:
+                ctx.ensure_object(Invocation)._running = plugin
+                return _load(plugins, plugin, command)
+            offered.append(command.name)
+        if ctx.resilient_parsing:
+            return None
+        similar = " or ".join(f"`{name}`" for name in nearest(cmd_name, offered))
+        hint = f"Did you mean {similar}?" if similar else "`mailbox help` lists them."
+        raise UsageError(f"There is no command {clip(cmd_name)!r}", hint)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for _, command in _plugins(ctx).commands():
+            sections.setdefault(command.section, []).append((command.name, command.summary))
+        for title, rows in sections.items():
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        from click.shell_completion import CompletionItem
+
+        commands = [command for _, command in _plugins(ctx).commands() if command.name.startswith(incomplete)]
+        items = [CompletionItem(command.name, help=command.summary) for command in commands]
+        return items + click.Command.shell_complete(self, ctx, incomplete)
+
+
+def _load(plugins: Plugins, plugin: Plugin, command: Command) -> click.Command:
+    with plugins.guard(plugin):
+        loaded = import_target(command.target)
+        if not isinstance(loaded, click.Command):
+            raise TypeError(f"{command.target} is not a click command")
+        loaded.help = loaded.help or command.summary
+        return with_common_options(loaded)
+    raise MailboxError(f"The command {command.name!r} cannot be loaded", "`mailbox plugins` shows why.")
+
+
+def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
+        from .._version import __version__
+
+        context.ensure_object(Invocation).show(f"mailbox {__version__} (AInbox)", {"version": __version__})
+        context.exit()
+
+
+@click.pass_context
+def _without_command(context: click.Context) -> None:
+    if context.invoked_subcommand is None:
+        show_help(context)
+
+
+def build() -> click.Command:
+    version = click.Option(
+        ["--version"], is_flag=True, help="Show the version.", expose_value=False, callback=_show_version
+    )
+    root = Root(
+        "mailbox",
+        help="A mailbox for coding agents. Messages are markdown files; there is no server.",
+        epilog="`mailbox help COMMAND` explains a command.",
+        params=[version],
+        callback=_without_command,
+        invoke_without_command=True,
+    )
+    return with_common_options(root)

@@ -1,0 +1,56 @@
+"""`sync` and `who`."""
+
+from __future__ import annotations
+
+import click
+
+from .._cli.invocation import Invocation
+from .._core import clock
+from .._core.errors import UsageError
+from .._core.text import inert_line
+
+
+@click.command()
+@click.option("--push-only", is_flag=True, help="Only deliver the outbox.")
+@click.option("--pull-only", is_flag=True, help="Only fetch new mail.")
+@click.pass_obj
+def sync(invocation: Invocation, push_only: bool, pull_only: bool) -> None:
+    """Push queued mail to the exchange, and pull your mail from it."""
+    if push_only and pull_only:
+        raise UsageError(
+            "--push-only and --pull-only are mutually exclusive", "Give one, or neither for both."
+        )
+    result = invocation.mailbox.sync(push=not pull_only, pull=not push_only)
+    skipped = [{"path": path, "cause": cause} for path, cause in result.skipped.items()]
+    invocation.show(
+        f"Sync complete: {result.pushed} pushed, {result.pulled} pulled",
+        {"pushed": result.pushed, "pulled": result.pulled, "skipped": skipped},
+    )
+
+
+@click.command()
+@click.pass_obj
+def who(invocation: Invocation) -> None:
+    """List the agents that have used this exchange, with when and where each was last seen."""
+    mailbox = invocation.mailbox
+    agents = mailbox.who()
+    several_hosts = len({agent.host for agent in agents}) > 1
+    labels = [f"{agent.name} (you)" if agent.name == mailbox.agent else agent.name for agent in agents]
+    width = max(map(len, labels), default=0)
+    lines = [
+        f"{label:{width}}  {clock.ago(agent.last_seen):8}  "
+        + (f"{agent.host}:{agent.workspace}" if several_hosts else agent.workspace)
+        for label, agent in zip(labels, agents, strict=True)
+    ]
+    invocation.show(
+        "\n".join(map(inert_line, lines)) or "No agents are known yet",
+        [
+            {
+                "name": agent.name,
+                "last_seen": clock.format_time(agent.last_seen),
+                "workspace": agent.workspace,
+                "host": agent.host,
+            }
+            for agent in agents
+        ],
+    )

@@ -1,0 +1,138 @@
+"""`send` and `reply`."""
+
+from __future__ import annotations
+
+import click
+
+from .._api import session_of
+from .._cli import completers, output
+from .._cli.bodies import body_options, read_body
+from .._cli.invocation import Invocation
+from .._core import sending
+from .._core.errors import InvalidValueError, UsageError
+from .._core.message import Message, is_expired, summary_json
+
+expires_at_option = click.option(
+    "--expires-at", metavar="WHEN", help="Give it up unread after a time (ISO 8601) or a duration (30m)."
+)
+send_key_option = click.option(
+    "--send-key", metavar="KEY", help="Make a retry safe: the same key and input send only once."
+)
+strict_option = click.option("--strict", is_flag=True, help="Refuse a name that no agent has used yet.")
+
+
+@click.command()
+@click.option(
+    "--to",
+    multiple=True,
+    metavar="NAME",
+    shell_complete=completers.agent_names,
+    help="A recipient. Repeat it, or separate names with commas.",
+)
+@click.option("--subject", metavar="TEXT", help="One line.")
+@body_options
+@click.option("--now", is_flag=True, help="Deliver at once, without a `sync`.")
+@click.option("--correlation-id", metavar="THREAD", help="Any name that ties messages into a thread.")
+@expires_at_option
+@send_key_option
+@click.option("--draft", metavar="FILE", help="Send a markdown file with a header; options override it.")
+@strict_option
+@click.pass_obj
+def send(
+    invocation: Invocation,
+    to: tuple[str, ...],
+    subject: str | None,
+    body: str | None,
+    body_file: str | None,
+    now: bool,
+    correlation_id: str | None,
+    expires_at: str | None,
+    send_key: str | None,
+    draft: str | None,
+    strict: bool,
+) -> None:
+    """Write to one or more agents; each gets a message of its own.
+
+    It waits in the outbox for the next `sync`, unless you give --now or set auto_sync. Pass code
+    through stdin or --body-file, where the shell cannot change it.
+    """
+    mailbox = invocation.mailbox
+    drafted = None
+    if draft is not None:
+        from .._core import drafts
+
+        drafted = drafts.read(session_of(mailbox).workspace, draft)
+        to = to or tuple(drafted.to)
+        subject = drafted.subject if subject is None else subject
+        correlation_id = correlation_id or drafted.correlation_id
+        expires_at = expires_at or drafted.expires_at
+    if not to or subject is None:
+        missing = "subject" if to else "to"
+        if drafted:
+            raise InvalidValueError(f"{draft} has no `{missing}:` line", f"Add one, or give --{missing}.")
+        raise UsageError(f"Missing option '--{missing}'", "See `mailbox send --help`.")
+    messages = mailbox.send(
+        to,
+        subject,
+        drafted.body if drafted and body is None and body_file is None else read_body(body, body_file),
+        correlation_id=correlation_id,
+        expires_at=expires_at,
+        in_reply_to=drafted.in_reply_to if drafted else None,
+        fields=drafted.fields if drafted else None,
+        send_key=send_key,
+        strict=strict,
+        now=now,
+    )
+    tried_to_push = now or session_of(mailbox).settings.auto_sync.value == "true"
+    if _show_created(invocation, messages) and not tried_to_push and not invocation._json:
+        output.note("Queued; `mailbox sync` delivers it (--now saves that call).")
+
+
+@click.command()
+@click.option(
+    "--id",
+    "message_id",
+    metavar="ID",
+    required=True,
+    shell_complete=completers.unread_ids,
+    help="The message to answer.",
+)
+@body_options
+@click.option("--subject", metavar="TEXT", help="Instead of `Re:` and the original's.")
+@expires_at_option
+@send_key_option
+@click.pass_obj
+def reply(
+    invocation: Invocation,
+    message_id: str,
+    body: str | None,
+    body_file: str | None,
+    subject: str | None,
+    expires_at: str | None,
+    send_key: str | None,
+) -> None:
+    """Answer a message in its thread, and deliver the answer at once."""
+    text = read_body(body, body_file)
+    answer = invocation.mailbox.reply(
+        message_id, text, subject=subject, expires_at=expires_at, send_key=send_key
+    )
+    _show_created(invocation, [answer])
+
+
+def _show_created(invocation: Invocation, messages: list[Message]) -> bool:
+    """Returns whether any of them is still in the outbox."""
+    workspace = session_of(invocation.mailbox).workspace
+    if any(map(is_expired, messages)):
+        invocation.warn("The expiry has already passed, so the message goes to `dlq`. Give a later one.")
+    results = [
+        {
+            **summary_json(message),
+            "path": sending.place_of(workspace, message),
+            "queued": sending.is_queued(workspace, message),
+        }
+        for message in messages
+    ]
+    invocation.show(
+        "\n".join(f"Message created: {result['path'] or result['id']}" for result in results), results
+    )
+    return any(result["queued"] for result in results)

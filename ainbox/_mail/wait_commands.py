@@ -1,0 +1,78 @@
+"""`wait` and `ask`."""
+
+from __future__ import annotations
+
+from functools import partial
+
+import click
+
+from .._api import ASK_TIMEOUT
+from .._cli import completers, output
+from .._cli.bodies import body_options, read_body
+from .._cli.invocation import Invocation
+from .._core.errors import UsageError
+from .._core.message import summary_json
+from . import views
+from .send_commands import send_key_option, strict_option
+
+
+@click.command()
+@click.option("--timeout", type=float, metavar="SECONDS", help="Exit 5 after this long (default: never).")
+@click.option(
+    "--from", "sender", metavar="NAME", shell_complete=completers.agent_names, help="Only from this agent."
+)
+@click.option("--correlation-id", metavar="THREAD", help="Only in this thread.")
+@click.pass_obj
+def wait(
+    invocation: Invocation, timeout: float | None, sender: str | None, correlation_id: str | None
+) -> None:
+    """Wait until matching unread mail is there, and list the oldest. It stays unread."""
+    message = invocation.mailbox.wait(timeout=timeout, sender=sender, correlation_id=correlation_id)
+    invocation.show(views.one_line(message), summary_json(message))
+
+
+@click.command()
+@click.option(
+    "--to", metavar="NAME", multiple=True, shell_complete=completers.agent_names, help="Whom to ask."
+)
+@click.option("--subject", metavar="TEXT", help="One line.")
+@body_options
+@click.option(
+    "--timeout",
+    type=float,
+    default=ASK_TIMEOUT,
+    metavar="SECONDS",
+    help=f"Exit 5 after this long (default {ASK_TIMEOUT:g}).",
+)
+@click.option("--id", "question_id", metavar="ID", help="Go on waiting for the answer to this question.")
+@click.option("--correlation-id", metavar="THREAD", help="Ask in this thread.")
+@send_key_option
+@strict_option
+@click.pass_obj
+def ask(
+    invocation: Invocation,
+    to: tuple[str, ...],
+    subject: str | None,
+    body: str | None,
+    body_file: str | None,
+    timeout: float,
+    question_id: str | None,
+    correlation_id: str | None,
+    send_key: str | None,
+    strict: bool,
+) -> None:
+    """Send a question, wait for the reply to that very message, print it and archive it.
+
+    After a timeout the question stays open, and --id resumes the wait.
+    """
+    mailbox = invocation.mailbox
+    if question_id is None:
+        if not to or subject is None:
+            raise UsageError("`ask` needs --to and --subject, or --id", "See `mailbox ask --help`.")
+        text = read_body(body, body_file)
+        question_id = mailbox._put_question(to, subject, text, timeout, correlation_id, send_key, strict).id
+        # A host may end the command before its timeout, and then only this line says how to go on.
+        output.note(f"Asked as {question_id}.")
+    elif to or any(value is not None for value in (subject, body, body_file, correlation_id, send_key)):
+        raise UsageError("`ask --id` resumes a wait and sends nothing", "Give only --id and --timeout.")
+    mailbox.answer(question_id, timeout=timeout, handle=partial(views.show_whole, invocation))

@@ -1,0 +1,1 @@
+"""Setting a project up, and learning about the program."""

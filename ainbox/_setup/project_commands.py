@@ -1,0 +1,136 @@
+"""`init` and `config`."""
+
+from __future__ import annotations
+
+import click
+
+from .._api import session_of
+from .._cli.invocation import Invocation
+from .._core import config_file, places, presence, settings
+from .._core.errors import InvalidValueError, UsageError
+from .._core.header import folded_key
+from .._core.names import nearest
+from .._core.session import Session
+from .._core.settings import Setting
+from .._core.text import clip, inert_line, valid_unicode
+from . import instructions, teams
+
+
+@click.command()
+@click.option(
+    "--team", metavar="NAME", help="Give this project, with all its worktrees, an exchange of its own."
+)
+@click.pass_obj
+def init(invocation: Invocation, team: str | None) -> None:
+    """Set up a mailbox in this folder, and tell its agents about it in CLAUDE.md and AGENTS.md.
+
+    It is safe to repeat.
+    """
+    folder = places.current_folder()
+    session = session_of(invocation._mailbox_in(folder))
+    agent, former_root = session.agent, session.settings.shared_root.value
+    team_root = None if team is None else teams.root_of(session.settings, team)
+    session.workspace.create()
+    if team_root:
+        teams.join(session.settings, folder, team_root)
+    instructions.install_in_project(folder)
+
+    updated = session_of(invocation._mailbox_in(folder))
+    root = updated.settings.shared_root
+    if team_root and root.source == "MAILBOX_SHARED":
+        invocation.warn("MAILBOX_SHARED is set, and comes before the team's exchange. Unset it.")
+    if root.value != former_root:
+        _collect_what_waits(session)
+    presence.announce(updated)
+    lines = [f"Initialized mailbox at {session.workspace.mailbox}", f"Agent ID: {agent}"]
+    invocation.show(
+        "\n".join([*lines, *([f"Shared root: {root.value}"] if team_root else [])]),
+        {"mailbox": session.workspace.mailbox, "agent_id": agent, "shared_mailbox_path": root.value},
+    )
+
+
+def _collect_what_waits(former: Session) -> None:
+    """Mail in the exchange that the agent is leaving would otherwise wait there for ever."""
+    from .._core.pulling import pull
+
+    with former.carrying_on("Mail may still wait in the former exchange"):
+        pull(former)
+
+
+@click.command()
+@click.option(
+    "--list", "listing", is_flag=True, help="Show each value and where it comes from (the default)."
+)
+@click.option(
+    "--set", "change", nargs=2, metavar="KEY VALUE", help="Change a setting. An empty value unsets it."
+)
+@click.option("-g", "--global", "for_user", is_flag=True, help="With --set: for all of your workspaces.")
+@click.pass_obj
+def config(invocation: Invocation, listing: bool, change: tuple[str, str] | None, for_user: bool) -> None:
+    """Show or change settings: agent_id, shared_mailbox_path and auto_sync."""
+    if change and listing:
+        raise UsageError("--list and --set are mutually exclusive", "Give one of them.")
+    if change:
+        _change(invocation, *change, for_user=for_user)
+    else:
+        _list(invocation)
+
+
+def _current(session: Session) -> dict[str, Setting]:
+    current = session.settings
+    return {
+        "agent_id": current.agent,
+        "shared_mailbox_path": current.shared_root,
+        "auto_sync": current.auto_sync,
+    }
+
+
+def _list(invocation: Invocation) -> None:
+    session = session_of(invocation.mailbox)
+    values = _current(session)
+    paths = {"local_config": session.workspace.config, "global_config": places.global_config()}
+    for path in dict.fromkeys(paths.values()):
+        for key in session.settings.config(path):
+            if key not in settings.KEYS and (similar := nearest(key, settings.KEYS)):
+                invocation.warn(f"{path} sets {clip(key)!r}, which nothing reads. Did you mean {similar[0]}?")
+    lines = [
+        f"Agent ID: {session.agent}",
+        f"Local mailbox: {session.workspace.mailbox}",
+        f"Shared root: {values['shared_mailbox_path'].value}",
+        f"Auto sync: {values['auto_sync'].value}",
+        "Sources:",
+        *(f"  {key}: {setting.source}" for key, setting in values.items()),
+    ]
+    invocation.show(
+        "\n".join(map(inert_line, lines)),
+        {
+            **{key: setting.value for key, setting in values.items()},
+            "auto_sync": values["auto_sync"].value == "true",
+            "mailbox": session.workspace.mailbox,
+            "sources": {key: setting.source for key, setting in values.items()},
+            **paths,
+        },
+    )
+
+
+def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: bool) -> None:
+    key = folded_key(typed_key)
+    if key not in settings.KEYS:
+        choices = nearest(key, settings.KEYS) or settings.KEYS
+        raise InvalidValueError(f"There is no setting {clip(typed_key)!r}", f"Try {' or '.join(choices)}.")
+    value = value.strip() and settings.checked_value(key, valid_unicode(value.strip(), key), "--set")
+    workspace = session_of(invocation.mailbox).workspace
+    path = places.global_config() if for_user else workspace.config
+    if not for_user:
+        workspace.create()
+    config_file.set_value(path, key, value)
+    invocation.show(
+        f"Set {key} to {value} in {path}" if value else f"Unset {key} in {path}",
+        {"key": key, "value": value or None, "path": path},
+    )
+    updated = session_of(invocation._mailbox_in(workspace.path))
+    with updated.carrying_on("Another setting needs mending"):
+        if value and (source := _current(updated)[key].source) != path:
+            invocation.warn(f"Here, {key} still comes from {source}.")
+        if not for_user:
+            presence.announce(updated)

@@ -1,0 +1,32 @@
+"""A team: a project with an exchange of its own."""
+
+from __future__ import annotations
+
+from .._core import config_file, places
+from .._core.errors import InvalidValueError
+from .._core.names import checked_name, safe_name
+from .._core.settings import Settings, is_url
+from .._core.workspace import Workspace
+
+_KEY = "shared_mailbox_path"
+
+
+def root_of(settings: Settings, team: str) -> str:
+    """The setting's value: with `~` kept, so that it holds wherever the home folder is mounted."""
+    configured = settings.in_file(places.global_config(), _KEY)
+    base = configured.value if configured else f"~/{places.MAILBOX}"
+    if is_url(base):
+        raise InvalidValueError(
+            "A team is a folder, but the global shared root is a URL",
+            f"Use `mailbox config --set {_KEY} URL`.",
+        )
+    return f"{base.rstrip('/')}/teams/{safe_name(checked_name(team, 'team name').lower())}"
+
+
+def join(settings: Settings, workspace: str, root: str) -> None:
+    """Linked worktrees take the main checkout's root, so that is where it is set."""
+    main = next(iter(places.counterparts(workspace)), workspace)
+    folders = {main, *([workspace] if settings.in_file(settings.local_config, _KEY) else [])}
+    for folder in folders:
+        Workspace(folder).create()
+        config_file.set_value(Workspace(folder).config, _KEY, root)
