@@ -1,0 +1,44 @@
+"""The command reference, as the commands' help gives it. The one argument is the file to write."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from ainbox._cli import root
+from ainbox._extend.manager import DISABLING_VARIABLE
+
+_INTRODUCTION = """\
+# Commands
+
+<!-- Written by ./scripts/write-reference from the commands' help. -->
+
+Every command takes the options of `mailbox` itself, before or after its name.
+[Mail](mail.md#output-and-exit-status) has the exit statuses and the JSON.
+"""
+_COMMON_OPTIONS = ("_as", "_format", "help")
+
+
+def _sections(context: click.Context) -> Iterator[str]:
+    command = context.command
+    if context.parent:
+        command.params = [parameter for parameter in command.params if parameter.name not in _COMMON_OPTIONS]
+    yield f"## {context.command_path}\n\n```text\n{context.get_help()}\n```\n"
+    if isinstance(command, click.Group):
+        for name in command.list_commands(context):
+            if (child := command.get_command(context, name)) and not child.hidden:
+                yield from _sections(click.Context(child, parent=context, info_name=name))
+
+
+def main() -> None:
+    os.environ[DISABLING_VARIABLE] = "all"
+    context = click.Context(root.build(), info_name="mailbox", terminal_width=100, max_content_width=100)
+    Path(sys.argv[1]).write_text("\n".join([_INTRODUCTION, *_sections(context)]), "utf-8", newline="\n")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,74 @@
+import os
+import sys
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import Agent
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=300,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+collect_ignore_glob = [] if os.environ.get("AINBOX_0_2_SAMPLE") else ["*_0_2_sample.py"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+def pytest_collection_modifyitems(config, items):
+    foreign = {"posix": os.name != "posix", "linux": sys.platform != "linux"}
+    left_out = [item for item in items if any(foreign.get(mark.name) for mark in item.iter_markers())]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped, which --all does not allow: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(autouse=True)
+def home(sandbox):
+    return sandbox.home
+
+
+@pytest.fixture
+def agent(sandbox):
+    """Makes agents, and ends whatever they left running."""
+    made = []
+
+    def make(name, *, folder=None):
+        made.append(Agent(name, folder or sandbox.workspace(name), named=folder is not None))
+        return made[-1]
+
+    yield make
+    for one in made:
+        one.stop_all()
+
+
+@pytest.fixture
+def alice(agent):
+    return agent("alice")
+
+
+@pytest.fixture
+def bob(agent):
+    return agent("bob")
+
+
+@pytest.fixture
+def exchange(home):
+    """The folder of pushed mail."""
+    return home / ".mailbox" / "shared" / "outbox"

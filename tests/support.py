@@ -1,0 +1,194 @@
+"""Driving real `mailbox` processes, and putting them in trouble."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from ainbox import Mailbox
+
+ROOT = Path(__file__).resolve().parent.parent
+MAILBOX = [sys.executable, "-m", "ainbox"]
+
+# The product, killed just before its Nth change to a file.
+_DYING = """
+import os, signal, sys
+left = int(sys.argv.pop(1))
+def count(event, arguments):
+    global left
+    writes = event == "open" and isinstance(arguments[0], str) and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if writes or event in ("os.link", "os.rename", "os.remove", "os.mkdir"):
+        left -= 1
+        if not left:
+            os.kill(os.getpid(), signal.SIGKILL)
+sys.dont_write_bytecode = True
+sys.addaudithook(count)
+from ainbox.__main__ import main
+main()
+"""
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        return json.loads(self.out)
+
+
+def finish(process, stdin=None):
+    out, err = process.communicate(stdin.encode() if isinstance(stdin, str) else stdin, timeout=120)
+    result = Result(process.returncode, (out or b"").decode(), (err or b"").decode())
+    assert "Traceback" not in result.err, result.err
+    return result
+
+
+class Agent:
+    """`named` agents pass --as; the others go by their folder's name."""
+
+    def __init__(self, name, folder, *, named):
+        self.name = name
+        self.folder = Path(folder)
+        self.box = self.folder / ".mailbox"
+        self._as = ["--as", name] if named else []
+        self._processes = []
+
+    def start(self, *arguments, env=None, command=None, **options):
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = subprocess.Popen(
+            [*(command or MAILBOX), *self._as, *map(str, arguments)],
+            env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+            **{"cwd": self.folder, **streams, **options},
+        )
+        self._processes.append(process)
+        return process
+
+    def run(self, *arguments, stdin=None, status=0, **options):
+        """Run to the end, and check the exit status unless `status` is None."""
+        result = finish(self.start(*arguments, **options), stdin)
+        assert status in (None, result.status), result
+        return result
+
+    def json(self, *arguments, **options):
+        return self.run(*arguments, "--format", "json", **options).json()
+
+    def fails(self, status, *arguments, **options):
+        """Returns the one line that says why."""
+        result = self.run(*arguments, status=status, **options)
+        errors = [line for line in result.err.splitlines() if not line.startswith(("Warning: ", "Asked as"))]
+        assert not result.out
+        assert len(errors) == 1, result
+        assert errors[0].startswith("Error: ")
+        return errors[0]
+
+    def killed_at(self, step, *arguments):
+        """Run until the `step`th change to a file. A status of 0 means that there were fewer."""
+        return self.run(*arguments, command=[sys.executable, "-c", _DYING, str(step)], status=None)
+
+    def send(self, to, subject="Hello", *more, body="Hi.", **options):
+        """Deliver a message, and return its id."""
+        arguments = ("send", "--now", "--to", to, f"--subject={subject}", *more)
+        return self.json(*arguments, stdin=body, **options)[0]["id"]
+
+    def subjects(self, **options):
+        """Of the unread mail, oldest first."""
+        return [entry["subject"] for entry in self.json("list", "--limit", 10_000, **options)][::-1]
+
+    def files(self, folder):
+        return messages_in(self.box / folder)
+
+    def api(self, **options):
+        return Mailbox(self.folder, self.name, **options)
+
+    def stop_all(self):
+        for process in self._processes:
+            if process.poll() is None:
+                process.kill()
+                process.wait()
+
+
+def messages_in(folder):
+    return sorted(Path(folder).glob("*.md"))
+
+
+def letter(
+    id="aaaa0000-0001", to="bob", subject="Hello", body="Hi.\n", extra="", sent_at="2026-05-02T09:14:00Z"
+):
+    """A message in the form that AInbox 0.2 writes."""
+    return (
+        f"---\nid: {id}\nto: {to}\nfrom: alice\nsubject: {subject}\nsent_at: {sent_at}\n"
+        f"received_at: null\nread_at: null\n{extra}---\n\n{body}"
+    )
+
+
+def drop(folder, content=None, *, name=None, **fields):
+    """Put a message file into a folder, as another program would."""
+    content = letter(**fields) if content is None else content
+    stamp = fields.get("sent_at", "2026-05-02T09:14:00Z").replace("-", "").replace(":", "")
+    path = Path(folder) / (name or f"{stamp}_{fields.get('id', 'aaaa0000-0001')}.md")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def eventually(condition):
+    give_up = time.monotonic() + 60
+    while not (found := condition()):
+        assert time.monotonic() < give_up, "it never came true"
+        time.sleep(0.02)
+    return found
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+def git(folder, *arguments):
+    identity = ["-c", "user.name=AInbox tests", "-c", "user.email=tests@example.invalid"]
+    command = [program("git"), *identity, *map(str, arguments)]
+    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
+
+
+def repository(folder):
+    folder.mkdir(exist_ok=True, parents=True)
+    git(folder, "init")
+    git(folder, "commit", "--allow-empty", "-m", "Start")
+    return folder
+
+
+def obeying_permissions():
+    """A `preexec_fn` that makes file modes bind the child even when the tests run as root."""
+    if os.geteuid() == 0:
+        import ctypes
+
+        drop_from_bounding_set, overrides = 24, (1, 2, 3)
+        for capability in overrides:
+            assert ctypes.CDLL(None).prctl(drop_from_bounding_set, capability, 0, 0, 0) == 0
+
+
+def with_room_for(size):
+    """A `preexec_fn` under which a write past `size` bytes fails, as on a full disk."""
+    import resource
+
+    return lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+
+
+@contextlib.contextmanager
+def read_only(folder):
+    """Yields the options with which a process is bound by it."""
+    modes = {path: path.stat().st_mode for path in [folder, *folder.rglob("*")]}
+    for path, mode in modes.items():
+        path.chmod(mode & ~0o222)
+    try:
+        yield {"preexec_fn": obeying_permissions}
+    finally:
+        for path, mode in modes.items():
+            path.chmod(mode)

@@ -1,0 +1,133 @@
+"""What every kind of exchange must do. A new kind joins by adding itself to `open_exchange`."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from datetime import datetime, timedelta, timezone
+
+import pytest
+
+from ainbox import Mailbox, Message
+from ainbox._api import session_of
+from ainbox._core.waiting import wait_until
+
+MOMENT = datetime(2026, 5, 2, tzinfo=timezone.utc)
+
+
+@pytest.fixture(params=["folder"])
+def open_exchange(tmp_path):
+    """Each call connects anew to the same exchange."""
+    return lambda: session_of(Mailbox(tmp_path, "tester", shared=tmp_path / "shared")).exchange
+
+
+def message(number, to="bob", **changes):
+    sent_at = MOMENT + timedelta(seconds=number)
+    return Message(
+        id=f"m{number}", to=to, sender="alice", subject="s", sent_at=sent_at, body="b\n", **changes
+    )
+
+
+def take(claims, acknowledge=True):
+    taken = []
+    for claiming in claims:
+        with claiming as claim:
+            for parcel in claim.parcels:
+                taken.append(parcel.message)
+                if acknowledge:
+                    claim.acknowledge(parcel)
+    return taken
+
+
+def test_mail_is_handed_to_its_recipient_in_order_until_acknowledged(open_exchange):
+    for_bob = [message(number) for number in range(300)]
+    assert open_exchange().publish([*for_bob, message(999, "carol")]) == []
+    assert take(open_exchange().claims("bob"), acknowledge=False) == for_bob
+    assert take(open_exchange().claims("bob")) == for_bob
+    assert take(open_exchange().claims("bob")) == []
+    assert take(open_exchange().claims("carol")) == [message(999, "carol")]
+
+
+def test_publishing_again_is_harmless_and_never_overwrites(open_exchange):
+    exchange, impostor = open_exchange(), replace(message(1), body="other\n")
+    exchange.check_writable()
+    assert exchange.publish([message(1)]) == exchange.publish([message(1)]) == []
+    assert exchange.publish([impostor, message(2)]) == [impostor]
+    assert take(exchange.claims("bob")) == [message(1), message(2)]
+
+
+def test_expired_mail_is_claimed_apart(open_exchange):
+    exchange, expired = open_exchange(), message(1, expires_at=MOMENT)
+    exchange.publish([expired, message(2)])
+    assert take(exchange.claims("bob")) == [message(2)]
+    assert take(exchange.expired_claims()) == [expired]
+    assert take(exchange.expired_claims()) == []
+
+
+def test_a_record_changes_only_from_the_version_that_was_read(open_exchange):
+    exchange = open_exchange()
+    assert (exchange.get("things", "k"), exchange.records("things")) == (None, [])
+    assert exchange.put("things", "k", {"n": 1}, replacing=None)
+    assert not exchange.put("things", "k", {"n": 9}, replacing=None)
+    first = exchange.get("things", "k")
+    assert exchange.put("things", "k", {"n": 2}, replacing=first)
+    assert not exchange.put("things", "k", {"n": 9}, replacing=first)
+    assert not exchange.delete("things", first)
+    assert open_exchange().get("things", "k").value == {"n": 2}
+    assert exchange.delete("things", exchange.get("things", "k"))
+    assert not exchange.put("things", "k", {"n": 9}, replacing=first)
+    assert exchange.get("things", "k") is None
+
+
+def test_any_string_is_a_key_of_its_own(open_exchange):
+    keys = ["a", "A", "%61", "../a", ".", "", "nul", "a b.*>", "設計", "x" * 300, "x" * 301]
+    exchange = open_exchange()
+    for key in keys:
+        assert exchange.put("things", key, {"key": key}, replacing=None)
+    assert {record.key: record.value["key"] for record in exchange.records("things")} == {
+        key: key for key in keys
+    }
+    assert exchange.records("others") == []
+
+
+def test_racing_swaps_lose_no_update(open_exchange):
+    def count_up(_):
+        exchange = open_exchange()
+        while True:
+            record = exchange.get("things", "n")
+            if exchange.put("things", "n", {"n": record.value["n"] + 1 if record else 1}, replacing=record):
+                return
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(count_up, range(80)))
+    assert open_exchange().get("things", "n").value == {"n": 80}
+
+
+@pytest.mark.parametrize("what", ["mail", "records"])
+def test_a_change_wakes_a_waiter_without_polling(open_exchange, what):
+    exchange, looks = open_exchange(), []
+
+    def change():
+        if what == "mail":
+            open_exchange().publish([message(1)])
+        else:
+            open_exchange().put("things", "k", {}, replacing=None)
+
+    def look():
+        looks.append(take(exchange.claims("bob")) or exchange.get("things", "k"))
+        if len(looks) == 2:
+            threading.Thread(target=change).start()
+        return looks[-1]
+
+    watch = exchange.on_mail if what == "mail" else lambda wake: exchange.on_records("things", wake)
+    assert wait_until(look, [watch], timeout=None, poll=3600)
+
+
+def test_a_damaged_record_in_a_folder_is_named_and_can_be_replaced(alice, bob, home):
+    bob.run("list")
+    path = home / ".mailbox" / "shared" / "records" / "agents" / "bob.json"
+    path.write_text("[" * 100_000)
+    (record,) = session_of(alice.api()).exchange.records("agents")
+    assert (record.key, record.value, record.place) == ("bob", None, str(path))
+    assert [entry["name"] for entry in alice.json("who")] == ["alice"]
+    bob.run("list")
+    assert len(alice.json("who")) == 2

@@ -1,0 +1,62 @@
+"""Help, completion and the docs that are made from them."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, program
+
+
+def test_every_way_of_asking_for_help_agrees(alice):
+    overview = alice.run("--help").out
+    assert alice.run().out == alice.run("help").out == alice.run("-h").out == overview
+    assert alice.run("help", "send").out == alice.run("send", "--help").out
+    assert alice.json("help") == {"help": overview.removesuffix("\n")}
+    alice.fails(2, "help", "nothing")
+
+
+def test_common_options_go_before_or_after_the_command(alice):
+    assert alice.run("--as", "x", "--format", "json", "config").json() == alice.json("config", "--as", "x")
+
+
+def test_the_command_reference_is_current(tmp_path):
+    subprocess.run([sys.executable, ROOT / "scripts" / "_reference.py", tmp_path / "commands.md"], check=True)
+    committed = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    assert committed == (tmp_path / "commands.md").read_text("utf-8"), "Run ./scripts/write-reference"
+
+
+def test_links_in_the_docs_lead_somewhere():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    links = [
+        (page, link)
+        for page in pages
+        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    ]
+    assert links
+    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize(
+    ("words", "offered"),
+    [("thr", "thread"), ("send --sub", "--subject"), ("send --to b", "bob"), ("read --id ''", None)],
+)
+def test_bash_completes_commands_options_names_and_ids(alice, bob, words, offered):
+    unread = bob.send("alice")
+    alice.run("sync")
+    script = f"""
+        eval "$(mailbox completion bash)"
+        COMP_WORDS=(mailbox {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+        _mailbox_completion mailbox; echo "${{COMPREPLY[@]}}"
+    """
+    path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    assert alice.run(script, command=[program("bash"), "-c"], env=path).out == f"{offered or unread}\n"
+
+
+@pytest.mark.parametrize("shell", ["zsh", "fish"])
+def test_other_shells_get_a_script(alice, shell):
+    assert f"_MAILBOX_COMPLETE={shell}_complete" in alice.run("completion", shell).out

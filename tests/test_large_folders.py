@@ -1,0 +1,97 @@
+"""Folders large enough to have a cache behave as small ones do."""
+
+import shutil
+import sys
+import time
+
+import pytest
+
+from ainbox._core.folder_index import SMALL_FOLDER
+
+from support import drop, messages_in
+
+COUNT = SMALL_FOLDER + 50
+_COUNTING_OPENS = """
+import atexit, sys
+opened = []
+sys.addaudithook(lambda event, arguments: event == "open" and opened.append(str(arguments[0])))
+atexit.register(lambda: print(sum(path.endswith(".md") for path in opened), file=sys.stderr))
+from ainbox.__main__ import main
+main()
+"""
+
+
+def crowd(folder, to="bob", prefix="m"):
+    return [drop(folder, id=f"{prefix}{number:04}", to=to, subject=str(number)) for number in range(COUNT)]
+
+
+def caches(bob, home):
+    return [path for path in [*(bob.box / "cache").rglob("*"), *home.rglob("exchange-*")] if path.is_file()]
+
+
+@pytest.mark.parametrize(
+    "command", [("list", "--limit", 3), ("read",), ("read", "--id", "old0007"), ("sync",)]
+)
+def test_a_command_opens_only_the_mail_that_it_touches(alice, bob, exchange, command):
+    crowd(bob.box / "inbox")
+    crowd(bob.box / "archive", prefix="old")
+    crowd(exchange, to="carol", prefix="other")
+    bob.run("list")
+    alice.send("bob")
+    opened = int(bob.run(*command, command=[sys.executable, "-c", _COUNTING_OPENS]).err)
+    assert 0 < opened < 15
+
+
+@pytest.mark.parametrize("harm", ["delete", "cut", "scramble"])
+def test_caches_can_be_harmed_at_any_time(bob, home, exchange, harm):
+    crowd(exchange, to="carol", prefix="other")
+    crowd(exchange)
+    expected = bob.subjects()
+    assert expected == list(map(str, range(COUNT)))
+    assert len(caches(bob, home)) > 2
+    for path in caches(bob, home):
+        data = path.read_bytes()
+        path.unlink()
+        if harm != "delete":
+            path.write_bytes(data[:-9] if harm == "cut" else data.replace(b"m00", b"\xff01"))
+    drop(exchange, id="m0001", subject="1")
+    assert bob.subjects() == expected
+    assert bob.json("read", "--id", "m0002")["subject"] == "2"
+
+
+def test_changes_by_other_programs_show_at_once(bob):
+    paths = crowd(bob.box / "inbox")
+    bob.run("list")
+    paths[0].unlink()
+    drop(bob.box / "inbox", id="zzz", subject="new")
+    assert bob.subjects() == [*map(str, range(1, COUNT)), "new"]
+
+
+def test_a_command_goes_by_the_file_that_was_edited_in_place(bob, agent, exchange):
+    paths = crowd(bob.box / "inbox")
+    waiting = crowd(exchange, to="carol", prefix="other")
+    bob.run("list")
+    paths[0].write_text(paths[0].read_text().replace("to: bob", "to: dave"))
+    for path in (paths[1], waiting[0]):
+        path.write_text(path.read_text().replace("read_at: null", "expires_at: 2001-01-01"))
+    assert bob.json("read")["subject"] == "2"
+    assert agent("dave", folder=bob.folder).subjects() == ["0"]
+    assert len(agent("carol").subjects()) == COUNT - 1
+    assert sorted(agent("dlq").subjects()) == ["Expired: 0", "Expired: 1"]
+
+
+def test_mail_readdressed_in_place_is_found_within_minutes(bob, exchange, monkeypatch):
+    paths = crowd(exchange, to="nobody")
+    assert bob.api().list() == []
+    paths[5].write_text(paths[5].read_text().replace("to: nobody", "to: bob"))
+    monkeypatch.setattr("time.time", lambda now=time.time: now() + 601)
+    assert [message.subject for message in bob.api().list()] == ["5"]
+
+
+def test_a_copied_workspace_does_not_trust_the_originals_cache(bob, agent, tmp_path):
+    crowd(bob.box / "inbox")
+    bob.run("list")
+    shutil.copytree(bob.folder, tmp_path / "copy")
+    copy = agent("bob", folder=tmp_path / "copy")
+    messages_in(copy.box / "inbox")[0].unlink()
+    assert len(copy.subjects()) == COUNT - 1

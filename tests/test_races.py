@@ -1,0 +1,135 @@
+"""Real processes that race each other, or die at every step."""
+
+import itertools
+import json
+import shutil
+import sys
+
+import pytest
+
+from support import drop, finish, messages_in
+
+# Waits for a line on stdin, so that all racers start together.
+_RACER = "import sys; from ainbox import *; box = Mailbox(agent=sys.argv[-1]); print(flush=True); input()\n"
+_READ_ALL = """
+try:
+    while True:
+        print(box.read().id)
+except NotFoundError:
+    pass
+"""
+
+
+def race(code, agents):
+    racers = [one.start(one.name, command=[sys.executable, "-c", _RACER + code]) for one in agents]
+    for racer in racers:
+        racer.stdout.readline()
+    for racer in racers:
+        racer.stdin.write(b"\n")
+        racer.stdin.flush()
+    results = [finish(racer) for racer in racers]
+    assert [result.status for result in results] == len(racers) * [0]
+    return [result.out.split() for result in results]
+
+
+def fill(folder, count):
+    ids = [f"m{number:04}" for number in range(count)]
+    for message_id in ids:
+        drop(folder, id=message_id)
+    return ids
+
+
+def test_twelve_readers_on_one_inbox_get_each_message_once(bob, exchange):
+    ids = fill(exchange, 130)
+    assert sorted(itertools.chain(*race(_READ_ALL, 12 * [bob]))) == ids
+    assert len(bob.files("archive")) == 130
+
+
+def test_four_folders_pulling_for_one_name_get_each_message_once(agent, sandbox, exchange):
+    ids = fill(exchange, 700)
+    twins = [agent("bob", folder=sandbox.workspace(f"twin{number}")) for number in range(4)]
+    race("box.sync()", twins)
+    assert sorted(path.stem[17:] for twin in twins for path in twin.files("inbox")) == ids
+
+
+def test_racing_senders_with_one_key_send_one_message(alice, bob):
+    outputs = race("print(box.send('bob', 's', send_key='k', now=True)[0].id)", 8 * [alice])
+    assert outputs == 8 * [[bob.json("read")["id"]]]
+    assert bob.subjects() == []
+
+
+def test_each_senders_order_holds_while_the_reader_keeps_up(agent, bob):
+    code = """
+if box.agent == "bob":
+    for _ in range(180):
+        box.wait(timeout=100)
+        message = box.read()
+        print(f"{message.sender}:{message.subject}")
+else:
+    for number in range(60):
+        box.send("bob", str(number), now=True)
+"""
+    seen, *_ = race(code, [bob, *map(agent, "xyz")])
+    for sender in "xyz":
+        assert [entry for entry in seen if entry[0] == sender] == [
+            f"{sender}:{number}" for number in range(60)
+        ]
+
+
+def kills(one, sandbox, *arguments):
+    """From the same start each time, kill the command at each of its steps in turn."""
+    start = sandbox.workspace("start")
+    places = (one.folder, sandbox.home)
+    for place in places:
+        shutil.copytree(place, start / place.name)
+    for step in itertools.count(1):
+        result = one.killed_at(step, *arguments)
+        if result.status == 0:
+            assert step > 4, "no steps were found"
+            return
+        assert result.status == -9
+        yield result
+        for place in places:
+            shutil.rmtree(place)
+            shutil.copytree(start / place.name, place)
+
+
+@pytest.mark.posix
+def test_a_killed_send_retried_with_its_key_is_one_message_each(alice, sandbox, exchange):
+    alice.run("init")
+    for _ in kills(alice, sandbox, "send", "--now", "--to", "x,y", "--subject", "s", "--send-key", "k"):
+        sent = alice.api().send("x,y", "s", send_key="k", now=True)
+        assert [path.stem[17:] for path in messages_in(exchange)] == [message.id for message in sent]
+        assert (len(alice.files("sent")), alice.files("outbox")) == (2, [])
+
+
+@pytest.mark.posix
+def test_a_killed_pull_loses_and_doubles_nothing(bob, sandbox, exchange):
+    bob.run("init")
+    ids = fill(exchange, 2)
+    for _ in kills(bob, sandbox, "sync"):
+        assert [bob.api().read().id for _ in ids] == ids
+        assert bob.api().list() == messages_in(exchange) == []
+
+
+@pytest.mark.posix
+def test_a_killed_read_leaves_the_message_unread_unless_it_was_shown(bob, sandbox):
+    bob.run("init")
+    drop(bob.box / "inbox")
+    for result in kills(bob, sandbox, "read", "--format", "json"):
+        if bob.api().list():
+            bob.api().read()
+        else:
+            assert json.loads(result.out)["subject"] == "Hello"
+        assert (len(bob.files("archive")), bob.files("inbox")) == (1, [])
+
+
+@pytest.mark.posix
+def test_a_killed_expiry_leaves_one_notice_for_each_message(bob, sandbox, exchange):
+    bob.run("init")
+    for number, folder in enumerate((bob.box / "outbox", exchange, bob.box / "inbox")):
+        drop(folder, id=f"m{number}", extra="expires_at: 2001-01-01\n")
+    for _ in kills(bob, sandbox, "sync"):
+        assert bob.api().sync().skipped == {}
+        assert ["to: dlq" in path.read_text() for path in messages_in(exchange)] == 3 * [True]
+        assert bob.files("outbox") == bob.files("inbox") == []
