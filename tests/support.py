@@ -13,6 +13,7 @@ from typing import NamedTuple
 import pytest
 
 from ainbox import Mailbox
+from ainbox._extend.notices import notices_for
 
 ROOT = Path(__file__).resolve().parent.parent
 MAILBOX = [sys.executable, "-m", "ainbox"]
@@ -107,6 +108,9 @@ class Agent:
 
     def api(self, **options):
         return Mailbox(self.folder, self.name, **options)
+
+    def notices(self):
+        return notices_for(self.api())
 
     def stop_all(self):
         for process in self._processes:

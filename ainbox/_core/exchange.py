@@ -7,7 +7,7 @@ written raises `UnreachableError`.
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
@@ -81,6 +81,13 @@ class Exchange(ABC):
     @abstractmethod
     def delete(self, collection: str, record: Record) -> bool:
         """False, with nothing changed, if the record has changed since it was read."""
+
+    @abstractmethod
+    def telltales(self, collections: Iterable[str]) -> list[str] | None:
+        """Local paths, one of whose timestamps moves when mail comes or one of `collections` changes.
+
+        None for an exchange that has to be asked.
+        """
 
     @abstractmethod
     def on_mail(self, wake: Callable[[], None]) -> AbstractContextManager[object]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import errno
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 
 from .._core import caches, files, locks, message_files
@@ -45,6 +45,9 @@ class FolderExchange(FolderRecords):
             names = deque(sorted(expired))
             while names:
                 yield self._claim(index, recipient, names, expired_only=True)
+
+    def telltales(self, collections: Iterable[str]) -> list[str]:
+        return [self._queue, *(self.root.folder("records", collection) for collection in collections)]
 
     def on_mail(self, wake: Callable[[], None]) -> AbstractContextManager[None]:
         return self.root.watching(self._queue, wake)

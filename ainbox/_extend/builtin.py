@@ -1,7 +1,7 @@
 """The plugins that ship with AInbox, and their hooks, so that each is imported only for those."""
 
 BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
-    "mail": ("ainbox._mail.plugin", ("ainbox_commands",)),
+    "mail": ("ainbox._mail.plugin", ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers")),
     "folder-exchange": ("ainbox._exchange.plugin", ("ainbox_open_exchange",)),
     "setup": ("ainbox._setup.plugin", ("ainbox_commands",)),
 }

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING
 import pluggy
 
 if TYPE_CHECKING:
+    from .._api import Mailbox
     from .._core.events import Event
     from .._core.exchange import Exchange, ExchangeRequest
+    from .._core.notices import Notice, Triggers
 
 PROJECT = "ainbox"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -43,3 +45,15 @@ def ainbox_event(event: Event) -> None:
 @hookspec
 def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
     """Open the exchange at `request.location`, or return None if it is of another kind. Not yet public."""
+
+
+@hookspec
+def ainbox_notices(mailbox: Mailbox) -> Iterable[Notice]:
+    """List what awaits this agent, and consume nothing. The caller has synced. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_notice_triggers(mailbox: Mailbox) -> Iterable[Triggers]:
+    """Say what must change before `ainbox_notices` can answer otherwise. Not yet public."""
+    raise NotImplementedError

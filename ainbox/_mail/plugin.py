@@ -1,8 +1,15 @@
-"""Registers the mail commands."""
+"""Registers the mail commands and notices."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from .._api import Mailbox, session_of
 from .._extend.hookspecs import Command, hookimpl
+
+if TYPE_CHECKING:
+    from .._core.notices import Notice, Triggers
 
 _COMMANDS = (
     ("send", "Write to one or more agents.", "send_commands:send"),
@@ -24,3 +31,17 @@ def ainbox_commands() -> list[Command]:
         Command(name, summary, f"{__package__}.{target}", section="Mail")
         for name, summary, target in _COMMANDS
     ]
+
+
+@hookimpl
+def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
+    from .notices import unread_mail
+
+    return unread_mail(session_of(mailbox))
+
+
+@hookimpl
+def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
+    from .._core.notices import Triggers
+
+    return [Triggers(paths=(session_of(mailbox).workspace.inbox,))]
