@@ -27,14 +27,18 @@ def is_url(location: str) -> bool:
     return bool(separator) and len(scheme) > 1 and scheme.replace("+", "").isalnum()
 
 
+def truth_of(value: str, what: str) -> bool:
+    if value.lower() not in _TRUE + _FALSE:
+        raise InvalidValueError(f"{what} is {clip(value)!r}", "Set it to true or false.")
+    return value.lower() in _TRUE
+
+
 def checked_value(key: str, value: str, source: str) -> str:
     """`value` in its standard spelling, if it suits `key`."""
     if key == "agent_id":
         return checked_name(value, f"name from {source}")
     if key == "auto_sync":
-        if value.lower() not in _TRUE + _FALSE:
-            raise InvalidValueError(f"auto_sync from {source} is {clip(value)!r}", "Set it to true or false.")
-        return str(value.lower() in _TRUE).lower()
+        return str(truth_of(value, f"auto_sync from {source}")).lower()
     if "\0" in value:
         raise InvalidValueError(f"{key} from {source} has a NUL character", "Remove it.")
     single_line(value.encode(errors="replace").decode(), f"{key} from {source}")
