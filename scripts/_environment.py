@@ -28,10 +28,8 @@ def prepare(name: str, *requirement_files: str) -> Path:
     print(f"Setting up {name} ...", file=sys.stderr, flush=True)
     requirements = [f"--requirement={file}" for file in requirement_files]
     quietly = ["--quiet", "--no-cache-dir", "--disable-pip-version-check"]
-    _step(
-        [sys.executable, "-m", "venv", "--clear", str(folder)], "On Debian or Ubuntu, install python3-venv."
-    )
-    _step(
+    step([sys.executable, "-m", "venv", "--clear", str(folder)], "On Debian or Ubuntu, install python3-venv.")
+    step(
         [str(programs / "python"), "-m", "pip", "install", *quietly, "--editable=.", *requirements],
         "Check that pip can reach a package index.",
     )
@@ -39,12 +37,18 @@ def prepare(name: str, *requirement_files: str) -> Path:
     return programs
 
 
-def _step(command: list[str], remedy: str) -> None:
+def step(
+    command: list[str], remedy: str, *, folder: Path = ROOT, variables: dict[str, str] | None = None
+) -> None:
+    """Run a command quietly. If it fails, end with its output and `remedy`."""
     # pip asks rustc for its version, upon which rustup would settle in the home folder.
-    env = {**os.environ, "RUSTUP_HOME": str(ROOT / ".venv-rustup")}
-    done = subprocess.run(
-        command, cwd=ROOT, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
-    )
+    env = {**os.environ, "RUSTUP_HOME": str(ROOT / ".venv-rustup"), **(variables or {})}
+    try:
+        done = subprocess.run(
+            command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
+        )
+    except FileNotFoundError:
+        sys.exit(f"There is no {command[0]}. {remedy}")
     if done.returncode:
         sys.exit(f"{done.stdout.decode(errors='replace')}\nFailed: {' '.join(command)}\n{remedy}")
 
