@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._core.events import Event
     from ._core.message import Message
     from ._core.presence import Agent
+    from ._core.upkeep import Finding, Removal
     from ._extend.hookspecs import Command, hookimpl
     from ._version import __version__
 
@@ -28,12 +29,14 @@ __all__ = [
     "Command",
     "ConflictError",
     "Event",
+    "Finding",
     "InvalidValueError",
     "Invocation",
     "Mailbox",
     "MailboxError",
     "Message",
     "NotFoundError",
+    "Removal",
     "StorageError",
     "SyncResult",
     "TimedOutError",
@@ -47,9 +50,11 @@ _HOMES = {
     "Agent": "_core.presence",
     "Command": "_extend.hookspecs",
     "Event": "_core.events",
+    "Finding": "_core.upkeep",
     "Invocation": "_cli.invocation",
     "Mailbox": "_api",
     "Message": "_core.message",
+    "Removal": "_core.upkeep",
     "SyncResult": "_api",
     "__version__": "_version",
     "hookimpl": "_extend.hookspecs",

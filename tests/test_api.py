@@ -17,7 +17,7 @@ from support import ROOT
 def test_the_public_names_are_these_and_all_load():
     """A name may be added here, and never taken away."""
     errors = "Busy Conflict InvalidValue Mailbox NotFound Storage TimedOut Unreachable Usage"
-    others = "Agent Command Event Invocation Mailbox Message SyncResult __version__ hookimpl"
+    others = "Agent Command Event Finding Invocation Mailbox Message Removal SyncResult __version__ hookimpl"
     assert set(ainbox.__all__) == {*(f"{name}Error" for name in errors.split()), *others.split()}
     assert all(getattr(ainbox, name) for name in ainbox.__all__)
 

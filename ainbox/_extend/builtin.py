@@ -4,4 +4,5 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "mail": ("ainbox._mail.plugin", ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers")),
     "folder-exchange": ("ainbox._exchange.plugin", ("ainbox_open_exchange",)),
     "setup": ("ainbox._setup.plugin", ("ainbox_commands",)),
+    "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
 }

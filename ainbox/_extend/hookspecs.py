@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .._core.events import Event
     from .._core.exchange import Exchange, ExchangeRequest
     from .._core.notices import Notice, Triggers
+    from .._core.upkeep import Finding, Removal
 
 PROJECT = "ainbox"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -40,6 +41,18 @@ def ainbox_commands() -> Iterable[Command]:
 @hookspec
 def ainbox_event(event: Event) -> None:
     """Observe mail. Called in the process that took the step, once that step is safely on disk."""
+
+
+@hookspec
+def ainbox_checks(mailbox: Mailbox) -> Iterable[Finding]:
+    """Check for `mailbox doctor`, and change nothing. A `MailboxError` that is raised counts as a fault."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_uninstall() -> Iterable[Removal]:
+    """List what `mailbox uninstall` should take back, and remove nothing yet: it may be a dry run."""
+    raise NotImplementedError
 
 
 @hookspec

@@ -1,0 +1,1 @@
+"""Installing, checking and removing the program itself, and other people's plugins."""

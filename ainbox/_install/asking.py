@@ -1,0 +1,58 @@
+"""Asking each plugin on its own, so that one that fails hides nothing that the others have to say."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeVar
+
+from .._core.errors import MailboxError, storage_error
+from .._extend.manager import Plugin, Plugins
+
+Answer = TypeVar("Answer")
+
+
+class Offered(NamedTuple):
+    """Some plugin's code, to be run with its failure as a value."""
+
+    plugins: Plugins
+    plugin: Plugin
+
+    def attempt(self, step: Callable[[], object]) -> MailboxError | None:
+        with self.plugins.guard(self.plugin):
+            try:
+                step()
+            except MailboxError as error:
+                return error
+            except OSError as error:
+                return storage_error(error)
+            return None
+        return MailboxError(
+            f"The plugin {self.plugin.name!r} ({self.plugin.package}) failed: {self.plugin.fault}",
+            "Update or uninstall it.",
+        )
+
+
+def answers(
+    plugins: Plugins, hook: str, expected: type[Answer], **arguments: object
+) -> Iterator[tuple[Offered, Answer | MailboxError]]:
+    """What a plugin gave before it failed still counts."""
+    for plugin in plugins.every():
+        if hook in (plugin.hooks or ()):
+            source = Offered(plugins, plugin)
+            yield from ((source, answer) for answer in _answers_of(source, hook, expected, arguments))
+
+
+def _answers_of(
+    source: Offered, hook: str, expected: type[Answer], arguments: dict[str, object]
+) -> list[Answer | MailboxError]:
+    given: list[Answer | MailboxError] = []
+
+    def collect() -> None:
+        for answer in (source.plugin.hooks or {})[hook](**arguments):
+            for item in answer:
+                if not isinstance(item, expected):
+                    raise TypeError(f"{hook} gave {item!r}, not an ainbox.{expected.__name__}")
+                given.append(item)
+
+    failure = source.attempt(collect)
+    return [*given, failure] if failure else given

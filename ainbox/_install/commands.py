@@ -1,0 +1,92 @@
+"""`doctor` and `uninstall`."""
+
+from __future__ import annotations
+
+import click
+
+from .._cli.invocation import Invocation
+from .._core import extras, installation
+from .._core.text import inert_line
+from .._core.upkeep import Finding
+from . import doctor as examination
+from . import uninstalling
+
+
+@click.command()
+@click.option("--fix", is_flag=True, help="First apply the remedies that are safe.")
+@click.pass_context
+def doctor(context: click.Context, fix: bool) -> None:
+    """Check the install, settings, folders and plugins, and say how to mend what is wrong.
+
+    It exits 1 on a fault; a warning does not count.
+    """
+    invocation: Invocation = context.obj
+    mendings = examination.mend(invocation._mailbox_in(None)) if fix else []
+    for finding, failure in mendings:
+        if failure:
+            invocation.warn(f"Could not fix {finding.check}: {failure}")
+    fixed = [finding for finding, failure in mendings if not failure]
+    findings = examination.examine(invocation._mailbox_in(None))
+    healthy = all(finding.status != "fault" for finding in findings)
+    lines = [
+        *(f"fixed    {finding.check}: {finding.message}" for finding in fixed),
+        *(line for finding in findings for line in _lines(finding)),
+    ]
+    invocation.show(
+        "\n".join(map(inert_line, lines)),
+        {"ok": healthy, "findings": list(map(_data, findings)), "fixed": list(map(_data, fixed))},
+    )
+    context.exit(0 if healthy else 1)
+
+
+def _lines(finding: Finding) -> list[str]:
+    remedy = finding.remedy + (" `mailbox doctor --fix` does it." if finding.fix else "")
+    advice = [f"{'':9}{remedy.strip()}"] if remedy and finding.status != "ok" else []
+    return [f"{finding.status:9}{finding.check}: {finding.message}", *advice]
+
+
+def _data(finding: Finding) -> dict[str, object]:
+    return {
+        "check": finding.check,
+        "status": finding.status,
+        "message": finding.message,
+        "remedy": finding.remedy or None,
+        "fixable": finding.fix is not None,
+    }
+
+
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
+@click.pass_context
+def uninstall(context: click.Context, dry_run: bool) -> None:
+    """Take back what was installed: in agent hosts, then plugins, caches and the program itself.
+
+    Mail, settings, keys and the files in your projects stay.
+    """
+    invocation: Invocation = context.obj
+    outcomes = uninstalling.uninstall(invocation._plugins, dry_run=dry_run)
+    removed = [outcome.what for outcome in outcomes if not outcome.failure]
+    failures = [(what, failure) for what, failure in outcomes if failure]
+    last_step = None if installation.zipapp_command or failures else _line_that_removes_us()
+    lines = [
+        *(f"{'Would remove' if dry_run else 'Removed'} {what}" for what in removed),
+        *(f"Cannot remove {what}: {failure}" for what, failure in failures),
+        "The program stays; repeat this once that is mended." if failures else "Mail and settings stay.",
+        *([f"To remove the program itself, run: {last_step}"] if last_step else []),
+    ]
+    invocation.show(
+        "\n".join(map(inert_line, lines)),
+        {
+            "dry_run": dry_run,
+            "removed": removed,
+            "failed": [{"what": what, "message": e.message, "hint": e.hint} for what, e in failures],
+            "next": last_step,
+        },
+    )
+    context.exit(1 if failures else 0)
+
+
+def _line_that_removes_us() -> str:
+    return {"pipx": "pipx uninstall ainbox", "uv tool": "uv tool uninstall ainbox"}.get(
+        extras.installer()
+    ) or extras.package_line("uninstall", ["ainbox"])

@@ -1,0 +1,155 @@
+"""The checks of the settings, the workspace and the exchange. They create no folder and move no mail."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+
+from .._core import caches, files, message_files, places, settings
+from .._core.errors import MailboxError, typed_errors
+from .._core.names import nearest
+from .._core.session import Session
+from .._core.text import clip
+from .._core.upkeep import Finding
+from .doctor import fault
+
+_DAMAGED_FILES_SHOWN = 10
+
+
+def findings(session: Session) -> Iterator[Finding]:
+    checks: dict[str, Callable[[Session], Iterator[Finding]]] = {
+        "settings": _settings,
+        "workspace": _workspace,
+        "exchange": _exchange,
+        "cache": _cache,
+    }
+    for name, check in checks.items():
+        try:
+            with typed_errors():
+                yield from check(session)
+        except MailboxError as error:
+            yield fault(name, error)
+
+
+def _settings(session: Session) -> Iterator[Finding]:
+    current = session.settings
+    for path in dict.fromkeys((session.workspace.config, places.global_config())):
+        for key in settings.KEYS:
+            current.in_file(path, key)
+        for key in current.config(path):
+            if key not in settings.KEYS and (meant := nearest(key, settings.KEYS)):
+                message, remedy = (
+                    f"{path} sets {clip(key)!r}, which nothing reads",
+                    f"Rename it to {meant[0]}.",
+                )
+                yield Finding(check="settings", status="warning", message=message, remedy=remedy)
+    yield Finding(
+        check="settings",
+        status="ok",
+        message=f"the name is {current.agent.value}, from {current.agent.source}",
+    )
+
+
+def _workspace(session: Session) -> Iterator[Finding]:
+    workspace = session.workspace
+    if not os.path.lexists(workspace.mailbox) or places.is_home(workspace.path):
+        message = f"none in {workspace.path}; `mailbox init` makes one"
+        yield Finding(check="workspace", status="ok", message=message)
+        return
+    problems = [
+        *_folders(session),
+        *_unsent(session),
+        *_damaged("workspace", workspace.inbox, workspace.outbox),
+    ]
+    yield from problems or [Finding(check="workspace", status="ok", message=workspace.mailbox)]
+
+
+def _folders(session: Session) -> Iterator[Finding]:
+    mailbox = session.workspace.mailbox
+    present = os.listdir(mailbox)
+    if missing := [name for name in (*places.MAIL_FOLDERS, ".gitignore") if name not in present]:
+        yield Finding(
+            check="workspace",
+            status="warning",
+            message=f"{mailbox} lacks {', '.join(missing)}",
+            remedy="Run `mailbox init`.",
+            fix=session.workspace.create,
+        )
+    for name in ("", *places.MAIL_FOLDERS, "state"):
+        path = os.path.join(mailbox, name)
+        if os.path.lexists(path) and not _can_write_in(path):
+            yield _unwritable("workspace", path)
+
+
+def _unsent(session: Session) -> Iterator[Finding]:
+    queued = sum(map(message_files.is_message_name, files.list_folder(session.workspace.outbox)))
+    if queued:
+        message = f"{queued} in {session.workspace.outbox} not sent yet"
+        yield Finding(check="workspace", status="warning", message=message, remedy="Run `mailbox sync`.")
+
+
+def _damaged(check: str, *folders: str) -> Iterator[Finding]:
+    causes: dict[str, str] = {}
+    for folder in folders:
+        for name in sorted(filter(message_files.is_message_name, files.list_folder(folder))):
+            message_files.load(os.path.join(folder, name), causes.__setitem__, header_only=True)
+    messages = [f"{path} is passed over: {cause}" for path, cause in causes.items()]
+    if (more := len(messages) - _DAMAGED_FILES_SHOWN) > 1:
+        messages[-more:] = [f"{more} more files are passed over"]
+    for message in messages:
+        yield Finding(
+            check=check, status="warning", message=message, remedy="Mend the file, or move it away."
+        )
+
+
+def _exchange(session: Session) -> Iterator[Finding]:
+    root = session.settings.shared_root
+    if settings.is_url(root.value) or os.path.isdir(os.path.join(root.value, "shared")):
+        session.exchange.check_writable()
+    elif not _can_write_in(existing := _nearest_existing(root.value)):
+        yield _unwritable("exchange", existing)
+        return
+    elif existing != root.value and root.source != "default":
+        yield Finding(
+            check="exchange",
+            status="warning",
+            message=f"{root.value}, from {root.source}, does not exist",
+            remedy="Check the path, and that its disk is mounted. The first message creates it.",
+        )
+        return
+    scheme, _, rest = root.value.partition("://")
+    shown = f"{scheme}://{rest.rpartition('@')[2]}" if settings.is_url(root.value) else root.value
+    yield Finding(check="exchange", status="ok", message=f"{shown}, from {root.source}")
+
+
+def _cache(session: Session) -> Iterator[Finding]:
+    folder = caches.user_cache_folder()
+    if not _can_write_in(_nearest_existing(folder)):
+        yield Finding(
+            check="cache",
+            status="warning",
+            message=f"{folder} cannot be written, so commands are slower",
+            remedy="Check its owner and permissions, or set XDG_CACHE_HOME.",
+        )
+
+
+def _nearest_existing(path: str) -> str:
+    while not os.path.lexists(path) and path != os.path.dirname(path):
+        path = os.path.dirname(path)
+    return path
+
+
+def _can_write_in(folder: str) -> bool:
+    """By trying: a sandbox refuses what the folder's mode allows."""
+    try:
+        with files.staged(folder, b"", durable=False):
+            return True
+    except OSError:
+        return False
+
+
+def _unwritable(check: str, path: str) -> Finding:
+    if not os.path.isdir(path):
+        return Finding(check=check, status="fault", message=f"{path} is not a folder", remedy="Move it away.")
+    remedy = "Check its owner and permissions, and any sandbox."
+    return Finding(check=check, status="fault", message=f"{path} cannot be written", remedy=remedy)
