@@ -10,11 +10,11 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ._core import names, places, presence
+from ._core import host_sessions, names, places, presence, used_workspaces
 from ._core.errors import InvalidValueError, UsageError, typed_errors
 from ._core.message import Message, thread_of
 from ._core.session import Session
-from ._core.settings import Settings
+from ._core.settings import Settings, Unasked
 from ._core.text import valid_unicode
 from ._core.workspace import Workspace
 from ._extend.manager import Plugins
@@ -63,6 +63,7 @@ class Mailbox:
         shared: str | os.PathLike[str] | None = None,
         on_warning: Callable[[str], None] | None = None,
         _plugins: Plugins | None = None,
+        _unasked: Unasked | None = None,
     ) -> None:
         path = (
             places.find_workspace(places.current_folder())
@@ -70,7 +71,7 @@ class Mailbox:
             else os.path.realpath(workspace)
         )
         warn = on_warning or _log_warning
-        settings = Settings(path, agent, None if shared is None else os.fspath(shared))
+        settings = Settings(path, agent, None if shared is None else os.fspath(shared), _unasked)
         self._plugins = _plugins or Plugins(warn)
         self._session = Session(Workspace(path), settings, self._plugins, warn)
 
@@ -295,6 +296,28 @@ class Mailbox:
 def session_of(mailbox: Mailbox) -> Session:
     """For built-in features, which work below the public API."""
     return mailbox._session
+
+
+@typed_errors()
+def unasked_mailbox(
+    folder: str,
+    host_session: str | None,
+    agent: str | None = None,
+    *,
+    on_warning: Callable[[str], None],
+    plugins: Plugins | None = None,
+) -> Mailbox | None:
+    """For hooks, the MCP server and wake-ups. None unless the user has used the workspace of `folder`.
+
+    A link that leads out of it is a `StorageError`. The checks hold for now, so a server asks each time.
+    """
+    path = places.find_workspace(os.path.realpath(folder))
+    recorded = used_workspaces.settings_of(path)
+    if recorded is None:
+        return None
+    used_workspaces.refuse_links_out(Workspace(path))
+    unasked = Unasked(recorded, host_session and host_sessions.latest_id(host_session))
+    return Mailbox(path, agent, on_warning=on_warning, _plugins=plugins, _unasked=unasked)
 
 
 def _thread_name(correlation_id: str | None) -> str | None:

@@ -4,7 +4,7 @@ from ainbox._api import session_of
 from ainbox._core.caches import change_stamp, is_settled
 from ainbox._extend.notices import triggers_for
 
-from support import eventually
+from support import drop, eventually
 
 
 def test_unread_mail_is_a_notice_until_its_command_has_run(alice, bob):
@@ -15,6 +15,21 @@ def test_unread_mail_is_a_notice_until_its_command_has_run(alice, bob):
     assert (first.sender, first.summary, first.preview) == ("alice", "First", "x" * 280)
     bob.run(*first.command.split()[1:])
     assert bob.notices() == [second]
+
+
+def test_a_long_backlog_is_counted(bob):
+    for number in range(230):
+        drop(bob.box / "inbox", id=f"aaaa0000-{number:04}", subject=f"No. {number}", body="é" * 5000)
+    backlog, *newest = bob.notices()
+    assert (backlog.count, len(newest)) == (30, 200)
+    assert (newest[-1].summary, newest[-1].preview) == ("No. 229", "é" * 280)
+
+
+def test_a_large_message_that_a_killed_reader_left_behind_is_no_notice(bob):
+    for folder in ("inbox", "archive"):
+        drop(bob.box / folder, body="x" * 50_000)
+    assert bob.notices() == []
+    assert bob.files("inbox") == []
 
 
 def test_new_mail_moves_a_timestamp(alice, bob):

@@ -35,7 +35,7 @@ EVERY_COMMAND = """
     _core _core.caches _core.clock _core.config_file _core.errors _core.exchange _core.files
     _core.folder_index _core.header _core.id_ledger _core.ids _core.locks _core.message _core.message_files
     _core.message_format _core.names _core.places _core.presence _core.scalars _core.session
-    _core.settings _core.text _core.workspace
+    _core.host_sessions _core.state_files _core.used_workspaces _core.settings _core.text _core.workspace
     _exchange _exchange.folder _exchange.folder_records _exchange.plugin _exchange.shared_root
     _extend _extend.builtin _extend.discovery _extend.hookspecs _extend.manager _mail _mail.plugin
 """

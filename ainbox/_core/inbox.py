@@ -38,11 +38,14 @@ class Inbox:
         in_thread = set(index.names(thread))
         return [name for name in names if name in in_thread]
 
-    def load(self, name: str) -> Stored | None:
+    def load(self, name: str, *, header_only: bool = False) -> Stored | None:
         """The message in a file, if as it stands now it is unread mail for this agent."""
-        stored = message_files.load(os.path.join(self._workspace.inbox, name), self._session.report_damage)
+        path = os.path.join(self._workspace.inbox, name)
+        stored = message_files.load(path, self._session.report_damage, header_only=header_only)
         if stored is None:
             return None
+        if header_only and os.path.lexists(os.path.join(self._workspace.archive, stored.name)):
+            return self.load(name)  # Telling whether that is the same message takes the whole body.
         if stored.message.to != self._session.agent or is_expired(stored.message):
             self._index.correct([name])
             return None

@@ -19,6 +19,8 @@ class Notice:
     """The `mailbox` line that deals with it."""
     at: datetime
     preview: str = ""
+    count: int = 1
+    """How many things it stands for."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from . import clock, places
+from . import clock, places, used_workspaces
 from .errors import InvalidValueError, MailboxError
 from .exchange import Record
 from .names import DEAD_LETTERS, nearest
@@ -55,6 +55,9 @@ def _host_name() -> str:
 
 def announce(session: Session) -> None:
     """Record that the agent is here. That it cannot be recorded never fails a command."""
+    if not session.settings.unasked:
+        with suppress(MailboxError, OSError):
+            used_workspaces.remember(session.workspace.path, session.settings.of_workspace())
     if session.agent != DEAD_LETTERS:
         with suppress(MailboxError, OSError):
             _announce(session)
@@ -69,7 +72,7 @@ def _announce(session: Session) -> None:
     others = [place for place in seen_at if place is not before]
     here = {**before, **where, "project": places.project_of(session.workspace.path), "seen": now}
     rival = next((place for place in others if _is_rival(place, here)), None)
-    if rival and now - here["warned"] > _WARN_AGAIN_SECONDS:
+    if rival and not session.settings.unasked and now - here["warned"] > _WARN_AGAIN_SECONDS:
         here["warned"] = now
         session.warn(
             f"The name {session.agent!r} is also in use in {rival['workspace']}, so either place may get its "

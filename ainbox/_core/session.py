@@ -86,7 +86,8 @@ class Session:
             marker = os.path.join(folder, "reported", caches.short_name(state))
             if os.path.exists(marker):
                 return
-            files.replace(marker, b"", durable=False)
+            if not self.settings.unasked:  # Nobody may be reading, so the next command warns too.
+                files.replace(marker, b"", durable=False)
         self.warn(f"Skipped {place}: {cause}. Mend the file, or move it away.")
 
     def _shared_cache(self) -> str:

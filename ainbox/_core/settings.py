@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from . import config_file, places
+from . import config_file, host_sessions, places
 from .errors import InvalidValueError
 from .names import checked_name
 from .text import clip, single_line
@@ -45,19 +45,39 @@ def checked_value(key: str, value: str, source: str) -> str:
     return value
 
 
+class Unasked(NamedTuple):
+    """What stands in for the workspace's config and the shell's session, where no user gave a command."""
+
+    recorded: dict[str, str]
+    host_session: str | None
+
+
 class Settings:
-    def __init__(self, workspace: str, agent: str | None = None, shared: str | None = None) -> None:
+    def __init__(
+        self,
+        workspace: str,
+        agent: str | None = None,
+        shared: str | None = None,
+        unasked: Unasked | None = None,
+    ) -> None:
         self._workspace = workspace
         self._agent = agent
         self._shared = shared
         self._configs: dict[str, dict[str, Any]] = {}
         self.local_config = _config_of(workspace)
+        self.unasked = unasked
+        if unasked:
+            self._configs[self.local_config] = unasked.recorded
 
     @cached_property
     def agent(self) -> Setting:
         if self._agent is not None:
             return Setting(checked_name(self._agent), "--as")
-        if chosen := self._variable("MAILBOX_AGENT_ID", "agent_id") or self.configured("agent_id"):
+        if (
+            chosen := self._variable("MAILBOX_AGENT_ID", "agent_id")
+            or self._bound()
+            or self.configured("agent_id")
+        ):
             return chosen
         hint = "Choose one with --as NAME, or `mailbox config --set agent_id NAME`."
         return Setting(checked_name(os.path.basename(self._workspace), "folder name", hint), "folder name")
@@ -72,6 +92,14 @@ class Settings:
     @cached_property
     def auto_sync(self) -> Setting:
         return self.configured("auto_sync") or Setting("false", "default")
+
+    def of_workspace(self) -> dict[str, str]:
+        """What the workspace's own files say, whatever comes before them in this process."""
+        found = {key: setting.value for key in KEYS if (setting := self.in_file(self.local_config, key))}
+        for folder in (self._workspace, *places.counterparts(self._workspace)):
+            if root := self.in_file(_config_of(folder), "shared_mailbox_path"):
+                return {**found, "shared_mailbox_path": _located(root.value, folder)}
+        return found
 
     def configured(self, key: str) -> Setting | None:
         return self.in_file(self.local_config, key) or self.in_file(places.global_config(), key)
@@ -96,9 +124,14 @@ class Settings:
         yield self._variable("MAILBOX_SHARED", key), self._workspace
         yield self.in_file(self.local_config, key), self._workspace
         checkouts = places.counterparts(self._workspace)
-        for checkout in checkouts:
+        for checkout in () if self.unasked else checkouts:
             yield self.in_file(_config_of(checkout), key), checkout
         yield self.in_file(places.global_config(), key), checkouts[0] if checkouts else self._workspace
+
+    def _bound(self) -> Setting | None:
+        session_id = self.unasked.host_session if self.unasked else host_sessions.current()
+        name = session_id and host_sessions.bound_name(self._workspace, session_id)
+        return Setting(name, "mailbox name") if name else None
 
     @staticmethod
     def _variable(name: str, key: str) -> Setting | None:

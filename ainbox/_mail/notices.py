@@ -4,22 +4,38 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .._core import clock
 from .._core.inbox import Inbox
 from .._core.notices import Notice
 from .._core.session import Session
 
 PREVIEW_LENGTH = 280
+NEWEST = 200
+"""So many get a notice each. Older ones are only counted, so that a huge inbox costs no more."""
 
 
 def unread_mail(session: Session) -> Iterator[Notice]:
-    for stored in Inbox(session).unread():
-        message = stored.message
+    inbox = Inbox(session)
+    names = inbox.names()
+    for name in names[-NEWEST:]:
+        if stored := inbox.load(name, header_only=True):
+            message = stored.message
+            yield Notice(
+                key=f"mail:{message.id}",
+                kind="mail",
+                sender=message.sender,
+                summary=message.subject,
+                command=f"mailbox read --id {message.id}",
+                at=message.sent_at,
+                preview=message.body[:PREVIEW_LENGTH],
+            )
+    if older := len(names[:-NEWEST]):
         yield Notice(
-            key=f"mail:{message.id}",
-            kind="mail",
-            sender=message.sender,
-            summary=message.subject,
-            command=f"mailbox read --id {message.id}",
-            at=message.sent_at,
-            preview=message.body[:PREVIEW_LENGTH],
+            key="mail-backlog",
+            kind="backlog",
+            sender=None,
+            summary=f"{older} older unread",
+            command="mailbox read",
+            at=clock.from_epoch(0),
+            count=older,
         )

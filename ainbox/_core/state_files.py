@@ -1,0 +1,22 @@
+"""Small JSON objects of our own. One that is missing or damaged reads as empty."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from . import files
+
+
+def load(path: str) -> dict[str, Any]:
+    try:
+        value = json.loads(files.read_bytes(path) or b"{}")
+    except (OSError, ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def update(path: str, **changes: object) -> None:
+    """Keys that a later release has added stay."""
+    value = {"schema": 1, **load(path), **changes}
+    files.replace(path, json.dumps(value).encode() + b"\n", durable=False)

@@ -1,0 +1,60 @@
+"""The workspaces that the user has used with an explicit command.
+
+A cloned repository may bring a `.mailbox/` of its own, and hooks and the MCP server run unasked. So they act
+only where there is a record, which lies outside the workspace, and they go by the settings in that record.
+"""
+
+from __future__ import annotations
+
+import os
+from typing import TYPE_CHECKING
+
+from . import caches, places, state_files
+from .errors import StorageError
+
+if TYPE_CHECKING:
+    from .workspace import Workspace
+
+# Only ever added to by name, or not touched at all, and they can be huge.
+_NOT_LOOKED_INTO = ("archive", "sent", "draft")
+
+
+def records_folder() -> str:
+    return os.path.join(places.global_folder(), "state", "workspaces")
+
+
+def record_path(workspace: str) -> str:
+    name = caches.short_name(workspace) + caches.short_name(workspace[::-1])
+    return os.path.join(records_folder(), f"{name}.json")
+
+
+def remember(workspace: str, settings: dict[str, str]) -> None:
+    if settings_of(workspace) != settings:
+        state_files.update(record_path(workspace), workspace=workspace, settings=settings)
+
+
+def settings_of(workspace: str) -> dict[str, str] | None:
+    """What the workspace's own config said when it was last used. None if it never was."""
+    record = state_files.load(record_path(workspace))
+    settings = record.get("settings")
+    if record.get("workspace") != workspace or not isinstance(settings, dict):
+        return None
+    return settings if all(isinstance(value, str) for value in settings.values()) else None
+
+
+def refuse_links_out(workspace: Workspace) -> None:
+    inside = os.path.join(workspace.path, "")
+    pending, seen = [workspace.mailbox], set()
+    while pending:
+        path = pending.pop()
+        real = os.path.realpath(path)
+        if not real.startswith(inside):
+            raise StorageError(
+                f"{path} is a link that leaves the workspace, so nothing is done there unasked",
+                "Put the real file or folder in its place.",
+            )
+        is_skipped = os.path.dirname(path) == workspace.mailbox and os.path.basename(path) in _NOT_LOOKED_INTO
+        if not is_skipped and real not in seen and os.path.isdir(real):
+            seen.add(real)
+            with os.scandir(path) as entries:
+                pending += [entry.path for entry in entries if not entry.is_file(follow_symlinks=False)]
