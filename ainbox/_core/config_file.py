@@ -65,16 +65,16 @@ def _yaml_pairs(content: str) -> list[tuple[str, Any]]:
     return [(key, value.rstrip("\n") if isinstance(value, str) else value) for key, value in document.items()]
 
 
-def set_value(path: str, key: str, value: str) -> None:
-    """An empty value unsets. Comments, encoding and line ends are kept."""
+def set_value(path: str, key: str, value: str | list[str]) -> None:
+    """An empty string unsets. Comments, encoding and line ends are kept."""
     from . import locks
 
     with locks.locked(os.path.join(os.path.dirname(path), "state", "locks", "config.lock")):
-        expected = {**read(path), key: value}
+        expected = {**read(path), folded_key(key): value}
         if value in _ABSENT:
-            del expected[key]
+            del expected[folded_key(key)]
         data = files.read_bytes(path) or b""
-        edited = _with_value(text.decode(data), key, scalars.written(value) if value else "")
+        edited = _with_value(text.decode(data), key, _written(value))
         try:
             as_expected = _parse(edited) == expected
         except Malformed:
@@ -85,18 +85,29 @@ def set_value(path: str, key: str, value: str) -> None:
         files.rewrite_users_file(path, mark + edited.encode(encoding))
 
 
+def _written(value: str | list[str]) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(scalars.quoted, value))}]"
+    return scalars.written(value) if value else ""
+
+
 def _with_value(content: str, key: str, written: str) -> str:
     newline = text.line_end_of(content)
     lines = content.splitlines(keepends=True)
     settings = [line for line in lines if line.strip() not in ("", "---") and line.lstrip()[0] != "#"]
     margin = settings[0][: len(settings[0]) - len(settings[0].lstrip())] if settings else ""
-    found = False
+    found = in_old_value = False
     for number, line in enumerate(lines):
+        if line.strip() and line.lstrip()[0] != "#":
+            in_old_value = in_old_value and line.removeprefix(margin).startswith((" ", "- ", "]"))
+            if in_old_value:
+                lines[number] = ""
+                continue
         typed_key, colon, rest = line.rstrip("\r\n").partition(":")
         spelling = typed_key.removeprefix(margin).rstrip()
-        if colon and folded_key(scalars.unquoted(spelling) or spelling) == key:
+        if colon and folded_key(scalars.unquoted(spelling) or spelling) == folded_key(key):
             lines[number] = f"{typed_key}: {written}".rstrip() + _comment_in(rest) + newline
-            found = True
+            found = in_old_value = True
     if not found:
         end = next((number for number, line in enumerate(lines) if line.rstrip() == "..."), len(lines))
         if end and not lines[end - 1].endswith(("\n", "\r")):

@@ -6,7 +6,7 @@ import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -15,21 +15,27 @@ if TYPE_CHECKING:
 _FALLBACK_POLL_SECONDS = 0.25
 
 
-@contextmanager
-def watching(folder: str, wake: Callable[[], None]) -> Iterator[None]:
+def watching(folder: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
     """Call `wake` when a file in `folder` appears or is written. Without events, call it often."""
-    observer = _start_observer(folder, wake)
+    return watching_names(folder, lambda name: wake())
+
+
+@contextmanager
+def watching_names(folder: str, on_file: Callable[[str | None], None]) -> Iterator[None]:
+    """The same, with the file's name, or None where there are no events."""
+    observer = _start_observer(folder, on_file)
     if observer is None:
-        with _ticking(wake):
+        with _ticking(lambda: on_file(None)):
             yield
         return
     try:
         yield
     finally:
-        observer.stop()
+        # Linux takes some ten milliseconds to drop a watch, and whoever waited has a result to hand on.
+        threading.Thread(target=observer.stop, daemon=True).start()
 
 
-def _start_observer(folder: str, wake: Callable[[], None]) -> BaseObserver | None:
+def _start_observer(folder: str, on_file: Callable[[str | None], None]) -> BaseObserver | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # watchdog warns when it has no compiled part.
         from watchdog import events, observers
@@ -40,8 +46,9 @@ def _start_observer(folder: str, wake: Callable[[], None]) -> BaseObserver | Non
 
     class Handler(events.FileSystemEventHandler):
         def on_any_event(self, event: events.FileSystemEvent) -> None:
-            if not os.path.basename(os.fsdecode(event.dest_path or event.src_path)).startswith("."):
-                wake()
+            name = os.path.basename(os.fsdecode(event.dest_path or event.src_path))
+            if not name.startswith("."):
+                on_file(name)
 
     kinds = [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent]
     observer = observers.Observer()

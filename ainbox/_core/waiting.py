@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TypeVar
 
-from .errors import InvalidValueError
+from .errors import InvalidValueError, MailboxError
 
 Found = TypeVar("Found")
 Watch = Callable[[Callable[[], None]], AbstractContextManager[object]]
@@ -16,6 +16,37 @@ Watch = Callable[[Callable[[], None]], AbstractContextManager[object]]
 
 # Network and container mounts report no events.
 SAFETY_POLL_SECONDS = 2.0
+
+_this_thread = threading.local()
+
+
+class CalledOffError(MailboxError):
+    code = "interrupted"
+    exit_status = 130
+
+
+class CallOff:
+    """Lets one thread end the waits of another, however deep in a feature they are."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Event()
+        self._is_set = False
+
+    def set(self) -> None:
+        self._is_set = True
+        self._changed.set()
+
+    def check(self) -> None:
+        if self._is_set:
+            raise CalledOffError("The wait was called off", "Nothing was lost.")
+
+    @contextmanager
+    def in_this_thread(self) -> Iterator[None]:
+        _this_thread.call_off = self
+        try:
+            yield
+        finally:
+            del _this_thread.call_off
 
 
 def check_timeout(timeout: float | None) -> None:
@@ -36,12 +67,14 @@ def wait_until(
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     if (found := look()) is not None or timeout == 0:
         return found
-    changed = threading.Event()
+    call_off: CallOff = getattr(_this_thread, "call_off", None) or CallOff()
+    changed = call_off._changed
     with ExitStack() as stack:
         for watch in watches:
             stack.enter_context(watch(changed.set))
         while True:
             changed.clear()
+            call_off.check()
             remaining = deadline - time.monotonic()
             if (found := look()) is not None or remaining <= 0:
                 return found

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .._core.exchange import Exchange, ExchangeRequest
     from .._core.notices import Notice, Triggers
     from .._core.upkeep import Finding, Removal
+    from .tools import Tool
 
 PROJECT = "ainbox"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -61,12 +62,21 @@ def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
 
 
 @hookspec
-def ainbox_notices(mailbox: Mailbox) -> Iterable[Notice]:
-    """List what awaits this agent, and consume nothing. The caller has synced. Not yet public."""
+def ainbox_notices(mailbox: Mailbox, unread_mail: bool) -> Iterable[Notice]:
+    """List what awaits this agent, and consume nothing. The caller has synced. Not yet public.
+
+    `unread_mail` is False for a caller that follows the mail itself, and wants only the rest.
+    """
     raise NotImplementedError
 
 
 @hookspec
-def ainbox_notice_triggers(mailbox: Mailbox) -> Iterable[Triggers]:
+def ainbox_notice_triggers(mailbox: Mailbox, unread_mail: bool) -> Iterable[Triggers]:
     """Say what must change before `ainbox_notices` can answer otherwise. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_tools() -> Iterable[Tool]:
+    """Offer tools to the clients of `mailbox mcp`. Not yet public."""
     raise NotImplementedError

@@ -13,13 +13,13 @@ if TYPE_CHECKING:
 Answer = TypeVar("Answer")
 
 
-def notices_for(mailbox: Mailbox) -> list[Notice]:
+def notices_for(mailbox: Mailbox, *, unread_mail: bool = True) -> list[Notice]:
     """Oldest first."""
-    return sorted(_answers(mailbox, "ainbox_notices", Notice), key=lambda notice: notice.at)
+    return sorted(_answers(mailbox, "ainbox_notices", Notice, unread_mail), key=lambda notice: notice.at)
 
 
-def triggers_for(mailbox: Mailbox) -> Triggers:
-    each = list(_answers(mailbox, "ainbox_notice_triggers", Triggers))
+def triggers_for(mailbox: Mailbox, *, unread_mail: bool = True) -> Triggers:
+    each = list(_answers(mailbox, "ainbox_notice_triggers", Triggers, unread_mail))
     return Triggers(
         paths=tuple(sorted({path for triggers in each for path in triggers.paths})),
         collections=tuple(sorted({name for triggers in each for name in triggers.collections})),
@@ -27,9 +27,9 @@ def triggers_for(mailbox: Mailbox) -> Triggers:
     )
 
 
-def _answers(mailbox: Mailbox, hook: str, expected: type[Answer]) -> Iterator[Answer]:
+def _answers(mailbox: Mailbox, hook: str, expected: type[Answer], unread_mail: bool) -> Iterator[Answer]:
     plugins = mailbox._plugins
-    for plugin, answers in plugins.call(hook, mailbox=mailbox):
+    for plugin, answers in plugins.call(hook, mailbox=mailbox, unread_mail=unread_mail):
         checked = []
         with plugins.guard(plugin):
             if not all(isinstance(answer, expected) for answer in answers):

@@ -34,14 +34,15 @@ def ainbox_commands() -> list[Command]:
 
 
 @hookimpl
-def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
-    from .notices import unread_mail
+def ainbox_notices(mailbox: Mailbox, unread_mail: bool) -> Iterator[Notice]:
+    from . import notices
 
-    return unread_mail(session_of(mailbox))
+    if unread_mail:
+        yield from notices.unread_mail(session_of(mailbox))
 
 
 @hookimpl
-def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
+def ainbox_notice_triggers(mailbox: Mailbox, unread_mail: bool) -> list[Triggers]:
     from .._core.notices import Triggers
 
-    return [Triggers(paths=(session_of(mailbox).workspace.inbox,))]
+    return [Triggers(paths=(session_of(mailbox).workspace.inbox,))] if unread_mail else []
