@@ -15,7 +15,6 @@ from ._core.errors import InvalidValueError, UsageError, typed_errors
 from ._core.message import Message, thread_of
 from ._core.session import Session
 from ._core.settings import Settings, Unasked
-from ._core.text import valid_unicode
 from ._core.workspace import Workspace
 from ._extend.manager import Plugins
 
@@ -103,6 +102,7 @@ class Mailbox:
     ) -> builtins.list[Message]:
         """Queue one message per recipient; with `now` or the setting `auto_sync`, push them too.
 
+        `to` may name `@all` or a group.
         A repeat with the same `send_key` returns the first messages. `strict` refuses unknown names.
         """
         from ._core.letter import compose
@@ -115,6 +115,7 @@ class Mailbox:
             expires_at=expires_at,
             in_reply_to=in_reply_to,
             fields=fields,
+            audience_of=self._audience,
         )
         now = self._session.settings.auto_sync.value == "true" or now
         self._check_recipients(letter, strict=strict)
@@ -138,6 +139,24 @@ class Mailbox:
             self._session, threads.find_any(self._session, id), body, subject, expires_at
         )
         return self._queue(letter, send_key, now=True)[0]
+
+    @typed_errors()
+    def reply_all(
+        self,
+        id: str,
+        body: str = "",
+        *,
+        subject: str | None = None,
+        expires_at: str | datetime | timedelta | None = None,
+        send_key: str | None = None,
+    ) -> builtins.list[Message]:
+        """The same, with a copy for every other agent in the thread."""
+        from ._core import reading, threads
+
+        reading.fresh_inbox(self._session)
+        original = threads.find_any(self._session, id)
+        letter = threads.reply_to(self._session, original, body, subject, expires_at, self._audience)
+        return self._queue(letter, send_key, now=True)
 
     @typed_errors()
     def sync(self, *, push: bool = True, pull: bool = True) -> SyncResult:
@@ -176,7 +195,7 @@ class Mailbox:
             raise UsageError("--id and --correlation-id are mutually exclusive", "Give one of them.")
         inbox = reading.fresh_inbox(self._session)
         if id is None:
-            return reading.read_oldest(self._session, inbox, _thread_name(correlation_id), handle)
+            return reading.read_oldest(self._session, inbox, names.thread_name(correlation_id), handle)
         return reading.read_by_id(self._session, inbox, id, handle)
 
     def archive(self, id: str) -> Message:
@@ -192,7 +211,7 @@ class Mailbox:
             raise UsageError("A thread is named by --id or by --correlation-id", "Give one of them.")
         pushing.push_if_possible(self._session)
         reading.fresh_inbox(self._session)
-        thread = _thread_name(correlation_id) or thread_of(threads.find_any(self._session, id or ""))
+        thread = names.thread_name(correlation_id) or thread_of(threads.find_any(self._session, id or ""))
         return threads.collect(self._session, thread)
 
     @typed_errors()
@@ -203,7 +222,7 @@ class Mailbox:
         from ._core import awaiting
 
         sender = None if sender is None else names.checked_name(sender, "sender")
-        return awaiting.first_unread(self._session, sender, _thread_name(correlation_id), timeout)
+        return awaiting.first_unread(self._session, sender, names.thread_name(correlation_id), timeout)
 
     def ask(
         self,
@@ -243,6 +262,10 @@ class Mailbox:
         presence.announce(self._session)
         return presence.known_agents(self._session)
 
+    def _audience(self, name: str) -> builtins.list[str]:
+        _, reached = next(self._plugins.call("ainbox_audience", mailbox=self, name=name))
+        return builtins.list(reached)
+
     def _check_recipients(self, letter: Letter, *, strict: bool) -> None:
         presence.announce(self._session)
         presence.check_recipients(self._session, letter.to, strict=strict)
@@ -271,8 +294,8 @@ class Mailbox:
         from ._core import awaiting
         from ._core.letter import compose
 
-        letter = compose(to, subject, body, correlation_id=correlation_id)
-        if len(letter.to) > 1:
+        letter = compose(to, subject, body, correlation_id=correlation_id, audience_of=self._audience)
+        if letter.audience:
             raise InvalidValueError("A question goes to one agent", "For several, use `send` and `wait`.")
         self._check_recipients(letter, strict=strict)
         return awaiting.put_question(self._session, letter, send_key, timeout)
@@ -318,9 +341,3 @@ def unasked_mailbox(
     used_workspaces.refuse_links_out(Workspace(path))
     unasked = Unasked(recorded, host_session and host_sessions.latest_id(host_session))
     return Mailbox(path, agent, on_warning=on_warning, _plugins=plugins, _unasked=unasked)
-
-
-def _thread_name(correlation_id: str | None) -> str | None:
-    if correlation_id == "":
-        raise InvalidValueError("The correlation id is empty", "Give one, or leave the option out.")
-    return correlation_id and valid_unicode(correlation_id, "correlation id")

@@ -1,6 +1,7 @@
 """Driving real `mailbox` processes, and putting them in trouble."""
 
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -119,6 +120,24 @@ class Agent:
                 process.wait()
 
 
+def kills(one, sandbox, *arguments):
+    """From the same start each time, kill the command at each of its steps in turn."""
+    start = sandbox.workspace("start")
+    places = (one.folder, sandbox.home)
+    for place in places:
+        shutil.copytree(place, start / place.name)
+    for step in itertools.count(1):
+        result = one.killed_at(step, *arguments)
+        if result.status == 0:
+            assert step > 4, "no steps were found"
+            return
+        assert result.status == -9
+        yield result
+        for place in places:
+            shutil.rmtree(place)
+            shutil.copytree(start / place.name, place)
+
+
 def messages_in(folder):
     return sorted(Path(folder).glob("*.md"))
 
@@ -196,3 +215,18 @@ def read_only(folder):
     finally:
         for path, mode in modes.items():
             path.chmod(mode)
+
+
+def at_terminal(one, *arguments):
+    """What a command that succeeds writes to stderr when that is a terminal."""
+    import pty
+
+    ours, theirs = pty.openpty()
+    process = one.start(*arguments, stdout=subprocess.DEVNULL, stderr=theirs, env={"TERM": "xterm"})
+    os.close(theirs)
+    shown = b""
+    with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+        while chunk := terminal.read(65536):
+            shown += chunk
+    assert finish(process).status == 0, shown
+    return shown.decode()

@@ -20,7 +20,7 @@ SEND = ("send", "--to", "bob", "--subject", "s")
         (3, (*SEND, "--subject", "a\u2028b"), "line break"),
         (3, (*SEND, "--correlation-id", "a\rb"), "line break"),
         (3, (*SEND, "--to", "carol\n"), "line break"),
-        (3, (*SEND, "--to", "@all"), "starts with @"),
+        (3, (*SEND, "--as", "@all"), "starts with @"),
         (3, (*SEND, "--to", "x" * 129), "longer than 128"),
         (3, ("send", "--to", " , ", "--subject", "s"), "empty"),
         (3, (*SEND, "--as", "a,b"), "comma"),

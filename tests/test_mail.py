@@ -207,7 +207,7 @@ def test_a_draft_is_sent_and_kept(alice, bob, agent):
     alice.run("send", "--now", "--draft", draft)
     read = bob.json("read")
     assert (read["from"], read["subject"], read["correlation_id"]) == ("alice", "Re: plan #2", "t")
-    assert (read["fields"], read["body"]) == ({"ticket": "007"}, "Text\n")
+    assert (read["fields"], read["body"]) == ({"ticket": "007", "recipients": "bob, carol"}, "Text\n")
     alice.run("send", "--now", "--draft", "plan", "--to", "carol", "--subject", "Again")
     assert (bob.subjects(), agent("carol").subjects()) == ([], ["Re: plan #2", "Again"])
 

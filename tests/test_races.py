@@ -2,12 +2,11 @@
 
 import itertools
 import json
-import shutil
 import sys
 
 import pytest
 
-from support import drop, finish, messages_in
+from support import drop, finish, kills, messages_in
 
 # Waits for a line on stdin, so that all racers start together.
 _RACER = "import sys; from ainbox import *; box = Mailbox(agent=sys.argv[-1]); print(flush=True); input()\n"
@@ -74,24 +73,6 @@ else:
         assert [entry for entry in seen if entry[0] == sender] == [
             f"{sender}:{number}" for number in range(60)
         ]
-
-
-def kills(one, sandbox, *arguments):
-    """From the same start each time, kill the command at each of its steps in turn."""
-    start = sandbox.workspace("start")
-    places = (one.folder, sandbox.home)
-    for place in places:
-        shutil.copytree(place, start / place.name)
-    for step in itertools.count(1):
-        result = one.killed_at(step, *arguments)
-        if result.status == 0:
-            assert step > 4, "no steps were found"
-            return
-        assert result.status == -9
-        yield result
-        for place in places:
-            shutil.rmtree(place)
-            shutil.copytree(start / place.name, place)
 
 
 @pytest.mark.posix

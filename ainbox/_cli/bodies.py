@@ -15,6 +15,8 @@ from .._core.message_format import BODY_TOO_LONG, MAX_BODY
 from . import output
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
+_MAX_BATCH = 256 * 1024 * 1024
+_BATCH_TOO_LONG = "it is longer than 256 MiB"
 
 
 def body_options(command: Decorated) -> Decorated:
@@ -51,3 +53,16 @@ def _read(stream: BinaryIO, source: str) -> str:
     except Malformed as error:
         hint = LARGE_BODY_HINT if str(error) == BODY_TOO_LONG else "Convert it to UTF-8, or send its path."
         raise InvalidValueError(f"Cannot send {source}: {error}", hint) from None
+
+
+def read_batch(path: str) -> str:
+    try:
+        if path == "-":
+            return text.read_limited(sys.stdin.buffer, _MAX_BATCH, _BATCH_TOO_LONG) if sys.stdin else ""
+        with open(path, "rb") as stream:
+            return text.read_limited(stream, _MAX_BATCH, _BATCH_TOO_LONG)
+    except FileNotFoundError:
+        raise NotFoundError(f"There is no file {path}", "Check the path given to --batch.") from None
+    except Malformed as error:
+        hint = "Split it." if str(error) == _BATCH_TOO_LONG else "Convert it to UTF-8."
+        raise InvalidValueError(f"Cannot send {'stdin' if path == '-' else path}: {error}", hint) from None

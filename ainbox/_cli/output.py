@@ -49,10 +49,14 @@ def lost_output(error: OSError) -> OutputError:
 
 
 def write_json(value: object) -> None:
+    write(json_line(value))
+
+
+def json_line(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
     if not text.isprintable():
         text = "".join(c if c.isprintable() else json.dumps(c)[1:-1] for c in text)
-    write(text)
+    return text
 
 
 def note(text: str) -> None:

@@ -101,6 +101,12 @@ def deadline(value: str | datetime | timedelta, what: str) -> datetime:
         ) from None
 
 
+def moment_past(value: str, what: str) -> datetime:
+    """A time, or a duration before now."""
+    seconds = parse_duration(value)
+    return deadline(value, what) if seconds is None else from_epoch(max(0, math.ceil(time.time() - seconds)))
+
+
 def ago(moment: datetime) -> str:
     seconds = max(0, int((now() - moment).total_seconds()))
     for unit in "dhm":

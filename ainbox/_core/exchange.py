@@ -27,6 +27,8 @@ class Claim(NamedTuple):
 
     parcels: list[Stored]
     acknowledge: Callable[[Stored], None]
+    total: int | None = None
+    """How many messages this claim and the following ones hold, if that is known."""
 
 
 class Record(NamedTuple):

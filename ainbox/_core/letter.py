@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
-from . import clock, header, message_format, names, text
+from . import clock, header, ids, message_format, names, text
 from .errors import InvalidValueError
 from .message import Message
 
 LARGE_BODY_HINT = "Save it in a file and send that file's path."
+RECIPIENTS_FIELD = "recipients"
+# Every reader pays for the list, so a longer one gives way to the groups that it came from.
+_LONGEST_RECIPIENTS = 1000
 
 
 class Letter(NamedTuple):
@@ -23,6 +26,8 @@ class Letter(NamedTuple):
     """A repeat of `30m` is the same input, though it comes to a later time."""
     in_reply_to: str | None
     fields: dict[str, str]
+    audience: tuple[str, ...] = ()
+    """For a broadcast, the names and groups as they were given."""
 
 
 def compose(
@@ -34,12 +39,21 @@ def compose(
     expires_at: str | datetime | timedelta | None = None,
     in_reply_to: str | None = None,
     fields: Mapping[str, str] | None = None,
+    audience_of: Callable[[str], list[str]] | None = None,
 ) -> Letter:
+    """With `audience_of`, which resolves `@name`, a letter to a group or several names is a broadcast."""
+    given = names.recipients(to, groups=audience_of is not None)
+    reached = [
+        name
+        for part in given
+        for name in (audience_of(part[1:]) if audience_of and part[0] == "@" else [part])
+    ]
+    is_broadcast = audience_of is not None and (len(given) > 1 or given != reached)
     body = text.valid_unicode(body, "body")
     if message_format.body_size(body) > message_format.MAX_BODY:
         raise InvalidValueError("The body is longer than 10 MiB", LARGE_BODY_HINT)
     return Letter(
-        to=names.recipients(to),
+        to=list(dict.fromkeys(reached)),
         subject=text.single_line(subject, "subject"),
         body=message_format.with_final_newline(body),
         correlation_id=text.single_line(correlation_id, "correlation id") if correlation_id else None,
@@ -47,6 +61,7 @@ def compose(
         expiry_as_given=str(expires_at),
         in_reply_to=text.single_line(in_reply_to, "id of the answered message") if in_reply_to else None,
         fields={_checked_key(key): _checked_value(key, value) for key, value in (fields or {}).items()},
+        audience=tuple(given) if is_broadcast else (),
     )
 
 
@@ -62,6 +77,26 @@ def _checked_key(key: str) -> str:
 
 def _checked_value(key: str, value: str) -> str:
     return value if isinstance(value, header.Block) else text.single_line(value, f"field {key!r}")
+
+
+def copies(letter: Letter, sender: str, stamps: Sequence[tuple[str, datetime]]) -> list[Message]:
+    """One message per recipient, from an id and a time each. Those of a broadcast share a thread."""
+    if letter.audience:
+        listed = ", ".join(letter.to)
+        recipients = listed if len(listed) <= _LONGEST_RECIPIENTS else ", ".join(letter.audience)
+        letter = letter._replace(
+            correlation_id=letter.correlation_id or stamps[0][0],
+            fields={**letter.fields, RECIPIENTS_FIELD: recipients},
+        )
+    return [
+        addressed(letter, sender=sender, to=to, message_id=message_id, sent_at=sent_at)
+        for to, (message_id, sent_at) in zip(letter.to, stamps, strict=True)
+    ]
+
+
+def check_size(letter: Letter, sender: str) -> None:
+    """Refuse now what would be refused when it is queued."""
+    copies(letter, sender, len(letter.to) * [(ids.new_id(0), clock.now())])
 
 
 def addressed(letter: Letter, *, sender: str, to: str, message_id: str, sent_at: datetime) -> Message:

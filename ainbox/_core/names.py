@@ -47,11 +47,31 @@ def checked_name(name: str, what: str = "name", hint: str = "") -> str:
     return normal_name(name)
 
 
-def recipients(values: str | Iterable[str]) -> list[str]:
-    """The distinct names in values that may each be a comma-separated list."""
+def is_name(value: object) -> bool:
+    """For what others have stored."""
+    return (
+        isinstance(value, str)
+        and not name_fault(value)
+        and value == normal_name(value)
+        and not any("\ud800" <= c <= "\udfff" for c in value)
+    )
+
+
+def recipients(values: str | Iterable[str], what: str = "recipient", *, groups: bool = False) -> list[str]:
+    """The distinct names in values that may each be a comma-separated list; with `groups`, `@name` too."""
     lists = [values] if isinstance(values, str) else values
-    parts = [part for value in lists for part in value.split(",") if part.strip(" ")]
-    return list(dict.fromkeys(checked_name(part, "recipient") for part in parts or [""]))
+    parts = [part.lstrip(" ") for value in lists for part in value.split(",") if part.strip(" ")]
+    checked = (
+        f"@{checked_name(part[1:], 'group')}" if groups and part[:1] == "@" else checked_name(part, what)
+        for part in parts or [""]
+    )
+    return list(dict.fromkeys(checked))
+
+
+def thread_name(correlation_id: str | None) -> str | None:
+    if correlation_id == "":
+        raise InvalidValueError("The correlation id is empty", "Give one, or leave the option out.")
+    return correlation_id and valid_unicode(correlation_id, "correlation id")
 
 
 def safe_name(name: str) -> str:

@@ -19,13 +19,15 @@ def pull(session: Session) -> int:
     # Whoever is busy with an expired message, or can write where we cannot, will replace it.
     with session.carrying_on("Expired mail was left in the exchange"), suppress(BusyError):
         _expire(session)
-    pulled = 0
+    pulled, total = 0, None
     for claiming in session.exchange.claims(session.agent):
         session.workspace.create()
         with claiming as claim:
             received = _receive(session, claim)
         session.emit("received", received)
         pulled += len(received)
+        total = total or claim.total
+        session.progress("Pulling", pulled, total)
     return pulled
 
 

@@ -15,7 +15,7 @@ from .session import Session
 def push(session: Session) -> int:
     workspace = session.workspace
     waiting = _waiting(session)
-    pushed = 0
+    pushed, total = 0, len(waiting)
     while waiting:
         with workspace.lock("push"):
             batch = message_files.take_batch(workspace.outbox, waiting, session.report_damage)
@@ -28,6 +28,7 @@ def push(session: Session) -> int:
         session.emit("sent", sent)
         session.emit("expired", expired)
         pushed += len(sent)
+        session.progress("Pushing", total - len(waiting), total)
     return pushed
 
 
@@ -43,6 +44,11 @@ def _waiting(session: Session) -> deque[str]:
     workspace.create()
     with workspace.lock(OUTBOX_LOCK):  # A listing during a send could miss an earlier message.
         names = files.list_folder(workspace.outbox)
+        if not all(map(message_files.is_message_name, names)):
+            from .dispatch import finish_interrupted
+
+            finish_interrupted(workspace)
+            names = files.list_folder(workspace.outbox)
     files.clear_abandoned(workspace.outbox, names)
     return deque(sorted(filter(message_files.is_message_name, names)))
 

@@ -1,55 +1,46 @@
-"""Send keys. A key is recorded before its messages, so a repeat after a crash makes the same ones."""
+"""Send keys. A key's record is committed together with its messages, so a repeat makes no new ones."""
 
 from __future__ import annotations
 
 import json
 import os
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
 
-from . import clock, files, ids
+from . import clock, dispatch, files, ids
 from .errors import ConflictError, InvalidValueError, Malformed, StorageError
-from .letter import Letter
+from .letter import Letter, copies
 from .message import Message
 from .session import Session
 from .text import clip, valid_unicode
 
 
 class SendKey:
-    """One sender's key in one workspace. The caller holds the outbox lock."""
+    """One sender's key in one workspace."""
 
     def __init__(self, session: Session, key: str) -> None:
         if not key.strip():
             raise InvalidValueError("The send key is empty", "Give a key, or leave the option out.")
         self._key = valid_unicode(key, "send key")
-        name = ids.digest(session.agent, self._key)[:32]
-        self._path = os.path.join(session.workspace.state, "send-keys", f"{name}.json")
-        self._record: dict[str, Any] = {}
+        self._sender = session.agent
+        self.file_name = f"{ids.digest(session.agent, self._key)[:32]}.json"
+        self._path = os.path.join(dispatch.keys_folder(session.workspace), self.file_name)
 
-    @property
-    def is_complete(self) -> bool:
-        return bool(self._record["complete"])
-
-    def first_messages(self, letter: Letter, fresh: list[Message]) -> list[Message]:
-        """The messages that this key made first: `fresh`, if it is new."""
-        fingerprint = _fingerprint(letter)
+    def first_send(self, letter: Letter) -> list[Message] | None:
+        """The messages that this key has made, whoever is in their group by now. None if it is new."""
         stored = files.read_bytes(self._path)
         if stored is None:
-            self._record = {
-                "input": fingerprint,
-                "messages": {
-                    message.to: [message.id, clock.format_time(message.sent_at)] for message in fresh
-                },
-                "expires_at": clock.format_optional(letter.expires_at),
-                "complete": False,
-            }
-            self._save()
-            return fresh
+            return None
         try:
-            self._record = {"complete": False, **json.loads(stored)}
-            if self._record["input"] == fingerprint:
-                return [self._as_recorded(message) for message in fresh]
-        except (ValueError, KeyError, TypeError, Malformed):
+            record = json.loads(stored)
+            if record["input"] == _fingerprint(letter):
+                expiry = record["expires_at"] and clock.parse_time(record["expires_at"])
+                stamps = [(made, clock.parse_time(sent_at)) for made, sent_at in record["messages"].values()]
+                if not stamps or not all(ids.is_id(made) for made, _ in stamps):
+                    raise ValueError(stamps)
+                return copies(
+                    letter._replace(to=list(record["messages"]), expires_at=expiry), self._sender, stamps
+                )
+        except (ValueError, KeyError, TypeError, AttributeError, Malformed):
             raise StorageError(
                 f"The record of the send key, {self._path}, is damaged",
                 "See in sent/ whether the message went; if not, use a new key.",
@@ -59,24 +50,22 @@ class SendKey:
             "Repeat the first input exactly, or use a new key.",
         )
 
-    def complete(self) -> None:
-        if not self.is_complete:
-            self._record["complete"] = True
-            self._save()
 
-    def _as_recorded(self, message: Message) -> Message:
-        message_id, sent_at = self._record["messages"][message.to]
-        if not ids.is_id(message_id):
-            raise ValueError(message_id)
-        expiry = self._record["expires_at"]
-        expires_at = clock.parse_time(expiry) if expiry else None
-        return replace(message, id=message_id, sent_at=clock.parse_time(sent_at), expires_at=expires_at)
-
-    def _save(self) -> None:
-        files.replace(self._path, json.dumps(self._record).encode())
+def record_of(letter: Letter, messages: Sequence[Message]) -> bytes:
+    record = {
+        "input": _fingerprint(letter),
+        "messages": {message.to: [message.id, clock.format_time(message.sent_at)] for message in messages},
+        "expires_at": clock.format_optional(letter.expires_at),
+    }
+    return json.dumps(record).encode()
 
 
 def _fingerprint(letter: Letter) -> str:
     """Stored keys outlive releases, so what goes into this may never change."""
-    routing = [sorted(letter.to), letter.correlation_id, letter.expiry_as_given, letter.in_reply_to]
+    routing = [
+        sorted(letter.audience or letter.to),
+        letter.correlation_id,
+        letter.expiry_as_given,
+        letter.in_reply_to,
+    ]
     return ids.digest(json.dumps([routing, letter.fields], sort_keys=True), letter.subject, letter.body)

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 from . import clock, files, ids, message_format
-from .letter import Letter, addressed
+from .letter import Letter, copies
 from .message import Message, file_name
 from .session import Session
 from .workspace import Workspace
@@ -20,23 +20,50 @@ _MAX_LEAD = 3600 * _MICROSECONDS
 
 
 def queue(session: Session, letter: Letter, send_key: str | None = None) -> list[Message]:
+    if send_key is not None or len(letter.to) > 1:
+        return queue_all(session, [(letter, send_key)])
     workspace = session.workspace
     workspace.create()
     with workspace.lock(OUTBOX_LOCK):
-        messages = _new_messages(session, letter)
-        if send_key is None:
-            _store(workspace, messages)
-            stored = messages
-        else:
-            from .send_keys import SendKey
+        (message,) = _new_messages(session, letter)
+        _store(workspace, message)
+    session.emit("queued", [message])
+    return [message]
 
-            key = SendKey(session, send_key)
-            messages = key.first_messages(letter, messages)
-            stored = [] if key.is_complete else [m for m in messages if place_of(workspace, m) is None]
-            _store(workspace, stored)
-            key.complete()
+
+def queue_all(session: Session, requests: Sequence[tuple[Letter, str | None]]) -> list[Message]:
+    """Letters with their send keys, all or none: the next push completes what a crash interrupts."""
+    from . import dispatch
+
+    workspace = session.workspace
+    workspace.create()
+    messages: list[Message] = []
+    stored: list[Message] = []
+    with workspace.lock(OUTBOX_LOCK), dispatch.dispatching(workspace) as add:
+        for done, (letter, send_key) in enumerate(requests, 1):
+            made, is_new = _first_or_new_messages(session, letter, send_key, add)
+            messages += made
+            for message in made if is_new else ():
+                add(file_name(message), message_format.render(message).encode())
+                stored.append(message)
+            session.progress("Queueing", done, len(requests))
     session.emit("queued", stored)
     return messages
+
+
+def _first_or_new_messages(
+    session: Session, letter: Letter, send_key: str | None, add: Callable[[str, bytes], None]
+) -> tuple[list[Message], bool]:
+    if send_key is None:
+        return _new_messages(session, letter), True
+    from .send_keys import SendKey, record_of
+
+    key = SendKey(session, send_key)
+    if first := key.first_send(letter):
+        return first, False
+    messages = _new_messages(session, letter)
+    add(key.file_name, record_of(letter, messages))
+    return messages, True
 
 
 def place_of(workspace: Workspace, message: Message) -> str | None:
@@ -51,14 +78,9 @@ def is_queued(workspace: Workspace, message: Message) -> bool:
 
 def _new_messages(session: Session, letter: Letter) -> list[Message]:
     first = _reserve_moments(session.workspace, len(letter.to))
-    messages = []
-    for moment, recipient in enumerate(letter.to, first):
-        second, fraction = divmod(moment, _MICROSECONDS)
-        message_id, sent_at = ids.new_id(fraction), clock.from_epoch(second)
-        messages.append(
-            addressed(letter, sender=session.agent, to=recipient, message_id=message_id, sent_at=sent_at)
-        )
-    return messages
+    moments = (divmod(moment, _MICROSECONDS) for moment in range(first, first + len(letter.to)))
+    stamps = [(ids.new_id(fraction), clock.from_epoch(second)) for second, fraction in moments]
+    return copies(letter, session.agent, stamps)
 
 
 def _reserve_moments(workspace: Workspace, count: int) -> int:
@@ -75,15 +97,9 @@ def _reserve_moments(workspace: Workspace, count: int) -> int:
     return first
 
 
-def _store(workspace: Workspace, messages: Sequence[Message]) -> None:
-    """Every copy is written before the first is published, so a full disk sends none."""
-    with ExitStack() as stack:
-        copies = [
-            stack.enter_context(files.staged(workspace.outbox, message_format.render(message).encode()))
-            for message in messages
-        ]
-        for copy, message in zip(copies, messages, strict=True):
-            target = os.path.join(workspace.outbox, file_name(message))
-            if not files.publish(copy, target):
-                raise FileExistsError(0, "The name is taken", target)
+def _store(workspace: Workspace, message: Message) -> None:
+    target = os.path.join(workspace.outbox, file_name(message))
+    with files.staged(workspace.outbox, message_format.render(message).encode()) as copy:
+        if not files.publish(copy, target):
+            raise FileExistsError(0, "The name is taken", target)
     files.sync_folder(workspace.outbox)

@@ -38,6 +38,8 @@ class Session:
         self.warn = warn
         self.damaged: dict[str, str] = {}
         """The cause for each file that was passed over."""
+        self.progress: Callable[[str, int, int | None], None] = lambda step, done, total: None
+        """Told how far a step that may be long has come. The total is None if it is not known."""
         self._extensions = extensions
         self._failures: dict[str, str] = {}
 

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from . import ids, lookup, message_files
-from .errors import NotFoundError
-from .letter import Letter, compose
-from .message import Message, file_name, is_expired, thread_of
+from . import ids, lookup, message_files, names
+from .errors import InvalidValueError, NotFoundError
+from .letter import RECIPIENTS_FIELD, Letter, compose
+from .message import Message, file_name, is_expired, is_expiry_notice, thread_of
 from .session import Session
 from .text import clip
 
@@ -31,19 +31,35 @@ def reply_to(
     body: str,
     subject: str | None,
     expires_at: str | datetime | timedelta | None,
+    audience_of: Callable[[str], list[str]] | None = None,
 ) -> Letter:
-    """A reply to one's own message follows it up, to the same recipient."""
+    """A reply to one's own message follows it up. With `audience_of`, it goes to the whole thread."""
+    other = original.to if original.sender == session.agent else original.sender
     if subject is None:
         is_reply = original.subject[:3].lower() == "re:"
         subject = original.subject if is_reply else f"Re: {clip(original.subject, 1000)}".rstrip()
     return compose(
-        original.to if original.sender == session.agent else original.sender,
+        _participants(session, original) if audience_of else other,
         subject,
         body,
         correlation_id=thread_of(original),
         expires_at=expires_at,
         in_reply_to=original.id,
+        audience_of=audience_of,
     )
+
+
+def _participants(session: Session, original: Message) -> list[str]:
+    named = [
+        name.strip()
+        for message in (original, *collect(session, thread_of(original)))
+        if not is_expiry_notice(message)
+        for name in (message.sender, message.to, *message.fields.get(RECIPIENTS_FIELD, "").split(","))
+    ]
+    others = [name for name in named if name != session.agent and names.is_name(name.removeprefix("@"))]
+    if not others:
+        raise InvalidValueError("Nobody else is in this thread", "Leave out --all to answer yourself.")
+    return others
 
 
 def members(session: Session, thread: str, folders: tuple[str, ...]) -> Iterator[Message]:

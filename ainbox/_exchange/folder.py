@@ -86,7 +86,7 @@ class FolderExchange(FolderRecords):
                 else:
                     edited.append(os.path.basename(stored.place))
             index.correct(edited)
-            yield Claim(parcels, self._acknowledge)
+            yield Claim(parcels, self._acknowledge, len(parcels) + len(names))
 
     def _acknowledge(self, parcel: Stored) -> None:
         # Not synced: a file that a power cut brings back is a duplicate, which its workspace drops.

@@ -5,4 +5,6 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "folder-exchange": ("ainbox._exchange.plugin", ("ainbox_open_exchange",)),
     "setup": ("ainbox._setup.plugin", ("ainbox_commands",)),
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
+    "broadcast": ("ainbox._broadcast.plugin", ("ainbox_commands", "ainbox_audience")),
+    "batches": ("ainbox._batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
 }

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from .._api import Mailbox
     from .._core.events import Event
     from .._core.exchange import Exchange, ExchangeRequest
+    from .._core.message import Message
     from .._core.notices import Notice, Triggers
     from .._core.upkeep import Finding, Removal
     from .tools import Tool
@@ -79,4 +80,16 @@ def ainbox_notice_triggers(mailbox: Mailbox, unread_mail: bool) -> Iterable[Trig
 @hookspec
 def ainbox_tools() -> Iterable[Tool]:
     """Offer tools to the clients of `mailbox mcp`. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_audience(mailbox: Mailbox, name: str) -> list[str]:
+    """The agents that the recipient `@name` stands for. The first answer counts. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, object]) -> list[Message]:
+    """Queue what `send --batch` has read, with its other options as `defaults`. Not yet public."""
     raise NotImplementedError

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import click
 
+from .._api import session_of
 from .._cli.invocation import Invocation
+from .._cli.progress import showing_progress
 from .._core import clock
 from .._core.errors import UsageError
 from .._core.text import inert_line
@@ -20,7 +22,8 @@ def sync(invocation: Invocation, push_only: bool, pull_only: bool) -> None:
         raise UsageError(
             "--push-only and --pull-only are mutually exclusive", "Give one, or neither for both."
         )
-    result = invocation.mailbox.sync(push=not pull_only, pull=not push_only)
+    with showing_progress(session_of(invocation.mailbox)):
+        result = invocation.mailbox.sync(push=not pull_only, pull=not push_only)
     skipped = [{"path": path, "cause": cause} for path, cause in result.skipped.items()]
     invocation.show(
         f"Sync complete: {result.pushed} pushed, {result.pulled} pulled",

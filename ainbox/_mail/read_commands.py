@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -9,10 +10,14 @@ import click
 
 from .._cli import completers, output
 from .._cli.invocation import Invocation
+from .._core.errors import UsageError
 from .._core.message import full_json, summary_json
 from . import views
 
 _id_option = partial(click.option, "--id", "message_id", metavar="ID", shell_complete=completers.unread_ids)
+_ids_option = partial(
+    click.option, "--id", "ids", multiple=True, metavar="ID", shell_complete=completers.unread_ids
+)
 _OTHER_NAMES_SHOWN = 5
 
 
@@ -37,23 +42,67 @@ def list_unread(invocation: Invocation, limit: int) -> None:
         output.note(f"Also unread here: {', '.join(others[:_OTHER_NAMES_SHOWN])}{rest}")
 
 
+def _choice_options(command: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        click.option("--all", "every", is_flag=True, help="Every unread message that matches, oldest first."),
+        click.option(
+            "--from",
+            "sender",
+            metavar="NAME",
+            shell_complete=completers.agent_names,
+            help="Only from this agent.",
+        ),
+        click.option("--correlation-id", metavar="THREAD", help="Only in this thread."),
+        click.option(
+            "--older-than", metavar="WHEN", help="Only sent before a time (ISO 8601), or this long ago (2d)."
+        ),
+    )
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _refuse_beside_ids(every: bool, filters: dict[str, str | None]) -> None:
+    given = {"all": every or None, "from": filters["sender"]}
+    given |= {"correlation-id": filters["correlation_id"], "older-than": filters["older_than"]}
+    if flag := next((flag for flag, value in given.items() if value is not None), None):
+        raise UsageError(f"--id and --{flag} are mutually exclusive", "Give one of them.")
+
+
 @click.command()
-@_id_option(help="This message, even if it was read before. A unique start of the id will do.")
-@click.option("--correlation-id", metavar="THREAD", help="The oldest unread message in this thread.")
+@_ids_option(help="This message, even if it was read before. A unique start of the id will do. Repeatable.")
+@_choice_options
 @click.pass_obj
-def read(invocation: Invocation, message_id: str | None, correlation_id: str | None) -> None:
+def read(invocation: Invocation, /, ids: tuple[str, ...], every: bool, **filters: str | None) -> None:
     """Pull new mail, print the oldest unread message and archive it. Exits 1 if there is none."""
-    show = partial(views.show_whole, invocation)
-    invocation.mailbox.read(message_id, correlation_id=correlation_id, handle=show)
+    if ids:
+        _refuse_beside_ids(every, filters)
+    if every or len(ids) > 1 or filters["sender"] is not None or filters["older_than"] is not None:
+        from . import many
+
+        many.read(invocation, ids, filters, every=every)
+    else:
+        show = partial(views.show_whole, invocation)
+        invocation.mailbox.read(next(iter(ids), None), correlation_id=filters["correlation_id"], handle=show)
 
 
 @click.command()
-@_id_option(required=True, help="The message. A unique start of the id will do.")
+@_ids_option(help="The message. A unique start of the id will do. Repeatable.")
+@_choice_options
 @click.pass_obj
-def archive(invocation: Invocation, message_id: str) -> None:
-    """Mark a message as read without printing it."""
-    message = invocation.mailbox.archive(message_id)
-    invocation.show(f"Message {message.id} archived", summary_json(message))
+def archive(invocation: Invocation, /, ids: tuple[str, ...], every: bool, **filters: str | None) -> None:
+    """Mark mail as read without printing it."""
+    if ids:
+        _refuse_beside_ids(every, filters)
+    elif not every:
+        raise UsageError("Missing option '--id' or '--all'", "See `mailbox archive --help`.")
+    if len(ids) == 1:
+        message = invocation.mailbox.archive(ids[0])
+        invocation.show(f"Message {message.id} archived", summary_json(message))
+    else:
+        from . import many
+
+        many.archive(invocation, ids, filters)
 
 
 @click.command()
@@ -63,4 +112,4 @@ def archive(invocation: Invocation, message_id: str) -> None:
 def thread(invocation: Invocation, message_id: str | None, correlation_id: str | None) -> None:
     """Print what you sent and got in one thread, in order. Nothing is marked as read."""
     messages = invocation.mailbox.thread(message_id, correlation_id=correlation_id)
-    invocation.show("\n".join(map(views.in_thread, messages)), [full_json(message) for message in messages])
+    invocation.show(views.conversation(messages), [full_json(message) for message in messages])

@@ -6,11 +6,13 @@ import click
 
 from .._api import session_of
 from .._cli import completers, output
-from .._cli.bodies import body_options, read_body
+from .._cli.bodies import body_options, read_batch, read_body
 from .._cli.invocation import Invocation
 from .._core import sending
 from .._core.errors import InvalidValueError, UsageError
 from .._core.message import Message, is_expired, summary_json
+
+_QUEUED = "Queued; `mailbox sync` delivers it (--now saves that call)."
 
 expires_at_option = click.option(
     "--expires-at", metavar="WHEN", help="Give it up unread after a time (ISO 8601) or a duration (30m)."
@@ -27,7 +29,7 @@ strict_option = click.option("--strict", is_flag=True, help="Refuse a name that 
     multiple=True,
     metavar="NAME",
     shell_complete=completers.agent_names,
-    help="A recipient. Repeat it, or separate names with commas.",
+    help="A recipient, @all or @GROUP. Repeat it, or separate names with commas.",
 )
 @click.option("--subject", metavar="TEXT", help="One line.")
 @body_options
@@ -36,6 +38,11 @@ strict_option = click.option("--strict", is_flag=True, help="Refuse a name that 
 @expires_at_option
 @send_key_option
 @click.option("--draft", metavar="FILE", help="Send a markdown file with a header; options override it.")
+@click.option(
+    "--batch",
+    metavar="FILE",
+    help="Send one message per JSON line (- is stdin), all or none; options are defaults.",
+)
 @strict_option
 @click.pass_obj
 def send(
@@ -49,6 +56,7 @@ def send(
     expires_at: str | None,
     send_key: str | None,
     draft: str | None,
+    batch: str | None,
     strict: bool,
 ) -> None:
     """Write to one or more agents; each gets a message of its own.
@@ -57,6 +65,15 @@ def send(
     through stdin or --body-file, where the shell cannot change it.
     """
     mailbox = invocation.mailbox
+    if batch is not None:
+        if draft is not None or body_file is not None or body == "-":
+            raise UsageError(
+                "--batch takes no --draft, --body-file or --body -", "Put each body in its line."
+            )
+        defaults = {"to": to or None, "subject": subject, "body": body, "correlation_id": correlation_id}
+        defaults |= {"expires_at": expires_at, "send_key": send_key}
+        _send_batch(invocation, read_batch(batch), {**defaults, "strict": strict}, now=now)
+        return
     drafted = None
     if draft is not None:
         from .._core import drafts
@@ -85,7 +102,25 @@ def send(
     )
     tried_to_push = now or session_of(mailbox).settings.auto_sync.value == "true"
     if _show_created(invocation, messages) and not tried_to_push and not invocation._json:
-        output.note("Queued; `mailbox sync` delivers it (--now saves that call).")
+        output.note(_QUEUED)
+
+
+def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], *, now: bool) -> None:
+    from .._cli.progress import showing_progress
+    from .._core import pushing
+
+    mailbox = invocation.mailbox
+    session = session_of(mailbox)
+    now = session.settings.auto_sync.value == "true" or now
+    with showing_progress(session):
+        _, messages = next(
+            invocation._plugins.call("ainbox_queue_batch", mailbox=mailbox, text=text, defaults=defaults)
+        )
+        if now:
+            pushing.push_if_possible(session)
+    summary = f"Batch complete: {len(messages)} message{'s' * (len(messages) != 1)}"
+    if _show_created(invocation, messages, summary) and not now and not invocation._json:
+        output.note(_QUEUED)
 
 
 @click.command()
@@ -97,6 +132,7 @@ def send(
     shell_complete=completers.unread_ids,
     help="The message to answer.",
 )
+@click.option("--all", "to_all", is_flag=True, help="To every other agent in the thread.")
 @body_options
 @click.option("--subject", metavar="TEXT", help="Instead of `Re:` and the original's.")
 @expires_at_option
@@ -105,6 +141,7 @@ def send(
 def reply(
     invocation: Invocation,
     message_id: str,
+    to_all: bool,
     body: str | None,
     body_file: str | None,
     subject: str | None,
@@ -113,13 +150,12 @@ def reply(
 ) -> None:
     """Answer a message in its thread, and deliver the answer at once."""
     text = read_body(body, body_file)
-    answer = invocation.mailbox.reply(
-        message_id, text, subject=subject, expires_at=expires_at, send_key=send_key
-    )
-    _show_created(invocation, [answer])
+    reply_with = invocation.mailbox.reply_all if to_all else invocation.mailbox.reply
+    made = reply_with(message_id, text, subject=subject, expires_at=expires_at, send_key=send_key)
+    _show_created(invocation, [made] if isinstance(made, Message) else made)
 
 
-def _show_created(invocation: Invocation, messages: list[Message]) -> bool:
+def _show_created(invocation: Invocation, messages: list[Message], summary: str = "") -> bool:
     """Returns whether any of them is still in the outbox."""
     workspace = session_of(invocation.mailbox).workspace
     if any(map(is_expired, messages)):
@@ -133,6 +169,7 @@ def _show_created(invocation: Invocation, messages: list[Message]) -> bool:
         for message in messages
     ]
     invocation.show(
-        "\n".join(f"Message created: {result['path'] or result['id']}" for result in results), results
+        summary or "\n".join(f"Message created: {result['path'] or result['id']}" for result in results),
+        results,
     )
     return any(result["queued"] for result in results)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import groupby
+
 from .._cli.invocation import Invocation
 from .._core import clock, message_format
 from .._core.message import Message, full_json
@@ -18,12 +20,27 @@ def one_line(message: Message) -> str:
     return inert_line(line)
 
 
-def in_thread(message: Message) -> str:
+def conversation(messages: list[Message]) -> str:
+    """The sender's copies of a broadcast are shown as one."""
+    alike = groupby(messages, lambda m: (m.sender, m.subject, m.body, m.fields.get("recipients") or m.id))
+    return "\n".join(_in_thread(copies) for _, run in alike for copies in _apart_where_repeated(list(run)))
+
+
+def _apart_where_repeated(run: list[Message]) -> list[list[Message]]:
+    return [run] if len({message.to for message in run}) == len(run) else [[message] for message in run]
+
+
+def _in_thread(copies: list[Message]) -> str:
     """The body is quoted, so that no line of it can pass for the start of another message."""
-    heading = f"{message.id}  {clock.format_time(message.sent_at)}  {message.sender} -> {message.to}"
+    message, recipients = copies[0], ", ".join(copy.to for copy in copies)
+    heading = f"{message.id}  {clock.format_time(message.sent_at)}  {message.sender} -> {recipients}"
     quoted = "".join(f"> {line}\n" for line in message.body.splitlines())
     return inert_line(f"{heading}: {message.subject}") + f"\n{quoted}"
 
 
+def whole(message: Message) -> str:
+    return message_format.render(message)
+
+
 def show_whole(invocation: Invocation, message: Message) -> None:
-    invocation.show(message_format.render(message), full_json(message))
+    invocation.show(whole(message), full_json(message))

@@ -1,0 +1,1 @@
+"""Sending many messages at once, and clearing out old ones."""

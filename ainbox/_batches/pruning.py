@@ -1,0 +1,31 @@
+"""Deleting old mail that has been read or sent. No other folder is ever opened."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from datetime import datetime
+
+from .._core import files, lookup, message_files
+from .._core.session import Session
+
+FOLDERS = ("archive", "sent")
+
+
+def old_mail(session: Session, folder_name: str, before: datetime) -> list[str]:
+    """The paths of the agent's own messages. A damaged file is nobody's, so it stays."""
+    folder = getattr(session.workspace, folder_name)
+    names = sorted(filter(message_files.is_message_name, files.list_folder(folder)))
+    paths = []
+    for done, name in enumerate(names, 1):
+        stored = message_files.load(os.path.join(folder, name), session.report_damage, header_only=True)
+        message = stored and stored.message
+        if message and message.sent_at < before and lookup.owner(session, folder, message) == session.agent:
+            paths.append(os.path.join(folder, name))
+        session.progress(f"Looking through {folder_name}", done, len(names))
+    return paths
+
+
+def delete(paths: Iterable[str]) -> None:
+    for path in paths:
+        files.remove(path)

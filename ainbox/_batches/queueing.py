@@ -1,0 +1,98 @@
+"""A batch: every line is checked, and then all are queued or none."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from .._api import Mailbox, session_of
+from .._core import presence, sending
+from .._core.errors import ConflictError, InvalidValueError
+from .._core.letter import Letter, check_size, compose
+from .._core.message import Message
+from .._core.send_keys import SendKey
+from .._core.session import Session
+from .._core.text import with_lf
+from . import lines
+
+_CAUSES_SHOWN = 10
+
+
+class Faults:
+    """What is wrong, by line number."""
+
+    def __init__(self) -> None:
+        self._errors: dict[int, InvalidValueError | ConflictError] = {}
+
+    @contextmanager
+    def of_line(self, number: int) -> Iterator[None]:
+        try:
+            yield
+        except (InvalidValueError, ConflictError) as error:
+            self._errors[number] = error
+
+    def raise_any(self) -> None:
+        if not self._errors:
+            return
+        by_cause: dict[str, list[str]] = {}
+        for number, error in self._errors.items():
+            by_cause.setdefault(str(error), []).append(str(number))
+        causes = list(by_cause.items())
+        named = [f"Line{'s' * (len(numbers) > 1)} {', '.join(numbers)}: {cause}" for cause, numbers in causes]
+        if rest := [number for _, numbers in causes[_CAUSES_SHOWN:] for number in numbers]:
+            named[_CAUSES_SHOWN:] = [f"Also bad: {', '.join(rest)}."]
+        only_conflicts = all(isinstance(error, ConflictError) for error in self._errors.values())
+        raise (ConflictError if only_conflicts else InvalidValueError)(
+            f"Nothing was sent. {' '.join(named)}", "Mend the batch (one JSON object a line) and repeat."
+        )
+
+
+def queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, Any]) -> list[Message]:
+    """`defaults` hold for each line that sets no other value, and may ask for `strict`."""
+    session = session_of(mailbox)
+    presence.announce(session)
+    checker = _Checker(session, cache(mailbox._audience), defaults)
+    numbered = [(number, line) for number, line in enumerate(with_lf(text).split("\n"), 1) if line.strip()]
+    faults = Faults()
+    requests = []
+    for position, (number, line) in enumerate(numbered, 1):
+        with faults.of_line(number):
+            requests.append(checker.request(line, number, position))
+    faults.raise_any()
+    return sending.queue_all(session, requests) if requests else []
+
+
+class _Checker:
+    def __init__(
+        self, session: Session, audience: Callable[[str], list[str]], defaults: dict[str, Any]
+    ) -> None:
+        self._session = session
+        self._audience = audience
+        self._defaults = {key: value for key, value in defaults.items() if value is not None}
+        self._strict = self._defaults.pop("strict", False)
+        self._batch_key = self._defaults.pop("send_key", None)
+        self._checked_names: set[str] = set()
+        self._line_of_key: dict[str, int] = {}
+        if self._batch_key is not None:
+            SendKey(session, self._batch_key)
+
+    def request(self, line: str, number: int, position: int) -> tuple[Letter, str | None]:
+        arguments = {**self._defaults, **lines.parse(line)}
+        if missing := [key for key in ("to", "subject") if key not in arguments]:
+            raise InvalidValueError(f"It has no {' and no '.join(f'`{key}`' for key in missing)}")
+        key = arguments.pop("send_key", self._batch_key and f"{self._batch_key}#{position}")
+        letter = compose(**arguments, audience_of=self._audience)
+        check_size(letter, self._session.agent)
+        self._check_names(letter)
+        if key is not None:
+            if (first := self._line_of_key.setdefault(key, number)) != number:
+                raise InvalidValueError(f"Its send key is also that of line {first}")
+            SendKey(self._session, key).first_send(letter)
+        return letter, key
+
+    def _check_names(self, letter: Letter) -> None:
+        unchecked = [name for name in letter.to if name not in self._checked_names]
+        presence.check_recipients(self._session, unchecked, strict=self._strict)
+        self._checked_names.update(unchecked)

@@ -1,0 +1,1 @@
+"""Writing to `@all`, and to groups."""

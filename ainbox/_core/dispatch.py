@@ -1,0 +1,78 @@
+"""Putting several files into the outbox, all or none.
+
+They are written into a hidden folder there, and renaming that folder is the commit. Each file then
+leaves it by a rename too, so whoever finishes the work after a crash cannot repeat one. The caller
+of everything here holds the outbox lock.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from . import files, message_files
+from .workspace import Workspace
+
+_STAGING = ".dispatch-staging"
+_COMMITTED = ".dispatch-committed"
+
+
+def keys_folder(workspace: Workspace) -> str:
+    return os.path.join(workspace.state, "send-keys")
+
+
+@contextmanager
+def dispatching(workspace: Workspace) -> Iterator[Callable[[str, bytes], None]]:
+    """Yields a function that takes the name and content of a message, or of a send key's record."""
+    finish_interrupted(workspace)
+    staging = os.path.join(workspace.outbox, _STAGING)
+    os.mkdir(staging)
+
+    def add(name: str, data: bytes) -> None:
+        with files.staged(staging, data) as temporary:
+            os.rename(temporary, os.path.join(staging, name))
+
+    try:
+        yield add
+        files.sync_folder(staging)
+    except BaseException:
+        with suppress(OSError):
+            _discard(staging)
+        raise
+    os.rename(staging, os.path.join(workspace.outbox, _COMMITTED))
+    files.sync_folder(workspace.outbox)
+    _release(workspace)
+
+
+def finish_interrupted(workspace: Workspace) -> None:
+    if _is_folder(staging := os.path.join(workspace.outbox, _STAGING)):
+        _discard(staging)
+    if _is_folder(os.path.join(workspace.outbox, _COMMITTED)):
+        _release(workspace)
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _release(workspace: Workspace) -> None:
+    committed = os.path.join(workspace.outbox, _COMMITTED)
+    names = sorted(os.listdir(committed))
+    _move(committed, filter(message_files.is_message_name, names), workspace.outbox)
+    if records := [name for name in names if name.endswith(".json")]:
+        files.make_folder(keys_folder(workspace))
+        _move(committed, records, keys_folder(workspace))
+    _discard(committed)
+
+
+def _move(source: str, names: Iterable[str], target: str) -> None:
+    for name in names:
+        os.replace(os.path.join(source, name), os.path.join(target, name))
+    files.sync_folder(target)
+
+
+def _discard(folder: str) -> None:
+    for name in os.listdir(folder):
+        os.unlink(os.path.join(folder, name))
+    os.rmdir(folder)
