@@ -9,10 +9,13 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .message import Message
 from .message_files import DamageReport, Stored
+
+if TYPE_CHECKING:
+    from .mirror import Mirror
 
 
 class ExchangeRequest(NamedTuple):
@@ -41,6 +44,11 @@ class Record(NamedTuple):
 
 class Exchange(ABC):
     location: str
+
+    @property
+    def mirror(self) -> Mirror | None:
+        """None for an exchange that AInbox 0.2 cannot use."""
+        return None
 
     @abstractmethod
     def check_writable(self) -> None:

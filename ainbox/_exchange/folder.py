@@ -7,6 +7,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import TYPE_CHECKING
 
 from .._core import caches, files, locks, message_files
 from .._core.exchange import Claim, ExchangeRequest
@@ -16,6 +17,9 @@ from .._core.message_files import Stored
 from .folder_records import FolderRecords
 from .shared_root import SharedRoot
 
+if TYPE_CHECKING:
+    from .._core.mirror import Mirror
+
 
 class FolderExchange(FolderRecords):
     def __init__(self, request: ExchangeRequest) -> None:
@@ -24,6 +28,12 @@ class FolderExchange(FolderRecords):
         self._queue = self.root.folder("outbox")
         self._request = request
         self._index: FolderIndex | None = None
+
+    @property
+    def mirror(self) -> Mirror:
+        from .folder_mirror import FolderMirror
+
+        return FolderMirror(self, self._request.cache_folder)
 
     def check_writable(self) -> None:
         with self.root.reaching(), files.staged(self._queue, b"", self.root.sharing, durable=False):

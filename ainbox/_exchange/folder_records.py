@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from .._core import caches, files
@@ -59,6 +59,12 @@ class FolderRecords(Exchange):
             files.remove(record.place)
             files.sync_folder(os.path.dirname(record.place))
         return True
+
+    @contextmanager
+    def holding(self, record: Record) -> Iterator[bool]:
+        """Whether the record is as it was read. It cannot change while the block runs."""
+        with self.root.reaching(), self._lock(record.place):
+            yield _still_is(record.place, record)
 
     def on_records(self, collection: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
         return self.root.watching(self.root.folder("records", collection), wake)
