@@ -7,4 +7,5 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
     "broadcast": ("ainbox._broadcast.plugin", ("ainbox_commands", "ainbox_audience")),
     "batches": ("ainbox._batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
+    "ballots": ("ainbox._ballots.plugin", ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers")),
 }

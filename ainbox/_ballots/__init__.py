@@ -1,0 +1,1 @@
+"""Polls, elections and motions, and the gate that motions keep."""

@@ -1,0 +1,144 @@
+"""What an agent does with ballots: create, find, list, vote and close."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime, timedelta
+
+from .._core import names, presence
+from .._core.errors import InvalidValueError, MailboxError, NotFoundError, UnreachableError, UsageError
+from .._core.session import Session
+from .._core.text import clip
+from . import acts, index, refs, rules, store, survey
+from .kinds import KINDS, MOTION, OPEN, Kind
+from .model import Ballot
+
+ANY_STATUS = "all"
+
+
+def create(
+    session: Session,
+    kind: Kind,
+    topic: str,
+    *,
+    choices: Iterable[str] = (),
+    participants: Iterable[str] = (),
+    description: str = "",
+    deadline: str | datetime | timedelta | None = None,
+    scope: str | None = None,
+    quorum: int | None = None,
+    required_yes: int | None = None,
+    advisory: bool = False,
+    ref: str | None = None,
+) -> Ballot:
+    voters, choices, after = acts.agents(participants, "participant"), list(choices), 0
+    if kind is MOTION:
+        if choices:
+            raise UsageError("A motion's choices are yes and no", "Give none, or create a poll.")
+        scope = acts.scope_named(scope)
+        ref = None if ref is None else refs.spellings(session, ref)[0]
+        terms = acts.motion_terms(
+            voters, scope=scope, quorum=quorum, required_yes=required_yes, blocking=not advisory, ref=ref
+        )
+        after = _last_order(session, scope)
+    elif advisory or any(term is not None for term in (scope, quorum, required_yes, ref)):
+        raise UsageError("Only a motion has a scope, a ref or thresholds, or is advisory", "Leave them out.")
+    else:
+        terms = acts.choice_terms(kind, choices)
+    definition = acts.definition(
+        session,
+        kind,
+        topic,
+        terms,
+        participants=voters,
+        description=description,
+        deadline=deadline,
+        after=after,
+    )
+    ballot = Ballot(kind=kind, definition=definition)
+    with _writing(session):
+        if not index.is_sealed(session.exchange):
+            survey.reindex(session, even_if_empty=True)
+        store.create(session, ballot)
+    presence.check_recipients(session, voters, strict=False)
+    return ballot
+
+
+def existing(
+    session: Session,
+    kind: Kind,
+    ballot_id: str,
+    change: store.Change | None = None,
+    *,
+    missing: type[MailboxError] = InvalidValueError,
+) -> Ballot:
+    ballot_id = ballot_id.strip().removeprefix(f"{kind.name}:")  # As a correlation id has it.
+    if ballot := store.load(session, kind, ballot_id, change):
+        return ballot
+    hint = f"`mailbox list-{kind.collection}` lists them."
+    for other in KINDS.values():
+        if other is not kind and ballot_id.isascii() and session.exchange.get(other.collection, ballot_id):
+            hint = f"That id is among the {other.collection}: see `mailbox show-{other.name}`."
+    raise missing(f"{kind.label} {clip(ballot_id)!r} not found", hint)
+
+
+def show(session: Session, kind: Kind, ballot_id: str) -> Ballot:
+    return existing(session, kind, ballot_id, missing=NotFoundError)
+
+
+def vote(session: Session, kind: Kind, ballot_id: str, choice: str, reason: str = "") -> Ballot:
+    def cast(ballot: Ballot, now: datetime) -> Ballot:
+        return rules.with_vote(ballot, acts.vote(session, ballot, choice, reason, now))
+
+    with _writing(session, tool="mailbox_vote"):
+        return existing(session, kind, ballot_id, cast)
+
+
+def close(session: Session, kind: Kind, ballot_id: str, status: str | None, reason: str = "") -> Ballot:
+    def end(ballot: Ballot, now: datetime) -> Ballot:
+        return rules.with_close(ballot, acts.close(session, ballot, status, reason, now))
+
+    with _writing(session):
+        return existing(session, kind, ballot_id, end)
+
+
+def matching(
+    session: Session, kinds: Sequence[Kind], status: str, participant: str | None, creator: str | None
+) -> list[Ballot]:
+    """Newest first. A ballot without participants is anyone's."""
+    statuses = dict.fromkeys([ANY_STATUS, OPEN, *(ending for kind in kinds for ending in kind.endings)])
+    if status not in statuses:
+        raise InvalidValueError(f"{clip(status)!r} is no status here", f"Give one of {', '.join(statuses)}.")
+    participant = participant and names.checked_name(participant, "participant")
+    creator = creator and names.checked_name(creator, "creator")
+
+    def matches(ballot: Ballot) -> bool:
+        may_vote = not (participant and ballot.participants) or participant in ballot.participants
+        return ballot.kind in kinds and may_vote and (not creator or creator == ballot.creator)
+
+    found = (
+        survey.unfinished(session, kinds, matches) if status == OPEN else survey.everything(session, kinds)
+    )
+    found.report_damage()
+    return [ballot for ballot in found.ballots if matches(ballot) and status in (ANY_STATUS, ballot.status)]
+
+
+def _last_order(session: Session, scope: str) -> int:
+    exchange = session.exchange
+    for key in exchange.mirror.newcomers(MOTION.collection) if exchange.mirror else ():
+        survey.Survey(session).add(MOTION, key)
+    if not index.is_sealed(exchange) or index.latest(exchange, scope) is None:
+        survey.reindex(session)
+    latest = index.latest(exchange, scope)
+    return latest.order if latest else 0
+
+
+@contextmanager
+def _writing(session: Session, tool: str | None = None) -> Iterator[None]:
+    presence.announce(session)
+    try:
+        yield
+    except UnreachableError as error:
+        way_round = f" In a sandbox, use the MCP tool `{tool}`." if tool else ""
+        raise UnreachableError(error.message, error.hint + way_round) from error

@@ -1,0 +1,97 @@
+"""Ballots for the features that present them. Results are JSON-ready; failures are `MailboxError`s.
+
+`kind` is `poll`, `election` or `motion`. A ballot comes as `show-KIND --format json` prints it:
+`{"kind": kind, kind: definition, "votes": tally}`, with `remaining_voters` and `outcome` in every tally.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from typing import Any
+
+from .._api import Mailbox, session_of
+from .._core.errors import typed_errors
+from . import actions, acts, refs, reports
+from .gate import judge
+from .kinds import KINDS, kind_named
+
+KIND_NAMES = tuple(KINDS)
+
+
+@typed_errors()
+def list_ballots(
+    mailbox: Mailbox,
+    kind: str | None = None,
+    *,
+    status: str = actions.ANY_STATUS,
+    participant: str | None = None,
+    created_by: str | None = None,
+) -> list[dict[str, Any]]:
+    """Newest first, of every kind unless one is given. `status="open"` reads no finished ballot."""
+    kinds = list(KINDS.values()) if kind is None else [kind_named(kind)]
+    found = actions.matching(session_of(mailbox), kinds, status, participant, created_by)
+    return [reports.ballot_json(ballot) for ballot in found]
+
+
+@typed_errors()
+def show(mailbox: Mailbox, kind: str, id: str) -> dict[str, Any]:
+    return reports.ballot_json(actions.show(session_of(mailbox), kind_named(kind), id))
+
+
+@typed_errors()
+def create(
+    mailbox: Mailbox,
+    kind: str,
+    topic: str,
+    *,
+    choices: Iterable[str] = (),
+    participants: Iterable[str] = (),
+    description: str = "",
+    deadline: str | datetime | timedelta | None = None,
+    scope: str | None = None,
+    quorum: int | None = None,
+    required_yes: int | None = None,
+    advisory: bool = False,
+    ref: str | None = None,
+) -> dict[str, Any]:
+    """`topic` is the question, role or title; `choices` the options or candidates.
+
+    `scope` and what follows it are for motions only.
+    """
+    ballot = actions.create(
+        session_of(mailbox),
+        kind_named(kind),
+        topic,
+        choices=choices,
+        participants=participants,
+        description=description,
+        deadline=deadline,
+        scope=scope,
+        quorum=quorum,
+        required_yes=required_yes,
+        advisory=advisory,
+        ref=ref,
+    )
+    return reports.ballot_json(ballot)
+
+
+@typed_errors()
+def vote(mailbox: Mailbox, kind: str, id: str, choice: str, *, reason: str = "") -> dict[str, Any]:
+    """`choice` is an option, a candidate, or `yes` or `no`."""
+    return reports.ballot_json(actions.vote(session_of(mailbox), kind_named(kind), id, choice, reason))
+
+
+@typed_errors()
+def close(
+    mailbox: Mailbox, kind: str, id: str, *, status: str | None = None, reason: str = ""
+) -> dict[str, Any]:
+    """A motion is cancelled, unless `status` is `accepted` or `rejected`."""
+    return reports.ballot_json(actions.close(session_of(mailbox), kind_named(kind), id, status, reason))
+
+
+@typed_errors()
+def gate(mailbox: Mailbox, scope: str, *, ref: str | None = None) -> dict[str, Any]:
+    """What `mailbox gate --format json` prints."""
+    session = session_of(mailbox)
+    return judge(session, acts.scope_named(scope), [] if ref is None else refs.spellings(session, ref)).json()

@@ -1,0 +1,39 @@
+"""`gate`."""
+
+from __future__ import annotations
+
+import click
+
+from .._api import session_of
+from .._cli.invocation import Invocation
+from .._core.errors import ConflictError
+from .._core.text import inert_line
+from . import acts, refs, waits
+
+
+@click.command()
+@click.option("--scope", required=True, metavar="SCOPE", help="Whose motions count.")
+@click.option("--ref", metavar="COMMIT", help="Also require a motion accepted for this very ref.")
+@click.option(
+    "--timeout-seconds",
+    "--timeout",
+    "timeout",
+    type=float,
+    default=0,
+    metavar="N",
+    help="Wait this long for a decision (default: 0).",
+)
+@click.pass_obj
+def gate(invocation: Invocation, scope: str, ref: str | None, timeout: float) -> None:
+    """Exit 0 if no blocking motion of the scope is open, and the latest, if there is any, was accepted.
+
+    Otherwise exit 4, and say what is missing and from whom. A damaged record shuts the gate.
+    """
+    session = session_of(invocation.mailbox)
+    spellings = [] if ref is None else refs.spellings(session, ref)
+    verdict = waits.for_gate(session, acts.scope_named(scope), spellings, timeout)
+    lines = [f"Gate {'passed' if verdict.passed else 'shut'}: {verdict.scope}"]
+    lines += [f"  {reason}" for reason in verdict.reasons()]
+    invocation.show("\n".join(map(inert_line, lines)), verdict.json())
+    if not verdict.passed:
+        raise click.exceptions.Exit(ConflictError.exit_status)

@@ -1,0 +1,145 @@
+"""Two indexes in the exchange, which spare notices and gates the finished ballots.
+
+A *marker* is stored before its ballot, and removed once that is finished, mirrored, announced and pointed
+at; so whoever finds one can complete what a killed process began. A *pointer* names the latest blocking
+motion of a scope, or of a ref in it. Neither is believed about an outcome. Each collection holds a seal,
+without which both are built again from the ballots.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from .._core import ids
+from .._core.errors import Malformed
+from .._core.exchange import Exchange, Record
+from . import record
+from .kinds import KINDS, Kind
+from .model import Ballot, address_of
+
+_MARKERS = "ballots-unfinished"
+_POINTERS = "motions-latest"
+_SEAL = "complete"
+
+
+class Marker(NamedTuple):
+    kind: Kind
+    id: str
+    stored: Record
+
+    @property
+    def opened(self) -> Ballot | None:
+        """The ballot before any vote; None if only its record can tell."""
+        definition = (self.stored.value or {}).get("definition")
+        with suppress(Malformed):
+            if isinstance(definition, dict):
+                return record.read_definition(self.kind, self.id, definition)
+        return None
+
+    @property
+    def owes_invitations(self) -> bool:
+        return (self.stored.value or {}).get("invite") is True
+
+    @property
+    def owes_outcome(self) -> bool:
+        return (self.stored.value or {}).get("announce") is not False
+
+
+class Pointer(NamedTuple):
+    order: int
+    ids: list[str]
+    """Several if AInbox 0.2 created them within one second."""
+
+    def merged(self, other: Pointer) -> Pointer:
+        if self.order != other.order:
+            return max(self, other)
+        return Pointer(self.order, sorted({*self.ids, *other.ids}))
+
+
+_NOWHERE = Pointer(0, [])
+
+
+def marker(exchange: Exchange, kind: Kind, ballot_id: str) -> Marker | None:
+    stored = exchange.get(_MARKERS, address_of(kind, ballot_id))
+    return stored and Marker(kind, ballot_id, stored)
+
+
+def markers(exchange: Exchange) -> list[Marker]:
+    found = ((stored, *stored.key.partition(":")) for stored in exchange.records(_MARKERS))
+    return [
+        Marker(KINDS[kind], key, stored) for stored, kind, _, key in found if kind in KINDS and ids.is_id(key)
+    ]
+
+
+def mark(exchange: Exchange, ballot: Ballot, *, invite: bool = False, announce: bool = True) -> bool:
+    """False if the ballot has a marker already."""
+    value = {"definition": ballot.definition, "invite": invite, "announce": announce}
+    return not exchange.get(_MARKERS, ballot.address) and exchange.put(
+        _MARKERS, ballot.address, value, replacing=None
+    )
+
+
+def mark_damaged(exchange: Exchange, kind: Kind, ballot_id: str) -> None:
+    exchange.put(_MARKERS, address_of(kind, ballot_id), {"announce": False}, replacing=None)
+
+
+def renew(exchange: Exchange, old: Marker, ballot: Ballot, *, invite: bool) -> None:
+    value = {**(old.stored.value or {}), "definition": ballot.definition, "invite": invite, "announce": True}
+    exchange.put(_MARKERS, ballot.address, value, replacing=old.stored, durable=False)
+
+
+def unmark(exchange: Exchange, old: Marker) -> None:
+    exchange.delete(_MARKERS, old.stored)
+
+
+def latest(exchange: Exchange, scope: str, ref: str | None = None) -> Pointer | None:
+    """None if the pointer is damaged."""
+    return _pointer_in(exchange.get(_POINTERS, _pointer_key(scope, ref)))
+
+
+def point_at(exchange: Exchange, ballots: Iterable[Ballot], *, are_all: bool = False) -> bool:
+    """False if a pointer is damaged, which only `are_all` the ballots can replace."""
+    wanted: dict[str, Pointer] = {}
+    for ballot in ballots:
+        if scope := ballot.blocked_scope:
+            for key in {_pointer_key(scope, None), _pointer_key(scope, ballot.ref)}:
+                wanted[key] = wanted.get(key, _NOWHERE).merged(Pointer(ballot.order, [ballot.id]))
+    moved = [_move(exchange, key, pointer, are_all) for key, pointer in wanted.items()]
+    return all(moved)
+
+
+def is_sealed(exchange: Exchange) -> bool:
+    return all(exchange.get(collection, _SEAL) for collection in (_MARKERS, _POINTERS))
+
+
+def seal(exchange: Exchange) -> None:
+    for collection in (_MARKERS, _POINTERS):
+        exchange.put(collection, _SEAL, {}, replacing=None)
+
+
+def _move(exchange: Exchange, key: str, pointer: Pointer, may_replace_damage: bool) -> bool:
+    while True:
+        stored = exchange.get(_POINTERS, key)
+        current = _pointer_in(stored)
+        if current is None and not may_replace_damage:
+            return False
+        merged = (current or _NOWHERE).merged(pointer)
+        value: dict[str, Any] = {**((stored and stored.value) or {}), **merged._asdict()}
+        if merged == current or exchange.put(_POINTERS, key, value, replacing=stored):
+            return True
+
+
+def _pointer_key(scope: str, ref: str | None) -> str:
+    return json.dumps([scope, ref])
+
+
+def _pointer_in(stored: Record | None) -> Pointer | None:
+    if stored is None:
+        return _NOWHERE
+    order, named = (stored.value or {}).get("order"), (stored.value or {}).get("ids")
+    if type(order) is not int or not named or not isinstance(named, list):
+        return None
+    return Pointer(order, named) if all(isinstance(key, str) and ids.is_id(key) for key in named) else None

@@ -1,0 +1,118 @@
+"""A ballot as a value: the acts that agents made, and the outcome that follows from them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from .._core import clock
+from .kinds import ELECTION, MOTION, NO, OPEN, YES, Kind
+
+Act = dict[str, Any]
+"""A definition, a vote or a close, exactly as its maker stored it."""
+
+
+class Damage(NamedTuple):
+    place: str
+    cause: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ballot:
+    kind: Kind
+    definition: Act
+    votes: tuple[Act, ...] = ()
+    """One for each voter."""
+    close: Act | None = None
+    outcome: dict[str, Any] | None = None
+    """`status`, `cause` (votes, deadline or close) and `at`."""
+    taken_in: dict[str, str] = field(default_factory=dict)
+    """The version of each vote file of AInbox 0.2 that has been counted."""
+    unknown: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def id(self) -> str:
+        return str(self.definition["id"])
+
+    @property
+    def address(self) -> str:
+        return address_of(self.kind, self.id)
+
+    @property
+    def topic(self) -> str:
+        return str(self.definition[self.kind.topic_field])
+
+    @property
+    def creator(self) -> str:
+        return str(self.definition["created_by"])
+
+    @property
+    def created_at(self) -> datetime:
+        return clock.parse_time(self.definition["created_at"])
+
+    @property
+    def order(self) -> int:
+        """Greater for a later ballot, within a second too."""
+        return int(self.definition["order"])
+
+    @property
+    def deadline(self) -> datetime | None:
+        written = self.definition.get("deadline")
+        return clock.parse_time(written) if written else None
+
+    @property
+    def participants(self) -> list[str]:
+        return list(self.definition["participants"])
+
+    @property
+    def choices(self) -> list[str]:
+        return list(self.definition[self.kind.choices_field]) if self.kind.choices_field else [YES, NO]
+
+    @property
+    def ref(self) -> str | None:
+        return self.definition.get("ref")
+
+    @property
+    def blocked_scope(self) -> str | None:
+        """None unless this is a blocking motion."""
+        return self.definition["scope"] if self.kind is MOTION and self.definition["blocking"] else None
+
+    @property
+    def status(self) -> str:
+        return str(self.outcome["status"]) if self.outcome else OPEN
+
+    @property
+    def is_open(self) -> bool:
+        return self.outcome is None
+
+    @property
+    def voters(self) -> list[str]:
+        return sorted(vote["voter"] for vote in self.votes)
+
+    @property
+    def remaining_voters(self) -> list[str]:
+        """The participants who have not voted, but for a sole candidate, who cannot."""
+        voted = set(self.voters)
+        return [name for name in self.participants if name not in voted and self.choices_for(name)]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        counts = dict.fromkeys(self.choices, 0)
+        for vote in self.votes:
+            counts[vote[self.kind.choice_field]] += 1
+        return counts
+
+    @property
+    def leaders(self) -> list[str]:
+        """The choices with the most votes; none if nobody has voted."""
+        counts = self.counts
+        most = max(counts.values(), default=0)
+        return [choice for choice, count in counts.items() if count == most > 0]
+
+    def choices_for(self, voter: str) -> list[str]:
+        return [choice for choice in self.choices if not (self.kind is ELECTION and choice == voter)]
+
+
+def address_of(kind: Kind, ballot_id: str) -> str:
+    return f"{kind.name}:{ballot_id}"

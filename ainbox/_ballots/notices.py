@@ -1,0 +1,72 @@
+"""Ballots that await an agent's vote, and open blocking motions, as notices."""
+
+from __future__ import annotations
+
+from .._core import clock
+from .._core.notices import Notice, Triggers
+from .._core.session import Session
+from .._core.text import clip
+from . import index, rules, survey, wording
+from .kinds import KINDS, MOTION
+from .legacy import MOST_FOLDERS_WATCHED
+from .model import Ballot
+
+_PREVIEW_LENGTH = 280
+_UNAVAILABLE = "Ballots cannot be checked"
+
+
+def notices(session: Session) -> list[Notice]:
+    now = clock.now()
+    with session.carrying_on(_UNAVAILABLE):
+        # Looking at an overdue ballot ends it and sends its outcome, whoever looks.
+        found = survey.unfinished(
+            session,
+            list(KINDS.values()),
+            lambda ballot: _concerns(session, ballot) or rules.is_overdue(ballot, now),
+        )
+        found.report_damage()
+        each = (_notice(session.agent, ballot) for ballot in reversed(found.ballots) if ballot.is_open)
+        return [notice for notice in each if notice]
+    return []
+
+
+def triggers(session: Session) -> Triggers:
+    collections = tuple(kind.collection for kind in KINDS.values())
+    with session.carrying_on(_UNAVAILABLE):
+        mirror, paths = session.exchange.mirror, []
+        ballots = [ballot for marker in index.markers(session.exchange) if (ballot := marker.opened)]
+        concerning = [ballot for ballot in ballots if _concerns(session, ballot)]
+        newest = sorted(concerning, key=lambda ballot: ballot.order)[-MOST_FOLDERS_WATCHED:]
+        for kind in KINDS.values():
+            keys = [ballot.id for ballot in newest if ballot.kind is kind]
+            # AInbox 0.2 tells the participants of a new ballot by mail; only a motion concerns others.
+            if mirror and (keys or kind is MOTION):
+                paths += mirror.telltales(kind.collection, keys)
+        due = min((ballot.deadline for ballot in ballots if ballot.deadline), default=None)
+        return Triggers(paths=tuple(paths), collections=collections, due=due)
+    return Triggers(collections=collections, due=clock.now())
+
+
+def _concerns(session: Session, ballot: Ballot) -> bool:
+    return bool(ballot.blocked_scope) or session.agent in (ballot.creator, *ballot.participants)
+
+
+def _notice(agent: str, ballot: Ballot) -> Notice | None:
+    if agent in ballot.remaining_voters:
+        kind, summary = "ballot", f"{ballot.kind.label} awaits your vote: {ballot.topic}"
+        choices = f" (one of: {', '.join(ballot.choices_for(agent))})" if ballot.kind.choices_field else ""
+        preview = wording.vote_command(ballot) + choices
+    elif ballot.blocked_scope:
+        kind, summary = "gate", f"Motion blocks {ballot.blocked_scope}: {ballot.topic}"
+        preview = f"Yet to vote: {', '.join(ballot.remaining_voters)}"
+    else:
+        return None
+    return Notice(
+        key=ballot.address,  # The same after the agent's vote, which is no news to it.
+        kind=kind,
+        sender=ballot.creator,
+        summary=summary,
+        command=wording.show_command(ballot),
+        at=ballot.created_at,
+        preview=clip(preview, _PREVIEW_LENGTH),
+    )

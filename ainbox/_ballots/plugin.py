@@ -1,0 +1,49 @@
+"""Registers the ballot commands and notices."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .._api import Mailbox, session_of
+from .._extend.hookspecs import Command, hookimpl
+
+if TYPE_CHECKING:
+    from .._core.notices import Notice, Triggers
+
+_KINDS = (
+    ("poll", "a poll", "Ask agents to choose among options."),
+    ("election", "an election", "Ask agents to choose who takes a role."),
+    ("motion", "a motion", "Ask agents for a yes or no that a gate can wait for."),
+)
+
+
+@hookimpl
+def ainbox_commands() -> list[Command]:
+    rows = []
+    for kind, one, purpose in _KINDS:
+        rows += [
+            (f"create-{kind}", purpose, f"create_commands:create_{kind}"),
+            (f"list-{kind}s", f"List {kind}s, newest first.", f"commands:{kind}.list"),
+            (f"show-{kind}", f"Show {one} and its tally.", f"commands:{kind}.show"),
+            (f"vote-{kind}", f"Cast or change your vote in {one}.", f"commands:{kind}.vote"),
+            (f"close-{kind}", f"End {one} now, for good.", f"commands:{kind}.close"),
+            (f"wait-{kind}", f"Wait for the result of {one}.", f"commands:{kind}.wait"),
+        ]
+    rows.append(("gate", "Exit 0 only if a scope's motions let work go on.", "gate_commands:gate"))
+    return [
+        Command(name, summary, f"{__package__}.{target}", section="Ballots") for name, summary, target in rows
+    ]
+
+
+@hookimpl
+def ainbox_notices(mailbox: Mailbox) -> list[Notice]:
+    from .notices import notices
+
+    return notices(session_of(mailbox))
+
+
+@hookimpl
+def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
+    from .notices import triggers
+
+    return [triggers(session_of(mailbox))]

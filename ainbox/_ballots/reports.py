@@ -1,0 +1,71 @@
+"""A ballot as JSON-ready data."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import rules
+from .kinds import MOTION
+from .model import Ballot
+
+_MOTION_TERMS = ("scope", "blocking", "quorum", "required_yes")
+
+
+def definition_json(ballot: Ballot) -> dict[str, Any]:
+    common = ("created_by", "created_at", "participants", "description", "deadline")
+    return {
+        "id": ballot.id,
+        **_own_terms(ballot),
+        **{name: ballot.definition.get(name) for name in common},
+        "status": ballot.status,
+    }
+
+
+def ballot_json(ballot: Ballot) -> dict[str, Any]:
+    return {"kind": ballot.kind.name, ballot.kind.name: definition_json(ballot), "votes": _tally(ballot)}
+
+
+def _own_terms(ballot: Ballot) -> dict[str, Any]:
+    kind = ballot.kind
+    names = [kind.choices_field] if kind.choices_field else [*_MOTION_TERMS, "ref"]
+    return {name: ballot.definition.get(name) for name in (kind.topic_field, *names)}
+
+
+def _tally(ballot: Ballot) -> dict[str, Any]:
+    tally = {
+        f"{ballot.kind.name}_id": ballot.id,
+        **_own_terms(ballot),
+        "status": ballot.status,
+        "votes": ballot.counts,
+        "total_votes": len(ballot.votes),
+        "voters": ballot.voters,
+        "remaining_voters": ballot.remaining_voters,
+        "outcome": _outcome(ballot),
+    }
+    if ballot.kind is not MOTION:
+        leaders = ballot.leaders
+        return tally | {
+            "winner": leaders[0] if len(leaders) == 1 else None,
+            "tied": leaders if len(leaders) > 1 else [],
+        }
+    return tally | {
+        "participants": ballot.participants,
+        "quorum_met": len(ballot.votes) >= ballot.definition["quorum"],
+        "responses": [
+            {name: vote.get(name, "") for name in ("voter", "vote", "reason", "voted_at")}
+            for vote in sorted(ballot.votes, key=lambda vote: vote["voter"])
+        ],
+    }
+
+
+def _outcome(ballot: Ballot) -> dict[str, Any] | None:
+    if ballot.outcome is None:
+        return None
+    close = ballot.close or {}
+    return {
+        "cause": ballot.outcome["cause"],
+        "at": ballot.outcome["at"],
+        "forced": ballot.outcome["cause"] == rules.BY_CLOSE,
+        "closed_by": close.get("closed_by"),
+        "reason": close.get("reason"),
+    }

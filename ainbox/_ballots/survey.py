@@ -1,0 +1,115 @@
+"""Finding many ballots: all of a kind, the unfinished ones, or those that a gate goes by."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+
+from .._core import ids
+from .._core.errors import UnreachableError
+from .._core.session import Session
+from . import index, store
+from .kinds import KINDS, MOTION, Kind
+from .model import Ballot, Damage
+
+
+class Survey:
+    """Ballots, each up to date, and the records that could not be read."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._found: dict[tuple[Kind, str], Ballot] = {}
+        self.damaged: dict[tuple[Kind, str], Damage] = {}
+
+    @property
+    def ballots(self) -> list[Ballot]:
+        """Newest first."""
+        return sorted(self._found.values(), key=lambda ballot: (ballot.order, ballot.id), reverse=True)
+
+    def add(self, kind: Kind, ballot_id: str) -> bool:
+        """Whether there is such a ballot, damaged or not."""
+        key = (kind, ballot_id)
+        if key not in self._found and key not in self.damaged:
+            try:
+                if not (ballot := store.load(self._session, kind, ballot_id)):
+                    return False
+                self._found[key] = ballot
+            except store.DamagedBallotError as error:
+                self.damaged[key] = error.damage
+        return True
+
+    def add_all(self, kinds: Sequence[Kind]) -> None:
+        exchange = self._session.exchange
+        for marker in index.markers(exchange):
+            if marker.kind in kinds:
+                self.add(marker.kind, marker.id)
+        for kind in kinds:
+            for stored in exchange.records(kind.collection):
+                with suppress(store.DamagedBallotError):
+                    if not (ballot := store.parsed(kind, stored)).is_open and ids.is_id(stored.key):
+                        self._found[kind, stored.key] = ballot
+                self.add(kind, stored.key)
+            for key in exchange.mirror.keys(kind.collection) if exchange.mirror else ():
+                self.add(kind, key)
+
+    def report_damage(self) -> None:
+        for damage in self.damaged.values():
+            self._session.report_damage(*damage)
+
+
+def everything(session: Session, kinds: Sequence[Kind]) -> Survey:
+    survey = Survey(session)
+    survey.add_all(kinds)
+    return survey
+
+
+def unfinished(session: Session, kinds: Sequence[Kind], matters: Callable[[Ballot], bool]) -> Survey:
+    """At least the open ballots that matter by their definition."""
+    exchange = session.exchange
+    if not index.is_sealed(exchange):
+        return reindex(session)
+    survey = Survey(session)
+    # Before the markers: a newcomer that another process takes in meanwhile has one by then.
+    for kind in kinds:
+        for key in exchange.mirror.newcomers(kind.collection) if exchange.mirror else ():
+            survey.add(kind, key)
+    for marker in index.markers(exchange):
+        opened = marker.opened
+        if (
+            marker.kind in kinds
+            and (opened is None or matters(opened))
+            and not survey.add(marker.kind, marker.id)
+        ):
+            with suppress(UnreachableError):
+                index.unmark(exchange, marker)
+    return survey
+
+
+def for_gate(session: Session, scope: str, refs: Iterable[str]) -> Survey:
+    """At least the scope's open blocking motions, its latest, and the latest for each ref."""
+    survey = unfinished(session, [MOTION], lambda ballot: ballot.blocked_scope == scope)
+    # After the markers: a motion that has lost its marker meanwhile is pointed at by then.
+    for ref in (None, *refs):
+        pointer = index.latest(session.exchange, scope, ref)
+        if pointer is None:
+            return reindex(session)
+        for key in pointer.ids:
+            if not survey.add(MOTION, key):
+                survey.damaged[MOTION, key] = Damage(f"The record of motion {key}", "it is gone")
+    return survey
+
+
+def reindex(session: Session, *, even_if_empty: bool = False) -> Survey:
+    """Every ballot. Where the exchange can be written to, the indexes are complete afterwards."""
+    exchange, survey = session.exchange, everything(session, list(KINDS.values()))
+    ballots = survey.ballots
+    if ballots or survey.damaged or even_if_empty:
+        with suppress(UnreachableError):
+            for ballot in ballots:
+                if ballot.is_open:
+                    index.mark(exchange, ballot)
+            for kind, key in survey.damaged:
+                index.mark_damaged(exchange, kind, key)
+            index.point_at(exchange, ballots, are_all=True)
+            index.seal(exchange)
+    return survey

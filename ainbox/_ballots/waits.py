@@ -1,0 +1,119 @@
+"""Waiting for a ballot or a gate, woken by a change to a record, by AInbox 0.2's files, or by a deadline."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import TypeVar
+
+from .._core.errors import InvalidValueError, TimedOutError
+from .._core.session import Session
+from .._core.waiting import SAFETY_POLL_SECONDS, Watch, wait_until
+from . import actions, gate, wording
+from .kinds import MOTION, Kind
+from .legacy import MOST_FOLDERS_WATCHED
+from .model import Ballot
+
+State = TypeVar("State")
+
+
+def for_ballot(
+    session: Session, kind: Kind, ballot_id: str, timeout: float | None, poll: float | None
+) -> Ballot:
+    def pending(ballot: Ballot) -> list[Ballot] | None:
+        all_have_voted = ballot.participants and not ballot.remaining_voters
+        return [ballot] if ballot.is_open and not all_have_voted else None
+
+    ballot = _wait(session, kind, partial(actions.existing, session, kind, ballot_id), pending, timeout, poll)
+    if pending(ballot):
+        whom = f", waiting for {', '.join(ballot.remaining_voters)}" if ballot.remaining_voters else ""
+        raise TimedOutError(
+            f"{kind.label} {ballot.id} is still open after {timeout:g} s{whom}",
+            f"Wait again, or see `{wording.show_command(ballot)}`.",
+        )
+    return ballot
+
+
+def for_gate(session: Session, scope: str, refs: Sequence[str], timeout: float) -> gate.Verdict:
+    def pending(verdict: gate.Verdict) -> list[Ballot] | None:
+        return None if verdict.is_final else verdict.open
+
+    return _wait(session, MOTION, partial(gate.judge, session, scope, refs), pending, timeout, None)
+
+
+def _wait(
+    session: Session,
+    kind: Kind,
+    observe: Callable[[], State],
+    pending: Callable[[State], list[Ballot] | None],
+    timeout: float | None,
+    poll: float | None,
+) -> State:
+    """The last state observed. `pending` gives the ballots that it hangs on, or None to stop."""
+    if poll is not None and not (0 < poll < math.inf):
+        raise InvalidValueError(
+            f"The poll interval {poll} is not usable", "Give a number of seconds above 0."
+        )
+    follower = _Follower(session, kind)
+    last: list[State] = []
+
+    def look() -> bool | None:
+        last[:] = [observe()]
+        ballots = pending(last[0])
+        if ballots is None:
+            return True
+        follower.follow(ballots)
+        return None
+
+    watches: list[Watch] = [partial(session.exchange.on_records, kind.collection), follower.watch]
+    wait_until(look, watches, timeout, min(poll or SAFETY_POLL_SECONDS, threading.TIMEOUT_MAX))
+    return last[0]
+
+
+class _Follower:
+    """Watches the deadlines and the mirrored folders of ballots, as they turn up."""
+
+    def __init__(self, session: Session, kind: Kind) -> None:
+        self._mirror = session.exchange.mirror
+        self._kind = kind
+        self._wake: Callable[[], None] | None = None
+        self._stack = ExitStack()
+        self._followed: set[str] = set()
+        self._alarm: threading.Timer | None = None
+
+    @contextmanager
+    def watch(self, wake: Callable[[], None]) -> Iterator[None]:
+        self._wake = wake
+        with self._stack:
+            self._stack.callback(self._set_alarm, None)
+            yield
+
+    def follow(self, ballots: list[Ballot]) -> None:
+        if self._wake is None:
+            return
+        self._set_alarm(
+            min((ballot.deadline.timestamp() for ballot in ballots if ballot.deadline), default=None)
+        )
+        for ballot in ballots:
+            if (
+                self._mirror
+                and ballot.id not in self._followed
+                and len(self._followed) < MOST_FOLDERS_WATCHED
+            ):
+                self._followed.add(ballot.id)
+                self._stack.enter_context(
+                    self._mirror.on_change(self._kind.collection, ballot.id, self._wake)
+                )
+                self._wake()  # For what was written before the watch began.
+
+    def _set_alarm(self, moment: float | None) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        if moment is not None and self._wake:
+            self._alarm = threading.Timer(min(moment - time.time(), threading.TIMEOUT_MAX / 2), self._wake)
+            self._alarm.daemon = True
+            self._alarm.start()

@@ -1,0 +1,105 @@
+"""A ballot in words, for the terminal and for mail alike. No line of it can be broken by stored text."""
+
+from __future__ import annotations
+
+from .._core import clock
+from .._core.text import inert_line
+from . import rules
+from .kinds import MOTION, NO, YES
+from .model import Ballot
+
+_BAR_WIDTH = 24
+
+
+def result(ballot: Ballot) -> str:
+    if ballot.kind is MOTION:
+        counts, terms = ballot.counts, ballot.definition
+        needs = f"needs {terms['required_yes']} yes and {terms['quorum']} cast"
+        return f"{counts[YES]} yes, {counts[NO]} no ({needs})"
+    leaders = ballot.leaders
+    if len(leaders) > 1:
+        return f"Tie: {', '.join(leaders)}"
+    return f"{'Leading' if ballot.is_open else 'Winner'}: {leaders[0]}" if leaders else "No votes"
+
+
+def ending(ballot: Ballot) -> str | None:
+    """How a ballot ended, unless its votes ended it."""
+    if close := ballot.close:
+        who = close.get("closed_by") or "someone using AInbox 0.2"
+        reason = f": {close['reason']}" if close["reason"] else ""
+        return f"The close was forced by {who} at {close['closed_at']}{reason}"
+    if ballot.outcome and ballot.outcome["cause"] == rules.BY_DEADLINE:
+        return f"The deadline passed at {ballot.outcome['at']}"
+    return None
+
+
+def vote_command(ballot: Ballot) -> str:
+    field = ballot.kind.choice_field
+    choice = "yes|no" if ballot.kind is MOTION else field.upper()
+    return f"mailbox vote-{ballot.kind.name} --id {ballot.id} --{field} {choice}"
+
+
+def show_command(ballot: Ballot) -> str:
+    return f"mailbox show-{ballot.kind.name} --id {ballot.id}"
+
+
+def one_line(ballot: Ballot) -> str:
+    cast = f"{len(ballot.votes)}" + (f"/{len(ballot.participants)}" if ballot.participants else "")
+    scope = f"  [{ballot.definition['scope']}]" if ballot.kind is MOTION else ""
+    return inert_line(
+        f"{ballot.id}  {ballot.status}  {cast} voted  by {ballot.creator}: {ballot.topic}{scope}"
+    )
+
+
+def invitation(ballot: Ballot) -> str:
+    choices = [f"  {choice}" for choice in ballot.choices] if ballot.kind.choices_field else []
+    heading = (
+        [f"{str(ballot.kind.choices_field).capitalize()}:"] if choices else [f"So far: {result(ballot)}"]
+    )
+    return _joined([*_terms(ballot), *heading, *choices, f"Vote with `{vote_command(ballot)}`."])
+
+
+def report(ballot: Ballot, *, bars: bool = False) -> str:
+    lines = [*_terms(ballot), *_tally(ballot, bars)]
+    lines += [
+        f"  {vote['voter']} ({vote[ballot.kind.choice_field]}): {vote['reason']}"
+        for vote in ballot.votes
+        if vote.get("reason")
+    ]
+    lines.append(f"Result: {result(ballot)}" if ballot.kind is MOTION else result(ballot))
+    if ended := ending(ballot):
+        lines.append(ended)
+    if remaining := ballot.remaining_voters:
+        lines.append(f"{'Yet to vote' if ballot.is_open else 'Did not vote'}: {', '.join(remaining)}")
+    return _joined(lines)
+
+
+def _terms(ballot: Ballot) -> list[str]:
+    lines = [f"{ballot.kind.label} {ballot.id} by {ballot.creator}, {ballot.status}: {ballot.topic}"]
+    lines += [f"> {line}" for line in ballot.definition["description"].splitlines()]
+    if ballot.kind is MOTION:
+        lines.append(
+            f"Scope: {ballot.definition['scope']} ({'blocking' if ballot.blocked_scope else 'advisory'})"
+        )
+    if ballot.ref:
+        lines.append(f"Ref: {ballot.ref}")
+    if ballot.deadline and ballot.is_open:
+        lines.append(f"Deadline: {clock.format_time(ballot.deadline)}")
+    return lines
+
+
+def _tally(ballot: Ballot, bars: bool) -> list[str]:
+    counts = ballot.counts
+    whole = max(len(ballot.participants), len(ballot.votes), 1)
+    width = min(max((len(choice) for choice in counts), default=0), 40)
+    lines = []
+    for choice, count in counts.items():
+        voters = sorted(vote["voter"] for vote in ballot.votes if vote[ballot.kind.choice_field] == choice)
+        filled = -(-count * _BAR_WIDTH // whole)
+        label = f"{choice:{width}}  {'█' * filled:░<{_BAR_WIDTH}}" if bars else f"{choice}:"
+        lines.append(f"  {label} {count}" + (f" ({', '.join(voters)})" if voters else ""))
+    return lines
+
+
+def _joined(lines: list[str]) -> str:
+    return "".join(f"{inert_line(line)}\n" for line in lines)
