@@ -46,7 +46,7 @@ def home() -> str:
     return os.path.expanduser("~")
 
 
-def _is_under_home(path: str) -> bool:
+def is_under_home(path: str) -> bool:
     return os.path.realpath(path).startswith(os.path.join(os.path.realpath(home()), ""))
 
 
@@ -57,7 +57,7 @@ def make_folder(path: str, sharing: Sharing | None = None) -> None:
     if parent != path:
         make_folder(parent, sharing)
     try:
-        os.mkdir(path, 0o700 if _is_under_home(path) else 0o777)
+        os.mkdir(path, 0o700 if is_under_home(path) else 0o777)
     except FileExistsError:
         if not os.path.isdir(path):
             raise

@@ -1,0 +1,69 @@
+"""A folder of complete sets of code. A new one is made aside and switched to; one in use is never removed.
+
+The one that was just replaced stays too: a process may be starting in it, and not hold it yet.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from .._core import files, locks
+from . import in_use
+
+_PATIENCE_SECONDS = 300.0
+_OURS = re.compile(r"(partial-)?[0-9a-f]{16}")
+
+
+class Generations:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def lock(self) -> AbstractContextManager[None]:
+        """Hold it around `adding`, the switch and `prune`."""
+        return locks.locked(os.path.join(self.folder, "lock"), patience=_PATIENCE_SECONDS)
+
+    def names(self) -> list[str]:
+        return sorted(filter(_OURS.fullmatch, files.list_folder(self.folder)))
+
+    @contextmanager
+    def adding(self, name: str) -> Iterator[str]:
+        """Yields a folder to fill, which takes `name`, 16 hex digits, once all of it is on disk."""
+        partial = self._aside()
+        os.mkdir(partial)
+        try:
+            yield partial
+            files.replace(os.path.join(partial, in_use.MARKER), b"", durable=False)
+            _sync_all(partial)
+            os.rename(partial, os.path.join(self.folder, name))
+            files.sync_folder(self.folder)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+
+    def prune(self, keep: Collection[str]) -> None:
+        for name in self.names():
+            aside = self._aside()
+            if name not in keep and in_use.rename_if_unused(os.path.join(self.folder, name), aside):
+                shutil.rmtree(aside, ignore_errors=True)
+
+    def remove_all(self) -> None:
+        in_use.release_all()
+        shutil.rmtree(self.folder)
+
+    def _aside(self) -> str:
+        return os.path.join(self.folder, f"partial-{new_name()}")
+
+
+def new_name() -> str:
+    return os.urandom(8).hex()
+
+
+def _sync_all(top: str) -> None:
+    for folder, _, names in os.walk(top):
+        for name in names:
+            with open(os.path.join(folder, name), "r+b") as stream:
+                os.fsync(stream.fileno())
+        files.sync_folder(folder)

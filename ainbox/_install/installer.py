@@ -1,0 +1,101 @@
+"""Installing a zipapp: unpack it beside the present tree, try it, and switch by replacing the launcher."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import os
+import subprocess
+from contextlib import suppress
+from typing import NamedTuple
+
+from .._core import caches, files, installation
+from .._core.errors import ConflictError, MailboxError
+from . import launcher, tree
+from .boot.tree_start import ARCHIVE
+from .generations import Generations
+
+FOLDER_VARIABLE = "AINBOX_INSTALL_DIR"
+
+
+class Installed(NamedTuple):
+    launcher: str
+    set_aside: str | None
+    """Where another program went that had the launcher's place."""
+
+
+def chosen_folder() -> str:
+    return os.path.abspath(os.path.expanduser(os.environ.get(FOLDER_VARIABLE) or "~/.local/bin"))
+
+
+def trees_for(folder: str) -> Generations:
+    """Each launcher has its own. One outside the home folder may serve other users, who need its trees."""
+    if not files.is_under_home(folder):
+        return Generations(os.path.join(folder, ".ainbox"))
+    name = caches.short_name(os.path.realpath(folder))
+    return Generations(os.path.join(installation.user_data_folder(), "program", name))
+
+
+def install(archive: str, folder: str) -> Installed:
+    path = os.path.join(folder, launcher.NAME)
+    if os.path.isdir(path):
+        raise ConflictError(f"{path} is a folder", f"Move it away, or set {FOLDER_VARIABLE}.")
+    with open(archive, "rb") as stream:
+        zipapp = stream.read()
+    name = hashlib.sha256(zipapp).hexdigest()[:16]
+    trees = trees_for(folder)
+    target = os.path.join(trees.folder, name)
+    files.make_folder(folder)
+    with trees.lock():
+        if os.path.isdir(target):
+            files.replace(os.path.join(target, ARCHIVE), zipapp)
+            tree.repair(target)
+            tree.compile_ahead(target)
+        else:
+            with trees.adding(name) as partial:
+                tree.unpack(zipapp, partial)
+        former = [old for old in trees.names() if launcher.starts(path, old)]
+        set_aside = _switch(path, target)
+        trees.prune(keep=[name, *former])
+    return Installed(path, set_aside)
+
+
+def adopt_interpreter(path: str, target: str) -> None:
+    """Make the launcher use this interpreter, unless an upgrade has replaced it meanwhile."""
+    with Generations(os.path.dirname(target)).lock():
+        if launcher.starts(path, target):
+            tree.compile_ahead(target)
+            _switch(path, target)
+
+
+def programs_set_aside(path: str) -> list[str]:
+    """Oldest first."""
+    return list(itertools.takewhile(os.path.lexists, (_aside(path, n) for n in itertools.count(1))))
+
+
+def _aside(path: str, number: int) -> str:
+    return f"{path}.replaced-{number}"
+
+
+def _switch(path: str, target: str) -> str | None:
+    folder = os.path.dirname(path)
+    with suppress(OSError):
+        files.clear_abandoned(folder, os.listdir(folder))
+    with files.staged(folder, launcher.content(path, target)) as staged:
+        os.chmod(staged, 0o755)
+        _try(staged)
+        set_aside = None
+        if os.path.lexists(path) and not launcher.read(path):
+            set_aside = _aside(path, len(programs_set_aside(path)) + 1)
+            os.rename(path, set_aside)
+        launcher.switch(staged, path)
+    return set_aside
+
+
+def _try(staged: str) -> None:
+    done = subprocess.run([staged, "--version"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise MailboxError(
+            f"The new `mailbox` does not start: {cause}", "Try another release or another Python."
+        )
