@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import click
 
-from .._core.errors import MailboxError, UsageError, storage_error
+from .._core.errors import MailboxError, UnreachableError, UsageError, storage_error
 from . import output, root
 from .invocation import Invocation
 
@@ -28,13 +28,14 @@ def run(arguments: list[str]) -> int:
 
         return shell_complete(command, {}, "mailbox", COMPLETION_VARIABLE, instruction)
     invocation = Invocation()
+    context = None
     try:
         with command.make_context("mailbox", list(arguments), obj=invocation) as context:
             command.invoke(context)
     except click.exceptions.Exit as exit_:
         return exit_.exit_code
     except (Exception, KeyboardInterrupt) as error:
-        failure = _expected(error, invocation)
+        failure = _expected(error, invocation, context.invoked_subcommand if context else None)
         if failure is None:
             raise
         _report(failure, as_json=invocation._json or _asks_for_json(arguments))
@@ -42,8 +43,12 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _expected(error: BaseException, invocation: Invocation) -> MailboxError | None:
+def _expected(error: BaseException, invocation: Invocation, command: str | None) -> MailboxError | None:
     """None for a bug of ours, which keeps its traceback."""
+    if isinstance(error, UnreachableError):
+        from .._extend.tools import way_round
+
+        return UnreachableError(error.message, error.hint + way_round(invocation._plugins, command))
     if isinstance(error, MailboxError):
         return error
     if isinstance(error, KeyboardInterrupt | click.Abort):

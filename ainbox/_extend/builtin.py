@@ -8,4 +8,5 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "broadcast": ("ainbox._broadcast.plugin", ("ainbox_commands", "ainbox_audience")),
     "batches": ("ainbox._batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
     "ballots": ("ainbox._ballots.plugin", ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers")),
+    "channel": ("ainbox._channel.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_checks")),
 }

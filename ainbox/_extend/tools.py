@@ -68,3 +68,11 @@ def tools_of(plugins: Plugins) -> dict[str, Tool]:
             for tool in offered:
                 tools.setdefault(tool.name, tool)
     return tools
+
+
+def way_round(plugins: Plugins, command: str | None) -> str:
+    """What to add to the hint of a command that could not reach the exchange."""
+    for tool in tools_of(plugins).values():
+        if command in tool.commands:
+            return f" From a sandbox, use the MCP tool `{tool.name}` of the ainbox server."
+    return ""

@@ -1,0 +1,1 @@
+"""Push: the MCP server, its settings, and `watch`."""

@@ -1,0 +1,38 @@
+"""An event as the params of `notifications/claude/channel`."""
+
+from __future__ import annotations
+
+import re
+
+from .._core.notices import Notice
+from .._core.text import clip, inert_line, inert_lines
+from .follower import PREVIEW_LENGTH, MailEvent, preview
+
+METHOD = "notifications/claude/channel"
+_LONGEST_VALUE = 1000
+
+
+def sender_of(event: MailEvent | Notice) -> str | None:
+    return event.sender if isinstance(event, Notice) else event.message.sender
+
+
+def params(event: MailEvent | Notice, agent: str) -> dict[str, object]:
+    if isinstance(event, Notice):
+        content = (event.preview or event.summary)[:PREVIEW_LENGTH]
+        meta = {"event": "notice", "id": event.key, "to": agent, "subject": event.summary}
+        meta |= {"correlation_id": "", "kind": event.kind, "command": event.command}
+    else:
+        message = event.message
+        content = preview(message)
+        meta = {"event": event.step, "id": message.id, "to": message.to, "subject": message.subject}
+        meta["correlation_id"] = message.correlation_id or ""
+    meta["from"] = sender_of(event) or ""
+    return {
+        "content": _untagged(inert_lines(content)),
+        "meta": {key: _untagged(inert_line(clip(value, _LONGEST_VALUE))) for key, value in meta.items()},
+    }
+
+
+def _untagged(text: str) -> str:
+    """The host puts an event inside a <channel> tag, which mail must not be able to close or imitate."""
+    return re.sub(r"(?i)<(?=\s*/?\s*channel)", "‹", text)

@@ -1,0 +1,40 @@
+"""Registers `watch`, `mcp` and `channel`, the mail tools, and a check of the settings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from .._extend.hookspecs import Command, hookimpl
+
+if TYPE_CHECKING:
+    from .._core.upkeep import Finding
+    from .._extend.tools import Tool
+
+_COMMANDS = (
+    ("watch", "Print mail events and notices as they happen.", "watch_commands:watch"),
+    ("mcp", "Serve the mailbox to an MCP client.", "mcp_commands:mcp"),
+    ("channel", "Show or change what is pushed to agents.", "settings_commands:channel"),
+)
+
+
+@hookimpl
+def ainbox_commands() -> list[Command]:
+    return [
+        Command(name, summary, f"{__package__}.{target}", section="Push")
+        for name, summary, target in _COMMANDS
+    ]
+
+
+@hookimpl
+def ainbox_tools() -> list[Tool]:
+    from . import mail_tools
+
+    return mail_tools.TOOLS
+
+
+@hookimpl
+def ainbox_checks() -> Iterator[Finding]:
+    from . import settings
+
+    yield from settings.findings()
