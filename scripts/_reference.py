@@ -9,8 +9,8 @@ from pathlib import Path
 
 import click
 
-from ainbox._cli import root
-from ainbox._extend.manager import DISABLING_VARIABLE
+from ainbox._cli import command_sets, root
+from ainbox._extend.manager import DISABLING_VARIABLE, Plugins, import_target
 
 _INTRODUCTION = """\
 # Commands
@@ -36,8 +36,16 @@ def _sections(context: click.Context) -> Iterator[str]:
 
 def main() -> None:
     os.environ[DISABLING_VARIABLE] = "all"
-    context = click.Context(root.build(), info_name="mailbox", terminal_width=100, max_content_width=100)
-    Path(sys.argv[1]).write_text("\n".join([_INTRODUCTION, *_sections(context)]), "utf-8", newline="\n")
+    roots = {"mailbox": root.build()}
+    roots |= {
+        f"mailbox {one.usage}": import_target(one.group) for one in command_sets.offered(Plugins(print))
+    }
+    contexts = [
+        click.Context(command, info_name=name, terminal_width=100, max_content_width=100)
+        for name, command in roots.items()
+    ]
+    sections = [section for context in contexts for section in _sections(context)]
+    Path(sys.argv[1]).write_text("\n".join([_INTRODUCTION, *sections]), "utf-8", newline="\n")
 
 
 if __name__ == "__main__":

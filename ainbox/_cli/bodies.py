@@ -25,31 +25,33 @@ def body_options(command: Decorated) -> Decorated:
     return inline(from_file(command))
 
 
-def read_body(body: str | None, body_file: str | None) -> str:
+def read_body(body: str | None, body_file: str | None, *, exact: bool = False) -> str:
+    """With `exact`, only UTF-8 will do, and a byte order mark stays."""
     if body is not None and body_file is not None:
         raise UsageError("--body and --body-file are mutually exclusive", "Give one of them.")
     if body not in (None, "-"):
         return body
     if body_file in (None, "-"):
-        return _read_stdin()
+        return _read_stdin(exact)
     try:
         with open(body_file, "rb") as stream:
-            return _read(stream, body_file)
+            return _read(stream, body_file, exact)
     except FileNotFoundError:
         raise NotFoundError(f"There is no file {body_file}", "Check the path given to --body-file.") from None
 
 
-def _read_stdin() -> str:
+def _read_stdin(exact: bool) -> str:
     if sys.stdin is None:
         return ""
     if sys.stdin.isatty():
         output.note(f"Type the body; end it with {'Ctrl-Z, Enter' if sys.platform == 'win32' else 'Ctrl-D'}.")
-    return _read(sys.stdin.buffer, "stdin")
+    return _read(sys.stdin.buffer, "stdin", exact)
 
 
-def _read(stream: BinaryIO, source: str) -> str:
+def _read(stream: BinaryIO, source: str, exact: bool) -> str:
+    read = text.read_exactly if exact else text.read_limited
     try:
-        return text.read_limited(stream, MAX_BODY + 1, BODY_TOO_LONG)
+        return read(stream, MAX_BODY + 1, BODY_TOO_LONG)
     except Malformed as error:
         hint = LARGE_BODY_HINT if str(error) == BODY_TOO_LONG else "Convert it to UTF-8, or send its path."
         raise InvalidValueError(f"Cannot send {source}: {error}", hint) from None

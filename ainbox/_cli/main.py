@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
 
 import click
 
 from .._core.errors import MailboxError, UnreachableError, UsageError, storage_error
+from .._extend.hookspecs import CommandSet
+from .._extend.manager import import_target
 from . import output, root
 from .invocation import Invocation
 
@@ -23,11 +26,14 @@ class Interrupted(MailboxError):
 def run(arguments: list[str]) -> int:
     output.use_utf8()
     command = root.build()
+    invocation = Invocation()
     if instruction := os.environ.get(COMPLETION_VARIABLE):
         from click.shell_completion import shell_complete
 
+        from .command_sets import being_completed
+
+        command = being_completed(invocation._plugins) or command
         return shell_complete(command, {}, "mailbox", COMPLETION_VARIABLE, instruction)
-    invocation = Invocation()
     context = None
     try:
         with command.make_context("mailbox", list(arguments), obj=invocation) as context:
@@ -35,7 +41,13 @@ def run(arguments: list[str]) -> int:
     except click.exceptions.Exit as exit_:
         return exit_.exit_code
     except (Exception, KeyboardInterrupt) as error:
-        failure = _expected(error, invocation, context.invoked_subcommand if context else None)
+        # Only a line that cannot be an ordinary one is offered to the command sets, so those pay nothing.
+        if isinstance(error, click.NoSuchOption | root.UnknownCommandError):
+            from .command_sets import chosen
+
+            if command_set := chosen(invocation._plugins, arguments, getattr(error, "name", None)):
+                return _run_set(command_set, arguments, invocation)
+        failure = expected_failure(error, invocation, context.invoked_subcommand if context else None)
         if failure is None:
             raise
         _report(failure, as_json=invocation._json or _asks_for_json(arguments))
@@ -43,7 +55,25 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _expected(error: BaseException, invocation: Invocation, command: str | None) -> MailboxError | None:
+def _run_set(command_set: CommandSet, arguments: list[str], invocation: Invocation) -> int:
+    report: Callable[[MailboxError], int] = import_target(command_set.report)
+    try:
+        group = import_target(command_set.group)
+        with group.make_context(f"mailbox {command_set.usage}", list(arguments), obj=invocation) as context:
+            group.invoke(context)
+    except click.exceptions.Exit as exit_:
+        return exit_.exit_code
+    except (Exception, KeyboardInterrupt) as error:
+        failure = expected_failure(error, invocation)
+        if failure is None:
+            raise
+        return report(failure)
+    return 0
+
+
+def expected_failure(
+    error: BaseException, invocation: Invocation, command: str | None = None
+) -> MailboxError | None:
     """None for a bug of ours, which keeps its traceback."""
     if isinstance(error, UnreachableError):
         from .._extend.tools import way_round

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import click
@@ -16,6 +17,27 @@ from .options import show_help, with_common_options
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
+
+
+class UnknownCommandError(UsageError):
+    name = ""
+
+
+def no_such_command(name: str, offered: Iterable[str], listing: str) -> UnknownCommandError:
+    similar = " or ".join(f"`{one}`" for one in nearest(name, offered))
+    hint = f"Did you mean {similar}?" if similar else f"`{listing}` lists them."
+    error = UnknownCommandError(f"There is no command {clip(name)!r}", hint)
+    error.name = name
+    return error
+
+
+def write_sections(formatter: click.HelpFormatter, commands: Iterable[Command]) -> None:
+    sections: dict[str, list[tuple[str, str]]] = {}
+    for command in commands:
+        sections.setdefault(command.section, []).append((command.name, command.summary))
+    for title, rows in sections.items():
+        with formatter.section(title):
+            formatter.write_dl(rows)
 
 
 def _plugins(context: click.Context) -> Plugins:
@@ -36,17 +58,13 @@ class Root(click.Group):
             offered.append(command.name)
         if ctx.resilient_parsing:
             return None
-        similar = " or ".join(f"`{name}`" for name in nearest(cmd_name, offered))
-        hint = f"Did you mean {similar}?" if similar else "`mailbox help` lists them."
-        raise UsageError(f"There is no command {clip(cmd_name)!r}", hint)
+        raise no_such_command(cmd_name, offered, "mailbox help")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for _, command in _plugins(ctx).commands():
-            sections.setdefault(command.section, []).append((command.name, command.summary))
-        for title, rows in sections.items():
-            with formatter.section(title):
-                formatter.write_dl(rows)
+        from .command_sets import write_overview
+
+        write_sections(formatter, (command for _, command in _plugins(ctx).commands()))
+        write_overview(formatter, _plugins(ctx))
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         from click.shell_completion import CompletionItem
@@ -80,15 +98,18 @@ def _without_command(context: click.Context) -> None:
         show_help(context)
 
 
-def build() -> click.Command:
-    version = click.Option(
+def version_option() -> click.Option:
+    return click.Option(
         ["--version"], is_flag=True, help="Show the version.", expose_value=False, callback=_show_version
     )
+
+
+def build() -> click.Command:
     root = Root(
         "mailbox",
         help="A mailbox for coding agents. Messages are markdown files; there is no server.",
         epilog="`mailbox help COMMAND` explains a command.",
-        params=[version],
+        params=[version_option()],
         callback=_without_command,
         invoke_without_command=True,
     )

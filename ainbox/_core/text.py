@@ -54,6 +54,17 @@ def read_limited(stream: BinaryIO, limit: int, too_long: str) -> str:
     return decode(data)
 
 
+def read_exactly(stream: BinaryIO, limit: int, too_long: str) -> str:
+    """The same for UTF-8 alone, of which every byte is kept."""
+    data = stream.read(limit + 1)
+    if len(data) > limit:
+        raise Malformed(too_long)
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        raise Malformed(f"it is not valid UTF-8 at byte {error.start}") from None
+
+
 def with_lf(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

@@ -34,6 +34,38 @@ class Command:
         self.section = section
 
 
+class CommandSet:
+    """Commands with a grammar and an output of their own, whose names may be those of ordinary ones.
+
+    A line is theirs if it is no ordinary command, and has one of `options` or names one of `names`.
+    `usage` is how such a line starts. `group` and `report` are `package.module:attribute` of a click group,
+    and of a function that prints a `MailboxError` and returns the exit status.
+    """
+
+    def __init__(
+        self,
+        *,
+        title: str,
+        usage: str,
+        options: tuple[str, ...],
+        names: tuple[str, ...],
+        group: str,
+        report: str,
+    ) -> None:
+        self.title = title
+        self.usage = usage
+        self.options = options
+        self.names = names
+        self.group = group
+        self.report = report
+
+
+@hookspec
+def ainbox_command_sets() -> Iterable[CommandSet]:
+    """Offer sets of commands. Called for the help, and for a line that is no ordinary one. Not yet public."""
+    raise NotImplementedError
+
+
 @hookspec
 def ainbox_commands() -> Iterable[Command]:
     """Offer commands. Called to find a command, to list them in the help, and for completion."""

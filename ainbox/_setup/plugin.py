@@ -9,13 +9,13 @@ _COMMANDS = (
     ("config", "Show or change settings.", "project_commands:config"),
     ("plugins", "List the plugins.", "program_commands:plugins"),
     ("completion", "Print the completion script for a shell.", "program_commands:completion"),
-    ("help", "Explain a command.", "program_commands:explain"),
 )
 
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
+    own = [
         Command(name, summary, f"{__package__}.{target}", section="Setup")
         for name, summary, target in _COMMANDS
     ]
+    return [*own, Command("help", "Explain a command.", "ainbox._cli.explaining:explain", section="Setup")]

@@ -1,4 +1,4 @@
-"""`plugins`, `completion` and `help`."""
+"""`plugins` and `completion`."""
 
 from __future__ import annotations
 
@@ -6,8 +6,6 @@ import click
 
 from .._cli.invocation import Invocation
 from .._cli.main import COMPLETION_VARIABLE
-from .._cli.options import show_help
-from .._core.errors import UsageError
 from .._core.text import inert_line
 
 
@@ -54,18 +52,3 @@ def completion(context: click.Context, shell: str) -> None:
     }
     script = kinds[shell](context.find_root().command, {}, "mailbox", COMPLETION_VARIABLE).source()
     context.obj.show(script, {"script": script})
-
-
-@click.command()
-@click.argument("names", nargs=-1, metavar="[COMMAND]")
-@click.pass_context
-def explain(context: click.Context, names: tuple[str, ...]) -> None:
-    """Explain a command, or list them all."""
-    context = context.find_root()
-    for name in names:
-        group = context.command
-        command = group.get_command(context, name) if isinstance(group, click.Group) else None
-        if command is None:
-            raise UsageError(f"`{context.command_path}` has no command {name!r}", "See `mailbox help`.")
-        context = click.Context(command, parent=context, info_name=name)
-    show_help(context)

@@ -1,0 +1,41 @@
+"""The sets of commands that plugins offer beside the ordinary ones."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+import click
+
+from .._extend.hookspecs import CommandSet
+from .._extend.manager import Plugins, import_target
+
+
+def offered(plugins: Plugins) -> Iterator[CommandSet]:
+    for plugin, answer in plugins.call("ainbox_command_sets"):
+        checked = []
+        with plugins.guard(plugin):
+            if not all(isinstance(one, CommandSet) for one in answer):
+                raise TypeError("ainbox_command_sets gave something other than CommandSet objects")
+            checked = list(answer)
+        yield from checked
+
+
+def chosen(plugins: Plugins, arguments: list[str], unknown_name: str | None = None) -> CommandSet | None:
+    flags = {argument.partition("=")[0] for argument in arguments}
+    fitting = (
+        one for one in offered(plugins) if flags.intersection(one.options) or unknown_name in one.names
+    )
+    return next(fitting, None)
+
+
+def being_completed(plugins: Plugins) -> click.Command | None:
+    command_set = chosen(plugins, os.environ.get("COMP_WORDS", "").split())
+    return import_target(command_set.group) if command_set else None
+
+
+def write_overview(formatter: click.HelpFormatter, plugins: Plugins) -> None:
+    for one in offered(plugins):
+        with formatter.section(one.title):
+            formatter.write_text(f"mailbox {one.usage} COMMAND, or --help, where COMMAND is one of")
+            formatter.write_text(", ".join(one.names))
