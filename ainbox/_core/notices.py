@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
+PREVIEW_LENGTH = 280
+
 
 @dataclass(frozen=True, kw_only=True)
 class Notice:

@@ -9,4 +9,5 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "batches": ("ainbox._batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
     "ballots": ("ainbox._ballots.plugin", ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers")),
     "channel": ("ainbox._channel.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_checks")),
+    "runs": ("ainbox._runs.plugin", ("ainbox_command_sets", "ainbox_notices", "ainbox_notice_triggers")),
 }

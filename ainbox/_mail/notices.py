@@ -6,10 +6,9 @@ from collections.abc import Iterator
 
 from .._core import clock
 from .._core.inbox import Inbox
-from .._core.notices import Notice
+from .._core.notices import PREVIEW_LENGTH, Notice
 from .._core.session import Session
 
-PREVIEW_LENGTH = 280
 NEWEST = 200
 """So many get a notice each. Older ones are only counted, so that a huge inbox costs no more."""
 

@@ -1,0 +1,102 @@
+"""Runs, for the features that present others. Reading moves no timestamp; times are epoch milliseconds.
+
+Only databases that the user has named in a command are looked at, and a failure is a `MailboxError`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .._api import Mailbox, session_of
+from . import known, layout
+
+if TYPE_CHECKING:
+    from .messages import Message
+    from .seat import Seat
+    from .tasks import Task
+
+
+class Run(NamedTuple):
+    database: str
+    id: str
+    label: str
+    created_at: int
+    closed_at: int | None
+    lead: str
+    members: list[str]
+
+
+def runs(mailbox: Mailbox, *, everyones: bool = False) -> list[Run]:
+    """This agent's runs, or all that the user knows; oldest first. A bad database is only a warning."""
+    agent = None if everyones else mailbox.agent
+    found: list[Run] = []
+    for database in known.databases(mailbox.workspace, agent):
+        with session_of(mailbox).carrying_on(f"Skipped the runs in {database}"):
+            found += [run for run in _runs_in(database) if agent is None or agent in run.members]
+    return sorted(found, key=lambda run: run.created_at)
+
+
+def tasks(run: Run) -> list[Task]:
+    """Each with its owner, state, last activity and latest checkpoint."""
+    from .tasks import listed
+
+    with _seat(run) as seat, seat.reading():
+        return listed(seat)
+
+
+def open_questions(run: Run) -> list[Message]:
+    """Their senders wait for their recipients. A closed run has none."""
+    from .messages import get
+    from .tasks import open_questions
+
+    with _seat(run) as seat, seat.reading():
+        return [] if seat.closed_at() else [get(seat, question.id) for question in open_questions(seat)]
+
+
+def messages(
+    run: Run, agent: str | None = None, *, after: str | None = None, limit: int = 1000
+) -> list[Message]:
+    """What `agent` may see, or all, in the order stored. For the next page, give the last id as `after`."""
+    from .history import following
+
+    with _seat(run, agent) as seat:
+        return following(seat, after, limit)
+
+
+def telltales(run: Run) -> tuple[str, ...]:
+    """Files of which one gets a new timestamp when the run changes."""
+    return layout.telltales(run.database)
+
+
+def execute(mailbox: Mailbox, arguments: Sequence[str], body: str = "") -> dict[str, Any]:
+    """The envelope of `mailbox ARGUMENTS`, such as `--run R claim`, for failures too. Nothing is printed.
+
+    `body` stands in for stdin, and `--body-file` is refused. Help comes as `data.help`.
+    """
+    from .embedded import execute
+
+    return execute(mailbox, list(arguments), body)
+
+
+def _runs_in(database: str) -> list[Run]:
+    from .database import opened
+    from .seat import Seat
+
+    with opened(database, "ro") as db, db.reading():
+        rows = db.execute("SELECT id, label, created_at FROM runs").fetchall()
+        return [
+            Run(database, id, label, created_at, seat.closed_at(), seat.lead(), seat.members())
+            for id, label, created_at in rows
+            for seat in [Seat(db, id, "")]
+        ]
+
+
+@contextmanager
+def _seat(run: Run, agent: str | None = None) -> Iterator[Seat]:
+    from .database import opened
+    from .seat import Seat
+
+    with opened(run.database, "ro") as db:
+        yield Seat(db, run.id, agent or run.lead)

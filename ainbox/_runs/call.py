@@ -1,0 +1,88 @@
+"""What a run command is given: the database, the run and the agent that its options name."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any
+
+import click
+
+from .._cli import output
+from .._cli.invocation import Invocation
+from .._core import places
+from .._core.errors import InvalidValueError, StorageError, UsageError
+from .._core.text import clip, valid_unicode
+from .._core.workspace import Workspace
+from . import envelope, known, layout
+from .database import opened
+from .seat import Seat
+from .values import checked_name
+
+Data = dict[str, Any]
+
+
+class Call:
+    def __init__(self, invocation: Invocation) -> None:
+        self.invocation = invocation
+        self.database: str | None = None
+        self.run: str | None = None
+        self.body: str | None = None
+        """Stands in for stdin, when a program calls rather than a shell."""
+        self.deliver: Callable[[Data], None] = output.write_json
+
+    @staticmethod
+    def of(context: click.Context) -> Call:
+        call: Call = context.meta.setdefault(__name__, Call(context.find_root().ensure_object(Invocation)))
+        return call
+
+    @property
+    def workspace(self) -> str:
+        return self.invocation.mailbox.workspace
+
+    def check_options(self) -> None:
+        if self.run is None:
+            raise UsageError("Missing option '--run'", "Write `mailbox --run RUN COMMAND`.")
+        if self.database is not None and not os.path.isabs(self.database):
+            raise InvalidValueError(f"--db {clip(self.database)!r} is not absolute", "Give the full path.")
+
+    @contextmanager
+    def seat(self, *, create: bool = False) -> Iterator[Seat]:
+        given = self.invocation._agent
+        agent = self.invocation.mailbox.agent if given is None else checked_name(given, "--as")
+        with opened(self._path(create), "rwc" if create else "rw") as db:
+            seat = Seat(db, self.run or "", agent)
+            yield seat
+            self.remember(seat, agent)
+
+    def remember(self, seat: Seat, agent: str) -> None:
+        if not known.remember(self.workspace, seat.db.path, agent):
+            self.invocation.warn(
+                f"{agent!r} gets no notices of this run: {places.global_folder()} and the workspace cannot "
+                "be written to. `wait` and `inbox` work."
+            )
+
+    def _path(self, create: bool) -> str:
+        if self.database is None:
+            path = layout.default_database(self.workspace)
+            if create:
+                Workspace(places.project_of(self.workspace)).create()
+        elif not os.path.isdir(folder := os.path.dirname(path := self.database)):
+            raise StorageError(f"There is no folder {folder}", "Create it, or check --db.")
+        path = os.path.realpath(path)
+        valid_unicode(path, "path of the database")  # It goes into messages and packets.
+        return path
+
+
+def enveloped(function: Callable[..., Data]) -> Callable[..., None]:
+    """Makes a command's callback of a function that takes a `Call` and returns the envelope's data."""
+
+    @wraps(function)
+    def callback(**options: object) -> None:
+        call = Call.of(click.get_current_context())
+        call.check_options()
+        call.deliver(envelope.success(function(call, **options)))
+
+    return callback

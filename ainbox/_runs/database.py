@@ -1,0 +1,162 @@
+"""One connection to a file of runs: its transactions, and SQLite's failures as typed errors."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any, Literal
+
+from .._core.errors import BusyError, MailboxError, NotFoundError, StorageError
+from . import layout, schema
+
+PATIENCE_SECONDS = 5.0
+# SQLite's own waiting ignores Ctrl-C, and backs off so far that newcomers overtake; so it gets short turns.
+_TURN_SECONDS = 0.02
+
+Mode = Literal["ro", "rw", "rwc"]
+"""As in SQLite's URIs. A connection in `ro` leaves the file's timestamps alone, and only `rwc` creates it."""
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+class Database:
+    def __init__(self, path: str, connection: sqlite3.Connection, mode: Mode) -> None:
+        self.path = path
+        self.patience = PATIENCE_SECONDS
+        self.now = 0
+        """When the current transaction got its turn."""
+        self._connection = connection
+        self._may_create = mode == "rwc"
+        self._is_complete = False
+
+    def execute(self, statement: str, *values: object) -> sqlite3.Cursor:
+        return self._connection.execute(statement, values)
+
+    def value(self, query: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        row = self.execute(query, *values).fetchone()
+        return None if row is None else row[0]
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with self._transaction("BEGIN"):
+            if not self._is_complete:
+                if schema.is_blank(self._connection):
+                    raise _no_runs(self.path)
+                self._is_complete = schema.has_additions(self._connection)
+            if not self._is_complete:
+                schema.create_stand_ins(self._connection)
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Commits if the block ends well, and otherwise changes nothing."""
+        if not self._is_complete:
+            self._prepare_for_writing()
+        with self._transaction("BEGIN IMMEDIATE"):
+            if not self._is_complete:
+                self._complete()
+            yield
+            layout.ring(self.path)  # In case this process is killed before it can ring again.
+            self._patiently("COMMIT")
+        layout.ring(self.path)
+
+    def _prepare_for_writing(self) -> None:
+        """A file is known to be ours before its journal mode is touched."""
+        with self._transaction("BEGIN"):
+            if schema.is_blank(self._connection) and not self._may_create:
+                raise _no_runs(self.path)
+            self._is_complete = schema.has_additions(self._connection)
+        with _typed(self.path):
+            self._patiently("PRAGMA journal_mode = WAL")
+
+    def _complete(self) -> None:
+        if schema.is_blank(self._connection):
+            schema.create_shared(self._connection)
+        if not schema.has_additions(self._connection):
+            schema.create_additions(self._connection)
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[None]:
+        with _typed(self.path):
+            try:
+                self._patiently(
+                    "PRAGMA synchronous = FULL", begin, "SELECT count(*) FROM sqlite_master WHERE 0"
+                )
+                self.now = now_ms()
+                yield
+            finally:
+                with suppress(sqlite3.Error):
+                    self._connection.rollback()
+
+    def _patiently(self, *statements: str) -> None:
+        give_up = time.monotonic() + self.patience
+        for statement in statements:
+            while True:
+                try:
+                    self._connection.execute(statement).fetchall()
+                    break
+                except sqlite3.OperationalError as error:
+                    if not _is_lock(error) or time.monotonic() >= give_up:
+                        raise
+                    time.sleep(0.001)  # Some locks are reported without any wait.
+
+
+@contextmanager
+def opened(path: str, mode: Mode = "rw") -> Iterator[Database]:
+    if not os.path.exists(path):
+        if mode != "rwc":
+            raise _no_runs(path)
+    elif not os.path.isfile(path):
+        raise StorageError(f"{path} is not a regular file", "Give --db the path of a database file.")
+    with _typed(path):
+        connection = sqlite3.connect(_uri(path, mode), _TURN_SECONDS, isolation_level=None, uri=True)
+        with closing(connection):
+            for setting in ("foreign_keys = ON", "trusted_schema = OFF", "temp_store = MEMORY"):
+                connection.execute(f"PRAGMA {setting}")
+            yield Database(path, connection, mode)
+
+
+def _uri(path: str, mode: Mode) -> str:
+    escaped = "".join(f"%{byte:02x}" for byte in os.fsencode(path.replace(os.sep, "/").removeprefix("/")))
+    return f"file:///{escaped}?mode={mode}"
+
+
+def _no_runs(path: str) -> NotFoundError:
+    return NotFoundError(f"There are no runs in {path}", "Check --db; a lead starts one with `run-create`.")
+
+
+def _is_lock(error: sqlite3.Error) -> bool:
+    """By its words, since Python 3.10 does not give SQLite's code."""
+    return "is locked" in str(error) or "locking protocol" in str(error)
+
+
+@contextmanager
+def _typed(path: str) -> Iterator[None]:
+    try:
+        yield
+    except schema.Unusable as error:
+        raise StorageError(f"{path} {error}", "Upgrade AInbox, or give another --db.") from None
+    except sqlite3.Error as error:
+        raise _failure(path, error) from error
+
+
+def _failure(path: str, error: sqlite3.Error) -> MailboxError:
+    cause = str(error)
+    if _is_lock(error):
+        return BusyError(f"Another process holds {path}", "Nothing changed; try again.")
+    if "full" in cause or "I/O" in cause:
+        hint = "Check the disk and its free space, then repeat the command; nothing was lost."
+    elif "readonly" in cause or "unable to open" in cause:
+        hint = (
+            "The file and its folder must be writable. In a sandbox, use the mailbox's MCP tools, "
+            "or a --db in a folder that every member may write to."
+        )
+    else:
+        hint = "Check --db; if it is the right file, restore it from a copy."
+    return StorageError(f"{path}: {cause}", hint)

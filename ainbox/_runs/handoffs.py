@@ -1,0 +1,99 @@
+"""Moving a task to a successor in one transaction. It only adds: no earlier message changes."""
+
+from __future__ import annotations
+
+import json
+from typing import NamedTuple
+
+from .._core import ids
+from .._core.errors import ConflictError
+from . import messages, scope, sending, tasks, team
+from .messages import Intent, Message
+from .scope import Scope
+from .seat import Seat
+from .tasks import Task
+
+LONGEST_PART = 64 * 1024
+"""Of the successor's task: the lead's note, and the quoted original."""
+
+
+class Handoff(NamedTuple):
+    assignment: Message
+    stop: Message
+
+
+def hand_off(seat: Seat, key: str, task_id: str, to: str, note: str, more: Scope) -> Handoff:
+    with seat.writing():
+        seat.check_lead("hand a task over")
+        chain = tasks.chain(seat, task_id)
+        original, current = chain[0], chain[-1]
+        digest = ids.digest(original.id, to, note, json.dumps(more))
+        if first := messages.sent_with(seat, key):
+            return _repeated(seat, first, digest)
+        _check_movable(chain, to)
+        team.enlist(seat, to)
+        body = _briefing(messages.get(seat, original.id), current, note)
+        assignment = sending.post(seat, key, Intent(to, "task", body, current.thread_id))
+        order = Intent(current.owner_id, "message", _order_to_stop(current, to), current.thread_id)
+        stop = sending.post(seat, f"ainbox:stop:{current.id}", order)
+        scope.store(seat, assignment.id, scope.load(seat, current.id).widened(more))
+        seat.db.execute(
+            "INSERT INTO ainbox_handoffs (run_id, message_id, original_id, replaced_id, stop_id, "
+            "request_digest, checkpoint_version) VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *(seat.run, assignment.id, original.id, current.id, stop.id, digest),
+            current.checkpoint.version if current.checkpoint else None,
+        )
+        return Handoff(assignment, stop)
+
+
+def inherited_version(seat: Seat, task_id: str) -> int | None:
+    """Of the checkpoint that was the latest when the task was handed over."""
+    query = "SELECT checkpoint_version FROM ainbox_handoffs WHERE run_id = ? AND message_id = ?"
+    version: int | None = seat.db.value(query, seat.run, task_id)
+    return version
+
+
+def _repeated(seat: Seat, first: Message, digest: str) -> Handoff:
+    query = "SELECT stop_id FROM ainbox_handoffs WHERE run_id = ? AND message_id = ? AND request_digest = ?"
+    if not (stop_id := seat.db.value(query, seat.run, first.id, digest)):
+        raise messages.key_conflict(first)
+    return Handoff(first, messages.get(seat, stop_id))
+
+
+def _check_movable(chain: list[Task], to: str) -> None:
+    current = chain[-1]
+    if current.state == "done":
+        raise ConflictError(
+            f"{current.owner_id!r} has finished the task {current.id}",
+            f"Its result is {current.result_id}; further work is a new task.",
+        )
+    if any(task.owner_id == to for task in chain):
+        raise ConflictError(
+            f"{to!r} {'owns' if to == current.owner_id else 'has owned'} this task",
+            "A successor needs a name of its own, or its work could not be told from its predecessor's.",
+        )
+
+
+def _briefing(original: Message, current: Task, note: str) -> str:
+    if checkpoint := current.checkpoint:
+        start = f"Start from checkpoint version {checkpoint.version}: {checkpoint.path}"
+    else:
+        start = "There is no checkpoint, so look at the state of the work before you change anything."
+    parts = [
+        f"Take over: {tasks.summary_of(original.body)}",
+        f"You succeed {current.owner_id} on the task {original.id}. {start}\n"
+        f"`history --thread {current.thread_id}` shows that task, and all questions and answers since. "
+        "Reply to this message, not to the original.",
+    ]
+    if note.strip():
+        parts.append(f"## From the lead\n\n{note.strip()}")
+    if len(original.body) <= LONGEST_PART:
+        parts.append(f"## The original task\n\n{original.body.strip()}")
+    return "\n\n".join(parts) + "\n"
+
+
+def _order_to_stop(current: Task, to: str) -> str:
+    return (
+        f"Stop work on the task {current.id}: it is handed to {to}.\n"
+        "Change nothing more. Your results and checkpoints for it are refused from now on.\n"
+    )

@@ -1,0 +1,49 @@
+"""Where a database lies by default, and what is kept beside it."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from .._core import files, places
+from .._core.names import safe_name
+
+
+def default_database(workspace: str) -> str:
+    """One file for all worktrees of a repository."""
+    return os.path.join(places.project_of(workspace), places.MAILBOX, "runs.sqlite3")
+
+
+def side_folder(database: str) -> str:
+    return f"{database}.ainbox"
+
+
+def sharing(database: str) -> files.Sharing | None:
+    return files.sharing_of(os.path.dirname(database))
+
+
+def checkpoint_file(database: str, run: str, task: str, version: int) -> str:
+    folder = os.path.join(side_folder(database), "checkpoints", safe_name(run), safe_name(task))
+    return os.path.join(folder, f"{version:04}.md")
+
+
+def telltales(database: str) -> tuple[str, ...]:
+    """Files whose timestamps move with a write and never with a read, which rules out SQLite's log.
+
+    `agent-mailbox` rings no bell, but its writes reach the file itself when the last connection closes.
+    """
+    return database, _bell(database)
+
+
+def ring(database: str) -> None:
+    """Wake whoever waits. A bell that cannot be rung costs them only time."""
+    with suppress(OSError):
+        descriptor = files.open_creating(_bell(database), os.O_WRONLY | os.O_CREAT, sharing(database))
+        try:
+            os.write(descriptor, b"\n")
+        finally:
+            os.close(descriptor)
+
+
+def _bell(database: str) -> str:
+    return os.path.join(side_folder(database), "bell")

@@ -1,0 +1,145 @@
+"""The messages of a run: finding them, and storing a new one. The caller holds the transaction."""
+
+from __future__ import annotations
+
+import json
+import time
+from typing import NamedTuple
+
+from .._core import ids
+from .._core.errors import ConflictError, NotFoundError
+from .._core.text import clip
+from .seat import Seat
+
+TYPES = ("task", "message", "question", "answer", "result")
+
+
+class Message(NamedTuple):
+    id: str
+    run_id: str
+    thread_id: str
+    sender_id: str
+    recipient_id: str
+    reply_to: str | None
+    type: str
+    body: str
+    send_key: str
+    created_at: int
+    state: str
+    lease_token: str | None
+    lease_until: int | None
+    attempts: int
+    acked_at: int | None
+
+
+class Intent(NamedTuple):
+    """What a sender asked for. Stored in this order, to tell a repeat from a reused key."""
+
+    recipient: str
+    type: str
+    body: str
+    thread: str | None = None
+    reply_to: str | None = None
+
+
+COLUMNS = ", ".join(Message._fields)
+
+
+def find(seat: Seat, id: str) -> Message | None:
+    return _one(seat, "id = ?", id)
+
+
+def get(seat: Seat, id: str) -> Message:
+    if message := find(seat, id):
+        return message
+    raise _not_found(id, "in this run")
+
+
+def sent_with(seat: Seat, key: str) -> Message | None:
+    return _one(seat, "sender_id = ? AND send_key = ?", seat.agent, key)
+
+
+def incoming(seat: Seat, id: str) -> Message:
+    message = find(seat, id)
+    if message and message.recipient_id == seat.agent:
+        return message
+    if message and message.type == "task":
+        raise NotFoundError(
+            f"The task {id} was given to {message.recipient_id!r}, not to {seat.agent!r}",
+            "Leave it; `tasks` shows who owns what.",
+        )
+    raise _not_found(id, f"for {seat.agent!r}")
+
+
+def own(seat: Seat, id: str) -> Message:
+    message = find(seat, id)
+    if message and seat.agent in (message.sender_id, message.recipient_id):
+        return message
+    raise _not_found(id, f"from or for {seat.agent!r}")
+
+
+def check_thread(seat: Seat, thread: str) -> None:
+    if not seat.db.value("SELECT 1 FROM threads WHERE run_id = ? AND id = ?", seat.run, thread):
+        raise NotFoundError(f"There is no thread {clip(thread)!r} in this run", "Give a message's thread_id.")
+
+
+def repeated(seat: Seat, key: str, intent: Intent) -> Message | None:
+    """The message that this key has sent already, if any."""
+    if not (first := sent_with(seat, key)):
+        return None
+    query = "SELECT request_intent FROM messages WHERE run_id = ? AND id = ?"
+    if json.loads(seat.db.value(query, seat.run, first.id)) != list(intent):
+        raise key_conflict(first)
+    return first
+
+
+def key_conflict(first: Message) -> ConflictError:
+    return ConflictError(
+        f"The send key {clip(first.send_key)!r} has sent {first.id}, with other input",
+        "Repeat that input exactly, or use a new key.",
+    )
+
+
+def store(seat: Seat, key: str, intent: Intent, thread: str | None) -> Message:
+    """Without a `thread`, the message starts one."""
+    db = seat.db
+    seat.check_open()
+    if thread is None:
+        thread = _new_id()
+        db.execute("INSERT INTO threads VALUES (?, ?, ?)", seat.run, thread, db.now)
+    message = Message(
+        id=_new_id(),
+        run_id=seat.run,
+        thread_id=thread,
+        sender_id=seat.agent,
+        recipient_id=intent.recipient,
+        reply_to=intent.reply_to,
+        type=intent.type,
+        body=intent.body,
+        send_key=key,
+        created_at=db.now,
+        state="pending",
+        lease_token=None,
+        lease_until=None,
+        attempts=0,
+        acked_at=None,
+    )
+    marks = "?, " * len(message)
+    db.execute(
+        f"INSERT INTO messages ({COLUMNS}, request_intent) VALUES ({marks}?)", *message, json.dumps(intent)
+    )
+    return message
+
+
+def _new_id() -> str:
+    return ids.new_id(time.time_ns() // 1000 % 1_000_000)
+
+
+def _one(seat: Seat, condition: str, *values: object) -> Message | None:
+    query = f"SELECT {COLUMNS} FROM messages WHERE run_id = ? AND {condition}"
+    row = seat.db.execute(query, seat.run, *values).fetchone()
+    return Message(*row) if row else None
+
+
+def _not_found(id: str, where: str) -> NotFoundError:
+    return NotFoundError(f"There is no message {clip(id)!r} {where}", "`inbox` and `history` show the ids.")

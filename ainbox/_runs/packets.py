@@ -1,0 +1,80 @@
+"""The startup packet: all that a teammate needs in order to reach its task."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+import shutil
+import sys
+import sysconfig
+from typing import Any
+
+from .._core.errors import NotFoundError
+from .._core.installation import own_command
+from . import checkpoint_files, handoffs, scope, tasks
+from .seat import Seat
+
+_SKILL = os.path.join(os.path.dirname(os.path.abspath(__file__)), "teammate.md")
+_PROMPT = """\
+You are {agent_id}, a teammate in the run {run_id}, which {lead_id} leads. Your startup packet:
+
+{packet}
+
+Accept your task, which prints it:
+
+    {accept}
+
+{inheritance}Start every other run command the same way, and reach the database in no other. \
+Change only `allowed_artifacts`, if any are listed. \
+`skill_path` says how to ask, save a checkpoint and report; read it before you begin.
+"""
+_INHERITANCE = "You succeed another agent. Read its checkpoint, at `checkpoint.path`, before you go on.\n\n"
+
+
+def packet_for(seat: Seat, task_id: str) -> dict[str, Any]:
+    with seat.reading():
+        task = tasks.get(seat, task_id)
+        if seat.agent not in (task.owner_id, task.sender_id, seat.lead()):
+            raise NotFoundError(
+                f"The task {task.id} was given to {task.owner_id!r}", "Ask the lead for your own packet."
+            )
+        version = handoffs.inherited_version(seat, task.id)
+        checkpoint = checkpoint_files.find(seat, task.original_task_message_id, version) if version else None
+        if checkpoint:
+            checkpoint_files.restore(seat, checkpoint)
+        refs, artifacts = scope.load(seat, task.id)
+        packet = {
+            "mailbox_cli": _program(),
+            "mailbox_db": seat.db.path,
+            "run_id": seat.run,
+            "agent_id": task.owner_id,
+            "lead_id": seat.lead(),
+            "task_message_id": task.id,
+            "thread_id": task.thread_id,
+            "original_task_message_id": task.original_task_message_id,
+            "skill_path": _SKILL,
+            "task_refs": refs,
+            "allowed_artifacts": artifacts,
+            "checkpoint": checkpoint and {"path": checkpoint.path, "version": checkpoint.version},
+        }
+    return {**packet, "prompt": _prompt(packet)}
+
+
+def _prompt(packet: dict[str, Any]) -> str:
+    words = ["--db", packet["mailbox_db"], "--run", packet["run_id"], "--as", packet["agent_id"]]
+    return _PROMPT.format(
+        **packet,
+        packet=json.dumps(packet, ensure_ascii=False),
+        accept=shlex.join([*own_command(), *words, "accept", "--id", packet["task_message_id"]]),
+        inheritance=_INHERITANCE if packet["checkpoint"] else "",
+    )
+
+
+def _program() -> str:
+    """One path, though it may take an interpreter too to start this very copy."""
+    *interpreter, program = own_command()
+    if interpreter and not os.path.isabs(program):
+        beside = shutil.which("mailbox", path=sysconfig.get_path("scripts"))
+        program = beside or shutil.which("mailbox") or sys.argv[0]
+    return os.path.abspath(program)

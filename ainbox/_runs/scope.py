@@ -1,0 +1,34 @@
+"""What a task refers to and may change. It travels in the packet; nothing enforces it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .seat import Seat
+
+
+class Scope(NamedTuple):
+    refs: list[str]
+    artifacts: list[str]
+
+    def widened(self, other: Scope) -> Scope:
+        return of([*self.refs, *other.refs], [*self.artifacts, *other.artifacts])
+
+
+def of(refs: Iterable[str], artifacts: Iterable[str]) -> Scope:
+    return Scope(list(dict.fromkeys(refs)), list(dict.fromkeys(artifacts)))
+
+
+def load(seat: Seat, task_id: str) -> Scope:
+    query = "SELECT refs, artifacts FROM ainbox_assignments WHERE run_id = ? AND message_id = ?"
+    row = seat.db.execute(query, seat.run, task_id).fetchone()
+    return Scope(*map(json.loads, row or ("[]", "[]")))
+
+
+def store(seat: Seat, task_id: str, scope: Scope) -> None:
+    seat.db.execute(
+        "INSERT INTO ainbox_assignments (run_id, message_id, refs, artifacts) VALUES (?, ?, ?, ?)",
+        *(seat.run, task_id, *map(json.dumps, scope)),
+    )

@@ -1,0 +1,151 @@
+"""Who owns each task, and how far it is. Only handoffs are stored; the rest follows from the messages.
+
+Every message of the type `task` is one, whichever command sent it. A handoff sends a new one, so a piece
+of work is a chain of tasks, of which only the last can be open. The caller holds the transaction.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .._core.errors import ConflictError, NotFoundError
+from .._core.text import clip
+from . import checkpoint_files
+from .checkpoint_files import Checkpoint
+from .conversations import Conversation, Entry
+from .messages import Message
+from .seat import Seat
+
+OPEN_STATES = ("assigned", "accepted", "blocked")
+_SUMMARY_LENGTH = 100
+
+
+class Task(NamedTuple):
+    id: str
+    original_task_message_id: str
+    thread_id: str
+    summary: str
+    sender_id: str
+    owner_id: str
+    state: str
+    created_at: int
+    last_activity_at: int | None
+    """When the owner last did anything in this run."""
+    question_id: str | None
+    result_id: str | None
+    successor_id: str | None
+    successor_task_id: str | None
+    checkpoint: Checkpoint | None
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in OPEN_STATES
+
+    def quiet_seconds(self, now: int) -> int | None:
+        since = max(self.created_at, self.last_activity_at or 0)
+        return max(0, now - since) // 1000 if self.is_open else None
+
+
+def listed(seat: Seat, owner: str | None = None) -> list[Task]:
+    """Oldest first."""
+    if owner is None:
+        return _select(seat, "1")
+    return _select(seat, "recipient_id = ?", owner)
+
+
+def get(seat: Seat, id: str) -> Task:
+    if found := _select(seat, "id = ?", id):
+        return found[0]
+    raise NotFoundError(f"There is no task {clip(id)!r} in this run", "`tasks` lists them.")
+
+
+def chain(seat: Seat, id: str) -> list[Task]:
+    """From the original of the task `id` to the one that counts now."""
+    links = [get(seat, get(seat, id).original_task_message_id)]
+    while (following := links[-1].successor_task_id) and all(link.id != following for link in links):
+        links.append(get(seat, following))
+    return links
+
+
+def lost(seat: Seat, task: Task) -> ConflictError:
+    return ConflictError(
+        f"The task {task.id} was handed over, and {chain(seat, task.id)[-1].owner_id!r} owns it now",
+        "Stop work on it. What the successor should know goes in a `send --type message`.",
+    )
+
+
+def check_result(seat: Seat, result: Message) -> None:
+    """Refuse a result, stored but not committed, for a task that its sender has lost."""
+    if not seat.db.value("SELECT 1 FROM ainbox_handoffs WHERE run_id = ?", seat.run):
+        return
+    if about := Conversation(seat, result.thread_id).task_of.get(result.id):
+        candidates = [get(seat, about)]
+    else:  # Outside its tasks' threads, it can be about any that the sender has not finished.
+        own = listed(seat, seat.agent)
+        candidates = [task for task in own if task.is_open] or own[-1:]
+    if candidates and candidates[0].state == "reassigned":
+        raise lost(seat, candidates[0])
+
+
+def open_questions(seat: Seat) -> list[Entry]:
+    """Those without an answer, unless the task that they are about has ended."""
+    ended = {task.id for task in listed(seat) if not task.is_open}
+    query = "SELECT DISTINCT thread_id FROM messages WHERE run_id = ? AND type = 'question'"
+    conversations = (Conversation(seat, thread) for (thread,) in seat.db.execute(query, seat.run).fetchall())
+    questions = [
+        question
+        for conversation in conversations
+        for question in conversation.unanswered.values()
+        if conversation.task_of.get(question.id) not in ended
+    ]
+    return sorted(questions, key=lambda question: question.created_at)
+
+
+def summary_of(body: str) -> str:
+    return clip(body.lstrip("\ufeff# \t\r\n").partition("\n")[0].strip(), _SUMMARY_LENGTH)
+
+
+def _select(seat: Seat, condition: str, *values: object) -> list[Task]:
+    query = (
+        "SELECT id, thread_id, substr(body, 1, 400) FROM messages "
+        f"WHERE run_id = ? AND type = 'task' AND {condition} ORDER BY +rowid"
+    )
+    rows = seat.db.execute(query, seat.run, *values).fetchall()
+    conversations = {thread: Conversation(seat, thread) for thread in {row[1] for row in rows}}
+    return [_derive(seat, id, thread, start, conversations[thread]) for id, thread, start in rows]
+
+
+def _derive(seat: Seat, id: str, thread: str, start: str, conversation: Conversation) -> Task:
+    db, entry = seat.db, conversation.entries[id]
+    handoff = "FROM ainbox_handoffs WHERE run_id = ? AND"
+    original = db.value(f"SELECT original_id {handoff} message_id = ?", seat.run, id) or id
+    following = conversation.entries.get(
+        db.value(f"SELECT message_id {handoff} replaced_id = ?", seat.run, id)
+    )
+    written = conversation.written_about.get(id, [])
+    result = next((one.id for one in reversed(written) if one.type == "result"), None)
+    question = next((one.id for one in written if one.id in conversation.unanswered), None)
+    if following or result:
+        state = "reassigned" if following else "done"
+    elif question:
+        state = "blocked"
+    else:
+        state = "assigned" if entry.acked_at is None else "accepted"
+    query = "SELECT active_at FROM ainbox_activity WHERE run_id = ? AND agent_id = ?"
+    noted = db.value(query, seat.run, entry.recipient_id) or 0
+    return Task(
+        id=id,
+        original_task_message_id=original,
+        thread_id=thread,
+        summary=summary_of(start),
+        sender_id=entry.sender_id,
+        owner_id=entry.recipient_id,
+        state=state,
+        created_at=entry.created_at,
+        last_activity_at=max(noted, conversation.last_activity[entry.recipient_id]) or None,
+        question_id=question if state == "blocked" else None,
+        result_id=result,
+        successor_id=following.recipient_id if following else None,
+        successor_task_id=following.id if following else None,
+        checkpoint=checkpoint_files.find(seat, original),
+    )
