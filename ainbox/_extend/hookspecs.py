@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .._core.exchange import Exchange, ExchangeRequest
     from .._core.message import Message
     from .._core.notices import Notice, Triggers
+    from .._core.searchable import Source
     from .._core.upkeep import Finding, Removal
     from .tools import Tool
 
@@ -124,4 +125,10 @@ def ainbox_audience(mailbox: Mailbox, name: str) -> list[str]:
 @hookspec
 def ainbox_queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, object]) -> list[Message]:
     """Queue what `send --batch` has read, with its other options as `defaults`. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_search_sources(mailbox: Mailbox) -> Iterable[Source]:
+    """Offer what this agent may search. Called for every query, so load nothing yet. Not yet public."""
     raise NotImplementedError

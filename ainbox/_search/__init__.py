@@ -1,0 +1,1 @@
+"""Full-text search. The index is only a cache of what the sources hold."""

@@ -1,0 +1,104 @@
+"""Search, for the command and for whatever else presents it."""
+
+from __future__ import annotations
+
+import sqlite3
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date, timedelta
+from typing import NamedTuple
+
+from .._api import Mailbox, session_of
+from .._core import clock, names, pulling
+from .._core.errors import InvalidValueError, typed_errors
+from .._core.searchable import Document, Source
+from .._core.text import clip
+from . import indexing, querying, words
+from .database import with_index
+from .snippets import snippet
+
+FOLDERS = ("inbox", "archive", "outbox", "sent", "draft", "run")
+_LONGEST_QUERY = 2000
+
+
+class Hit(NamedTuple):
+    folder: str
+    document: Document
+    snippet: str
+    """Plain text, on one line. Like the document, it is another agent's words."""
+
+
+@typed_errors()
+def search(
+    mailbox: Mailbox,
+    query: str,
+    *,
+    sender: str | None = None,
+    to: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    folders: Sequence[str] = (),
+    correlation_id: str | None = None,
+    limit: int = 10,
+    pull: bool = False,
+    refresh: bool = False,
+) -> list[Hit]:
+    """The best matches first, or for an empty query the newest. Any text is a query; nothing is marked read.
+
+    `refresh` compares every file with the index now, as is otherwise done every ten minutes.
+    """
+    if limit < 0:
+        raise InvalidValueError(f"The limit {limit} is negative", "Give a number, 0 or more.")
+    if unknown := [folder for folder in folders if folder not in FOLDERS]:
+        raise InvalidValueError(f"There is no folder {clip(unknown[0])!r}", f"Try {', '.join(FOLDERS)}.")
+    conditions = _conditions(sender, to, since, until, correlation_id)
+    terms = words.terms(_as_text(query)[:_LONGEST_QUERY])
+    if query.strip() and not terms:
+        return []
+    session = session_of(mailbox)
+    if pull:
+        with session.carrying_on("New mail was not pulled"):
+            pulling.pull(session)
+    offered = mailbox._plugins.call("ainbox_search_sources", mailbox=mailbox)
+    sources = [source for _, answer in offered for source in answer]
+
+    def look(database: sqlite3.Connection) -> list[tuple[Source, Document]]:
+        numbered = indexing.update(database, sources, session.progress, thorough=refresh)
+        chosen = {
+            number: source for number, source in numbered.items() if source.folder in (folders or FOLDERS)
+        }
+        asked = querying.Query(terms, conditions, min(limit, 2**31 - 1))
+        return querying.matches(database, chosen, asked, session.progress)
+
+    found = with_index(session, look)
+    return [Hit(source.folder, document, snippet(document.body, terms)) for source, document in found]
+
+
+def _as_text(query: str) -> str:
+    """Under a non-UTF-8 locale, arguments arrive with their bytes escaped."""
+    try:
+        return query.encode("utf-8", "surrogateescape").decode(errors="replace")
+    except UnicodeError:
+        return query.encode(errors="replace").decode()
+
+
+def _conditions(
+    sender: str | None, to: str | None, since: str | None, until: str | None, thread: str | None
+) -> dict[str, object]:
+    conditions = {
+        "sender = ?": None if sender is None else names.checked_name(sender, "sender"),
+        "recipient = ?": None if to is None else names.checked_name(to, "recipient"),
+        "at >= ?": None if since is None else clock.moment_past(since, "value of --since").timestamp(),
+        "at <= ?": None if until is None else _end_of(until),
+        "thread = ?": names.thread_name(thread),
+    }
+    return {condition: value for condition, value in conditions.items() if value is not None}
+
+
+def _end_of(until: str) -> float:
+    """A day without a time counts to its end."""
+    moment = clock.moment_past(until, "value of --until").timestamp()
+    with suppress(ValueError):
+        date.fromisoformat(until.strip())
+        return moment + timedelta(days=1).total_seconds() - 1
+    return moment

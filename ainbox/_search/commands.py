@@ -1,0 +1,68 @@
+"""`search`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from .._api import session_of
+from .._cli import completers
+from .._cli.invocation import Invocation
+from .._cli.progress import showing_progress
+from .._core import clock
+from .._core.text import clip, inert_line
+from . import api
+
+_SHOWN_LENGTH = 200
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("words", nargs=-1, metavar="QUERY")
+@click.option(
+    "--from", "sender", metavar="NAME", shell_complete=completers.agent_names, help="Only from this agent."
+)
+@click.option("--to", metavar="NAME", shell_complete=completers.agent_names, help="Only to this agent.")
+@click.option("--since", metavar="WHEN", help="Not before a time (ISO 8601), or this long ago (2d).")
+@click.option("--until", metavar="WHEN", help="Not after it.")
+@click.option(
+    "--folder", "folders", multiple=True, type=click.Choice(api.FOLDERS), help="Only here. Repeatable."
+)
+@click.option("--correlation-id", metavar="THREAD", help="Only in this thread.")
+@click.option("--limit", type=int, default=10, metavar="N", help="How many to show (default 10).")
+@click.option("--refresh", is_flag=True, help="First compare every file with the index.")
+@click.pass_obj
+def search(invocation: Invocation, /, words: tuple[str, ...], **options: Any) -> None:
+    """Find your mail, drafts and run messages that hold all of the words, the best match first.
+
+    "Quotes" make a phrase, and word* matches any ending. With no words, the newest are listed.
+    Nothing is marked as read.
+    """
+    query = " ".join(words)
+    with showing_progress(session_of(invocation.mailbox), also_in_logs=True):
+        hits = api.search(invocation.mailbox, query, pull=True, **options)
+    nothing = inert_line(f"No matches for {clip(query)!r}") if query else "No matches"
+    invocation.show("\n".join(map(_lines, hits)) or nothing, [_json(hit) for hit in hits])
+
+
+def _lines(hit: api.Hit) -> str:
+    found = hit.document
+    route = clip(f"{found.sender} -> {found.recipient}" if found.recipient else found.sender, _SHOWN_LENGTH)
+    heading = f"{found.id}  {clock.format_time(found.at)}  {hit.folder}  {route}: "
+    heading += clip(found.subject, _SHOWN_LENGTH)
+    return inert_line(heading) + (f"\n    {inert_line(hit.snippet)}" if hit.snippet else "")
+
+
+def _json(hit: api.Hit) -> dict[str, object]:
+    found = hit.document
+    return {
+        "id": found.id,
+        "from": found.sender,
+        "to": found.recipient or None,
+        "subject": found.subject,
+        "sent_at": clock.format_time(found.at),
+        "thread": found.thread or None,
+        "folder": hit.folder,
+        "path": found.place,
+        "snippet": hit.snippet,
+    }

@@ -1,0 +1,78 @@
+"""The index's file: one per agent, inside the workspace, and thrown away at any sign of trouble."""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import TypeVar
+
+from .._core import caches, files
+from .._core.errors import StorageError
+from .._core.names import safe_name
+from .._core.session import Session
+from .words import TOKENIZER
+
+Result = TypeVar("Result")
+
+_VERSION = 1
+# `words` keeps no text, so a row cannot be deleted from it. One whose document is gone is an orphan,
+# which no query returns, as ids are never used again.
+_SCHEMA = f"""
+    BEGIN;
+    CREATE TABLE sources (id INTEGER PRIMARY KEY, key TEXT UNIQUE, stamp INTEGER, checked_at REAL DEFAULT 0,
+                          size INTEGER DEFAULT 0);
+    CREATE TABLE documents (id INTEGER PRIMARY KEY AUTOINCREMENT, source INTEGER, at INTEGER, sender TEXT,
+                            recipient TEXT, thread TEXT, version INTEGER, name TEXT, UNIQUE (source, name));
+    CREATE VIRTUAL TABLE words USING fts5 (subject, body, content='', tokenize='{TOKENIZER}');
+    PRAGMA user_version = {_VERSION};
+    COMMIT;
+"""
+_ORPHANS_ALLOWED = 2
+"""The index is made anew once it has taken so many times the documents that it now holds."""
+
+
+def with_index(session: Session, work: Callable[[sqlite3.Connection], Result]) -> Result:
+    """Run `work` on the stored index; failing that on a new one; failing that on one in memory."""
+    if session.workspace.exists():
+        name = f"search-{safe_name(session.agent)}"
+        path = os.path.join(session.workspace.cache, f"{name}.sqlite")
+        with suppress(OSError), session.workspace.lock(name):
+            files.make_folder(session.workspace.cache)
+            for _ in range(2):
+                # What a damaged file gives back may be of any type.
+                with suppress(sqlite3.Error, TypeError, ValueError, MemoryError):
+                    return _run(path, work)
+                _discard(path)
+    try:
+        return _run(":memory:", work)
+    except sqlite3.Error as error:
+        raise StorageError(f"SQLite cannot search: {error}", "Use a Python whose SQLite has FTS5.") from None
+
+
+def _run(path: str, work: Callable[[sqlite3.Connection], Result]) -> Result:
+    if os.path.islink(path):
+        os.unlink(path)
+    with closing(sqlite3.connect(path)) as database:
+        database.execute("PRAGMA synchronous = OFF")
+        if database.execute("PRAGMA user_version").fetchone() == (0,):
+            database.executescript(_SCHEMA)
+        elif _is_outworn(database):
+            raise sqlite3.DatabaseError("the index is to be made anew")
+        with database:
+            return work(database)
+
+
+def _is_outworn(database: sqlite3.Connection) -> bool:
+    if database.execute("PRAGMA user_version").fetchone() != (_VERSION,):
+        return True
+    ever, now = database.execute(
+        "SELECT (SELECT total(seq) FROM sqlite_sequence), (SELECT total(size) FROM sources)"
+    ).fetchone()
+    return bool(ever > (_ORPHANS_ALLOWED + 1) * now)
+
+
+def _discard(path: str) -> None:
+    caches.discard(path)
+    caches.discard(f"{path}-journal")

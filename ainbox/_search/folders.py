@@ -1,0 +1,104 @@
+"""The workspace's folders, as sources."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from .._core import caches, clock, files, header, lookup, message_files, message_format, text
+from .._core.errors import Malformed
+from .._core.message import is_expired, thread_of
+from .._core.searchable import Document, Source
+from .._core.session import Session
+
+
+def sources(session: Session) -> list[Source]:
+    """In the order that mail moves, so that a message on its way is seen in one of them."""
+    mail = [MailFolder(session, name) for name in ("inbox", "archive", "outbox", "sent")]
+    return [*mail, Drafts(session, "draft")]
+
+
+def _settled_stamp(path: str) -> int | None:
+    try:
+        stamp = caches.change_stamp(path)
+    except OSError:
+        return None
+    return stamp if caches.is_settled(stamp) else None
+
+
+class _Folder(Source):
+    def __init__(self, session: Session, folder: str) -> None:
+        self.key = self.folder = folder
+        self._session = session
+        self._path = os.path.join(session.workspace.mailbox, folder)
+
+    def version(self, name: str) -> int | None:
+        return _settled_stamp(f"{self._path}{os.sep}{name}")
+
+
+class MailFolder(_Folder):
+    def stamp(self) -> int | None:
+        return _settled_stamp(self._path)
+
+    def names(self) -> list[str]:
+        return files.list_folder(self._path)
+
+    def load(self, name: str) -> Document | None:
+        if os.path.basename(name) != name or not message_files.is_message_name(name):
+            return None
+        stored = message_files.load(os.path.join(self._path, name), self._session.report_damage)
+        if stored is None or lookup.owner(self._session, self._path, stored.message) != self._session.agent:
+            return None
+        if self.folder in ("inbox", "outbox") and is_expired(stored.message):
+            return None
+        message = stored.message
+        return Document(
+            id=message.id,
+            sender=message.sender,
+            recipient=message.to,
+            subject=message.subject,
+            body=message.body,
+            at=message.sent_at,
+            thread=thread_of(message),
+            place=stored.place,
+        )
+
+
+class Drafts(_Folder):
+    """Any text file, in subfolders too, with a header or without."""
+
+    def stamp(self) -> None:
+        return None
+
+    def names(self) -> list[str]:
+        found = []
+        for folder, below, names in os.walk(self._path):
+            below[:] = [name for name in below if not name.startswith(".")]
+            found += [os.path.join(folder, name)[len(self._path) + 1 :] for name in names if name[0] != "."]
+        return found
+
+    def load(self, name: str) -> Document | None:
+        path = os.path.join(self._path, name)
+        if not os.path.realpath(path).startswith(os.path.join(os.path.realpath(self._path), "")):
+            return None
+        try:
+            with files.open_regular(path) as stream:
+                content = text.read_limited(stream, message_format.MAX_BODY, message_format.BODY_TOO_LONG)
+                changed_at = clock.from_epoch(os.fstat(stream.fileno()).st_mtime)
+        except (OSError, Malformed, ValueError, OverflowError):
+            return None
+        values: dict[str, str] = {}
+        with suppress(Malformed):
+            lines, body = header.split(content)
+            values = {key: field.value for key, field in message_format.sort_fields(lines)[0].items()}
+            content = body
+        return Document(
+            id=name,
+            sender=self._session.agent,
+            recipient=" ".join(values.get("to", "").split()),
+            subject=" ".join(values.get("subject", "").split()) or name,
+            body=content,
+            at=changed_at,
+            thread=values.get("correlation_id", ""),
+            place=path,
+        )

@@ -1,0 +1,116 @@
+"""Bringing the index up to its sources, at a cost that follows what has changed.
+
+A source's stamp tells whether documents came or went. An edit in place leaves it alone, so a small
+source has each document's version compared every time, and a large one every few minutes.
+"""
+
+from __future__ import annotations
+
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Sequence
+
+from .._core.searchable import Source
+from .words import indexable
+
+Progress = Callable[[str, int, int | None], None]
+
+SMALL_SOURCE = 1000
+_RECHECK_SECONDS = 600
+_PER_COMMIT = 2000
+
+
+def update(
+    database: sqlite3.Connection, sources: Sequence[Source], progress: Progress, *, thorough: bool
+) -> dict[int, Source]:
+    """Returns the sources by the numbers that the index knows them by."""
+    numbers = dict(database.execute("SELECT key, id FROM sources"))
+    for key in numbers.keys() - {source.key for source in sources}:
+        database.execute("DELETE FROM documents WHERE source = ?", [numbers[key]])
+        database.execute("DELETE FROM sources WHERE id = ?", [numbers[key]])
+    for source in sources:
+        if source.key not in numbers:
+            numbers[source.key] = database.execute(
+                "INSERT INTO sources (key) VALUES (?)", [source.key]
+            ).lastrowid
+        _update(database, numbers[source.key], source, progress, thorough)
+    return {numbers[source.key]: source for source in sources}
+
+
+def _update(
+    database: sqlite3.Connection, number: int, source: Source, progress: Progress, thorough: bool
+) -> None:
+    known_stamp, checked_at, size = database.execute(
+        "SELECT stamp, checked_at, size FROM sources WHERE id = ?", [number]
+    ).fetchone()
+    started, stamp = time.time(), source.stamp()
+    is_due = thorough or not 0 <= started - checked_at < _RECHECK_SECONDS
+    compares_all = is_due or size <= SMALL_SOURCE
+    outdated: set[str] = set()
+    if compares_all or stamp is None or stamp != known_stamp:
+        outdated = _came_or_went(database, number, source)
+    if compares_all:
+        versions = database.execute("SELECT name, version FROM documents WHERE source = ?", [number])
+        outdated.update(
+            name for name, version in versions if version is None or version != source.version(name)
+        )
+    if outdated:
+        take_in(database, number, source, outdated, progress)
+    if is_due or stamp != known_stamp:
+        database.execute(
+            "UPDATE sources SET stamp = ?, checked_at = ? WHERE id = ?",
+            [stamp, started if is_due else checked_at, number],
+        )
+
+
+def _came_or_went(database: sqlite3.Connection, number: int, source: Source) -> set[str]:
+    # One long string is fetched several times faster than as many rows.
+    query = "SELECT group_concat(name, char(10)) FROM documents WHERE source = ?"
+    (joined,) = database.execute(query, [number]).fetchone()
+    differing = set(source.names())
+    differing.symmetric_difference_update(joined.split("\n") if joined else ())
+    return set(filter(str.isprintable, differing))
+
+
+def take_in(
+    database: sqlite3.Connection, number: int, source: Source, names: Collection[str], progress: Progress
+) -> None:
+    """Index `names` afresh. Work is committed as it goes, so an interrupted first indexing resumes."""
+    for done, name in enumerate(sorted(names), 1):
+        growth = -database.execute(
+            "DELETE FROM documents WHERE source = ? AND name = ?", [number, name]
+        ).rowcount
+        growth += _add(database, number, source, name)
+        database.execute("UPDATE sources SET size = size + ? WHERE id = ?", [growth, number])
+        if done % _PER_COMMIT == 0:
+            database.commit()
+        progress(f"Indexing {source.folder}", done, len(names))
+
+
+def _add(database: sqlite3.Connection, number: int, source: Source, name: str) -> bool:
+    version = source.version(name)  # Before the text, so that an edit in between shows next time.
+    document = source.load(name)
+    if document is None:
+        # Another agent's file, or a damaged one, is noted without words, so it is not read each time.
+        if version != 0:
+            query = "INSERT INTO documents (source, name, version) VALUES (?, ?, ?)"
+            database.execute(query, [number, name, version])
+        return version != 0
+    row = database.execute(
+        "INSERT INTO documents (source, name, version, at, sender, recipient, thread) "
+        "VALUES (?, ?, ?, ?, ?, ?, ?)",
+        [
+            number,
+            name,
+            version,
+            int(document.at.timestamp()),
+            document.sender,
+            document.recipient,
+            document.thread,
+        ],
+    ).lastrowid
+    database.execute(
+        "INSERT INTO words (rowid, subject, body) VALUES (?, ?, ?)",
+        [row, indexable(document.subject), indexable(document.body)],
+    )
+    return True

@@ -1,0 +1,56 @@
+"""Queueing, pushing and pulling 10,000 messages."""
+
+from __future__ import annotations
+
+import json
+import statistics
+import sys
+from collections.abc import Iterator
+
+from .harness import MAILBOX, Bench, Figure, Place
+
+MANY = 10_000
+_ROUNDS = 3
+_BARE_LOOP = f"""
+import os, tempfile
+folder = tempfile.mkdtemp(dir=".")
+for number in range({MANY}):
+    with open(os.path.join(folder, f"{{number}}.md"), "wb") as stream:
+        stream.write(b"x" * 1200)
+        stream.flush()
+        os.fsync(stream.fileno())
+"""
+_STEPS = {
+    "`send --batch`": (MAILBOX, "send", "--batch", "batch.jsonl"),
+    "`sync` that pushes": (MAILBOX, "sync", "--push-only"),
+    "`sync` that pulls": (MAILBOX, "sync", "--pull-only"),
+}
+
+
+def _with_batch(place: Place, count: int) -> Place:
+    lines = (
+        json.dumps({"to": "me", "subject": f"Task {number}", "body": "x" * 1000}) for number in range(count)
+    )
+    (place.workspace / "batch.jsonl").write_text("\n".join(lines))
+    return place
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    ratios: dict[str, list[float]] = {what: [] for what in _STEPS}
+    for number in range(_ROUNDS):
+        place = _with_batch(bench.place(f"timed-{number}"), MANY)
+        for what, command in _STEPS.items():
+            ratios[what].append(place.timer(*command)() / place.timer(sys.executable, "-c", _BARE_LOOP)())
+    for what, found in ratios.items():
+        target = 2 if "sync" in what else None
+        yield Figure(
+            f"{what} 10,000, against a loop that writes and fsyncs as many", statistics.median(found), target
+        )
+
+    peaks = []
+    for count in (MANY // 10, MANY):
+        place = _with_batch(bench.place(f"weighed-{count}"), count)
+        place.run(*_STEPS["`send --batch`"])
+        peaks.append(place.peak_megabytes(MAILBOX, "sync"))
+    yield Figure("`sync` of 10,000: peak memory", peaks[1], None, " MB")
+    yield Figure("`sync` of 10,000: peak memory, against 1,000", peaks[1] / peaks[0], 1.5)
