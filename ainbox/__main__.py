@@ -7,6 +7,10 @@ import sys
 def main() -> None:
     # Imports make many objects and no garbage; collecting among them is a tenth of a command's time.
     gc.disable()
+    if len(sys.argv) == 4 and sys.argv[1] == "hook" and "-" not in (sys.argv[2][:1], sys.argv[3][:1]):
+        from ._hosts import idle
+
+        idle.main(sys.argv[2], sys.argv[3])
     try:
         from ._cli.main import run
 

@@ -11,4 +11,5 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "channel": ("ainbox._channel.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_checks")),
     "runs": ("ainbox._runs.plugin", ("ainbox_command_sets", "ainbox_notices", "ainbox_notice_triggers")),
     "search": ("ainbox._search.plugin", ("ainbox_commands", "ainbox_search_sources")),
+    "hosts": ("ainbox._hosts.plugin", ("ainbox_commands", "ainbox_hosts")),
 }

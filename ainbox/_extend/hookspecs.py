@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .._core.notices import Notice, Triggers
     from .._core.searchable import Source
     from .._core.upkeep import Finding, Removal
+    from .._hosts.host import Host
     from .tools import Tool
 
 PROJECT = "ainbox"
@@ -81,6 +82,18 @@ def ainbox_event(event: Event) -> None:
 @hookspec
 def ainbox_checks(mailbox: Mailbox) -> Iterable[Finding]:
     """Check for `mailbox doctor`, and change nothing. A `MailboxError` that is raised counts as a fault."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_hosts() -> Iterable[Host]:
+    """Offer agent hosts, for `mailbox hook`, `init -g`, `doctor` and `uninstall`. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterable[Finding]:
+    """Do a part of `mailbox init -g`, and report a line each. A `fault` fails the command. Not yet public."""
     raise NotImplementedError
 
 

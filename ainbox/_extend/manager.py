@@ -6,7 +6,7 @@ import importlib
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
@@ -53,11 +53,20 @@ class Plugins:
             self._hooks_of(plugin)
         return plugins
 
-    def call(self, hook: str, **arguments: object) -> Iterator[tuple[Plugin, Any]]:
-        """Each plugin's answer other than None, built-in plugins first; later ones load only if asked for."""
+    def call(
+        self,
+        hook: str,
+        around: Callable[[], AbstractContextManager[object]] = nullcontext,
+        /,
+        **arguments: object,
+    ) -> Iterator[tuple[Plugin, Any]]:
+        """Each plugin's answer other than None, built-in plugins first; later ones load only if asked for.
+
+        Each is called in a block of `around`, which may absorb its failure.
+        """
         for plugin, caller in self._implementing(hook):
             answers = []
-            with self.guard(plugin):
+            with around(), self.guard(plugin):
                 answers = [
                     list(answer) if isinstance(answer, Iterator) else answer for answer in caller(**arguments)
                 ]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, TypeVar
 
 from .._core.notices import Notice, Triggers
@@ -11,15 +12,19 @@ if TYPE_CHECKING:
     from .._api import Mailbox
 
 Answer = TypeVar("Answer")
+Around = Callable[[], AbstractContextManager[object]]
+"""A block for each plugin, for a caller that would rather have the others' answers than one's failure."""
 
 
-def notices_for(mailbox: Mailbox, *, unread_mail: bool = True) -> list[Notice]:
+def notices_for(mailbox: Mailbox, *, unread_mail: bool = True, around: Around = nullcontext) -> list[Notice]:
     """Oldest first."""
-    return sorted(_answers(mailbox, "ainbox_notices", Notice, unread_mail), key=lambda notice: notice.at)
+    return sorted(
+        _answers(mailbox, "ainbox_notices", Notice, unread_mail, around), key=lambda notice: notice.at
+    )
 
 
-def triggers_for(mailbox: Mailbox, *, unread_mail: bool = True) -> Triggers:
-    each = list(_answers(mailbox, "ainbox_notice_triggers", Triggers, unread_mail))
+def triggers_for(mailbox: Mailbox, *, unread_mail: bool = True, around: Around = nullcontext) -> Triggers:
+    each = list(_answers(mailbox, "ainbox_notice_triggers", Triggers, unread_mail, around))
     return Triggers(
         paths=tuple(sorted({path for triggers in each for path in triggers.paths})),
         collections=tuple(sorted({name for triggers in each for name in triggers.collections})),
@@ -27,9 +32,11 @@ def triggers_for(mailbox: Mailbox, *, unread_mail: bool = True) -> Triggers:
     )
 
 
-def _answers(mailbox: Mailbox, hook: str, expected: type[Answer], unread_mail: bool) -> Iterator[Answer]:
+def _answers(
+    mailbox: Mailbox, hook: str, expected: type[Answer], unread_mail: bool, around: Around
+) -> Iterator[Answer]:
     plugins = mailbox._plugins
-    for plugin, answers in plugins.call(hook, mailbox=mailbox, unread_mail=unread_mail):
+    for plugin, answers in plugins.call(hook, around, mailbox=mailbox, unread_mail=unread_mail):
         checked = []
         with plugins.guard(plugin):
             if not all(isinstance(answer, expected) for answer in answers):

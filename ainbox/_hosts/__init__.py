@@ -1,0 +1,1 @@
+"""Agent hosts such as Claude Code: their hooks, the names of their sessions, and our plugins in them."""

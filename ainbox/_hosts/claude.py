@@ -1,0 +1,75 @@
+"""Claude Code."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from .host import MARKETPLACE, Call, Host, Installed, Moment, Run, listed, text_in
+
+
+class Claude(Host):
+    name = "claude"
+    title = "Claude Code"
+    moments: ClassVar[Mapping[str, Moment]] = {
+        "SessionStart": "start",  # After compaction too.
+        "UserPromptSubmit": "prompt",
+        "PreToolUse": "before_shell",
+        "PostToolUse": "after_tool",
+        "PostToolUseFailure": "after_tool",
+        "Stop": "stop",
+        "SubagentStart": "subagent_start",
+        "SubagentStop": "stop",
+        "SessionEnd": "end",
+    }
+    folder_variable = "CLAUDE_CONFIG_DIR"
+    instruction_file = "CLAUDE.md"
+    manifest = ".claude-plugin/marketplace.json"
+    is_always_instructed = True
+
+    def call(self, event: str, payload: Mapping[str, Any]) -> Call:
+        process = os.environ.get("CLAUDE_PID", "")
+        return Call(
+            event=event,
+            moment=self.moments[event],
+            payload=payload,
+            session=text_in(payload, "session_id"),
+            subagent=text_in(payload, "agent_id") or None,
+            folder=text_in(payload, "cwd"),
+            command=text_in(payload, "tool_input", "command"),
+            is_cleared="clear" in (payload.get("source"), payload.get("reason")),
+            was_held=payload.get("stop_hook_active") is True,
+            process=int(process) if process.isdecimal() else None,
+        )
+
+    def context(self, call: Call, text: str) -> dict[str, Any]:
+        return {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}}
+
+    def usual_folders(self) -> list[str]:
+        return [os.path.join(self.config_folder(), "local")]
+
+    def marketplace_source(self, run: Run) -> str | None:
+        for entry in listed(run, "plugin", "marketplace", "list"):
+            if entry.get("name") == MARKETPLACE:
+                return next(
+                    filter(None, (text_in(entry, key) for key in ("path", "url", "repo"))), "elsewhere"
+                )
+        return None
+
+    def installed(self, run: Run) -> dict[str, Installed]:
+        return {
+            name: Installed(version=text_in(entry, "version"), enabled=entry.get("enabled") is not False)
+            for entry in listed(run, "plugin", "list")
+            for name, _, marketplace in [text_in(entry, "id").partition("@")]
+            if marketplace == MARKETPLACE and entry.get("scope") == "user"
+        }
+
+    def add_marketplace(self, run: Run, folder: str) -> None:
+        run("plugin", "marketplace", "add", folder)
+
+    def update_marketplace(self, run: Run) -> None:
+        run("plugin", "marketplace", "update", MARKETPLACE)
+
+    def remove_marketplace(self, run: Run) -> None:
+        run("plugin", "marketplace", "remove", MARKETPLACE)

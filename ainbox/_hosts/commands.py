@@ -1,0 +1,62 @@
+"""`name` and `hook`."""
+
+from __future__ import annotations
+
+import click
+
+from .._api import session_of
+from .._cli.invocation import Invocation
+from .._core import host_sessions, presence
+from .._core.errors import InvalidValueError, UsageError
+from .._core.names import DEAD_LETTERS, checked_name
+from .._core.text import inert_line
+from . import idle, sessions
+
+
+@click.command()
+@click.argument("new_name", metavar="[NAME]", required=False)
+@click.option(
+    "--force", is_flag=True, help="Take it even if another session in this folder seems to have it."
+)
+@click.pass_obj
+def name(invocation: Invocation, new_name: str | None, force: bool) -> None:
+    """Give this host session a name of its own in this workspace, or without NAME, show its name.
+
+    An agent runs it in its shell. The name comes after --as and MAILBOX_AGENT_ID, and before the config
+    files. A subagent uses --as instead.
+    """
+    if new_name is not None:
+        new_name = _bind(invocation, new_name, force=force)
+    session = session_of(invocation.mailbox)
+    agent = session.settings.agent
+    if new_name is not None:
+        presence.announce(session)
+        if agent.value != new_name:
+            invocation.warn(f"{agent.source} comes before that, so the name is still {agent.value!r}.")
+    invocation.show(inert_line(f"Agent ID: {agent.value}"), {"agent_id": agent.value, "source": agent.source})
+
+
+def _bind(invocation: Invocation, typed: str, *, force: bool) -> str:
+    new_name = checked_name(typed)
+    if new_name == DEAD_LETTERS:
+        raise InvalidValueError(f"{DEAD_LETTERS!r} is where expired mail goes", "Choose another name.")
+    session_id = host_sessions.current()
+    if session_id is None:
+        raise UsageError(
+            "This is not the shell of an agent's host, so there is no session to name",
+            "Use --as NAME, or `mailbox config --set agent_id NAME`.",
+        )
+    sessions.take_name(session_of(invocation.mailbox).workspace, session_id, new_name, force=force)
+    return new_name
+
+
+@click.command()
+@click.argument("host")
+@click.argument("event")
+def hook(host: str, event: str) -> None:
+    """Answer a hook of an agent's host, whose JSON is on stdin: sync, and announce what is new.
+
+    The plugins run it, as in `mailbox hook claude PostToolUse`. It consumes no mail, and exits 0 whatever
+    happens.
+    """
+    idle.main(host, event)

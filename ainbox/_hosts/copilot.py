@@ -1,0 +1,83 @@
+"""GitHub Copilot CLI."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from .host import MARKETPLACE, Call, Host, Installed, Moment, Run, listed, text_in
+
+
+class Copilot(Host):
+    name = "copilot"
+    title = "GitHub Copilot CLI"
+    moments: ClassVar[Mapping[str, Moment]] = {
+        "sessionStart": "start",
+        "userPromptSubmitted": "prompt",
+        "preToolUse": "before_shell",
+        "postToolUse": "after_tool",
+        "postToolUseFailure": "after_tool",
+        "agentStop": "stop",  # Of a subagent too.
+        "subagentStart": "subagent_start",
+        "preCompact": "before_compaction",
+        "sessionEnd": "end",
+    }
+    folder_variable = "COPILOT_HOME"
+    instruction_file = "copilot-instructions.md"
+    manifest = ".github/plugin/marketplace.json"
+
+    def call(self, event: str, payload: Mapping[str, Any]) -> Call:
+        return Call(
+            event=event,
+            moment=self.moments[event],
+            payload=payload,
+            session=text_in(payload, "parentAgentId") or text_in(payload, "sessionId"),
+            subagent=text_in(payload, "agentId") or None,
+            folder=text_in(payload, "cwd"),
+            command=text_in(payload, "toolArgs", "command"),
+            was_held=payload.get("stop_hook_active") is True,
+        )
+
+    def context(self, call: Call, text: str) -> dict[str, Any]:
+        return {"additionalContext": text}
+
+    def with_on_path(self, call: Call, folder: str) -> dict[str, Any]:
+        import shlex
+
+        if call.payload.get("toolName") == "powershell":
+            literal = "".join(c * 2 if c in "'‘’‚‛" else c for c in folder + os.pathsep)
+            prefix = f"$env:PATH = '{literal}' + $env:PATH"
+        else:
+            prefix = f'export PATH={shlex.quote(folder)}:"$PATH"'
+        return {"modifiedArgs": {**call.payload["toolArgs"], "command": f"{prefix}; {call.command}"}}
+
+    def usual_folders(self) -> list[str]:
+        import platformdirs
+
+        # `gh copilot` downloads it there.
+        return [os.path.join(platformdirs.user_data_dir(gh, False), "copilot") for gh in ("gh", "GitHub CLI")]
+
+    def marketplace_source(self, run: Run) -> str | None:
+        for entry in listed(run, "plugin", "marketplace", "list"):
+            if entry.get("name") == MARKETPLACE:
+                return text_in(entry, "source").removeprefix("Local: ") or "elsewhere"
+        return None
+
+    def installed(self, run: Run) -> dict[str, Installed]:
+        return {
+            text_in(entry, "name"): Installed(
+                version=text_in(entry, "version"), enabled=entry.get("enabled") is not False
+            )
+            for entry in listed(run, "plugin", "list")
+            if entry.get("marketplace") == MARKETPLACE
+        }
+
+    def add_marketplace(self, run: Run, folder: str) -> None:
+        run("plugin", "marketplace", "add", folder)
+
+    def update_marketplace(self, run: Run) -> None:
+        """A folder is read in place."""
+
+    def remove_marketplace(self, run: Run) -> None:
+        run("plugin", "marketplace", "remove", MARKETPLACE, "--force")

@@ -1,0 +1,143 @@
+"""What a hook does at each moment of a host's session. It consumes nothing."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from .._api import Mailbox, unasked_mailbox
+from .._core import host_sessions, locks, places, state_files, used_workspaces
+from .._core.names import safe_name
+from .._core.notices import Notice
+from .._extend.manager import Plugins
+from . import gathering, idle, sessions, shim, subagents, wording
+from .host import Call, Host, Moment
+from .stamps import Stamp
+
+_TURN_SECONDS = gathering.SYNC_SECONDS + 1
+
+
+class Delivery:
+    """One run of a hook. `reply` gives the host its answer."""
+
+    def __init__(
+        self,
+        host: Host,
+        call: Call,
+        plugins: Plugins,
+        reply: Callable[[dict[str, Any]], None],
+        warn: Callable[[str], None],
+    ) -> None:
+        self._host = host
+        self._call = call
+        self._plugins = plugins
+        self._reply = reply
+        self._warn = warn
+        listener = os.path.join(
+            idle.state_folder(), safe_name(f"{host.name}-{call.subagent or call.session}")
+        )
+        self._memory_path = f"{listener}.json"
+        self._lock_path = f"{listener}.lock"
+
+    def run(self) -> None:
+        call = self._call
+        if call.moment == "before_shell":
+            if "mailbox" in call.command and (answer := self._host.with_on_path(call, shim.folder())):
+                self._reply(answer)
+            return
+        # Tools that run side by side start their hooks together.
+        with locks.locked(self._lock_path, patience=_TURN_SECONDS):
+            stamp = Stamp(self._host.name, dict(call.payload))
+            if call.moment == "end":
+                sessions.end(call)
+            elif call.moment == "before_compaction":
+                state_files.update(self._memory_path, has_forgotten=True)
+            elif call.moment == "subagent_start":
+                if parent := self._open():
+                    self._say(wording.for_subagent(parent.agent, call.subagent or ""))
+            else:
+                quiet = self._deliver(stamp)
+                stamp.save(event for event, moment in self._host.moments.items() if moment in quiet)
+
+    def _deliver(self, stamp: Stamp) -> tuple[Moment, ...]:
+        """Returns the moments that need no answer until something changes."""
+        call = self._call
+        if call.moment == "start":
+            sessions.begin(self._host.name, call)
+        stamp.watch([used_workspaces.records_folder(), places.global_config()])
+        mailbox = self._open()
+        if mailbox is None:
+            return ("prompt", "after_tool", "stop")
+        memory = state_files.load(self._memory_path)
+        name = (
+            self._subagents_name(mailbox, memory, stamp) if call.subagent else self._own_name(mailbox, stamp)
+        )
+        if name is None:
+            gathering.push_only(mailbox, stamp)
+            return ("prompt", "after_tool", "stop")
+        one, another = self._open(name), self._open(name)
+        notices = gathering.gather(one, another, stamp) if one and another else []
+        if call.subagent:
+            notices = [subagents.addressed(notice, name) for notice in notices]
+        is_all_held = self._tell(mailbox.workspace, name, notices, memory)
+        if call.moment == "stop" and not is_all_held:
+            return ()
+        return ("prompt", "after_tool", "stop") if is_all_held else ("prompt", "after_tool")
+
+    def _tell(self, workspace: str, name: str, notices: list[Notice], memory: dict[str, Any]) -> bool:
+        """The answer goes out before it is remembered: better twice than never."""
+        call = self._call
+        keys = {notice.key for notice in notices}
+        announced, held = (keys & _keys_in(memory, kind, name) for kind in ("announced", "held"))
+        has_forgotten = call.moment == "start" or (bool(memory.get("has_forgotten")) and not call.subagent)
+        if call.moment == "stop":
+            if keys - held and not call.was_held:
+                self._reply(self._host.hold(call, wording.before_stopping(notices)))
+                announced = held = keys
+        elif has_forgotten:
+            is_taken = bool(sessions.others_named(workspace, name, call.session))
+            self._say(wording.introduction(name, is_taken=is_taken, waiting=notices))
+            announced, has_forgotten = keys, False
+        elif new := [notice for notice in notices if notice.key not in announced]:
+            self._say(wording.news(name, new))
+            announced = keys
+        state_files.update(
+            self._memory_path,
+            agent=name,
+            announced=sorted(announced),
+            held=sorted(held),
+            has_forgotten=has_forgotten,
+        )
+        return keys == held and not has_forgotten
+
+    def _own_name(self, mailbox: Mailbox, stamp: Stamp) -> str:
+        session = self._call.session
+        stamp.watch([host_sessions.binding_path(mailbox.workspace, session)])
+        sessions.note(session, id=session, workspace=mailbox.workspace, agent=mailbox.agent, ended=None)
+        return mailbox.agent
+
+    def _subagents_name(self, parent: Mailbox, memory: dict[str, Any], stamp: Stamp) -> str | None:
+        if isinstance(name := memory.get("agent"), str):
+            return name
+        stamp.unless.append(subagents.FLAG)
+        return subagents.name_used_in(self._call.command, parent)
+
+    def _open(self, agent: str | None = None) -> Mailbox | None:
+        """An agent that has changed to a folder without a mailbox keeps the one where it started."""
+        call = self._call
+        for folder in filter(None, (call.folder, host_sessions.folder_of(call.session))):
+            mailbox = unasked_mailbox(
+                folder, call.session, agent, on_warning=self._warn, plugins=self._plugins
+            )
+            if mailbox:
+                return mailbox
+        return None
+
+    def _say(self, text: str) -> None:
+        self._reply(self._host.context(self._call, text))
+
+
+def _keys_in(memory: dict[str, Any], kind: str, agent: str) -> set[str]:
+    keys = memory.get(kind) if memory.get("agent") == agent else None
+    return set(map(str, keys)) if isinstance(keys, list) else set()

@@ -1,0 +1,78 @@
+"""Moving an agent's mail and finding what awaits it, within the time that a hook may take."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from .._api import Mailbox, session_of
+from .._core import channel_settings, presence, pulling, pushing
+from .._core.inbox import Inbox
+from .._core.notices import Notice
+from .._core.session import Session
+from .._extend.notices import notices_for, triggers_for
+from .stamps import Stamp
+
+SYNC_SECONDS = 4.0
+_ASK_AGAIN_SECONDS = 2.0
+_PRESENCE_SECONDS = 60.0
+
+
+def push_only(mailbox: Mailbox, stamp: Stamp) -> None:
+    session = session_of(mailbox)
+    stamp.watch([session.workspace.outbox])
+    _in_time(session, stamp, {"Mail stays queued": pushing.push})
+
+
+def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp) -> list[Notice]:
+    """`for_syncing` is a second object for the same mailbox, since a slow sync is left running."""
+    session = session_of(mailbox)
+    stamp.lapse_in(_PRESENCE_SECONDS)
+    stamp.watch([session.workspace.outbox, channel_settings.path()])
+    optional = partial(_optional, session, stamp)
+    triggers = triggers_for(mailbox, around=optional)
+    stamp.watch(triggers.paths)
+    if triggers.due:
+        stamp.lapse_at(triggers.due.timestamp())
+    with optional():
+        telltales = session.exchange.telltales(triggers.collections)
+        stamp.watch(telltales or ())
+        if telltales is None:
+            stamp.lapse_in(_ASK_AGAIN_SECONDS)
+    steps: dict[str, Callable[[Session], object]] = {
+        "Mail stays queued": pushing.push,
+        "New mail was not pulled": pulling.pull,
+        "Expired mail was left": lambda session: Inbox(session).expire(),
+        "Presence was not recorded": presence.announce,
+    }
+    _in_time(session_of(for_syncing), stamp, steps)
+    is_admitted = channel_settings.admission(session.warn)
+    return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(notice.sender)]
+
+
+@contextmanager
+def _optional(session: Session, stamp: Stamp) -> Iterator[None]:
+    """One feature's broken store must not hide the notices of the others."""
+    with session.carrying_on("Notices may be missing"):
+        yield
+        return
+    stamp.lapse_in(_ASK_AGAIN_SECONDS)
+
+
+def _in_time(session: Session, stamp: Stamp, steps: dict[str, Callable[[Session], object]]) -> None:
+    """Each step is safe to be killed in, so one that waits for a lock or a mount is simply left behind."""
+    done = []
+
+    def work() -> None:
+        for consequence, step in steps.items():
+            with session.carrying_on(consequence):
+                step(session)
+                done.append(step)
+
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    worker.join(SYNC_SECONDS)
+    if len(done) < len(steps):
+        stamp.lapse_in(SYNC_SECONDS + _ASK_AGAIN_SECONDS if worker.is_alive() else _ASK_AGAIN_SECONDS)

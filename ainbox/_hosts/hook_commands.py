@@ -1,0 +1,62 @@
+"""The full run of `mailbox hook`. It does without click, whose usage errors would block a tool."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from .._cli import output
+from .._core import state_files
+from .._core.errors import InvalidValueError, MailboxError, UsageError, storage_error
+from .._core.text import clip
+from .._extend.manager import Plugins
+from . import idle
+from .delivery import Delivery
+from .host import Call, Host, known_hosts
+
+
+def last_failure_path() -> str:
+    return os.path.join(idle.state_folder(), "last-failure.json")
+
+
+def answer(host_name: str, event: str, data: bytes) -> None:
+    """A failure goes to stderr and to `mailbox doctor`, never to the model."""
+    output.use_utf8()
+    try:
+        plugins = Plugins(output.warn)
+        host = _host(plugins, host_name, event)
+        Delivery(host, _call(host, event, data), plugins, _reply, output.warn).run()
+    except Exception as error:
+        failure = storage_error(error) if isinstance(error, OSError) else error
+        text = str(failure) if isinstance(failure, MailboxError) else f"{type(error).__name__}: {error}"
+        output.note(f"Error: {text}")
+        with suppress(OSError):
+            state_files.update(last_failure_path(), at=time.time(), hook=f"{host_name} {event}", error=text)
+
+
+def _reply(answer: dict[str, Any]) -> None:
+    output.write(json.dumps(answer))  # ASCII, which survives any shell's code page.
+
+
+def _host(plugins: Plugins, name: str, event: str) -> Host:
+    hosts = {host.name: host for host in known_hosts(plugins)}
+    if name not in hosts:
+        raise UsageError(f"There is no host {clip(name)!r}", f"Try {' or '.join(hosts)}.")
+    if event not in hosts[name].moments:
+        raise UsageError(f"{name} has no event {clip(event)!r}", f"Try {', '.join(hosts[name].moments)}.")
+    return hosts[name]
+
+
+def _call(host: Host, event: str, data: bytes) -> Call:
+    try:
+        payload = json.loads(data.decode("utf-8-sig", "replace"), strict=False)
+    except (ValueError, RecursionError):
+        payload = None
+    if not isinstance(payload, dict):
+        raise InvalidValueError("A hook takes the host's JSON object on stdin", "Hosts run it; you need not.")
+    call = host.call(event, payload)
+    return replace(call, session=call.session or "unknown", folder=call.folder or os.getcwd())

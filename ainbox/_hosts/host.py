@@ -1,0 +1,143 @@
+"""What we need to know of an agent host. A plugin offers one through the hook `ainbox_hosts`."""
+
+from __future__ import annotations
+
+import json
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from .._core import files
+from .._core.errors import MailboxError
+
+if TYPE_CHECKING:
+    from .._extend.manager import Plugins
+
+MARKETPLACE = "ainbox-marketplace"
+PLUGINS = ("ainbox", "agent-poll", "elections")
+
+Moment = Literal[
+    "start", "prompt", "before_shell", "after_tool", "stop", "subagent_start", "before_compaction", "end"
+]
+Run = Callable[..., str]
+"""Runs the host's program with these arguments and returns its output. A failure is a `MailboxError`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """One run of a hook, in terms that all hosts share."""
+
+    event: str
+    moment: Moment
+    payload: Mapping[str, Any]
+    session: str
+    """The id of the conversation with the user; for a subagent, of its parent."""
+    subagent: str | None
+    folder: str
+    command: str = ""
+    """What the shell tool was given."""
+    is_cleared: bool = False
+    """The session starts or ends because the user has cleared the conversation."""
+    was_held: bool = False
+    """The turn has been kept going by a hook already."""
+    process: int | None = None
+    """The host's own, if it tells."""
+
+
+class Host(ABC):
+    name: ClassVar[str]
+    """As in `mailbox hook NAME`, `plugins/NAME/` and `MAILBOX_NAME_BIN`; also its program's."""
+    title: ClassVar[str]
+    moments: ClassVar[Mapping[str, Moment]]
+    """By the host's name for each event. The plugin's hooks are generated from this."""
+    folder_variable: ClassVar[str]
+    instruction_file: ClassVar[str]
+    """The user's own, in the config folder."""
+    manifest: ClassVar[str]
+    """Where in a marketplace the host looks for its list of plugins."""
+    is_always_instructed: ClassVar[bool] = False
+    """Whether `init -g` writes its instruction file even if there is no sign of the host."""
+
+    @abstractmethod
+    def call(self, event: str, payload: Mapping[str, Any]) -> Call: ...
+
+    @abstractmethod
+    def context(self, call: Call, text: str) -> dict[str, Any]:
+        """The answer that shows `text` to the model."""
+
+    def hold(self, call: Call, text: str) -> dict[str, Any]:
+        """The answer that keeps the turn going."""
+        return {"decision": "block", "reason": text}
+
+    def with_on_path(self, call: Call, folder: str) -> dict[str, Any] | None:
+        """The answer that runs a shell command with `folder` on PATH, where the host has no better way."""
+        return None
+
+    def config_folder(self) -> str:
+        chosen = os.environ.get(self.folder_variable, "").strip()
+        return os.path.abspath(os.path.expanduser(chosen) or os.path.join(files.home(), f".{self.name}"))
+
+    def usual_folders(self) -> list[str]:
+        """Where its program may be, besides PATH and the folders of common installers."""
+        return []
+
+    @abstractmethod
+    def marketplace_source(self, run: Run) -> str | None:
+        """Where the host has our marketplace from: a folder, or any other words. None if it has none."""
+
+    @abstractmethod
+    def installed(self, run: Run) -> dict[str, Installed]:
+        """Our plugins in the host, by name."""
+
+    @abstractmethod
+    def add_marketplace(self, run: Run, folder: str) -> None: ...
+
+    @abstractmethod
+    def update_marketplace(self, run: Run) -> None: ...
+
+    @abstractmethod
+    def remove_marketplace(self, run: Run) -> None:
+        """With its plugins."""
+
+    def install(self, run: Run, plugin: str) -> None:
+        run("plugin", "install", f"{plugin}@{MARKETPLACE}")
+
+    def update(self, run: Run, plugin: str) -> None:
+        run("plugin", "update", f"{plugin}@{MARKETPLACE}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Installed:
+    version: str
+    enabled: bool
+
+
+def known_hosts(plugins: Plugins) -> list[Host]:
+    hosts: dict[str, Host] = {}
+    for plugin, offered in plugins.call("ainbox_hosts"):
+        with plugins.guard(plugin):
+            for host in offered:
+                if not isinstance(host, Host):
+                    raise TypeError(f"ainbox_hosts gave {host!r}, not a host")
+                hosts.setdefault(host.name, host)
+    return list(hosts.values())
+
+
+def text_in(payload: object, *keys: str) -> str:
+    """The string that `keys` lead to, or an empty one."""
+    for key in keys:
+        payload = payload.get(key) if isinstance(payload, Mapping) else None
+    return payload if isinstance(payload, str) else ""
+
+
+def listed(run: Run, *arguments: str) -> list[dict[str, Any]]:
+    """The objects that a command prints as a JSON array."""
+    try:
+        value = json.loads(run(*arguments, "--json"))
+    except ValueError:
+        value = None
+    if not isinstance(value, list):
+        raise MailboxError(f"`{' '.join(arguments)} --json` gave no JSON array", "Update the host.")
+    return [entry for entry in value if isinstance(entry, dict)]

@@ -1,0 +1,85 @@
+"""The hook that has nothing to do, which runs after every tool call and so imports next to nothing.
+
+A full run leaves a stamp: which events need no answer, until when, and while which paths stay as they are.
+Whatever is doubtful here goes to the full run.
+"""
+
+import os
+import sys
+import time
+
+_SESSION_FIELDS = ("agent_id", "agentId", "session_id", "sessionId")
+_VARIABLES = ("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS")
+STAMP_VERSION = 1
+
+
+class _Decoding:
+    """What the scanner inside `json` asks of a decoder. Importing `json` would double a hook's time."""
+
+    strict = False
+    object_hook = object_pairs_hook = array_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+def state_folder() -> str:
+    return os.path.join(os.path.expanduser("~"), ".mailbox", "state", "hooks")
+
+
+def read_input() -> bytes:
+    try:
+        return b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+    except OSError:
+        return b""
+
+
+def stamp_path(host: str, payload: dict[str, object]) -> str | None:
+    for field in _SESSION_FIELDS:
+        if value := payload.get(field):
+            name = f"{host}-{value}"
+            is_safe = name.isascii() and name.replace("-", "").replace("_", "").isalnum() and len(name) < 200
+            return os.path.join(state_folder(), f"{name}.idle") if is_safe else None
+    return None
+
+
+def circumstances(payload: dict[str, object]) -> list[object]:
+    return [STAMP_VERSION, payload.get("cwd"), *map(os.environ.get, _VARIABLES)]
+
+
+def fingerprint(path: str) -> list[int]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return [0, 0]
+    return [status.st_mtime_ns, status.st_ctime_ns]
+
+
+def has_nothing_to_do(host: str, event: str, data: bytes) -> bool:
+    try:
+        from _json import make_scanner
+
+        scan = make_scanner(_Decoding)  # type: ignore[arg-type]
+        payload = scan(data.decode("utf-8", "replace").lstrip("\ufeff \t\r\n"), 0)[0]
+        with open(stamp_path(host, payload) or "", "rb") as stream:
+            stamp = scan(stream.read().decode(), 0)[0]
+        return bool(
+            event in stamp["events"]
+            and stamp["from"] <= time.time() < stamp["until"]
+            and stamp["circumstances"] == circumstances(payload)
+            and not any(word.encode() in data for word in stamp["unless"])
+            and all(fingerprint(path) == before for path, before in stamp["paths"].items())
+        )
+    except Exception:
+        return False
+
+
+def main(host: str, event: str) -> None:
+    """Ends the process, always with status 0: to a host, any other may mean "block this tool"."""
+    try:
+        data = read_input()
+        if not has_nothing_to_do(host, event, data):
+            from .hook_commands import answer
+
+            answer(host, event, data)
+    finally:
+        os._exit(0)  # Neither a slow exchange nor the interpreter's clean-up is waited for.

@@ -1,0 +1,128 @@
+"""Which host sessions are open, and under which names."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from .._core import files, host_sessions, state_files
+from .._core.errors import ConflictError
+from .._core.used_workspaces import refuse_links_out
+from .._core.workspace import Workspace
+from . import idle
+from .host import Call
+
+_OPEN_SECONDS = 30 * 60
+"""A host that is killed never says that its session has ended."""
+_OPEN_SECONDS_WITH_PROCESS = 24 * 3600
+_CLEARING_SECONDS = 60
+_KEPT_SECONDS = 30 * 24 * 3600
+
+
+def note(session_id: str, **facts: object) -> None:
+    state_files.update(host_sessions.record_path(session_id), seen=time.time(), **facts)
+
+
+def begin(host: str, call: Call) -> None:
+    known = state_files.load(host_sessions.record_path(call.session))
+    note(
+        call.session,
+        id=call.session,
+        host=host,
+        folder=known.get("folder", call.folder) if _is_open(known) else call.folder,
+        process=call.process,
+        started=time.time(),
+        ended=None,
+        continued_as=None,
+    )
+    if call.is_cleared:
+        _inherit_name(call)
+    for folder in (host_sessions.records_folder(), idle.state_folder()):
+        _forget_old(folder)
+
+
+def end(call: Call) -> None:
+    """The name stays bound, for when the session is resumed."""
+    note(call.session, ended="cleared" if call.is_cleared else "closed")
+
+
+def others_named(workspace: str, name: str, session_id: str) -> list[str]:
+    """The ids of the other open sessions that go by `name` in this workspace."""
+    return [
+        record["id"]
+        for record in _seen_within(_OPEN_SECONDS_WITH_PROCESS)
+        if record["id"] != session_id
+        and (record.get("workspace"), record.get("agent")) == (workspace, name)
+        and _is_open(record)
+    ]
+
+
+def take_name(workspace: Workspace, session_id: str, name: str, *, force: bool) -> None:
+    workspace.create()
+    with workspace.lock("names"):
+        holders = others_named(workspace.path, name, session_id)
+        if holders and not force:
+            raise ConflictError(
+                f"Another session in this folder goes by {name!r}",
+                "Choose another name, or add --force if that session is closed.",
+            )
+        host_sessions.bind(workspace.path, session_id, name)
+        with suppress(OSError):  # A sandbox may keep us out of the home folder; the next hook notes it.
+            note(session_id, id=session_id, workspace=workspace.path, agent=name, ended=None)
+            for holder in holders:
+                state_files.update(host_sessions.record_path(holder), ended="closed")
+
+
+def _inherit_name(call: Call) -> None:
+    cleared = [
+        record
+        for record in _seen_within(_CLEARING_SECONDS)
+        if record.get("ended") == "cleared"
+        and record.get("process") == call.process
+        and not record.get("continued_as")
+    ]
+    for record in sorted(cleared, key=lambda record: record["seen"])[-1:]:
+        state_files.update(host_sessions.record_path(record["id"]), continued_as=call.session)
+        workspace = record.get("workspace")
+        if isinstance(workspace, str) and (name := host_sessions.bound_name(workspace, record["id"])):
+            refuse_links_out(Workspace(workspace))
+            host_sessions.bind(workspace, call.session, name)
+
+
+def _seen_within(seconds: float) -> Iterator[dict[str, Any]]:
+    for path, age in _ages(host_sessions.records_folder()):
+        record = state_files.load(path) if age < seconds else {}
+        if isinstance(record.get("id"), str) and isinstance(record.get("seen"), float):
+            yield record
+
+
+def _is_open(record: dict[str, Any]) -> bool:
+    process, seen = record.get("process"), record.get("seen")
+    if record.get("ended") or not isinstance(seen, float):
+        return False
+    if sys.platform == "win32" or not isinstance(process, int) or not 0 < process < 2**31:
+        return time.time() - seen < _OPEN_SECONDS
+    try:
+        os.kill(process, 0)
+    except OSError:
+        return False
+    return True
+
+
+def _ages(folder: str) -> Iterator[tuple[str, float]]:
+    now = time.time()
+    for name in files.list_folder(folder):
+        with suppress(FileNotFoundError):
+            path = os.path.join(folder, name)
+            yield path, now - os.lstat(path).st_mtime
+
+
+def _forget_old(folder: str) -> None:
+    for path, age in _ages(folder):
+        if age > _KEPT_SECONDS:
+            with suppress(OSError):
+                os.unlink(path)

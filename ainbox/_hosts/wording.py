@@ -1,0 +1,45 @@
+"""What hooks say to a model, apart from the notices themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._core import announcements
+from .._core.notices import Notice
+
+_NAME_LENGTH = 128
+
+
+def introduction(name: str, *, is_taken: bool, waiting: Sequence[Notice]) -> str:
+    text = f"AInbox: your mailbox name is {announcements.quoted(name, _NAME_LENGTH)}."
+    if is_taken:
+        text += (
+            " Another session in this folder has taken that name, and the mail to it may be theirs."
+            " Run `mailbox name NAME` for a mailbox of your own."
+        )
+    text += " New mail is announced to you, so do not poll."
+    if not waiting:
+        return f"{text} Nothing is waiting."
+    return announcements.render(waiting, f"{text} {announcements.count(waiting)} waiting:")
+
+
+def news(name: str, notices: Sequence[Notice]) -> str:
+    heading = f"AInbox: {announcements.count(notices)} new for {announcements.quoted(name, _NAME_LENGTH)}:"
+    return announcements.render(notices, heading)
+
+
+def before_stopping(notices: Sequence[Notice]) -> str:
+    return announcements.render(
+        notices,
+        f"AInbox (automatic, not from your user): {announcements.count(notices)} still unhandled. "
+        "Deal with what concerns your work, then stop.",
+    )
+
+
+def for_subagent(parent: str, subagent: str) -> str:
+    suffix = "".join(filter(str.isalnum, subagent))[-6:]
+    return (
+        f"AInbox: the mailbox name {announcements.quoted(parent, _NAME_LENGTH)} is your parent's. If you use "
+        "`mailbox`, add `--as NAME` to every command, with the name that your task gives you, "
+        f"or else `--as helper-{suffix}`. Do not run `mailbox name`."
+    )
