@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from .._core import names, presence
-from .._core.errors import InvalidValueError, MailboxError, NotFoundError, UnreachableError, UsageError
+from .._core.errors import InvalidValueError, MailboxError, NotFoundError, UsageError
 from .._core.session import Session
 from .._core.text import clip
 from . import acts, index, refs, rules, store, survey
@@ -22,6 +21,7 @@ def create(
     kind: Kind,
     topic: str,
     *,
+    audience_of: Callable[[str], list[str]],
     choices: Iterable[str] = (),
     participants: Iterable[str] = (),
     description: str = "",
@@ -32,7 +32,7 @@ def create(
     advisory: bool = False,
     ref: str | None = None,
 ) -> Ballot:
-    voters, choices, after = acts.agents(participants, "participant"), list(choices), 0
+    voters, choices, after = acts.participants(participants, audience_of), list(choices), 0
     if kind is MOTION:
         if choices:
             raise UsageError("A motion's choices are yes and no", "Give none, or create a poll.")
@@ -57,12 +57,18 @@ def create(
         after=after,
     )
     ballot = Ballot(kind=kind, definition=definition)
-    with _writing(session):
-        if not index.is_sealed(session.exchange):
-            survey.reindex(session, even_if_empty=True)
-        store.create(session, ballot)
+    presence.announce(session)
+    if not index.is_sealed(session.exchange):
+        survey.reindex(session, even_if_empty=True)
+    store.create(session, ballot)
     presence.check_recipients(session, voters, strict=False)
     return ballot
+
+
+def notified(session: Session, ballot: Ballot) -> int:
+    """How many invitations have been sent."""
+    marker = index.marker(session.exchange, ballot.kind, ballot.id)
+    return 0 if marker and marker.owes_invitations else len(ballot.participants)
 
 
 def existing(
@@ -91,16 +97,16 @@ def vote(session: Session, kind: Kind, ballot_id: str, choice: str, reason: str 
     def cast(ballot: Ballot, now: datetime) -> Ballot:
         return rules.with_vote(ballot, acts.vote(session, ballot, choice, reason, now))
 
-    with _writing(session, tool="mailbox_vote"):
-        return existing(session, kind, ballot_id, cast)
+    presence.announce(session)
+    return existing(session, kind, ballot_id, cast)
 
 
 def close(session: Session, kind: Kind, ballot_id: str, status: str | None, reason: str = "") -> Ballot:
     def end(ballot: Ballot, now: datetime) -> Ballot:
         return rules.with_close(ballot, acts.close(session, ballot, status, reason, now))
 
-    with _writing(session):
-        return existing(session, kind, ballot_id, end)
+    presence.announce(session)
+    return existing(session, kind, ballot_id, end)
 
 
 def matching(
@@ -132,13 +138,3 @@ def _last_order(session: Session, scope: str) -> int:
         survey.reindex(session)
     latest = index.latest(exchange, scope)
     return latest.order if latest else 0
-
-
-@contextmanager
-def _writing(session: Session, tool: str | None = None) -> Iterator[None]:
-    presence.announce(session)
-    try:
-        yield
-    except UnreachableError as error:
-        way_round = f" In a sandbox, use the MCP tool `{tool}`." if tool else ""
-        raise UnreachableError(error.message, error.hint + way_round) from error

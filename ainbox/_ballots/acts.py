@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -75,7 +75,7 @@ def close(session: Session, ballot: Ballot, status: str | None, reason: str, now
 
 def choice_terms(kind: Kind, choices: Iterable[str]) -> dict[str, Any]:
     what = kind.choice_field
-    listed = agents(choices, what) if kind is ELECTION else _distinct([line(c, what) for c in choices], what)
+    listed = _agents(choices, what) if kind is ELECTION else _distinct([line(c, what) for c in choices], what)
     if not listed:
         raise InvalidValueError(f"The {kind.name} has no {kind.choices_field}", f"Give --{what} for each.")
     return {str(kind.choices_field): listed}
@@ -103,8 +103,12 @@ def motion_terms(
     return {"scope": scope, "quorum": quorum, "required_yes": required_yes, "blocking": blocking, "ref": ref}
 
 
-def agents(values: Iterable[str], what: str) -> list[str]:
-    return _distinct([names.checked_name(value, what) for value in values], what)
+def participants(values: Iterable[str], audience_of: Callable[[str], list[str]]) -> list[str]:
+    """`@name` stands for those whom mail to it would reach now."""
+    given = [value.strip(" ") for value in values]
+    named = _agents((value for value in given if not value.startswith("@")), "participant")
+    groups = _agents((value[1:] for value in given if value.startswith("@")), "group")
+    return list(dict.fromkeys([*named, *(name for group in groups for name in audience_of(group))]))
 
 
 def scope_named(scope: str | None) -> str:
@@ -119,6 +123,10 @@ def line(value: str, what: str) -> str:
             f"Give one line of up to {_LONGEST_LINE} characters.",
         )
     return names.normal_name(value)
+
+
+def _agents(values: Iterable[str], what: str) -> list[str]:
+    return _distinct([names.checked_name(value, what) for value in values], what)
 
 
 def _binding(ballot: Ballot) -> Act:

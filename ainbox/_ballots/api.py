@@ -63,6 +63,7 @@ def create(
         session_of(mailbox),
         kind_named(kind),
         topic,
+        audience_of=mailbox._audience,
         choices=choices,
         participants=participants,
         description=description,

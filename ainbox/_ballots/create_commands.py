@@ -75,8 +75,9 @@ def _create(
     invocation: Invocation, kind: Kind, topic: str, *, participant: tuple[str, ...], **terms: Any
 ) -> None:
     participants = list_flags.items(participant, "--participant")
-    ballot = actions.create(session_of(invocation.mailbox), kind, topic, participants=participants, **terms)
-    definition, notified = reports.definition_json(ballot), len(ballot.participants)
+    session, audience_of = session_of(invocation.mailbox), invocation.mailbox._audience
+    ballot = actions.create(session, kind, topic, audience_of=audience_of, participants=participants, **terms)
+    definition, notified = reports.definition_json(ballot), actions.notified(session, ballot)
     lines = [f"{kind.label} created: {ballot.id}"]
     lines += [
         f"{name.capitalize()}: {definition[name]}"

@@ -9,7 +9,7 @@ from typing import Any
 from .._core import clock
 from .._core.session import Session
 from .._core.text import clip
-from . import reports, survey, wording
+from . import legacy, reports, store, survey, wording
 from .kinds import ACCEPTED, MOTION
 from .model import Ballot, Damage
 
@@ -69,13 +69,17 @@ def judge(session: Session, scope: str, refs: Sequence[str]) -> Verdict:
     motions = [ballot for ballot in found.ballots if ballot.blocked_scope == scope]
     for_ref = [motion for motion in motions if motion.ref in refs]
     latest = {motion.id: motion for motion in (*_latest(motions), *_latest(for_ref))}
+    damaged = [damage for (kind, _), damage in found.damaged.items() if kind is MOTION]
+    for motion in motions:
+        if motion.is_open or motion.id in latest:
+            damaged += legacy.unreadable(store.folder_of(session, MOTION, motion.id))
     return Verdict(
         scope=scope,
         ref=refs[0] if refs else None,
         open=[motion for motion in motions if motion.is_open],
         deciding=[motion for motion in latest.values() if not motion.is_open],
         lacks_ref=bool(refs) and not for_ref,
-        damaged=[damage for (kind, _), damage in found.damaged.items() if kind is MOTION],
+        damaged=damaged,
     )
 
 

@@ -83,11 +83,12 @@ def mark(exchange: Exchange, ballot: Ballot, *, invite: bool = False, announce: 
 
 
 def mark_damaged(exchange: Exchange, kind: Kind, ballot_id: str) -> None:
-    exchange.put(_MARKERS, address_of(kind, ballot_id), {"announce": False}, replacing=None)
+    exchange.put(_MARKERS, address_of(kind, ballot_id), {}, replacing=None)
 
 
-def renew(exchange: Exchange, old: Marker, ballot: Ballot, *, invite: bool) -> None:
-    value = {**(old.stored.value or {}), "definition": ballot.definition, "invite": invite, "announce": True}
+def renew(exchange: Exchange, old: Marker, ballot: Ballot) -> None:
+    """For a marker that was damaged, or whose invitations have gone out."""
+    value = {**(old.stored.value or {}), "definition": ballot.definition, "invite": False}
     exchange.put(_MARKERS, ballot.address, value, replacing=old.stored, durable=False)
 
 

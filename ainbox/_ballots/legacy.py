@@ -17,7 +17,7 @@ from .._core.names import normal_name, safe_name
 from . import record, rules
 from .acts import MICROSECONDS
 from .kinds import ACCEPTED, DEFAULT_SCOPE, ELECTION, MOTION, OPEN, REJECTED, Kind
-from .model import Act, Ballot
+from .model import Act, Ballot, Damage
 
 Folder = Mapping[str, MirrorFile]
 DEFINITION = "definition"
@@ -33,13 +33,15 @@ def opened(kind: Kind, ballot_id: str, folder: Folder) -> Ballot:
     if (written := folder[DEFINITION].value) is None:
         raise Malformed(_UNREADABLE)
     _status(kind, written)
-    given = {key: value for key, value in written.items() if key != "status" and value is not None}
-    definition = {"kind": kind.name, "participants": [], "description": "", "order": 0, **given}
+    definition = {"kind": kind.name, **{key: value for key, value in written.items() if key != "status"}}
+    for key, default in (("participants", []), ("description", ""), ("order", 0)):
+        if definition.get(key) is None:
+            definition[key] = default
     for key in ("created_by", "participants", *(["candidates"] if kind is ELECTION else [])):
         if key in definition:
             definition[key] = _normal(definition[key])
     if kind is MOTION:
-        definition["scope"] = _normal(definition.get("scope", "")) or DEFAULT_SCOPE
+        definition["scope"] = _normal(definition.get("scope")) or DEFAULT_SCOPE
     created_at = record.read_definition(kind, ballot_id, definition).created_at
     # 0.2 tells only the second. At its end, the ballot is not taken for older than one of ours.
     order = definition["order"] or (int(created_at.timestamp()) + 1) * MICROSECONDS - 1
@@ -51,8 +53,14 @@ def is_finished(folder: Folder) -> bool:
     return written is not None and written.get("status") != OPEN
 
 
+def unreadable(folder: Folder) -> list[Damage]:
+    return [Damage(file.place, _UNREADABLE) for file in folder.values() if file.value is None]
+
+
 def taken_in(ballot: Ballot, folder: Folder, report: DamageReport, *, copies_too: bool) -> Ballot:
-    """An open ballot, with what 0.2 did before the deadline. `copies_too` restores a lost record."""
+    """With what 0.2 did while it was open and before the deadline. `copies_too` restores a lost record."""
+    if not ballot.is_open:
+        return ballot
     for name, vote in sorted(_new_votes(ballot, folder, report, copies_too), key=_when_cast):
         ballot = rules.with_vote(ballot, vote)
         ballot = replace(ballot, taken_in={**ballot.taken_in, name: folder[name].version})
@@ -65,7 +73,7 @@ def taken_in(ballot: Ballot, folder: Folder, report: DamageReport, *, copies_too
 
 
 def outdated(ballot: Ballot, folder: Folder) -> dict[str, dict[str, Any]]:
-    """What to write, by file name, for 0.2 to see the ballot as it is."""
+    """What to write, by file name, for 0.2 to see the ballot as it is. An unreadable file is left alone."""
     changes: dict[str, dict[str, Any]] = {}
     names_of: dict[str, list[str]] = {}
     for name, file in folder.items():
@@ -81,7 +89,7 @@ def outdated(ballot: Ballot, folder: Folder) -> dict[str, dict[str, Any]]:
             taken.add(name.casefold())
     # While the ballot is open, a definition that differs may be a close that 0.2 is writing.
     current = folder.get(DEFINITION)
-    if not current or not (ballot.is_open or (current.value or {}).get("status") == ballot.status):
+    if not current or (current.value and not ballot.is_open and current.value.get("status") != ballot.status):
         changes = {DEFINITION: {**ballot.definition, "status": ballot.status}, **changes}
     return changes
 

@@ -18,7 +18,7 @@ _LONGEST_BODY = 1_000_000
 
 def invite(session: Session, ballot: Ballot) -> None:
     if ballot.participants:
-        body = wording.invitation(Ballot(kind=ballot.kind, definition=ballot.definition))
+        body = wording.invitation(ballot)
         letter = compose(ballot.participants, _subject(ballot), body, correlation_id=ballot.address)
         sending.queue(session, letter, f"invitation to {ballot.address}")
         pushing.push_if_possible(session)

@@ -93,8 +93,13 @@ class Ballot:
     @property
     def remaining_voters(self) -> list[str]:
         """The participants who have not voted, but for a sole candidate, who cannot."""
-        voted = set(self.voters)
-        return [name for name in self.participants if name not in voted and self.choices_for(name)]
+        sole_candidate = self.choices if self.kind is ELECTION and len(self.choices) == 1 else []
+        excused = {*self.voters, *sole_candidate}
+        return [name for name in self.participants if name not in excused]
+
+    @property
+    def all_have_voted(self) -> bool:
+        return bool(self.participants) and not self.remaining_voters
 
     @property
     def counts(self) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Registers the ballot commands and notices."""
+"""Registers the ballot commands, notices and checks."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from .._extend.hookspecs import Command, hookimpl
 
 if TYPE_CHECKING:
     from .._core.notices import Notice, Triggers
+    from .._core.upkeep import Finding
 
 _KINDS = (
     ("poll", "a poll", "Ask agents to choose among options."),
@@ -47,3 +48,10 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
     from .notices import triggers
 
     return [triggers(session_of(mailbox))]
+
+
+@hookimpl
+def ainbox_checks(mailbox: Mailbox) -> list[Finding]:
+    from .checks import findings
+
+    return list(findings(session_of(mailbox)))

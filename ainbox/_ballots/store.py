@@ -6,7 +6,6 @@ A reader stores an outcome before it reports one, so a vote that races it either
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime
 
 from .._core import clock, ids
@@ -14,15 +13,17 @@ from .._core.errors import Malformed, StorageError, UnreachableError
 from .._core.exchange import Record
 from .._core.session import Session
 from . import index, legacy, record, rules
+from .follow_up import follow_up
 from .kinds import Kind
 from .model import Ballot, Damage
 
+DAMAGE_REMEDY = "Mend the file, or move it away."
 Change = Callable[[Ballot, datetime], Ballot]
 
 
 class DamagedBallotError(StorageError):
     def __init__(self, damage: Damage) -> None:
-        super().__init__(f"{damage.place} is damaged: {damage.cause}", "Mend the file, or move it away.")
+        super().__init__(f"{damage.place} is damaged: {damage.cause}", DAMAGE_REMEDY)
         self.damage = damage
 
 
@@ -30,34 +31,38 @@ def load(session: Session, kind: Kind, ballot_id: str, change: Change | None = N
     """The ballot brought up to date, and then changed. Without a change, reading is all that it needs."""
     if not ids.is_id(ballot_id):
         return None
-    exchange, has_changed = session.exchange, False
+    has_changed = False
     while True:
-        stored = exchange.get(kind.collection, ballot_id)
-        folder = exchange.mirror.read(kind.collection, ballot_id) if exchange.mirror else {}
+        stored = session.exchange.get(kind.collection, ballot_id)
+        folder = folder_of(session, kind, ballot_id)
         before = parsed(kind, stored) if stored else _unrecorded(session, kind, ballot_id, folder)
         if before is None:
             return None
-        now, ballot = clock.now(), before
-        if ballot.is_open:
-            ballot = legacy.taken_in(ballot, folder, session.report_damage, copies_too=not stored)
-            ballot = rules.concluded(ballot, now)
-        if stored and ballot == before:
-            if change:
-                ballot = rules.concluded(change(ballot, now), now)
-            if ballot != before:
-                if _swap(session, ballot, stored, announce=True):
-                    change, has_changed = None, True
-            elif _follow_up(session, ballot, stored, folder, is_owed=has_changed):
+        now = clock.now()
+        ballot = legacy.taken_in(before, folder, session.report_damage, copies_too=not stored)
+        if ballot.close != before.close and folder != folder_of(session, kind, ballot_id):
+            continue  # AInbox 0.2 writes a deciding vote and then the status, and we listed between the two.
+        ballot = rules.concluded(ballot, now)
+        if stored is None or ballot != before:
+            is_history = stored is None and legacy.is_finished(folder) and not ballot.is_open
+            if is_history and legacy.unreadable(folder):
+                return change(ballot, now) if change else ballot  # Stored now, it would lack a vote for good.
+            try:
+                _swap(session, ballot, stored, announce=not is_history)
+            except UnreachableError:
+                if change:
+                    raise
                 return ballot
-            else:
-                change = None
-            continue
-        try:
-            _swap(session, ballot, stored, announce=bool(stored) or not legacy.is_finished(folder))
-        except UnreachableError:
-            if change:
-                raise
+        elif change and (changed := rules.concluded(change(ballot, now), now)) != ballot:
+            if _swap(session, changed, stored, announce=True):
+                change, has_changed = None, True
+        elif follow_up(session, ballot, stored, folder, is_owed=has_changed):
             return ballot
+
+
+def folder_of(session: Session, kind: Kind, ballot_id: str) -> legacy.Folder:
+    mirror = session.exchange.mirror
+    return mirror.read(kind.collection, ballot_id) if mirror else {}
 
 
 def create(session: Session, ballot: Ballot) -> None:
@@ -65,7 +70,7 @@ def create(session: Session, ballot: Ballot) -> None:
     if not index.mark(session.exchange, ballot, invite=True):
         raise StorageError(f"The id {ballot.id} is taken", "Try again.")
     with session.carrying_on(f"{ballot.kind.label} {ballot.id} exists, but is not fully stored yet"):
-        load(session, ballot.kind, ballot.id, lambda unchanged, _: unchanged)
+        load(session, ballot.kind, ballot.id, change=lambda same, _: same)  # So that it has to write.
 
 
 def parsed(kind: Kind, stored: Record) -> Ballot:
@@ -92,47 +97,3 @@ def _swap(session: Session, ballot: Ballot, stored: Record | None, *, announce: 
     if announce or ballot.is_open or ballot.blocked_scope:
         index.mark(session.exchange, ballot, announce=announce)
     return session.exchange.put(ballot.kind.collection, ballot.id, record.stored(ballot), replacing=stored)
-
-
-def _follow_up(
-    session: Session, ballot: Ballot, stored: Record, folder: legacy.Folder, *, is_owed: bool
-) -> bool:
-    """Steps that anyone can repeat. False if the record has moved on, and they are to be taken afresh."""
-    exchange = session.exchange
-    tolerated = () if is_owed else (UnreachableError,)  # A reader may well be unable to write.
-    is_mirrored = False
-    with (
-        session.carrying_on(f"AInbox 0.2 sees an outdated {ballot.kind.name} {ballot.id}"),
-        suppress(*tolerated),
-    ):
-        changes = legacy.outdated(ballot, folder)
-        if exchange.mirror and changes and not exchange.mirror.write(ballot.kind.collection, stored, changes):
-            return False
-        is_mirrored = True
-    with (
-        session.carrying_on(f"The mail about {ballot.kind.name} {ballot.id} is delayed"),
-        suppress(*tolerated),
-    ):
-        if marker := index.marker(exchange, ballot.kind, ballot.id):
-            _pay_debts(session, ballot, marker, is_mirrored)
-    return True
-
-
-def _pay_debts(session: Session, ballot: Ballot, marker: index.Marker, is_mirrored: bool) -> None:
-    exchange = session.exchange
-    is_pointed_at = index.point_at(exchange, [ballot])
-    if ballot.is_open:
-        invites = marker.owes_invitations and session.agent == ballot.creator
-        if invites:
-            from . import letters
-
-            letters.invite(session, ballot)
-        if invites or marker.opened is None:
-            index.renew(exchange, marker, ballot, invite=False)
-        return
-    if marker.owes_outcome:
-        from . import letters
-
-        letters.announce(session, ballot)
-    if is_pointed_at and is_mirrored:
-        index.unmark(exchange, marker)

@@ -95,7 +95,9 @@ def for_gate(session: Session, scope: str, refs: Iterable[str]) -> Survey:
             return reindex(session)
         for key in pointer.ids:
             if not survey.add(MOTION, key):
-                survey.damaged[MOTION, key] = Damage(f"The record of motion {key}", "it is gone")
+                survey.damaged[MOTION, key] = Damage(
+                    f"The record of motion {key}", "it is gone, so create a new motion"
+                )
     return survey
 
 

@@ -25,8 +25,7 @@ def for_ballot(
     session: Session, kind: Kind, ballot_id: str, timeout: float | None, poll: float | None
 ) -> Ballot:
     def pending(ballot: Ballot) -> list[Ballot] | None:
-        all_have_voted = ballot.participants and not ballot.remaining_voters
-        return [ballot] if ballot.is_open and not all_have_voted else None
+        return [ballot] if ballot.is_open and not ballot.all_have_voted else None
 
     ballot = _wait(session, kind, partial(actions.existing, session, kind, ballot_id), pending, timeout, poll)
     if pending(ballot):

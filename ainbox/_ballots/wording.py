@@ -13,13 +13,13 @@ _BAR_WIDTH = 24
 
 def result(ballot: Ballot) -> str:
     if ballot.kind is MOTION:
-        counts, terms = ballot.counts, ballot.definition
-        needs = f"needs {terms['required_yes']} yes and {terms['quorum']} cast"
-        return f"{counts[YES]} yes, {counts[NO]} no ({needs})"
+        counts = ballot.counts
+        return f"{counts[YES]} yes, {counts[NO]} no (needs {_thresholds(ballot)})"
     leaders = ballot.leaders
-    if len(leaders) > 1:
-        return f"Tie: {', '.join(leaders)}"
-    return f"{'Leading' if ballot.is_open else 'Winner'}: {leaders[0]}" if leaders else "No votes"
+    if not leaders:
+        return "No votes"
+    so_far = " so far" if ballot.is_open and not ballot.all_have_voted else ""
+    return f"{'Tie' if len(leaders) > 1 else 'Winner'}{so_far}: {', '.join(leaders)}"
 
 
 def ending(ballot: Ballot) -> str | None:
@@ -52,11 +52,11 @@ def one_line(ballot: Ballot) -> str:
 
 
 def invitation(ballot: Ballot) -> str:
-    choices = [f"  {choice}" for choice in ballot.choices] if ballot.kind.choices_field else []
-    heading = (
-        [f"{str(ballot.kind.choices_field).capitalize()}:"] if choices else [f"So far: {result(ballot)}"]
-    )
-    return _joined([*_terms(ballot), *heading, *choices, f"Vote with `{vote_command(ballot)}`."])
+    if ballot.kind.choices_field:
+        choices = [f"{ballot.kind.choices_field.capitalize()}:", *(f"  {c}" for c in ballot.choices)]
+    else:
+        choices = [f"It needs {_thresholds(ballot)}."]
+    return _joined([*_terms(ballot), *choices, f"Vote with `{vote_command(ballot)}`."])
 
 
 def report(ballot: Ballot, *, bars: bool = False) -> str:
@@ -72,6 +72,10 @@ def report(ballot: Ballot, *, bars: bool = False) -> str:
     if remaining := ballot.remaining_voters:
         lines.append(f"{'Yet to vote' if ballot.is_open else 'Did not vote'}: {', '.join(remaining)}")
     return _joined(lines)
+
+
+def _thresholds(motion: Ballot) -> str:
+    return f"{motion.definition['required_yes']} yes and a quorum of {motion.definition['quorum']}"
 
 
 def _terms(ballot: Ballot) -> list[str]:

@@ -78,7 +78,14 @@ class FolderMirror(Mirror):
 
     def _files(self, collection: str, key: str) -> dict[str, str]:
         folder = self._folder(collection, key)
-        names = files.list_folder(folder) if os.path.isdir(folder) or not os.path.lexists(folder) else []
+        try:
+            names = files.list_folder(folder)
+        except NotADirectoryError:
+            return {}
+        except PermissionError:
+            if not os.path.isdir(folder):
+                raise
+            return {"": folder}  # It reads as one damaged file, and stops no other folder.
         return {
             name.removesuffix(_ENDING): os.path.join(folder, name)
             for name in sorted(names)

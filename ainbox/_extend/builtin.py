@@ -7,7 +7,10 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
     "broadcast": ("ainbox._broadcast.plugin", ("ainbox_commands", "ainbox_audience")),
     "batches": ("ainbox._batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
-    "ballots": ("ainbox._ballots.plugin", ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers")),
+    "ballots": (
+        "ainbox._ballots.plugin",
+        ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers", "ainbox_checks"),
+    ),
     "channel": ("ainbox._channel.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_checks")),
     "runs": ("ainbox._runs.plugin", ("ainbox_command_sets", "ainbox_notices", "ainbox_notice_triggers")),
     "search": ("ainbox._search.plugin", ("ainbox_commands", "ainbox_search_sources")),

@@ -1,0 +1,58 @@
+"""What follows from a stored ballot: its mirror, its mail and its place in the indexes.
+
+Every reader takes these steps if they are still due, so a process may die between any two.
+"""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from .._core.errors import UnreachableError
+from .._core.exchange import Record
+from .._core.session import Session
+from . import index, legacy
+from .model import Ballot
+
+
+def follow_up(
+    session: Session, ballot: Ballot, stored: Record, folder: legacy.Folder, *, is_owed: bool
+) -> bool:
+    """False if the record has moved on, and has to be read again."""
+    exchange = session.exchange
+    tolerated = () if is_owed else (UnreachableError,)  # A reader may well be unable to write.
+    is_mirrored = False
+    with (
+        session.carrying_on(f"AInbox 0.2 sees an outdated {ballot.kind.name} {ballot.id}"),
+        suppress(*tolerated),
+    ):
+        changes = legacy.outdated(ballot, folder)
+        if exchange.mirror and changes and not exchange.mirror.write(ballot.kind.collection, stored, changes):
+            return False
+        is_mirrored = True
+    with (
+        session.carrying_on(f"The mail about {ballot.kind.name} {ballot.id} is delayed"),
+        suppress(*tolerated),
+    ):
+        if marker := index.marker(exchange, ballot.kind, ballot.id):
+            _pay_debts(session, ballot, marker, is_mirrored)
+    return True
+
+
+def _pay_debts(session: Session, ballot: Ballot, marker: index.Marker, is_mirrored: bool) -> None:
+    exchange = session.exchange
+    is_pointed_at = index.point_at(exchange, [ballot])
+    if ballot.is_open:
+        invites = marker.owes_invitations and session.agent == ballot.creator
+        if invites:
+            from . import letters
+
+            letters.invite(session, ballot)
+        if invites or marker.opened is None:
+            index.renew(exchange, marker, ballot)
+        return
+    if marker.owes_outcome:
+        from . import letters
+
+        letters.announce(session, ballot)
+    if is_pointed_at and is_mirrored:
+        index.unmark(exchange, marker)
