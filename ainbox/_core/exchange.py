@@ -20,9 +20,13 @@ if TYPE_CHECKING:
 
 class ExchangeRequest(NamedTuple):
     location: str
-    """An absolute folder, or a URL."""
+    """An absolute folder, or a URL without its login."""
     cache_folder: Callable[[], str]
     on_damage: DamageReport
+    login: str = ""
+    """What stood before the `@` of the URL. It is a secret."""
+    from_project: bool = False
+    """A project's config gave the location, so it may be a stranger's choice and gets no credentials."""
 
 
 class Claim(NamedTuple):
@@ -50,6 +54,9 @@ class Exchange(ABC):
         """None for an exchange that AInbox 0.2 cannot use."""
         return None
 
+    def hurry(self, seconds: float) -> None:  # noqa: B027
+        """From now on wait `seconds` in all for a network, and not at all for one that has just failed."""
+
     @abstractmethod
     def check_writable(self) -> None:
         """Fail now if publishing is bound to."""
@@ -61,6 +68,14 @@ class Exchange(ABC):
         Returns those whose place a different message has taken.
         """
 
+    def adopt(self, messages: Sequence[Message]) -> list[Message]:
+        """Publish what was waiting in another exchange, even if it has passed through this one before."""
+        return self.publish(messages)
+
+    @abstractmethod
+    def recipients(self) -> list[str]:
+        """Those for whom mail is waiting."""
+
     @abstractmethod
     def claims(self, recipient: str) -> Iterator[AbstractContextManager[Claim]]:
         """Unexpired mail for `recipient`, oldest first, in batches. Enter and leave each before the next."""
@@ -68,6 +83,10 @@ class Exchange(ABC):
     @abstractmethod
     def expired_claims(self) -> Iterator[AbstractContextManager[Claim]]:
         """The same for expired mail, whoever it was for."""
+
+    @abstractmethod
+    def collections(self) -> list[str]:
+        """All that have records, and perhaps some that had."""
 
     @abstractmethod
     def get(self, collection: str, key: str) -> Record | None:
@@ -101,7 +120,10 @@ class Exchange(ABC):
 
     @abstractmethod
     def on_mail(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
-        """While the block runs, call `wake` from some thread whenever mail may have come."""
+        """While the block runs, call `wake` from some thread whenever mail may have come.
+
+        That holds for each recipient from the first time that its `claims` are asked for.
+        """
 
     @abstractmethod
     def on_records(self, collection: str, wake: Callable[[], None]) -> AbstractContextManager[object]:

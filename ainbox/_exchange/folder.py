@@ -43,6 +43,9 @@ class FolderExchange(FolderRecords):
         with self.root.reaching():
             return message_files.store_all(self._queue, messages, self.root.sharing)
 
+    def recipients(self) -> list[str]:
+        return sorted(self._current_index().counts())
+
     def claims(self, recipient: str) -> Iterator[AbstractContextManager[Claim]]:
         index = self._current_index()
         names = deque(index.names(recipient))

@@ -21,6 +21,11 @@ _MAX_RECORD = 16 * 1024 * 1024
 class FolderRecords(Exchange):
     root: SharedRoot
 
+    def collections(self) -> list[str]:
+        with self.root.reaching():
+            names = files.list_folder(self.root.folder("records"))
+        return sorted(name for name in names if os.path.isdir(self.root.folder("records", name)))
+
     def get(self, collection: str, key: str) -> Record | None:
         with self.root.reaching():
             return _read(self._path(collection, key), key)

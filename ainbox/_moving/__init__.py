@@ -1,0 +1,1 @@
+"""Carrying mail and records from one exchange to another."""
