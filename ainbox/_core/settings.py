@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from . import config_file, host_sessions, places
 from .errors import InvalidValueError
-from .names import checked_name
+from .names import checked_name, nearest
 from .text import clip, single_line
 
 KEYS = ("agent_id", "shared_mailbox_path", "auto_sync")
@@ -108,6 +108,12 @@ class Settings:
         if path not in self._configs:
             self._configs[path] = config_file.read(path)
         return self._configs[path]
+
+    def misspelt_keys(self, path: str) -> Iterator[tuple[str, str]]:
+        """Each key of that file that nothing reads, with the one that it resembles."""
+        for key in self.config(path):
+            if key not in KEYS and (similar := nearest(key, KEYS)):
+                yield key, similar[0]
 
     def in_file(self, path: str, key: str) -> Setting | None:
         value = self.config(path).get(key)

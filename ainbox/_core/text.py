@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 from typing import BinaryIO
 
 from .errors import InvalidValueError, Malformed
@@ -109,6 +110,11 @@ def inert_line(text: str) -> str:
 
 def inert_lines(text: str) -> str:
     return text.replace("\r\n", "\n").translate(_ESCAPES_KEEPING_LAYOUT)
+
+
+def without_credentials(text: str) -> str:
+    """For showing a URL, or text that holds one."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", text)
 
 
 def clip(text: str, length: int = 60) -> str:

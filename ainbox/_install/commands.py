@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 import click
 
 from .._cli.invocation import Invocation
@@ -9,7 +11,7 @@ from .._core import extras, installation
 from .._core.text import inert_line
 from .._core.upkeep import Finding
 from . import doctor as examination
-from . import uninstalling
+from . import entry, uninstalling
 
 
 @click.command()
@@ -67,7 +69,7 @@ def uninstall(context: click.Context, dry_run: bool) -> None:
     outcomes = uninstalling.uninstall(invocation._plugins, dry_run=dry_run)
     removed = [outcome.what for outcome in outcomes if not outcome.failure]
     failures = [(what, failure) for what, failure in outcomes if failure]
-    last_step = None if installation.zipapp_command or failures else _line_that_removes_us()
+    last_step = None if failures else _line_that_removes_us()
     lines = [
         *(f"{'Would remove' if dry_run else 'Removed'} {what}" for what in removed),
         *(f"Cannot remove {what}: {failure}" for what, failure in failures),
@@ -86,7 +88,11 @@ def uninstall(context: click.Context, dry_run: bool) -> None:
     context.exit(1 if failures else 0)
 
 
-def _line_that_removes_us() -> str:
-    return {"pipx": "pipx uninstall ainbox", "uv tool": "uv tool uninstall ainbox"}.get(
-        extras.installer()
-    ) or extras.package_line("uninstall", ["ainbox"])
+def _line_that_removes_us() -> str | None:
+    if entry.running_tree:
+        return None
+    if installation.zipapp_command:
+        return extras.shell_line(["del" if os.name == "nt" else "rm", installation.zipapp_command[-1]])
+    if (installer := extras.installer()) in ("pipx", "uv tool"):
+        return f"{installer} uninstall ainbox"
+    return extras.package_line("uninstall", ["ainbox"])

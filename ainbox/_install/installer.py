@@ -28,12 +28,15 @@ def chosen_folder() -> str:
     return os.path.abspath(os.path.expanduser(os.environ.get(FOLDER_VARIABLE) or "~/.local/bin"))
 
 
+def programs_folder() -> str:
+    return os.path.join(installation.user_data_folder(), "program")
+
+
 def trees_for(folder: str) -> Generations:
     """Each launcher has its own. One outside the home folder may serve other users, who need its trees."""
     if not files.is_under_home(folder):
         return Generations(os.path.join(folder, ".ainbox"))
-    name = caches.short_name(os.path.realpath(folder))
-    return Generations(os.path.join(installation.user_data_folder(), "program", name))
+    return Generations(os.path.join(programs_folder(), caches.short_name(os.path.realpath(folder))))
 
 
 def install(archive: str, folder: str) -> Installed:

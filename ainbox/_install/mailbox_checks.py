@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 
 from .._core import caches, files, message_files, places, settings
 from .._core.errors import MailboxError, typed_errors
-from .._core.names import nearest
 from .._core.session import Session
-from .._core.text import clip
+from .._core.text import clip, without_credentials
 from .._core.upkeep import Finding
 from .doctor import fault
 
@@ -36,13 +35,11 @@ def _settings(session: Session) -> Iterator[Finding]:
     for path in dict.fromkeys((session.workspace.config, places.global_config())):
         for key in settings.KEYS:
             current.in_file(path, key)
-        for key in current.config(path):
-            if key not in settings.KEYS and (meant := nearest(key, settings.KEYS)):
-                message, remedy = (
-                    f"{path} sets {clip(key)!r}, which nothing reads",
-                    f"Rename it to {meant[0]}.",
-                )
-                yield Finding(check="settings", status="warning", message=message, remedy=remedy)
+        for key, meant in current.misspelt_keys(path):
+            message = f"{path} sets {clip(key)!r}, which nothing reads"
+            yield Finding(
+                check="settings", status="warning", message=message, remedy=f"Rename it to {meant}."
+            )
     yield Finding(
         check="settings",
         status="ok",
@@ -117,9 +114,9 @@ def _exchange(session: Session) -> Iterator[Finding]:
             remedy="Check the path, and that its disk is mounted. The first message creates it.",
         )
         return
-    scheme, _, rest = root.value.partition("://")
-    shown = f"{scheme}://{rest.rpartition('@')[2]}" if settings.is_url(root.value) else root.value
-    yield Finding(check="exchange", status="ok", message=f"{shown}, from {root.source}")
+    yield Finding(
+        check="exchange", status="ok", message=f"{without_credentials(root.value)}, from {root.source}"
+    )
 
 
 def _cache(session: Session) -> Iterator[Finding]:

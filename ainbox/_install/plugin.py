@@ -1,4 +1,4 @@
-"""Registers `doctor` and `uninstall`, and the checks that belong to no other feature."""
+"""Registers `plugins`, `doctor` and `uninstall`, and the checks that belong to no other feature."""
 
 from __future__ import annotations
 
@@ -12,22 +12,24 @@ if TYPE_CHECKING:
     from .._core.upkeep import Finding
 
 _COMMANDS = (
-    ("doctor", "Check the install, settings, folders and plugins."),
-    ("uninstall", "Take back what was installed. Mail stays."),
+    ("plugins", "List, add or remove plugins.", "plugin_commands:plugins"),
+    ("doctor", "Check the install, settings, folders and plugins.", "commands:doctor"),
+    ("uninstall", "Take back what was installed. Mail stays.", "commands:uninstall"),
 )
 
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
     return [
-        Command(name, summary, f"{__package__}.commands:{name}", section="Setup")
-        for name, summary in _COMMANDS
+        Command(name, summary, f"{__package__}.{target}", section="Setup")
+        for name, summary, target in _COMMANDS
     ]
 
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from .._api import session_of
-    from . import mailbox_checks
+    from . import mailbox_checks, program_checks
 
+    yield from program_checks.findings()
     yield from mailbox_checks.findings(session_of(mailbox))

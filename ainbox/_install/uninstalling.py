@@ -5,13 +5,17 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
-from .._core import caches
+from .._core import caches, installation
 from .._core.errors import MailboxError, storage_error
 from .._core.upkeep import Removal
 from .._extend.manager import Plugins
+from . import entry, installer, launcher, wheels
 from .asking import answers
+from .generations import Generations
 
 
 class Outcome(NamedTuple):
@@ -43,3 +47,33 @@ def _own_removals() -> Iterator[Removal]:
     cache = caches.user_cache_folder()
     if os.path.isdir(cache):
         yield Removal(what=f"the caches in {cache}", remove=lambda: shutil.rmtree(cache, ignore_errors=True))
+    if installation.zipapp_command and os.path.isdir(plugins := entry.plugins_folder()):
+        yield Removal(what=f"the plugins in {plugins}", remove=partial(_remove_generations, plugins))
+    if entry.running_tree:
+        yield from _of_launcher(installation.zipapp_command[0], os.path.dirname(entry.running_tree))
+    elif installation.zipapp_command and os.path.isdir(wheels.BUNDLE):
+        by_shiv = os.path.dirname(wheels.BUNDLE)
+        yield Removal(what=f"the unpacked zipapp in {by_shiv}", remove=partial(shutil.rmtree, by_shiv))
+
+
+def _of_launcher(path: str, trees: str) -> Iterator[Removal]:
+    if launcher.read(path):
+        former = installer.programs_set_aside(path)[-1:]
+
+        def remove() -> None:
+            launcher.remove(path)
+            for program in former:
+                os.rename(program, path)
+
+        yield Removal(
+            what=path + (", and put back the program that it replaced" if former else ""), remove=remove
+        )
+    yield Removal(what=f"the program in {trees}", remove=partial(_remove_generations, trees))
+
+
+def _remove_generations(folder: str) -> None:
+    Generations(folder).remove_all()
+    data = installation.user_data_folder()
+    for emptied in (installer.programs_folder(), data):
+        with suppress(OSError):
+            os.rmdir(emptied)

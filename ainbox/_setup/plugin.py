@@ -7,7 +7,6 @@ from .._extend.hookspecs import Command, hookimpl
 _COMMANDS = (
     ("init", "Set up a mailbox in this folder.", "project_commands:init"),
     ("config", "Show or change settings.", "project_commands:config"),
-    ("plugins", "List the plugins.", "program_commands:plugins"),
     ("completion", "Print the completion script for a shell.", "program_commands:completion"),
 )
 

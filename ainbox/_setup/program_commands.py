@@ -1,35 +1,10 @@
-"""`plugins` and `completion`."""
+"""`completion`."""
 
 from __future__ import annotations
 
 import click
 
-from .._cli.invocation import Invocation
 from .._cli.main import COMPLETION_VARIABLE
-from .._core.text import inert_line
-
-
-@click.command()
-@click.pass_obj
-def plugins(invocation: Invocation) -> None:
-    """List the plugins, with what each adds or why it was skipped."""
-    commands = list(invocation._plugins.commands())
-    described = [
-        {
-            "name": plugin.name,
-            "package": plugin.package,
-            "hooks": sorted(plugin.hooks or ()),
-            "commands": [command.name for owner, command in commands if owner is plugin],
-            "error": plugin.fault,
-        }
-        for plugin in invocation._plugins.every()
-    ]
-    lines = [
-        f"{plugin.name} ({plugin.package or 'built in'}): "
-        + (f"broken: {plugin.fault}" if plugin.fault else ", ".join(sorted(plugin.hooks or ())) or "no hooks")
-        for plugin in invocation._plugins.every()
-    ]
-    invocation.show("\n".join(map(inert_line, lines)), described)
 
 
 @click.command()

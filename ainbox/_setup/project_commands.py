@@ -90,9 +90,8 @@ def _list(invocation: Invocation) -> None:
     values = _current(session)
     paths = {"local_config": session.workspace.config, "global_config": places.global_config()}
     for path in dict.fromkeys(paths.values()):
-        for key in session.settings.config(path):
-            if key not in settings.KEYS and (similar := nearest(key, settings.KEYS)):
-                invocation.warn(f"{path} sets {clip(key)!r}, which nothing reads. Did you mean {similar[0]}?")
+        for key, meant in session.settings.misspelt_keys(path):
+            invocation.warn(f"{path} sets {clip(key)!r}, which nothing reads. Did you mean {meant}?")
     lines = [
         f"Agent ID: {session.agent}",
         f"Local mailbox: {session.workspace.mailbox}",

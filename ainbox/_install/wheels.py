@@ -1,0 +1,67 @@
+"""Reading a plugin's wheel, and writing the empty ones that stand in for what the zipapp carries."""
+
+from __future__ import annotations
+
+import configparser
+import glob
+import os
+import re
+import zipfile
+
+from .._core import files
+from .._extend.hookspecs import PROJECT
+
+BUNDLE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
+_ABOUT = "Wheel-Version: 1.0\nGenerator: ainbox\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+
+
+def standard_name(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+def name_of(wheel: str) -> str:
+    return standard_name(os.path.basename(wheel).split("-")[0])
+
+
+def version_of(wheel: str) -> str:
+    return os.path.basename(wheel).split("-")[1]
+
+
+def is_pure(wheel: str) -> bool:
+    return wheel.endswith("-none-any.whl")
+
+
+def in_folder(folder: str) -> list[str]:
+    return sorted(glob.glob(os.path.join(glob.escape(folder), "*.whl")))
+
+
+def plugins_in(wheel: str) -> list[str]:
+    """The names of its `ainbox` entry points."""
+    groups = configparser.ConfigParser(delimiters=("=",), interpolation=None, strict=False)
+    with zipfile.ZipFile(wheel) as archive:
+        for name in archive.namelist():
+            if re.fullmatch(r"[^/]+\.dist-info/entry_points\.txt", name):
+                try:
+                    groups.read_string(archive.read(name).decode(errors="replace"))
+                except configparser.Error:
+                    return []
+    return list(groups[PROJECT]) if groups.has_section(PROJECT) else []
+
+
+def write_stand_ins(folder: str) -> list[str]:
+    """Given these, pip holds a plugin to the versions that we carry, and asks no index for them.
+
+    That matters most for `ainbox` itself, on which a plugin may well depend: the name may be a stranger's.
+    """
+    files.make_folder(folder)
+    for name in os.listdir(BUNDLE):
+        if name.endswith(".dist-info"):
+            wheel = os.path.join(folder, f"{name.removesuffix('.dist-info')}-py3-none-any.whl")
+            with (
+                open(os.path.join(BUNDLE, name, "METADATA"), "rb") as stream,
+                zipfile.ZipFile(wheel, "w") as new,
+            ):
+                new.writestr(f"{name}/METADATA", stream.read())
+                new.writestr(f"{name}/WHEEL", _ABOUT)
+                new.writestr(f"{name}/RECORD", "")
+    return in_folder(folder)
