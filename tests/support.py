@@ -17,7 +17,8 @@ from ainbox import Mailbox
 from ainbox._extend.notices import notices_for
 
 ROOT = Path(__file__).resolve().parent.parent
-MAILBOX = [sys.executable, "-m", "ainbox"]
+# The variable holds another command, as a JSON list: a built zipapp, say.
+MAILBOX = json.loads(os.environ.get("AINBOX_TEST_COMMAND", "null")) or [sys.executable, "-m", "ainbox"]
 
 # The product, killed just before its Nth change to a file.
 _DYING = """
