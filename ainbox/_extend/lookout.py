@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from .._api import Mailbox
 
 _ANNOUNCE_SECONDS = 60
+# watchdog 6 takes an inotify instance for each, and a user often has only 128.
+_MOST_FOLDERS = 6
 # A plugin whose due time stays in the past must not make us spin.
 _OVERDUE_PAUSE_SECONDS = 1.0
 
@@ -104,7 +106,7 @@ class Lookout:
         wanted: dict[tuple[str, str], Watch] = {("mail", ""): exchange.on_mail}
         for collection in self._triggers.collections:
             wanted["records", collection] = partial(exchange.on_records, collection)
-        for folder in _nearest_folders(self._triggers.paths):
+        for folder in _folders_to_watch(self._triggers.paths):
             wanted["folder", folder] = partial(file_events.watching, folder)
         self._keep_watching(wanted)
 
@@ -117,13 +119,10 @@ class Lookout:
             self._watches[key] = stack
 
 
-def _nearest_folders(paths: Iterable[str]) -> set[str]:
-    folders = set()
-    for path in paths:
-        while not os.path.isdir(path) and path != os.path.dirname(path):
-            path = os.path.dirname(path)
-        folders.add(path)
-    return folders
+def _folders_to_watch(paths: Iterable[str]) -> list[str]:
+    """The busiest few. The safety net covers the others, and those that do not exist yet."""
+    folders = {path if os.path.isdir(path) else os.path.dirname(path) for path in paths}
+    return sorted(filter(os.path.isdir, folders), key=caches.change_stamp)[-_MOST_FOLDERS:]
 
 
 def wait_for_notices(
