@@ -24,6 +24,8 @@ from .thrift import Thrift
 from .wire import Wire, internal_error
 
 _GRACE_SECONDS = 2.0
+# A tool call that the same change has woken goes first; to a model, this is no delay.
+_COURTESY_SECONDS = 0.05
 _WARNINGS_REMEMBERED = 100
 
 
@@ -90,6 +92,7 @@ class Pusher:
                 reconsider, version = version != rules.version, rules.version
                 follower.tell(partial(self._push, mailbox.agent), reconsider=reconsider)
                 follower.pause(min(rules.poll_seconds, until_sync, until_check or math.inf))
+                self._stopping.wait(_COURTESY_SECONDS)
 
     def _sync_if_due(self, mailbox: Mailbox) -> float:
         """Returns the seconds until the next one."""

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from functools import partial
 
-from . import file_events, lookup, presence, pushing, reading, sending, threads
+from . import caches, file_events, lookup, presence, pushing, reading, sending, threads
 from .errors import MailboxError, TimedOutError
 from .inbox import Inbox, Presenter
 from .letter import Letter
@@ -69,7 +68,7 @@ def answer_to(session: Session, question: Message, timeout: float | None, presen
     except MailboxError as error:
         if sending.is_queued(session.workspace, question):
             raise type(error)(error.message, f"{error.hint} The question is queued; {resume}") from None
-    answer = _wait(session, partial(_first_answer, session, question), timeout)
+    answer = _wait(session, _answer_finder(session, question), timeout)
     if answer is None:
         timed_out = TimedOutError(f"No answer from {question.to} within {timeout:g} s", resume)
         timed_out.message_id = question.id
@@ -77,11 +76,23 @@ def answer_to(session: Session, question: Message, timeout: float | None, presen
     return reading.read_by_id(session, Inbox(session), answer.id, present)
 
 
-def _first_answer(session: Session, question: Message, _: Inbox) -> Message | None:
-    """The archive counts too: the answer may have been read since the question was put."""
-    folders = (session.workspace.inbox, session.workspace.archive)
-    answers = [m for m in threads.members(session, thread_of(question), folders) if _answers(m, question)]
-    return min(answers, key=file_name, default=None)
+def _answer_finder(session: Session, question: Message) -> Callable[[Inbox], Message | None]:
+    """The archive counts too, whenever it has changed: the answer may have been read by then."""
+    workspace = session.workspace
+    searched_stamp = None
+
+    def answers_in(folder: str) -> list[Message]:
+        return [m for m in threads.members(session, thread_of(question), (folder,)) if _answers(m, question)]
+
+    def first_answer(_: Inbox) -> Message | None:
+        nonlocal searched_stamp
+        answers = answers_in(workspace.inbox)
+        if (stamp := caches.change_stamp(workspace.archive)) != searched_stamp:
+            searched_stamp = stamp if caches.is_settled(stamp) else None
+            answers += answers_in(workspace.archive)
+        return min(answers, key=file_name, default=None)
+
+    return first_answer
 
 
 def _answers(message: Message, question: Message) -> bool:

@@ -28,11 +28,18 @@ def watching_names(folder: str, on_file: Callable[[str | None], None]) -> Iterat
         with _ticking(lambda: on_file(None)):
             yield
         return
+    finished = threading.Event()
+
+    def stop_when_finished() -> None:
+        finished.wait()
+        observer.stop()
+
+    # Dropping a watch takes milliseconds, and whoever waited has a result to hand on.
+    threading.Thread(target=stop_when_finished, daemon=True).start()
     try:
         yield
     finally:
-        # Linux takes some ten milliseconds to drop a watch, and whoever waited has a result to hand on.
-        threading.Thread(target=observer.stop, daemon=True).start()
+        finished.set()
 
 
 def _start_observer(folder: str, on_file: Callable[[str | None], None]) -> BaseObserver | None:
