@@ -63,6 +63,17 @@ def test_expired_mail_is_claimed_apart(open_exchange):
     assert take(exchange.expired_claims()) == []
 
 
+def test_what_is_waiting_can_be_seen_without_taking_it(open_exchange):
+    exchange = open_exchange()
+    assert exchange.backlogs() == {}
+    exchange.publish([message(1), message(2), message(3, "carol")])
+    assert open_exchange().backlogs() == {"bob": (2, message(1).sent_at), "carol": (1, message(3).sent_at)}
+    assert [open_exchange().holds(message(number)) for number in (1, 2, 9)] == [True, True, False]
+    assert take(exchange.claims("bob")) == [message(1), message(2)]
+    assert list(open_exchange().backlogs()) == ["carol"]
+    assert [open_exchange().holds(one) for one in (message(1), message(3, "carol"))] == [False, True]
+
+
 def test_a_record_changes_only_from_the_version_that_was_read(open_exchange):
     exchange = open_exchange()
     assert (exchange.get("things", "k"), exchange.records("things")) == (None, [])

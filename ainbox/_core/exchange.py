@@ -9,6 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .message import Message
@@ -36,6 +37,12 @@ class Claim(NamedTuple):
     acknowledge: Callable[[Stored], None]
     total: int | None = None
     """How many messages this claim and the following ones hold, if that is known."""
+
+
+class Backlog(NamedTuple):
+    size: int
+    oldest: datetime | None
+    """When the first of them was sent, if that is known."""
 
 
 class Record(NamedTuple):
@@ -75,6 +82,14 @@ class Exchange(ABC):
     @abstractmethod
     def recipients(self) -> list[str]:
         """Those for whom mail is waiting."""
+
+    def backlogs(self) -> dict[str, Backlog] | None:
+        """What is waiting for each recipient. It claims nothing. None for an exchange that cannot tell."""
+        return None
+
+    def holds(self, message: Message) -> bool | None:
+        """Whether a message that was published is still waiting. None for an exchange that cannot tell."""
+        return None
 
     @abstractmethod
     def claims(self, recipient: str) -> Iterator[AbstractContextManager[Claim]]:

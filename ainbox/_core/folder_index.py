@@ -10,9 +10,11 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from itertools import filterfalse
 
-from . import caches, files, message_files
+from . import caches, files, ids, message_files
+from .exchange import Backlog
 from .message import Message, expiry_of, file_name
 from .message_files import DamageReport
 
@@ -55,6 +57,16 @@ class FolderIndex:
         for group, names in self.expired().items():
             counts[group] -= len(names)
         return {group: count for group, count in counts.items() if count}
+
+    def backlogs(self) -> dict[str, Backlog]:
+        return {group: Backlog(size, self._oldest(group)) for group, size in self.counts().items()}
+
+    def next_expiry(self) -> float | None:
+        return min((expiry for expiry, _ in self._expiries.values()), default=None)
+
+    def _oldest(self, group: str) -> datetime | None:
+        name = self._groups[group].partition("/")[0]
+        return ids.time_in(self._sort_keys.get(name, name))
 
     def expired(self) -> dict[str, list[str]]:
         now = time.time()

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 from datetime import datetime
 
-from .clock import format_time
+from .clock import format_time, parse_time
+from .errors import Malformed
 
 _ID_CHARACTERS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-")
 _STAMP_LENGTH = len("20300131T170000Z_")
@@ -45,3 +46,11 @@ def id_in(name: str) -> str | None:
     if name[_STAMP_LENGTH - 2 : _STAMP_LENGTH] == "Z_" and name.endswith(".md"):
         return name[_STAMP_LENGTH:-3]
     return None
+
+
+def time_in(name: str) -> datetime | None:
+    """When the message in a file of the standard pattern was sent."""
+    try:
+        return parse_time(f"{name[:4]}-{name[4:6]}-{name[6:11]}:{name[11:13]}:{name[13:16]}")
+    except Malformed:
+        return None

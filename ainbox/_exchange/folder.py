@@ -10,9 +10,9 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from .._core import caches, files, locks, message_files
-from .._core.exchange import Claim, ExchangeRequest
+from .._core.exchange import Backlog, Claim, ExchangeRequest
 from .._core.folder_index import FolderIndex
-from .._core.message import Message, is_expired
+from .._core.message import Message, file_name, is_expired
 from .._core.message_files import Stored
 from .folder_records import FolderRecords
 from .shared_root import SharedRoot
@@ -45,6 +45,13 @@ class FolderExchange(FolderRecords):
 
     def recipients(self) -> list[str]:
         return sorted(self._current_index().counts())
+
+    def backlogs(self) -> dict[str, Backlog]:
+        return self._current_index().backlogs()
+
+    def holds(self, message: Message) -> bool:
+        with self.root.reaching():
+            return caches.change_stamp(os.path.join(self._queue, file_name(message))) != 0
 
     def claims(self, recipient: str) -> Iterator[AbstractContextManager[Claim]]:
         index = self._current_index()
