@@ -75,7 +75,7 @@ def _who(mailbox: Mailbox, arguments: Arguments) -> dict[str, Any]:
 TOOLS = [
     Tool(
         "send",
-        "Mail agents (to: a,b). A retry with one send_key sends once.",
+        "Mail agents now (to: a,b or @all). A retry with one send_key sends once.",
         {**_LETTER, "expires_at": TEXT, "send_key": TEXT},
         _send,
         required=("to", "subject"),
@@ -83,7 +83,7 @@ TOOLS = [
     ),
     Tool(
         "reply",
-        "Answer the message `id`.",
+        "Send an answer. Give the id of the message answered, so that its asker gets it.",
         {**_LETTER, "id": TEXT},
         _reply,
         required=("to", "subject", "body"),

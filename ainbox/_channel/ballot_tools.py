@@ -1,0 +1,71 @@
+"""Ballots as MCP tools."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._api import Mailbox
+from .._ballots import api
+from .._extend.tools import BOOLEAN, INTEGER, TEXT, TEXTS, Arguments, Tool, needed, one_of
+
+_KIND = one_of(*api.KIND_NAMES)
+
+
+def _look(mailbox: Mailbox, arguments: Arguments) -> Any:
+    if arguments.get("id"):
+        return api.show(mailbox, *needed(arguments, "kind", "id"))
+    if arguments.get("scope") or arguments.get("ref"):
+        return api.gate(mailbox, arguments.get("scope", ""), ref=arguments.get("ref") or None)
+    return api.list_ballots(mailbox, arguments.get("kind"), status="open")
+
+
+def _commands(*verbs: str) -> list[str]:
+    return [verb.format(kind) for verb in verbs for kind in api.KIND_NAMES]
+
+
+TOOLS = [
+    Tool(
+        "ballots",
+        "List open ballots, show one (kind, id), or check a gate (scope).",
+        {"kind": _KIND, "id": TEXT, "scope": TEXT, "ref": TEXT},
+        _look,
+        read_only=True,
+        commands=("gate", *_commands("list-{}s", "show-{}", "wait-{}")),
+    ),
+    Tool(
+        "vote",
+        "Choose an option, a candidate, or yes/no.",
+        {"kind": _KIND, "id": TEXT, "choice": TEXT, "reason": TEXT},
+        lambda mailbox, arguments: api.vote(mailbox, **arguments),
+        required=("kind", "id", "choice"),
+        commands=_commands("vote-{}"),
+    ),
+    Tool(
+        "create_ballot",
+        "Open a ballot; its outcome comes as mail. Arguments from scope on are for motions.",
+        {
+            "kind": _KIND,
+            "topic": TEXT,
+            "choices": TEXTS,
+            "participants": TEXTS,
+            "description": TEXT,
+            "deadline": TEXT,
+            "scope": TEXT,
+            "ref": TEXT,
+            "quorum": INTEGER,
+            "required_yes": INTEGER,
+            "advisory": BOOLEAN,
+        },
+        lambda mailbox, arguments: api.create(mailbox, **arguments),
+        required=("kind", "topic"),
+        commands=_commands("create-{}"),
+    ),
+    Tool(
+        "close_ballot",
+        "End a ballot for good.",
+        {"kind": _KIND, "id": TEXT, "status": TEXT, "reason": TEXT},
+        lambda mailbox, arguments: api.close(mailbox, **arguments),
+        required=("kind", "id"),
+        commands=_commands("close-{}"),
+    ),
+]
