@@ -100,6 +100,10 @@ class Client(Lines):
             self._file(self.json())
         return self._events.pop(0)
 
+    def has_event(self):
+        self.request("ping")
+        return bool(self._events)
+
     def steps(self, count):
         """The next events, as kind and subject."""
         return [(meta["event"], meta["subject"]) for meta in (self.event()["meta"] for _ in range(count))]

@@ -93,7 +93,8 @@ class Follower:
     def _tell_step(self, told: Told, teller: Teller, step: str, name: str) -> None:
         folder = self._arrivals[step].folder
         path = os.path.join(folder, name)
-        if step != "received" and 0 < _stamp(path) < told.since:
+        is_history = step != "received" and 0 < _stamp(path) < told.since
+        if is_history or (self._session.settings.unasked and self._leads_out(path)):
             told.finish(step, name)
             return
         stored = message_files.load(path, self._session.report_damage)
@@ -114,6 +115,10 @@ class Follower:
                 told.save()
         if not told.is_done(step, name):
             told.finish(step, name)
+
+    def _leads_out(self, path: str) -> bool:
+        inside = os.path.join(self._session.workspace.path, "")
+        return os.path.islink(path) and not os.path.realpath(path).startswith(inside)
 
     def _tell_notices(self, told: Told, teller: Teller) -> None:
         notices = self._lookout.notices()

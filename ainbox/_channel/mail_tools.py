@@ -9,7 +9,7 @@ from .._api import Mailbox, session_of
 from .._core import clock, message_format, reading, sending, threads
 from .._core.errors import TimedOutError, UsageError
 from .._core.message import summary_json, thread_of
-from .._core.waiting import CalledOffError
+from .._core.waiting import CalledOffError, check_not_called_off
 from .._extend.tools import INTEGER, NUMBER, TEXT, WAIT_SECONDS, Arguments, Tool, needed
 
 _LETTER = {"to": TEXT, "subject": TEXT, "body": TEXT, "correlation_id": TEXT}
@@ -50,9 +50,10 @@ def _ask(mailbox: Mailbox, arguments: Arguments) -> str:
     elif any(arguments.get(name) for name in _LETTER):
         raise UsageError("`id` resumes a wait and sends nothing", "Give only id and timeout.")
     try:
-        return message_format.render(mailbox.answer(question, timeout=timeout))
+        answer = mailbox.answer(question, timeout=timeout, handle=lambda _: check_not_called_off())
     except (TimedOutError, CalledOffError) as error:
         raise type(error)(error.message, f"Call ask with only id={question} to go on waiting.") from None
+    return message_format.render(answer)
 
 
 def _wait(mailbox: Mailbox, arguments: Arguments) -> dict[str, Any]:

@@ -23,7 +23,7 @@ from .serving_place import ServingPlace
 from .thrift import Thrift
 from .wire import Wire, internal_error
 
-_GRACE_SECONDS = 2.0
+_GRACE_SECONDS = 5.0
 # A tool call that the same change has woken goes first; to a model, this is no delay.
 _COURTESY_SECONDS = 0.05
 _WARNINGS_REMEMBERED = 100

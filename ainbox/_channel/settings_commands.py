@@ -34,7 +34,7 @@ def channel(context: click.Context) -> None:
 @channel.command()
 @click.pass_obj
 def status(invocation: Invocation) -> None:
-    """Say whether events are pushed in this folder, and whose."""
+    """Say whether events are pushed here, and whose."""
     values = settings.values()
     mailbox = ServingPlace(None, invocation._agent, invocation._plugins).used_mailbox(invocation.warn)
     if not values["enabled"]:
@@ -89,7 +89,7 @@ def disable(invocation: Invocation) -> None:
 @channel.command()
 @click.pass_obj
 def reset(invocation: Invocation) -> None:
-    """Replace the settings, the allowlist too, with the defaults."""
+    """Restore the defaults, and empty the allowlist."""
     settings.reset()
     invocation.show(f"Reset {channel_settings.path()}", settings.values())
 

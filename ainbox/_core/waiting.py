@@ -49,6 +49,14 @@ class CallOff:
             del _this_thread.call_off
 
 
+def _call_off() -> CallOff:
+    return getattr(_this_thread, "call_off", None) or CallOff()
+
+
+def check_not_called_off() -> None:
+    _call_off().check()
+
+
 def check_timeout(timeout: float | None) -> None:
     if timeout is not None and not timeout >= 0:
         raise InvalidValueError(
@@ -67,7 +75,7 @@ def wait_until(
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     if (found := look()) is not None or timeout == 0:
         return found
-    call_off: CallOff = getattr(_this_thread, "call_off", None) or CallOff()
+    call_off = _call_off()
     changed = call_off._changed
     with ExitStack() as stack:
         for watch in watches:

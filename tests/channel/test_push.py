@@ -91,9 +91,7 @@ def test_a_damaged_journal_costs_only_a_repeat(alice, bob):
 
 def test_two_sessions_with_one_name_both_hear(alice, bob):
     clients = [Client(bob), Client(bob)]
-    for client in clients:
-        bob.send("alice", "Warming up")
-        client.event()
+    eventually(lambda: bob.send("alice", "Warming up") and all(client.has_event() for client in clients))
     alice.send("bob", "To both")
     for client in clients:
         eventually(lambda client=client: client.steps(1) == [("received", "To both")])
@@ -107,6 +105,15 @@ def test_only_the_agents_own_live_mail_is_pushed(alice, bob):
     bob.run("--as", "carol", "send", "--now", "--to", "alice", "--subject", "Hers")
     alice.send("bob", "His")
     assert client.steps(1) == [("received", "His")]
+    assert client.close() == []
+
+
+@pytest.mark.posix
+def test_a_link_to_mail_elsewhere_is_not_followed(alice, bob, tmp_path):
+    client = Client(bob)
+    (bob.box / "archive" / "0.md").symlink_to(drop(tmp_path, subject="Elsewhere"))
+    alice.send("bob", "Here")
+    assert client.steps(1) == [("received", "Here")]
     assert client.close() == []
 
 
