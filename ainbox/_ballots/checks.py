@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from .._core import ids
 from .._core.session import Session
 from .._core.upkeep import Finding
 from . import legacy, store
@@ -12,7 +13,7 @@ from .model import Damage
 
 
 def findings(session: Session) -> Iterator[Finding]:
-    for damage in _damage(session):
+    for damage in dict.fromkeys(_damage(session)):
         yield Finding(
             check="ballots",
             status="warning",
@@ -24,10 +25,14 @@ def findings(session: Session) -> Iterator[Finding]:
 def _damage(session: Session) -> Iterator[Damage]:
     exchange = session.exchange
     for kind in KINDS.values():
-        for stored in exchange.records(kind.collection):
+        records = {stored.key: stored for stored in exchange.records(kind.collection)}
+        for key in sorted({*records, *(exchange.mirror.keys(kind.collection) if exchange.mirror else ())}):
+            folder = store.folder_of(session, kind, key) if ids.is_id(key) else {}
+            yield from legacy.unreadable(folder)
             try:
-                store.parsed(kind, stored)
+                if key in records:
+                    store.parsed(kind, records[key])
+                else:
+                    store.unrecorded(session, kind, key, folder)
             except store.DamagedBallotError as error:
                 yield error.damage
-        for key in exchange.mirror.keys(kind.collection) if exchange.mirror else ():
-            yield from legacy.unreadable(store.folder_of(session, kind, key))

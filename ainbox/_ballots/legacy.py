@@ -29,7 +29,7 @@ _UNREADABLE = "it is not a readable JSON object"
 def opened(kind: Kind, ballot_id: str, folder: Folder) -> Ballot:
     """The ballot that a folder defines, before any vote. Raises `Malformed`."""
     if DEFINITION not in folder:
-        raise Malformed("its folder has no definition.json")
+        raise Malformed("its folder has no readable definition.json")
     if (written := folder[DEFINITION].value) is None:
         raise Malformed(_UNREADABLE)
     _status(kind, written)

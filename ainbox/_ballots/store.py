@@ -35,7 +35,7 @@ def load(session: Session, kind: Kind, ballot_id: str, change: Change | None = N
     while True:
         stored = session.exchange.get(kind.collection, ballot_id)
         folder = folder_of(session, kind, ballot_id)
-        before = parsed(kind, stored) if stored else _unrecorded(session, kind, ballot_id, folder)
+        before = parsed(kind, stored) if stored else unrecorded(session, kind, ballot_id, folder)
         if before is None:
             return None
         now = clock.now()
@@ -80,7 +80,8 @@ def parsed(kind: Kind, stored: Record) -> Ballot:
         raise DamagedBallotError(Damage(stored.place, str(fault))) from None
 
 
-def _unrecorded(session: Session, kind: Kind, ballot_id: str, folder: legacy.Folder) -> Ballot | None:
+def unrecorded(session: Session, kind: Kind, ballot_id: str, folder: legacy.Folder) -> Ballot | None:
+    """A ballot that has no record yet, as its marker or its folder defines it."""
     marker = index.marker(session.exchange, kind, ballot_id)
     if opened := marker and marker.opened:
         return opened

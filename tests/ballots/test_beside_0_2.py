@@ -57,6 +57,16 @@ def test_its_votes_and_ours_replace_each_other(alice):
         assert show(alice, "poll", poll)["votes"] == {"tabs": 0, "spaces": 1}
 
 
+def test_an_outdated_copy_of_our_vote_is_no_new_vote(alice):
+    poll = create(alice, "poll")
+    api.vote(alice.api(), "poll", poll, "tabs")
+    path = folder_of("poll", poll) / "alice.json"
+    outdated = path.read_bytes()
+    api.vote(alice.api(), "poll", poll, "spaces")
+    path.write_bytes(outdated)
+    assert show(alice, "poll", poll)["winner"] == read(path)["option"] == "spaces"
+
+
 def test_its_deciding_vote_is_no_forced_close_and_keeps_the_ref(alice):
     motion = create(alice, "motion", ref="r1")
     api.vote(alice.api(), "motion", motion, "yes")

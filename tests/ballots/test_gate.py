@@ -18,6 +18,7 @@ from ballot_support import (
 )
 
 from ainbox._ballots import api
+from ainbox._exchange.folder import FolderExchange
 
 from support import git, read_only, repository
 
@@ -159,8 +160,10 @@ def test_a_motion_of_unknown_scope_shuts_every_gate(alice):
     decided(alice, "yes")
     path = folder_of("motion", old_ballot("motion", scope="other")) / "definition.json"
     whole = path.read_bytes()
-    path.write_bytes(whole[:20])
-    assert str(path) in alice.run(*GATE, status=4).out
+    for damaged in (whole[:20], whole.replace(b'"quorum": 2', b'"quorum": 9')):
+        path.write_bytes(damaged)
+        assert str(path) in alice.run(*GATE, status=4).out
+        assert alice.run("doctor", status=None).out.count(str(path)) == 1
     path.write_bytes(whole)
     assert passes(alice)
 
@@ -219,3 +222,12 @@ def test_it_needs_no_right_to_write_even_for_motions_of_0_2(alice):
         with read_only(shared().parent) as bound:
             alice.run(*GATE, status=status, **bound)
     assert not (shared() / "records").exists()
+
+
+def test_it_works_on_an_exchange_without_a_mirror(alice, bob, monkeypatch):
+    monkeypatch.setattr(FolderExchange, "mirror", None)
+    motion = create(alice, "motion", ["bob"], ref="r1")
+    assert (passes(alice), [notice.kind for notice in alice.notices()]) == (False, ["gate"])
+    api.vote(bob.api(), "motion", motion, "yes")
+    assert (passes(alice, "r1"), len(api.list_ballots(alice.api()))) == (True, 1)
+    assert not (shared() / "motions").exists()
