@@ -287,7 +287,8 @@ def test_a_read_only_exchange_shows_ballots_and_takes_no_vote(alice):
     motion, overdue = create(alice, "motion"), create(alice, "poll", deadline="1h")
     move_deadline("poll", overdue, -1)
     with read_only(shared().parent) as bound:
-        assert "MAILBOX_SHARED" in alice.fails(6, "vote-motion", "--id", motion, "--vote", "yes", **bound)
+        refusal = alice.fails(6, "vote-motion", "--id", motion, "--vote", "yes", **bound)
+        assert ("MAILBOX_SHARED" in refusal, "MCP tool" in refusal) == (True, True), refusal
         alice.fails(6, *MOTION, **bound)
         shown = alice.run("show-poll", "--id", overdue, **bound)
         assert ("The deadline passed" in shown.out, shown.err) == (True, "")
