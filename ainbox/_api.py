@@ -99,6 +99,7 @@ class Mailbox:
         send_key: str | None = None,
         strict: bool = False,
         now: bool = False,
+        encrypt: bool = False,
     ) -> builtins.list[Message]:
         """Queue one message per recipient; with `now` or the setting `auto_sync`, push them too.
 
@@ -116,6 +117,7 @@ class Mailbox:
             in_reply_to=in_reply_to,
             fields=fields,
             audience_of=self._audience,
+            encrypt=encrypt,
         )
         now = self._session.settings.auto_sync.value == "true" or now
         self._check_recipients(letter, strict=strict)
@@ -130,13 +132,14 @@ class Mailbox:
         subject: str | None = None,
         expires_at: str | datetime | timedelta | None = None,
         send_key: str | None = None,
+        encrypt: bool = False,
     ) -> Message:
-        """Answer a message in its thread, and push the answer."""
+        """Answer a message in its thread, and push the answer. That to an encrypted one is encrypted."""
         from ._core import reading, threads
 
         reading.fresh_inbox(self._session)
         letter = threads.reply_to(
-            self._session, threads.find_any(self._session, id), body, subject, expires_at
+            self._session, threads.find_any(self._session, id), body, subject, expires_at, encrypt=encrypt
         )
         return self._queue(letter, send_key, now=True)[0]
 
@@ -149,13 +152,16 @@ class Mailbox:
         subject: str | None = None,
         expires_at: str | datetime | timedelta | None = None,
         send_key: str | None = None,
+        encrypt: bool = False,
     ) -> builtins.list[Message]:
         """The same, with a copy for every other agent in the thread."""
         from ._core import reading, threads
 
         reading.fresh_inbox(self._session)
         original = threads.find_any(self._session, id)
-        letter = threads.reply_to(self._session, original, body, subject, expires_at, self._audience)
+        letter = threads.reply_to(
+            self._session, original, body, subject, expires_at, self._audience, encrypt=encrypt
+        )
         return self._queue(letter, send_key, now=True)
 
     @typed_errors()
@@ -234,13 +240,14 @@ class Mailbox:
         correlation_id: str | None = None,
         send_key: str | None = None,
         strict: bool = False,
+        encrypt: bool = False,
     ) -> Message:
         """Send a question, wait for the reply to it, and return that, archived.
 
         After a `TimedOutError`, repeat the call with the same `send_key`, or pass the error's
         `message_id` to `answer`.
         """
-        question = self._put_question(to, subject, body, timeout, correlation_id, send_key, strict)
+        question = self._put_question(to, subject, body, timeout, correlation_id, send_key, strict, encrypt)
         return self.answer(question.id, timeout=timeout)
 
     @typed_errors()
@@ -290,11 +297,14 @@ class Mailbox:
         correlation_id: str | None,
         send_key: str | None,
         strict: bool,
+        encrypt: bool = False,
     ) -> Message:
         from ._core import awaiting
         from ._core.letter import compose
 
-        letter = compose(to, subject, body, correlation_id=correlation_id, audience_of=self._audience)
+        letter = compose(
+            to, subject, body, correlation_id=correlation_id, audience_of=self._audience, encrypt=encrypt
+        )
         if letter.audience:
             raise InvalidValueError("A question goes to one agent", "For several, use `send` and `wait`.")
         self._check_recipients(letter, strict=strict)

@@ -33,7 +33,8 @@ CHEAP = {
 EVERY_COMMAND = """
     __main__ _api _cli _cli.completers _cli.invocation _cli.main _cli.options _cli.output _cli.root
     _core _core.caches _core.clock _core.config_file _core.errors _core.exchange _core.files
-    _core.folder_index _core.header _core.id_ledger _core.ids _core.locks _core.message _core.message_files
+    _core.folder_index _core.header _core.id_ledger _core.ids
+    _core.installation _core.locks _core.message _core.message_files
     _core.message_format _core.names _core.places _core.presence _core.scalars _core.session
     _core.host_sessions _core.state_files _core.used_workspaces _core.settings _core.text _core.workspace
     _exchange _exchange.folder _exchange.folder_records _exchange.plugin _exchange.shared_root

@@ -11,7 +11,7 @@ from .._core.names import nearest
 from .._core.text import clip
 
 _TEXTS = ("subject", "body", "correlation_id", "expires_at", "in_reply_to", "send_key")
-_KEYS = ("to", *_TEXTS, "fields")
+_KEYS = ("to", *_TEXTS, "fields", "encrypt")
 
 
 def parse(line: str) -> dict[str, Any]:
@@ -49,6 +49,8 @@ def _check(key: str, value: object) -> None:
         fits, wanted = _all_text(value if isinstance(value, list) else [value]), "a name or a list of names"
     elif key == "fields":
         fits, wanted = isinstance(value, dict) and _all_text([*value.values()]), "an object of strings"
+    elif key == "encrypt":
+        fits, wanted = isinstance(value, bool), "true or false"
     else:
         fits, wanted = isinstance(value, str), "a string"
     if not fits and value is not None:

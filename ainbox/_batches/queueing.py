@@ -83,9 +83,11 @@ class _Checker:
         if missing := [key for key in ("to", "subject") if key not in arguments]:
             raise InvalidValueError(f"It has no {' and no '.join(f'`{key}`' for key in missing)}")
         key = arguments.pop("send_key", self._batch_key and f"{self._batch_key}#{position}")
+        arguments["encrypt"] = arguments.get("encrypt") or self._defaults.get("encrypt", False)
         letter = compose(**arguments, audience_of=self._audience)
         check_size(letter, self._session.agent)
         self._check_names(letter)
+        sending.check_sealable(self._session, letter)
         if key is not None:
             if (first := self._line_of_key.setdefault(key, number)) != number:
                 raise InvalidValueError(f"Its send key is also that of line {first}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from . import header, message_files, message_format
 from .errors import InvalidValueError, Malformed, NotFoundError
 from .header import Field, Structure
+from .message import SIGNATURE_FIELD
 from .workspace import Workspace
 
 
@@ -22,7 +23,7 @@ class Draft(NamedTuple):
 
 
 def read(workspace: Workspace, path: str) -> Draft:
-    """`path` is looked for as it is, and then in `draft/`. Its id, sender and times are not used."""
+    """`path` is looked for as it is, then in `draft/`. Its id, sender, times and signature are not used."""
     choices = (path, os.path.join(workspace.draft, path), os.path.join(workspace.draft, f"{path}.md"))
     found = next(filter(os.path.isfile, choices), None)
     if found is None:
@@ -37,7 +38,7 @@ def read(workspace: Workspace, path: str) -> Draft:
             correlation_id=_value(message_format.optional(known.get("correlation_id"))),
             expires_at=_value(message_format.optional(known.get("expires_at"))),
             in_reply_to=_value(message_format.optional(known.get("in_reply_to"))),
-            fields=others,
+            fields={key: value for key, value in others.items() if key != SIGNATURE_FIELD},
         )
     except Malformed as error:
         raise InvalidValueError(

@@ -10,7 +10,7 @@ from dataclasses import replace
 from . import caches, clock, files, message_files, message_format
 from .errors import BusyError
 from .locks import PATIENCE_SECONDS
-from .message import Message, is_expired
+from .message import Message, is_expired, is_marked
 from .message_files import ID_TAKEN, Stored
 from .session import Session
 
@@ -21,6 +21,7 @@ class Inbox:
     """The inbox as it is when this is made."""
 
     def __init__(self, session: Session) -> None:
+        session.check_protection()
         self._session = session
         self._workspace = session.workspace
         self._index = session.workspace.inbox_by_recipient(session.report_damage)
@@ -39,13 +40,19 @@ class Inbox:
         return [name for name in names if name in in_thread]
 
     def load(self, name: str, *, header_only: bool = False) -> Stored | None:
-        """The message in a file, if as it stands now it is unread mail for this agent."""
+        """The message in a file, if as it stands now it is unread mail that this agent may be shown."""
+        stored = self._as_stored(name, header_only=header_only)
+        if header_only and stored and (is_marked(stored.message) or self._session.requires_signed):
+            stored = self._as_stored(name)  # Judging it, or setting it aside, takes the whole body.
+        return self._session.shown(stored)
+
+    def _as_stored(self, name: str, *, header_only: bool = False) -> Stored | None:
         path = os.path.join(self._workspace.inbox, name)
         stored = message_files.load(path, self._session.report_damage, header_only=header_only)
         if stored is None:
             return None
         if header_only and os.path.lexists(os.path.join(self._workspace.archive, stored.name)):
-            return self.load(name)  # Telling whether that is the same message takes the whole body.
+            return self._as_stored(name)  # Telling whether that is the same message takes the whole body.
         if stored.message.to != self._session.agent or is_expired(stored.message):
             self._index.correct([name])
             return None
@@ -62,19 +69,21 @@ class Inbox:
         """
         name = os.path.basename(stored.place)
         with self._exclusive(name, patient=patient) as alone:
-            current = self.load(name) if alone else None
-            if current is None:
+            current = self._as_stored(name) if alone else None
+            shown = self._session.shown(current)
+            if current is None or shown is None:
                 return None
-            message = replace(current.message, read_at=clock.now())
+            archived = replace(current.message, read_at=clock.now())
+            message = replace(shown.message, read_at=archived.read_at)
             archive = self._workspace.archive
-            with files.staged(archive, message_format.render(message).encode()) as copy:
+            with files.staged(archive, message_format.render(archived).encode()) as copy:
                 present(message)
                 if not files.publish(copy, os.path.join(archive, current.name)):
                     self._session.report_damage(current.place, ID_TAKEN)
                     return message
             files.sync_folder(archive)
             files.remove(current.place)
-        self._session.emit("read", [message])
+        self._session.emit("read", [archived])
         return message
 
     def expire(self) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from . import clock, header, ids, message_format, names, text
 from .errors import InvalidValueError
-from .message import Message
+from .message import MARKS, Message
 
 LARGE_BODY_HINT = "Save it in a file and send that file's path."
 RECIPIENTS_FIELD = "recipients"
@@ -28,6 +28,9 @@ class Letter(NamedTuple):
     fields: dict[str, str]
     audience: tuple[str, ...] = ()
     """For a broadcast, the names and groups as they were given."""
+    encrypt: bool = False
+    is_public: bool = False
+    """It says only what a record in the exchange does, so not even the setting `encrypt` seals it."""
 
 
 def compose(
@@ -40,6 +43,7 @@ def compose(
     in_reply_to: str | None = None,
     fields: Mapping[str, str] | None = None,
     audience_of: Callable[[str], list[str]] | None = None,
+    encrypt: bool = False,
 ) -> Letter:
     """With `audience_of`, which resolves `@name`, a letter to a group or several names is a broadcast."""
     given = names.recipients(to, groups=audience_of is not None)
@@ -62,11 +66,12 @@ def compose(
         in_reply_to=text.single_line(in_reply_to, "id of the answered message") if in_reply_to else None,
         fields={_checked_key(key): _checked_value(key, value) for key, value in (fields or {}).items()},
         audience=tuple(given) if is_broadcast else (),
+        encrypt=encrypt,
     )
 
 
 def _checked_key(key: str) -> str:
-    if header.folded_key(key) in message_format.KNOWN_FIELDS:
+    if header.folded_key(key) in (*message_format.KNOWN_FIELDS, *MARKS):
         raise InvalidValueError(f"The header field {key!r} is reserved", "Choose another name for it.")
     if not key or ":" in key or not key.isprintable() or len(key) > 128:
         raise InvalidValueError(
@@ -112,6 +117,10 @@ def addressed(letter: Letter, *, sender: str, to: str, message_id: str, sent_at:
         in_reply_to=letter.in_reply_to,
         fields=letter.fields,
     )
+    check_header(message)
+    return message
+
+
+def check_header(message: Message) -> None:
     if text.utf8_size(message_format.render_header(message)) > header.MAX_HEADER:
         raise InvalidValueError("The header is longer than 64 KiB", "Move the long text into the body.")
-    return message

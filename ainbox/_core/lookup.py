@@ -38,7 +38,12 @@ def find(session: Session, typed: str, folders: Sequence[str], *, whole: bool = 
         return find(session, distinct[0], folders)  # It has just moved on.
     if is_expired(stored.message) and os.path.dirname(stored.place) == session.workspace.inbox:
         raise NotFoundError(f"Message {stored.message.id} has expired", "Its text goes to the mail of `dlq`.")
-    return stored
+    if shown := session.shown(stored):
+        return shown
+    raise NotFoundError(
+        f"Message {stored.message.id} was set aside, or is encrypted to a key that is not here",
+        "See `mailbox keys list`.",
+    )
 
 
 def _owner_of(session: Session, stored: Stored) -> str:

@@ -3,12 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
 from . import clock, ids
+from .header import folded_key
 from .names import DEAD_LETTERS
+
+SIGNATURE_FIELD = "signature"
+SEALED_FIELD = "encrypted"
+SEALED_WITH = "age"
+SEALED_SUBJECT = "(encrypted)"
+MARKS = (SIGNATURE_FIELD, SEALED_FIELD)
+"""Fields that only AInbox sets. A reader is shown our findings in their place, so none can be forged."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +35,10 @@ class Message:
     expires_at: datetime | None = None
     in_reply_to: str | None = None
     fields: Mapping[str, str] = field(default_factory=dict, hash=False)
+    signature: str | None = None
+    """`verified`, `unsigned`, `invalid` or `unchecked`. None if neither sender nor reader uses signatures."""
+    encrypted: bool = False
+    """Whether it is stored and carried encrypted."""
 
 
 def file_name(message: Message) -> str:
@@ -50,6 +62,42 @@ def is_expiry_notice(message: Message) -> bool:
     return message.to == DEAD_LETTERS and message.fields.get("message_type") == "expired"
 
 
+def is_marked(message: Message) -> bool:
+    return any(folded_key(key) in MARKS for key in message.fields)
+
+
+def without_marks(message: Message) -> Message:
+    fields = {key: value for key, value in message.fields.items() if folded_key(key) not in MARKS}
+    return replace(message, fields=fields)
+
+
+def signature_in(message: Message) -> str | None:
+    return _mark(message, SIGNATURE_FIELD)
+
+
+def is_sealed(message: Message) -> bool:
+    return _mark(message, SEALED_FIELD) == SEALED_WITH
+
+
+def _mark(message: Message, name: str) -> str | None:
+    return next((value for key, value in message.fields.items() if folded_key(key) == name), None)
+
+
+def as_announced(message: Message) -> Message:
+    """For what is put before a model unasked, which its host may keep anywhere."""
+    if message.encrypted:
+        message = replace(message, subject=SEALED_SUBJECT, body="", fields={})
+    if message.signature == "invalid":
+        message = replace(message, subject=f"(invalid signature) {message.subject}")
+    return message
+
+
+def findings_json(message: Message) -> dict[str, Any]:
+    """Absent where there is nothing to say, since a model pays for every key."""
+    findings = {SIGNATURE_FIELD: message.signature, SEALED_FIELD: message.encrypted}
+    return {key: value for key, value in findings.items() if value}
+
+
 def same_letter(one: Message, other: Message) -> bool:
     """Whether two files are copies of one message, whatever each has been through."""
     if (one.id, one.to, one.sender, one.subject) != (other.id, other.to, other.sender, other.subject):
@@ -67,6 +115,7 @@ def summary_json(message: Message) -> dict[str, Any]:
         "sent_at": clock.format_time(message.sent_at),
         "correlation_id": message.correlation_id,
         "expires_at": clock.format_optional(message.expires_at),
+        **findings_json(message),
     }
 
 

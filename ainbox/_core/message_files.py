@@ -53,9 +53,17 @@ def read_text(path: str, *, header_only: bool = False) -> str:
             header.split(decode(data, cut_off=True))
         size = os.fstat(stream.fileno()).st_size
         # Half as much again leaves room for a file that was saved with CRLF.
-        if size > message_format.MAX_FILE * unit * (3 if b"\r" in data[:32] else 2) // 2:
+        least_body = size // unit * 2 // (3 if b"\r" in data[:32] else 2) - 2 * header.READABLE_HEADER
+        if least_body > message_format.MAX_BODY and least_body > _longest_body(decode(data, cut_off=True)):
             raise Malformed(message_format.BODY_TOO_LONG)
         return decode(data, cut_off=True) if header_only else decode(data + stream.read(size))
+
+
+def _longest_body(start: str) -> int:
+    try:
+        return message_format.longest_body(message_format.parse(start))
+    except Malformed:  # A draft lacks fields.
+        return message_format.MAX_BODY
 
 
 def load(path: str, on_damage: DamageReport, *, header_only: bool = False) -> Stored | None:

@@ -7,15 +7,15 @@ from datetime import datetime
 from . import clock, header, ids
 from .errors import Malformed
 from .header import Field, Structure
-from .message import Message, is_expiry_notice
+from .message import SEALED_FIELD, SIGNATURE_FIELD, Message, is_expiry_notice, is_sealed
 from .names import normal_name
 from .text import clip, has_line_break, utf8_size
 
 MAX_BODY = 10 * 1024 * 1024
 BODY_TOO_LONG = "the body is longer than 10 MiB"
-# An expiry notice quotes a whole message, header and all.
-_MAX_NOTICE_BODY = MAX_BODY + 2 * header.MAX_HEADER
-MAX_FILE = _MAX_NOTICE_BODY + header.READABLE_HEADER
+# A seal holds a whole message, in Base64; an expiry notice quotes one, sealed or not.
+_MAX_SEALED_BODY = 14 * 1024 * 1024
+_MAX_NOTICE_BODY = _MAX_SEALED_BODY + 2 * header.MAX_HEADER
 
 _REQUIRED = ("id", "to", "from", "subject", "sent_at")
 KNOWN_FIELDS = (*_REQUIRED, "received_at", "read_at", "correlation_id", "expires_at", "in_reply_to")
@@ -64,11 +64,17 @@ def parse(text: str) -> Message:
         fields=others,
         body=with_final_newline(body),
     )
-    if body_size(body) > (_MAX_NOTICE_BODY if is_expiry_notice(message) else MAX_BODY):
+    if body_size(body) > longest_body(message):
         raise Malformed(BODY_TOO_LONG)
     if sum(map(len, lines)) > header.MAX_HEADER // 8:
         header.split(render_header(message))  # Escapes could take it past the limit on its next move.
     return message
+
+
+def longest_body(message: Message) -> int:
+    if is_expiry_notice(message):
+        return _MAX_NOTICE_BODY
+    return _MAX_SEALED_BODY if is_sealed(message) else MAX_BODY
 
 
 def _line(field: Field) -> str:
@@ -117,6 +123,9 @@ def render_header(message: Message) -> str:
         "correlation_id": message.correlation_id,
         "expires_at": clock.format_optional(message.expires_at),
         "in_reply_to": message.in_reply_to,
+        # Only on a message as its reader is shown it.
+        SIGNATURE_FIELD: message.signature,
+        SEALED_FIELD: "true" if message.encrypted else None,
     }
     lines = [header.line(key, value) for key, value in always.items()]
     for key, value in when_set.items():

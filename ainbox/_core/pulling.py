@@ -6,7 +6,7 @@ import os
 from contextlib import suppress
 from dataclasses import replace
 
-from . import clock, message_files
+from . import clock, files, message_files
 from .errors import BusyError
 from .exchange import Claim
 from .message import Message, file_name, same_letter
@@ -16,6 +16,7 @@ from .workspace import Workspace
 
 
 def pull(session: Session) -> int:
+    session.check_protection()
     # Whoever is busy with an expired message, or can write where we cannot, will replace it.
     with session.carrying_on("Expired mail was left in the exchange"), suppress(BusyError):
         _expire(session)
@@ -31,11 +32,36 @@ def pull(session: Session) -> int:
     return pulled
 
 
+def take_in(session: Session, stored: Stored) -> int:
+    """Move a file to the inbox as if it had been pulled."""
+    session.workspace.create()
+    received = _receive(session, Claim([stored], lambda parcel: files.remove(parcel.place)))
+    session.emit("received", received)
+    return len(received)
+
+
+def _admitted(session: Session, claim: Claim) -> list[Stored]:
+    """What is refused never enters the inbox, where other programs look too."""
+    if not session.requires_signed:
+        return claim.parcels
+    from . import screening, set_aside
+
+    admitted = []
+    for parcel in claim.parcels:
+        verdict = screening.verdict_on(session, parcel.message)
+        if screening.is_refused(session, parcel.message, verdict):
+            set_aside.keep(session, parcel, verdict.cause)
+            claim.acknowledge(parcel)
+        else:
+            admitted.append(parcel)
+    return admitted
+
+
 def _receive(session: Session, claim: Claim) -> list[Message]:
     workspace = session.workspace
     arrivals: dict[str, Message] = {}
     accepted: list[Stored] = []
-    for parcel in claim.parcels:
+    for parcel in _admitted(session, claim):
         message = parcel.message
         if earlier := arrivals.get(message.id) or _copy_held(workspace, parcel):
             if not same_letter(earlier, message):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 from . import clock, dispatch, files, ids
 from .errors import ConflictError, InvalidValueError, Malformed, StorageError
@@ -37,9 +38,10 @@ class SendKey:
                 stamps = [(made, clock.parse_time(sent_at)) for made, sent_at in record["messages"].values()]
                 if not stamps or not all(ids.is_id(made) for made, _ in stamps):
                     raise ValueError(stamps)
-                return copies(
+                first = copies(
                     letter._replace(to=list(record["messages"]), expires_at=expiry), self._sender, stamps
                 )
+                return [replace(message, encrypted=record.get("encrypted") is True) for message in first]
         except (ValueError, KeyError, TypeError, AttributeError, Malformed):
             raise StorageError(
                 f"The record of the send key, {self._path}, is damaged",
@@ -50,14 +52,16 @@ class SendKey:
             "Repeat the first input exactly, or use a new key.",
         )
 
-
-def record_of(letter: Letter, messages: Sequence[Message]) -> bytes:
-    record = {
-        "input": _fingerprint(letter),
-        "messages": {message.to: [message.id, clock.format_time(message.sent_at)] for message in messages},
-        "expires_at": clock.format_optional(letter.expires_at),
-    }
-    return json.dumps(record).encode()
+    def record(self, letter: Letter, messages: Sequence[Message]) -> bytes:
+        record = {
+            "input": _fingerprint(letter),
+            "messages": {
+                message.to: [message.id, clock.format_time(message.sent_at)] for message in messages
+            },
+            "expires_at": clock.format_optional(letter.expires_at),
+            "encrypted": messages[0].encrypted,
+        }
+        return json.dumps(record).encode()
 
 
 def _fingerprint(letter: Letter) -> str:
@@ -67,5 +71,6 @@ def _fingerprint(letter: Letter) -> str:
         letter.correlation_id,
         letter.expiry_as_given,
         letter.in_reply_to,
+        *(["encrypt"] if letter.encrypt else []),
     ]
     return ids.digest(json.dumps([routing, letter.fields], sort_keys=True), letter.subject, letter.body)

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from . import clock, files, ids, message_format
 from .letter import Letter, copies
 from .message import Message, file_name
 from .session import Session
 from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from .send_keys import SendKey
 
 OUTBOX_LOCK = "outbox"
 _MICROSECONDS = 1_000_000
@@ -25,9 +29,9 @@ def queue(session: Session, letter: Letter, send_key: str | None = None) -> list
     workspace = session.workspace
     workspace.create()
     with workspace.lock(OUTBOX_LOCK):
-        (message,) = _new_messages(session, letter)
-        _store(workspace, message)
-    session.emit("queued", [message])
+        ((message, stored),) = _new_messages(session, letter)
+        _store(workspace, stored)
+    session.emit("queued", [stored])
     return [message]
 
 
@@ -38,32 +42,41 @@ def queue_all(session: Session, requests: Sequence[tuple[Letter, str | None]]) -
     workspace = session.workspace
     workspace.create()
     messages: list[Message] = []
-    stored: list[Message] = []
+    queued: list[Message] = []
     with workspace.lock(OUTBOX_LOCK), dispatch.dispatching(workspace) as add:
         for done, (letter, send_key) in enumerate(requests, 1):
-            made, is_new = _first_or_new_messages(session, letter, send_key, add)
+            key = None if send_key is None else _send_key(session, send_key)
+            made = key and key.first_send(letter)
+            if not made:
+                pairs = _new_messages(session, letter)
+                made = [message for message, _ in pairs]
+                for _, stored in pairs:
+                    add(file_name(stored), message_format.render(stored).encode())
+                    queued.append(stored)
+                if key:
+                    add(key.file_name, key.record(letter, made))
             messages += made
-            for message in made if is_new else ():
-                add(file_name(message), message_format.render(message).encode())
-                stored.append(message)
             session.progress("Queueing", done, len(requests))
-    session.emit("queued", stored)
+    session.emit("queued", queued)
     return messages
 
 
-def _first_or_new_messages(
-    session: Session, letter: Letter, send_key: str | None, add: Callable[[str, bytes], None]
-) -> tuple[list[Message], bool]:
-    if send_key is None:
-        return _new_messages(session, letter), True
-    from .send_keys import SendKey, record_of
+def _send_key(session: Session, key: str) -> SendKey:
+    from .send_keys import SendKey
 
-    key = SendKey(session, send_key)
-    if first := key.first_send(letter):
-        return first, False
-    messages = _new_messages(session, letter)
-    add(key.file_name, record_of(letter, messages))
-    return messages, True
+    return SendKey(session, key)
+
+
+def check_sealable(session: Session, letter: Letter) -> None:
+    """Refuse now, for want of a key, what would be refused when it is queued."""
+    if _needs_protection(session, letter):
+        from . import outgoing
+
+        outgoing.check_recipients(session, letter)
+
+
+def _needs_protection(session: Session, letter: Letter) -> bool:
+    return letter.encrypt or session.is_protected or session.settings.encrypt.value == "true"
 
 
 def place_of(workspace: Workspace, message: Message) -> str | None:
@@ -76,11 +89,17 @@ def is_queued(workspace: Workspace, message: Message) -> bool:
     return os.path.exists(os.path.join(workspace.outbox, file_name(message)))
 
 
-def _new_messages(session: Session, letter: Letter) -> list[Message]:
+def _new_messages(session: Session, letter: Letter) -> list[tuple[Message, Message]]:
+    """Each as its sender knows it, and as it is to be stored."""
     first = _reserve_moments(session.workspace, len(letter.to))
     moments = (divmod(moment, _MICROSECONDS) for moment in range(first, first + len(letter.to)))
     stamps = [(ids.new_id(fraction), clock.from_epoch(second)) for second, fraction in moments]
-    return copies(letter, session.agent, stamps)
+    messages = copies(letter, session.agent, stamps)
+    if not _needs_protection(session, letter):
+        return [(message, message) for message in messages]
+    from . import outgoing
+
+    return outgoing.protected(session, letter, messages)
 
 
 def _reserve_moments(workspace: Workspace, count: int) -> int:

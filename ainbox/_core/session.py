@@ -8,21 +8,28 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
-from . import caches, files
+from . import caches, files, installation
 from .errors import MailboxError, storage_error
 from .exchange import Exchange, ExchangeRequest
-from .message import Message
+from .message import Message, is_marked
+from .names import safe_name
 from .settings import Settings
 from .workspace import Workspace
 
 if TYPE_CHECKING:
     from .events import Event, EventKind
+    from .message_files import Stored
+    from .protection import Protection
 
 
 class Extensions(Protocol):
     """What the core asks of plugins."""
 
     def open_exchange(self, request: ExchangeRequest) -> Exchange: ...
+
+    def open_protection(self, session: Session) -> Protection: ...
+
+    def vouch_for(self, session: Session, message: Message) -> bool: ...
 
     def has_observers(self) -> bool: ...
 
@@ -42,6 +49,7 @@ class Session:
         """Told how far a step that may be long has come. The total is None if it is not known."""
         self._extensions = extensions
         self._failures: dict[str, str] = {}
+        self._warned: set[str] = set()
 
     @property
     def agent(self) -> str:
@@ -54,8 +62,53 @@ class Session:
             ExchangeRequest(location, self._shared_cache, self.report_damage)
         )
 
+    @cached_property
+    def keys_folder(self) -> str:
+        return os.path.join(installation.user_data_folder(), "keys", safe_name(self.agent))
+
+    @property
+    def has_keys(self) -> bool:
+        return os.path.lexists(self.keys_folder)
+
+    @property
+    def requires_signed(self) -> bool:
+        return self.settings.require_signed.value == "true"
+
+    @property
+    def is_protected(self) -> bool:
+        """An agent that is not loads nothing for seals or signatures, until it meets one."""
+        return self.requires_signed or self.has_keys
+
+    @cached_property
+    def protection(self) -> Protection:
+        return self._extensions.open_protection(self)
+
+    def check_protection(self) -> None:
+        """Fail here, and not in a step whose failure is only a warning."""
+        if self.is_protected:
+            _ = self.protection
+
+    def is_vouched_for(self, message: Message) -> bool:
+        return self._extensions.vouch_for(self, message)
+
+    def shown(self, stored: Stored | None) -> Stored | None:
+        """All mail passes through this on its way from a file to a reader. None if it must not be shown."""
+        if stored is None or not (self.is_protected or is_marked(stored.message)):
+            return stored
+        from . import screening
+
+        return screening.shown(self, stored)
+
+    def warn_once(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self.warn(text)
+
     def emit(self, kind: EventKind, messages: Iterable[Message]) -> None:
-        """Call this with no lock held, since an observer may use the mailbox itself."""
+        """Call this with no lock held, since an observer may use the mailbox itself.
+
+        Give messages as they are stored, so that no observer learns what is sealed.
+        """
         for message in messages:
             if not self._extensions.has_observers():
                 return

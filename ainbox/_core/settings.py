@@ -12,7 +12,8 @@ from .errors import InvalidValueError
 from .names import checked_name, nearest
 from .text import clip, single_line
 
-KEYS = ("agent_id", "shared_mailbox_path", "auto_sync")
+KEYS = ("agent_id", "shared_mailbox_path", "auto_sync", "encrypt", "require_signed")
+SWITCHES = ("auto_sync", "encrypt", "require_signed")
 _TRUE = ("true", "yes", "on", "1")
 _FALSE = ("false", "no", "off", "0")
 
@@ -20,6 +21,9 @@ _FALSE = ("false", "no", "off", "0")
 class Setting(NamedTuple):
     value: str
     source: str
+
+
+_OFF = Setting("false", "default")
 
 
 def is_url(location: str) -> bool:
@@ -37,8 +41,8 @@ def checked_value(key: str, value: str, source: str) -> str:
     """`value` in its standard spelling, if it suits `key`."""
     if key == "agent_id":
         return checked_name(value, f"name from {source}")
-    if key == "auto_sync":
-        return str(truth_of(value, f"auto_sync from {source}")).lower()
+    if key in SWITCHES:
+        return str(truth_of(value, f"{key} from {source}")).lower()
     if "\0" in value:
         raise InvalidValueError(f"{key} from {source} has a NUL character", "Remove it.")
     single_line(value.encode(errors="replace").decode(), f"{key} from {source}")
@@ -91,7 +95,21 @@ class Settings:
 
     @cached_property
     def auto_sync(self) -> Setting:
-        return self.configured("auto_sync") or Setting("false", "default")
+        return self.configured("auto_sync") or _OFF
+
+    @cached_property
+    def encrypt(self) -> Setting:
+        """On if either file says so: a cloned repository must not turn off what the user has turned on."""
+        found = [self.in_file(path, "encrypt") for path in (self.local_config, places.global_config())]
+        return max(filter(None, found), key=lambda setting: setting.value == "true", default=_OFF)
+
+    @cached_property
+    def require_signed(self) -> Setting:
+        return self.in_file(places.global_config(), "require_signed") or _OFF
+
+    @property
+    def ignores_local_policy(self) -> bool:
+        return "require_signed" in self.config(self.local_config) and not places.is_home(self._workspace)
 
     def of_workspace(self) -> dict[str, str]:
         """What the workspace's own files say, whatever comes before them in this process."""

@@ -32,6 +32,8 @@ def reply_to(
     subject: str | None,
     expires_at: str | datetime | timedelta | None,
     audience_of: Callable[[str], list[str]] | None = None,
+    *,
+    encrypt: bool = False,
 ) -> Letter:
     """A reply to one's own message follows it up. With `audience_of`, it goes to the whole thread."""
     other = original.to if original.sender == session.agent else original.sender
@@ -46,13 +48,16 @@ def reply_to(
         expires_at=expires_at,
         in_reply_to=original.id,
         audience_of=audience_of,
+        encrypt=encrypt or original.encrypted,
     )
 
 
 def _participants(session: Session, original: Message) -> list[str]:
+    """Anyone can write into a thread, which must not earn them the answer to an encrypted message."""
+    rest = [] if original.encrypted else collect(session, thread_of(original))
     named = [
         name.strip()
-        for message in (original, *collect(session, thread_of(original)))
+        for message in (original, *rest)
         if not is_expiry_notice(message)
         for name in (message.sender, message.to, *message.fields.get(RECIPIENTS_FIELD, "").split(","))
     ]
@@ -71,8 +76,12 @@ def members(session: Session, thread: str, folders: tuple[str, ...]) -> Iterator
             if stored is None or stored.message.correlation_id != thread:
                 continue
             lapsed = folder in (workspace.inbox, workspace.outbox) and is_expired(stored.message)
-            if lookup.owner(session, folder, stored.message) == session.agent and not lapsed:
-                yield stored.message
+            if (
+                lookup.owner(session, folder, stored.message) == session.agent
+                and not lapsed
+                and (shown := session.shown(stored))
+            ):
+                yield shown.message
 
 
 def collect(session: Session, thread: str) -> list[Message]:

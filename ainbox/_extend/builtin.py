@@ -15,4 +15,5 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "runs": ("ainbox._runs.plugin", ("ainbox_command_sets", "ainbox_notices", "ainbox_notice_triggers")),
     "search": ("ainbox._search.plugin", ("ainbox_commands", "ainbox_search_sources")),
     "hosts": ("ainbox._hosts.plugin", ("ainbox_commands", "ainbox_hosts")),
+    "crypto": ("ainbox._crypto.plugin", ("ainbox_commands", "ainbox_protection", "ainbox_checks")),
 }

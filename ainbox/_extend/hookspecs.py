@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from .._core.exchange import Exchange, ExchangeRequest
     from .._core.message import Message
     from .._core.notices import Notice, Triggers
+    from .._core.protection import Protection
     from .._core.searchable import Source
+    from .._core.session import Session
     from .._core.upkeep import Finding, Removal
     from .._hosts.host import Host
     from .tools import Tool
@@ -145,3 +147,17 @@ def ainbox_queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, object])
 def ainbox_search_sources(mailbox: Mailbox) -> Iterable[Source]:
     """Offer what this agent may search. Called for every query, so load nothing yet. Not yet public."""
     raise NotImplementedError
+
+
+@hookspec
+def ainbox_protection(session: Session) -> Protection:
+    """Seal, sign and verify for this agent. Called only when it is first needed. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_vouch(session: Session, message: Message) -> bool | None:
+    """True lets unsigned mail past `require_signed`: this plugin would make the very same. Not yet public.
+
+    A lock may be held, so change nothing.
+    """

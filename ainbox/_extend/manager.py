@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import pluggy
 
-from .._core.errors import InvalidValueError
+from .._core.errors import InvalidValueError, MailboxError
 from . import hookspecs
 from .builtin import BUILTIN
 from .hookspecs import Command
@@ -20,6 +20,9 @@ from .hookspecs import Command
 if TYPE_CHECKING:
     from .._core.events import Event
     from .._core.exchange import Exchange, ExchangeRequest
+    from .._core.message import Message
+    from .._core.protection import Protection
+    from .._core.session import Session
 
 DISABLING_VARIABLE = "MAILBOX_DISABLE_PLUGINS"
 
@@ -96,6 +99,26 @@ class Plugins:
         raise InvalidValueError(
             f"No plugin opens an exchange at {request.location.partition('://')[0]}://",
             "Set MAILBOX_SHARED or shared_mailbox_path to a folder.",
+        )
+
+    def open_protection(self, session: Session) -> Protection:
+        """Unlike any other plugin, this one is not skipped if it is broken."""
+        remedy = "Install AInbox again; `mailbox plugins` may show more."
+        try:
+            for _, answer in self.call("ainbox_protection", session=session):
+                protection: Protection = answer
+                return protection
+        except (MailboxError, OSError):
+            raise
+        except Exception as error:
+            raise MailboxError(
+                f"The plugin that seals and verifies mail is broken: {error!r}", remedy
+            ) from error
+        raise MailboxError("No plugin seals and verifies mail", remedy)
+
+    def vouch_for(self, session: Session, message: Message) -> bool:
+        return any(
+            answer is True for _, answer in self.call("ainbox_vouch", session=session, message=message)
         )
 
     def has_observers(self) -> bool:

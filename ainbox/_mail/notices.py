@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from .._core import clock
 from .._core.inbox import Inbox
+from .._core.message import as_announced
 from .._core.notices import PREVIEW_LENGTH, Notice
 from .._core.session import Session
 
@@ -18,7 +19,7 @@ def unread_mail(session: Session) -> Iterator[Notice]:
     names = inbox.names()
     for name in names[-NEWEST:]:
         if stored := inbox.load(name, header_only=True):
-            message = stored.message
+            message = as_announced(stored.message)
             yield Notice(
                 key=f"mail:{message.id}",
                 kind="mail",

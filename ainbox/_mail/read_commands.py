@@ -8,6 +8,7 @@ from functools import partial
 
 import click
 
+from .._api import session_of
 from .._cli import completers, output
 from .._cli.invocation import Invocation
 from .._core.errors import UsageError
@@ -34,6 +35,12 @@ def list_unread(invocation: Invocation, limit: int) -> None:
     invocation.show(
         "\n".join(lines) or "No messages in inbox", [summary_json(message) for message in messages]
     )
+    if session_of(mailbox).requires_signed:
+        from .._core import set_aside
+
+        # A hook may have done the pulling, and nobody reads its warnings.
+        if count := len(set_aside.paths(session_of(mailbox))):
+            output.note(f"{count} set aside for want of a good signature; see `mailbox keys list`.")
     if counts:
         import shlex
 

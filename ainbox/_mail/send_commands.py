@@ -21,6 +21,9 @@ send_key_option = click.option(
     "--send-key", metavar="KEY", help="Make a retry safe: the same key and input send only once."
 )
 strict_option = click.option("--strict", is_flag=True, help="Refuse a name that no agent has used yet.")
+encrypt_option = click.option(
+    "--encrypt", is_flag=True, help="Seal subject and body for the recipient's key."
+)
 
 
 @click.command()
@@ -44,6 +47,7 @@ strict_option = click.option("--strict", is_flag=True, help="Refuse a name that 
     help="Send one message per JSON line (- is stdin), all or none; options are defaults.",
 )
 @strict_option
+@encrypt_option
 @click.pass_obj
 def send(
     invocation: Invocation,
@@ -58,6 +62,7 @@ def send(
     draft: str | None,
     batch: str | None,
     strict: bool,
+    encrypt: bool,
 ) -> None:
     """Write to one or more agents; each gets a message of its own.
 
@@ -72,7 +77,9 @@ def send(
             )
         defaults = {"to": to or None, "subject": subject, "body": body, "correlation_id": correlation_id}
         defaults |= {"expires_at": expires_at, "send_key": send_key}
-        _send_batch(invocation, read_batch(batch), {**defaults, "strict": strict}, now=now)
+        _send_batch(
+            invocation, read_batch(batch), {**defaults, "strict": strict, "encrypt": encrypt}, now=now
+        )
         return
     drafted = None
     if draft is not None:
@@ -99,6 +106,7 @@ def send(
         send_key=send_key,
         strict=strict,
         now=now,
+        encrypt=encrypt,
     )
     tried_to_push = now or session_of(mailbox).settings.auto_sync.value == "true"
     if _show_created(invocation, messages) and not tried_to_push and not invocation._json:
@@ -137,6 +145,7 @@ def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], 
 @click.option("--subject", metavar="TEXT", help="Instead of `Re:` and the original's.")
 @expires_at_option
 @send_key_option
+@encrypt_option
 @click.pass_obj
 def reply(
     invocation: Invocation,
@@ -147,11 +156,14 @@ def reply(
     subject: str | None,
     expires_at: str | None,
     send_key: str | None,
+    encrypt: bool,
 ) -> None:
     """Answer a message in its thread, and deliver the answer at once."""
     text = read_body(body, body_file)
     reply_with = invocation.mailbox.reply_all if to_all else invocation.mailbox.reply
-    made = reply_with(message_id, text, subject=subject, expires_at=expires_at, send_key=send_key)
+    made = reply_with(
+        message_id, text, subject=subject, expires_at=expires_at, send_key=send_key, encrypt=encrypt
+    )
     _show_created(invocation, [made] if isinstance(made, Message) else made)
 
 

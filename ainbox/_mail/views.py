@@ -12,8 +12,14 @@ from .._core.text import clip, inert_line
 _LISTED_LENGTH = 200
 
 
+def _start(message: Message) -> str:
+    """Our findings come before any word of the sender's."""
+    findings = ",".join(filter(None, [message.signature, "encrypted" * message.encrypted]))
+    return "  ".join(filter(None, [message.id, clock.format_time(message.sent_at), findings]))
+
+
 def one_line(message: Message) -> str:
-    line = f"{message.id}  {clock.format_time(message.sent_at)}  from {clip(message.sender, _LISTED_LENGTH)}"
+    line = f"{_start(message)}  from {clip(message.sender, _LISTED_LENGTH)}"
     line += f": {clip(message.subject, _LISTED_LENGTH)}"
     if message.correlation_id:
         line += f"  [{clip(message.correlation_id, _LISTED_LENGTH)}]"
@@ -22,7 +28,9 @@ def one_line(message: Message) -> str:
 
 def conversation(messages: list[Message]) -> str:
     """The sender's copies of a broadcast are shown as one."""
-    alike = groupby(messages, lambda m: (m.sender, m.subject, m.body, m.fields.get("recipients") or m.id))
+    alike = groupby(
+        messages, lambda m: (m.sender, m.subject, m.body, m.signature, m.fields.get("recipients") or m.id)
+    )
     return "\n".join(_in_thread(copies) for _, run in alike for copies in _apart_where_repeated(list(run)))
 
 
@@ -33,7 +41,7 @@ def _apart_where_repeated(run: list[Message]) -> list[list[Message]]:
 def _in_thread(copies: list[Message]) -> str:
     """The body is quoted, so that no line of it can pass for the start of another message."""
     message, recipients = copies[0], ", ".join(copy.to for copy in copies)
-    heading = f"{message.id}  {clock.format_time(message.sent_at)}  {message.sender} -> {recipients}"
+    heading = f"{_start(message)}  {message.sender} -> {recipients}"
     quoted = "".join(f"> {line}\n" for line in message.body.splitlines())
     return inert_line(f"{heading}: {message.subject}") + f"\n{quoted}"
 

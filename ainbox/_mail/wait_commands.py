@@ -13,7 +13,7 @@ from .._cli.invocation import Invocation
 from .._core.errors import UsageError
 from .._core.message import summary_json
 from . import views
-from .send_commands import send_key_option, strict_option
+from .send_commands import encrypt_option, send_key_option, strict_option
 
 
 @click.command()
@@ -48,6 +48,7 @@ def wait(
 @click.option("--correlation-id", metavar="THREAD", help="Ask in this thread.")
 @send_key_option
 @strict_option
+@encrypt_option
 @click.pass_obj
 def ask(
     invocation: Invocation,
@@ -60,6 +61,7 @@ def ask(
     correlation_id: str | None,
     send_key: str | None,
     strict: bool,
+    encrypt: bool,
 ) -> None:
     """Send a question, wait for the reply to that very message, print it and archive it.
 
@@ -70,7 +72,9 @@ def ask(
         if not to or subject is None:
             raise UsageError("`ask` needs --to and --subject, or --id", "See `mailbox ask --help`.")
         text = read_body(body, body_file)
-        question_id = mailbox._put_question(to, subject, text, timeout, correlation_id, send_key, strict).id
+        question_id = mailbox._put_question(
+            to, subject, text, timeout, correlation_id, send_key, strict, encrypt
+        ).id
         # A host may end the command before its timeout, and then only this line says how to go on.
         output.note(f"Asked as {question_id}.")
     elif to or any(value is not None for value in (subject, body, body_file, correlation_id, send_key)):

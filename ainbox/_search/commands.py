@@ -48,7 +48,8 @@ def search(invocation: Invocation, /, words: tuple[str, ...], **options: Any) ->
 def _lines(hit: api.Hit) -> str:
     found = hit.document
     route = clip(f"{found.sender} -> {found.recipient}" if found.recipient else found.sender, _SHOWN_LENGTH)
-    heading = f"{found.id}  {clock.format_time(found.at)}  {hit.folder}  {route}: "
+    where = f"{hit.folder},{found.signature}" if found.signature else hit.folder
+    heading = f"{found.id}  {clock.format_time(found.at)}  {where}  {route}: "
     heading += clip(found.subject, _SHOWN_LENGTH)
     return inert_line(heading) + (f"\n    {inert_line(hit.snippet)}" if hit.snippet else "")
 
@@ -65,4 +66,5 @@ def _json(hit: api.Hit) -> dict[str, object]:
         "folder": hit.folder,
         "path": found.place,
         "snippet": hit.snippet,
+        **({"signature": found.signature} if found.signature else {}),
     }

@@ -14,6 +14,7 @@ from .._core.session import Session
 
 def sources(session: Session) -> list[Source]:
     """In the order that mail moves, so that a message on its way is seen in one of them."""
+    session.check_protection()
     mail = [MailFolder(session, name) for name in ("inbox", "archive", "outbox", "sent")]
     return [*mail, Drafts(session, "draft")]
 
@@ -37,6 +38,11 @@ class _Folder(Source):
 
 
 class MailFolder(_Folder):
+    def __init__(self, session: Session, folder: str) -> None:
+        super().__init__(session, folder)
+        if session.has_keys:  # Other keys open other mail.
+            self.key += f" {caches.change_stamp(session.keys_folder)}"
+
     def stamp(self) -> int | None:
         return _settled_stamp(self._path)
 
@@ -51,6 +57,8 @@ class MailFolder(_Folder):
             return None
         if self.folder in ("inbox", "outbox") and is_expired(stored.message):
             return None
+        if (stored := self._session.shown(stored)) is None:
+            return None
         message = stored.message
         return Document(
             id=message.id,
@@ -61,6 +69,7 @@ class MailFolder(_Folder):
             at=message.sent_at,
             thread=thread_of(message),
             place=stored.place,
+            signature=message.signature,
         )
 
 

@@ -67,7 +67,7 @@ def _collect_what_waits(former: Session) -> None:
 @click.option("-g", "--global", "for_user", is_flag=True, help="With --set: for all of your workspaces.")
 @click.pass_obj
 def config(invocation: Invocation, listing: bool, change: tuple[str, str] | None, for_user: bool) -> None:
-    """Show or change settings: agent_id, shared_mailbox_path and auto_sync."""
+    """Show or change settings: agent_id, shared_mailbox_path, auto_sync, encrypt and require_signed."""
     if change and listing:
         raise UsageError("--list and --set are mutually exclusive", "Give one of them.")
     if change:
@@ -82,6 +82,8 @@ def _current(session: Session) -> dict[str, Setting]:
         "agent_id": current.agent,
         "shared_mailbox_path": current.shared_root,
         "auto_sync": current.auto_sync,
+        "encrypt": current.encrypt,
+        "require_signed": current.require_signed,
     }
 
 
@@ -92,11 +94,17 @@ def _list(invocation: Invocation) -> None:
     for path in dict.fromkeys(paths.values()):
         for key, meant in session.settings.misspelt_keys(path):
             invocation.warn(f"{path} sets {clip(key)!r}, which nothing reads. Did you mean {meant}?")
+    if session.settings.ignores_local_policy:
+        invocation.warn(
+            f"{session.workspace.config} sets require_signed, which counts only with `config -g`."
+        )
     lines = [
         f"Agent ID: {session.agent}",
         f"Local mailbox: {session.workspace.mailbox}",
         f"Shared root: {values['shared_mailbox_path'].value}",
         f"Auto sync: {values['auto_sync'].value}",
+        f"Encrypt: {values['encrypt'].value}",
+        f"Require signed: {values['require_signed'].value}",
         "Sources:",
         *(f"  {key}: {setting.source}" for key, setting in values.items()),
     ]
@@ -104,7 +112,7 @@ def _list(invocation: Invocation) -> None:
         "\n".join(map(inert_line, lines)),
         {
             **{key: setting.value for key, setting in values.items()},
-            "auto_sync": values["auto_sync"].value == "true",
+            **{key: values[key].value == "true" for key in settings.SWITCHES},
             "mailbox": session.workspace.mailbox,
             "sources": {key: setting.source for key, setting in values.items()},
             **paths,
@@ -118,6 +126,8 @@ def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: boo
         choices = nearest(key, settings.KEYS) or settings.KEYS
         raise InvalidValueError(f"There is no setting {clip(typed_key)!r}", f"Try {' or '.join(choices)}.")
     value = value.strip() and settings.checked_value(key, valid_unicode(value.strip(), key), "--set")
+    if key == "require_signed" and value and not for_user:
+        raise InvalidValueError("require_signed is the user's setting, and no workspace's", "Add -g.")
     workspace = session_of(invocation.mailbox).workspace
     path = places.global_config() if for_user else workspace.config
     if not for_user:

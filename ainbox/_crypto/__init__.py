@@ -1,0 +1,1 @@
+"""Encryption with age, and signatures with Ed25519."""

@@ -1,0 +1,60 @@
+"""What `doctor` says about keys and signing policy. Nothing, to an agent that has neither."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from functools import partial
+
+from .._core import set_aside
+from .._core.session import Session
+from .._core.upkeep import Finding
+from . import keyring
+from .pins import how_to_trust
+
+_warning = partial(Finding, check="keys", status="warning")
+
+
+def findings(session: Session) -> Iterator[Finding]:
+    if session.settings.ignores_local_policy:
+        message = f"{session.workspace.config} sets require_signed, which counts only for a user"
+        yield _warning(message=message, remedy="Run `mailbox config -g --set require_signed true`.")
+    if count := len(set_aside.paths(session)):
+        message = f"{count} set aside in {set_aside.folder(session)}"
+        yield _warning(message=message, remedy="`mailbox keys list` shows why. Delete what is forged.")
+    if not (session.is_protected or session.settings.encrypt.value == "true"):
+        return
+    if session.has_keys:
+        yield from _modes(session.keys_folder)
+    else:
+        yield _warning(
+            message=f"{session.agent} has none, so its mail is unsigned", remedy="Run `mailbox keys init`."
+        )
+    for entry in keyring.entries(session):
+        if entry.state == "own" and entry.card:
+            yield Finding(
+                check="keys", status="ok", message=f"{entry.card.fingerprint}, in {session.keys_folder}"
+            )
+        elif entry.state == "unpublished":
+            yield _warning(
+                message=f"the exchange lacks the key of {entry.name}", remedy="Run `mailbox keys init`."
+            )
+        elif entry.state in ("changed", "damaged"):
+            yield _warning(
+                message=f"the key of {entry.name} is {entry.state}", remedy=how_to_trust(entry.name)
+            )
+
+
+def _modes(folder: str) -> Iterator[Finding]:
+    if sys.platform == "win32":
+        return
+    for path in (folder, *(os.path.join(folder, name) for name in sorted(os.listdir(folder)))):
+        if (mode := os.stat(path).st_mode) & 0o077:
+            yield Finding(
+                check="keys",
+                status="fault",
+                message=f"others can open {path}",
+                remedy="Take their rights away with `chmod go=`.",
+                fix=partial(os.chmod, path, mode & 0o700),
+            )

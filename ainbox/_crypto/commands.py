@@ -1,0 +1,114 @@
+"""`keys`."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from .._api import session_of
+from .._cli import completers
+from .._cli.invocation import Invocation
+from .._core.text import clip, inert_line
+from . import keyring, own_keys
+from .cards import Card
+
+_STATES = {
+    "own": "yours",
+    "unpublished": "yours, but not the one in the exchange; see `mailbox keys init`",
+    "pinned": "pinned",
+    "new": "not used yet",
+    "changed": "pinned, but the exchange has another",
+    "damaged": "damaged, in the exchange or as pinned",
+}
+
+
+@click.group(no_args_is_help=False)
+def keys() -> None:
+    """Manage the keys that sign and encrypt mail. It needs the extra `crypto`."""
+
+
+@keys.command()
+@click.pass_obj
+def init(invocation: Invocation) -> None:
+    """Make this agent's keys and publish the public ones. From then on it signs what it sends."""
+    _show_own(invocation, keyring.init(session_of(invocation.mailbox)))
+
+
+@keys.command()
+@click.option("--revoke", is_flag=True, help="After a theft: what the old keys signed no longer verifies.")
+@click.pass_obj
+def rotate(invocation: Invocation, revoke: bool) -> None:
+    """Replace this agent's keys. Old mail still opens; other agents must `keys trust` the new ones."""
+    _show_own(invocation, keyring.rotate(session_of(invocation.mailbox), revoke=revoke))
+
+
+@keys.command()
+@click.argument("name", shell_complete=completers.agent_names)
+@click.option("--fingerprint", metavar="TEXT", help="Only if the key has this one, which its owner gave you.")
+@click.pass_obj
+def trust(invocation: Invocation, name: str, fingerprint: str | None) -> None:
+    """Pin the key that an agent has published, and bring back its mail that was set aside."""
+    card, restored = keyring.trust(session_of(invocation.mailbox), name, fingerprint)
+    name = card.stored["name"]
+    brought_back = f"; {restored} set aside came back to the inbox" if restored else ""
+    invocation.show(
+        inert_line(f"Trusted {name}: {card.fingerprint}{brought_back}"),
+        {"name": name, **_card_json(card), "restored": restored},
+    )
+
+
+@keys.command("list")
+@click.pass_obj
+def list_keys(invocation: Invocation) -> None:
+    """List each agent's fingerprint, and the mail that was set aside."""
+    session = session_of(invocation.mailbox)
+    entries, refused = keyring.entries(session), keyring.refused_mail(session)
+    width = max((len(entry.name) for entry in entries), default=0)
+    lines = [_line(entry, width) for entry in entries] or ["No keys yet; `mailbox keys init` makes yours"]
+    lines += [
+        f"Set aside, in the name of {clip(mail.sender or '?')!r}, as {mail.cause}: {mail.path}"
+        for mail in refused
+    ]
+    invocation.show(
+        "\n".join(map(inert_line, lines)),
+        {
+            "keys": [
+                {
+                    "name": entry.name,
+                    "state": entry.state,
+                    **_card_json(entry.card),
+                    "published_fingerprint": entry.published and entry.published.fingerprint,
+                }
+                for entry in entries
+            ],
+            "set_aside": [{"path": mail.path, "from": mail.sender, "cause": mail.cause} for mail in refused],
+        },
+    )
+
+
+def _line(entry: keyring.Entry, width: int) -> str:
+    fingerprint = entry.card.fingerprint if entry.card else "?"
+    other = f": {entry.published.fingerprint}" if entry.published and entry.state == "changed" else ""
+    return f"{entry.name:{width}}  {fingerprint:35}  {_STATES[entry.state]}{other}"
+
+
+def _show_own(invocation: Invocation, card: Card) -> None:
+    session = session_of(invocation.mailbox)
+    identity_file = os.path.join(session.keys_folder, own_keys.IDENTITIES)
+    lines = [
+        f"Keys of {session.agent}: {card.fingerprint}",
+        f"Back up {session.keys_folder}; nothing else opens your encrypted mail.",
+    ]
+    invocation.show(
+        "\n".join(map(inert_line, lines)),
+        {"name": session.agent, **_card_json(card), "identity_file": identity_file},
+    )
+
+
+def _card_json(card: Card | None) -> dict[str, str | None]:
+    return {
+        "fingerprint": card.fingerprint if card else None,
+        "age_recipient": card.age_recipient if card else None,
+        "signing_key": card.signing_key if card else None,
+    }

@@ -1,0 +1,98 @@
+"""An agent's private keys: two files in a folder that only their owner can open.
+
+`age.txt` is an identity file as the `age` program reads it. It only ever grows, so old mail still opens.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any, NamedTuple
+
+from .._core import clock, files, locks, text
+from .._core.errors import Malformed, StorageError
+from .._core.session import Session
+from . import cards, primitives
+from .cards import Card
+
+IDENTITIES = "age.txt"
+SIGNING = "signing.json"
+
+
+class OwnKeys(NamedTuple):
+    signing_key: str
+    identities: list[str]
+    card: Card
+
+
+def exclusive(session: Session) -> AbstractContextManager[None]:
+    return locks.locked(f"{session.keys_folder}.lock")
+
+
+def load(session: Session) -> OwnKeys:
+    with _reading(session, IDENTITIES) as content:
+        identities = [line.strip() for line in content.splitlines() if line.strip()[:1] not in ("", "#")]
+        *_, recipient = map(primitives.recipient_of, identities or [""])
+    with _reading(session, SIGNING) as content:
+        stored = json.loads(content)
+        return OwnKeys(
+            stored["key"], identities, cards.make(session.agent, stored["key"], recipient, stored["former"])
+        )
+
+
+def create(session: Session) -> None:
+    """The folder appears whole, since it being there is what says that the agent has keys."""
+    parent = os.path.dirname(session.keys_folder)
+    folder = tempfile.mkdtemp(prefix=".new-", dir=parent)
+    _write(folder, IDENTITIES, f"{primitives.new_identity()}\n")
+    _write_signing_key(folder, {"schema": 1, "former": {}})
+    os.rename(folder, session.keys_folder)
+    files.sync_folder(parent)
+
+
+def rotate(session: Session, *, revoke: bool) -> None:
+    """With `revoke`, the card no longer vouches for anything that the earlier signing keys signed."""
+    old = load(session)
+    with _reading(session, IDENTITIES) as content:
+        _write(
+            session.keys_folder,
+            IDENTITIES,
+            f"{text.with_lf(content).rstrip()}\n{primitives.new_identity()}\n",
+        )
+    with _reading(session, SIGNING) as content:
+        stored = json.loads(content)
+    former = {**stored["former"], old.card.signing_key: clock.format_time(clock.now())}
+    _write_signing_key(session.keys_folder, {**stored, "former": {} if revoke else former})
+
+
+def _write_signing_key(folder: str, rest: dict[str, Any]) -> None:
+    _write(folder, SIGNING, json.dumps({**rest, "key": primitives.new_signing_key()}, indent=1) + "\n")
+
+
+def _write(folder: str, name: str, content: str) -> None:
+    descriptor, temporary = tempfile.mkstemp(prefix=".", dir=folder)
+    try:
+        with open(descriptor, "wb") as stream:
+            stream.write(content.encode())
+            stream.flush()
+            os.fsync(descriptor)
+        os.replace(temporary, os.path.join(folder, name))
+    finally:
+        files.remove(temporary)
+    files.sync_folder(folder)
+
+
+@contextmanager
+def _reading(session: Session, name: str) -> Iterator[str]:
+    """No error quotes the file, which is secret."""
+    path = os.path.join(session.keys_folder, name)
+    try:
+        yield text.decode(files.read_bytes(path) or b"")
+    except (Malformed, ValueError, KeyError, TypeError):
+        raise StorageError(
+            f"The key file {path} is damaged or missing",
+            "Restore it from a backup; or move its folder away and run `mailbox keys rotate`.",
+        ) from None

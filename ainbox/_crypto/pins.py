@@ -1,0 +1,116 @@
+"""Other agents' keys. The first card seen for a name is pinned, and only `trust` puts another in its place.
+
+Pins belong to the user, apart for each exchange, and lie where no repository and no exchange reaches.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+
+from .._core import files, ids, installation
+from .._core.errors import BusyError, ConflictError, InvalidValueError, Malformed, NotFoundError
+from .._core.names import is_name, safe_name
+from .._core.session import Session
+from .._core.settings import is_url
+from .._core.text import clip
+from . import cards
+from .cards import Card
+
+
+def how_to_trust(name: str) -> str:
+    from .._core.extras import shell_line
+
+    command = shell_line(["mailbox", "keys", "trust", name])
+    return (
+        f"Have your user compare `mailbox keys list` here and at its owner; if they agree, run `{command}`."
+    )
+
+
+class Pins:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        location = session.settings.shared_root.value
+        place = (
+            location.partition("://")[2].rpartition("@")[2]
+            if is_url(location)
+            else os.path.realpath(location)
+        )
+        self._folder = os.path.join(installation.user_data_folder(), "pins", ids.digest(place)[:32])
+
+    def published(self, name: str) -> Card | None:
+        """Raises `Malformed`."""
+        record = self._session.exchange.get(cards.COLLECTION, name)
+        try:
+            return record and cards.read(name, record.value)
+        except Malformed as fault:
+            raise Malformed(f"the key of {clip(name)!r} in the exchange is unusable: {fault}") from None
+
+    def pinned(self, name: str) -> Card | None:
+        """Raises `Malformed`: a damaged pin must not let another key in as if it were the first."""
+        data = files.read_bytes(self._path(name))
+        try:
+            return None if data is None else cards.read(name, json.loads(data))
+        except (Malformed, ValueError):
+            raise Malformed(f"the pinned key of {clip(name)!r}, {self._path(name)}, is damaged") from None
+
+    def names(self) -> set[str]:
+        found = {record.key for record in self._session.exchange.records(cards.COLLECTION)}
+        for file_name in files.list_folder(self._folder):
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                found.add(json.loads(files.read_bytes(os.path.join(self._folder, file_name)) or b"")["name"])
+        return set(filter(is_name, found))
+
+    def trusted(self, name: str) -> Card | None:
+        """The pinned card, after pinning the published one if this is its first use. Raises `Malformed`."""
+        if pinned := self.pinned(name):
+            return pinned
+        if published := self.published(name):
+            with files.staged(self._folder, _written(published)) as temporary:
+                files.publish(temporary, self._path(name))
+            files.sync_folder(self._folder)
+        return self.pinned(name)
+
+    def to_encrypt_to(self, name: str) -> Card:
+        try:
+            card = self.trusted(name)
+            if card is None:
+                raise InvalidValueError(
+                    f"{clip(name)!r} has published no key, so mail to it cannot be encrypted",
+                    "Have it run `mailbox keys init`.",
+                )
+            with suppress(BusyError):  # The pinned key is safe to use, whatever the exchange would say.
+                if (published := self.published(name)) and published.fingerprint != card.fingerprint:
+                    raise Malformed(f"the key of {clip(name)!r} has changed")
+        except Malformed as fault:
+            raise ConflictError(f"Cannot encrypt, as {fault}", how_to_trust(name)) from None
+        return card
+
+    def trust(self, name: str, fingerprint: str | None) -> Card:
+        try:
+            card = self.published(name)
+        except Malformed as fault:
+            raise ConflictError(
+                f"Nothing was trusted, as {fault}", "Have its owner run `mailbox keys rotate`."
+            ) from None
+        if card is None:
+            raise NotFoundError(f"{clip(name)!r} has published no key", "`mailbox keys list` shows who has.")
+        if fingerprint is not None and _digits(fingerprint) != _digits(card.fingerprint):
+            raise ConflictError(
+                f"The key of {clip(name)!r} in the exchange has another fingerprint, {card.fingerprint}",
+                "Check what you typed. If that is right, someone else has published this key.",
+            )
+        files.replace(self._path(name), _written(card))
+        return card
+
+    def _path(self, name: str) -> str:
+        return os.path.join(self._folder, f"{safe_name(name)}.json")
+
+
+def _written(card: Card) -> bytes:
+    return json.dumps(card.stored, indent=1).encode() + b"\n"
+
+
+def _digits(fingerprint: str) -> str:
+    return "".join(filter(str.isalnum, fingerprint.lower()))

@@ -1,0 +1,37 @@
+"""Registers `keys`, the protection of mail, and the checks of both."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from .._api import Mailbox, session_of
+from .._extend.hookspecs import Command, hookimpl
+
+if TYPE_CHECKING:
+    from .._core.protection import Protection
+    from .._core.session import Session
+    from .._core.upkeep import Finding
+
+
+@hookimpl
+def ainbox_commands() -> list[Command]:
+    return [
+        Command(
+            "keys", "Manage the keys that sign and encrypt.", f"{__package__}.commands:keys", section="Setup"
+        )
+    ]
+
+
+@hookimpl
+def ainbox_protection(session: Session) -> Protection:
+    from .protection import KeyProtection
+
+    return KeyProtection(session)
+
+
+@hookimpl
+def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
+    from .checks import findings
+
+    return findings(session_of(mailbox))

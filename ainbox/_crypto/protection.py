@@ -1,0 +1,141 @@
+"""Sealing and signing with an agent's keys and the user's pins.
+
+A seal holds the whole message file, so it cannot be passed off under another header. The signature is
+made last, over the sealed form, so it can be checked without opening anything.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from .._core import caches, clock, header, message_format, text
+from .._core.errors import MailboxError, Malformed
+from .._core.message import SEALED_FIELD, SEALED_SUBJECT, SEALED_WITH, SIGNATURE_FIELD, Message, signature_in
+from .._core.protection import UNSIGNED, Protection, Verdict
+from .._core.session import Session
+from .._core.text import clip
+from . import cards, own_keys, primitives
+from .cards import Card
+from .own_keys import OwnKeys
+from .pins import Pins
+
+_MAIL = "mail"
+
+
+class KeyProtection(Protection):
+    def __init__(self, session: Session) -> None:
+        primitives.libraries()
+        self._session = session
+        self._pins = Pins(session)
+        self._loaded: tuple[list[int], OwnKeys] | None = None
+        self._is_published = False
+
+    def check_recipient(self, name: str) -> None:
+        self._card_to_encrypt_to(name)
+
+    def sealed(self, message: Message) -> Message:
+        readers = [
+            self._card_to_encrypt_to(message.to),
+            *([self._own().card] if self._session.has_keys else []),
+        ]
+        recipients = list(dict.fromkeys(card.age_recipient for card in readers))
+        body = primitives.encrypt(message_format.render(message).encode(), recipients)
+        return replace(message, subject=SEALED_SUBJECT, body=body, fields={SEALED_FIELD: SEALED_WITH})
+
+    def opened(self, message: Message) -> Message:
+        inside = message_format.parse(text.decode(primitives.decrypt(message.body, self._own().identities)))
+        if _routing(inside) != _routing(message):
+            raise Malformed("it was encrypted under another header than the one it has")
+        if message_format.body_size(inside.body) > message_format.MAX_BODY:
+            raise Malformed(message_format.BODY_TOO_LONG)
+        return replace(inside, received_at=message.received_at, read_at=message.read_at)
+
+    def signed(self, message: Message) -> Message:
+        as_read = replace(message_format.parse(message_format.render_header(message)), body=message.body)
+        return replace(
+            message, fields={**message.fields, SIGNATURE_FIELD: self._sign(_MAIL, _content(as_read))}
+        )
+
+    def verdict(self, message: Message) -> Verdict:
+        return self._judge(message.sender, signature_in(message), _MAIL, _content(message), message.sent_at)
+
+    def signed_record(self, purpose: str, record: Mapping[str, Any]) -> dict[str, Any]:
+        return {**record, SIGNATURE_FIELD: self._sign(purpose, _unsigned(record))}
+
+    def record_verdict(self, purpose: str, record: Mapping[str, Any], author: str, at: datetime) -> Verdict:
+        return self._judge(author, record.get(SIGNATURE_FIELD), purpose, _unsigned(record), at)
+
+    def _sign(self, purpose: str, content: object) -> str:
+        own = self._own()
+        if not self._is_published:  # The agent may have come to another exchange since it made its keys.
+            with suppress(MailboxError, OSError):
+                exchange, name = self._session.exchange, self._session.agent
+                if exchange.get(cards.COLLECTION, name) is None:
+                    exchange.put(cards.COLLECTION, name, own.card.stored, replacing=None)
+                self._is_published = True
+        return primitives.sign(own.signing_key, purpose, content)
+
+    def _judge(self, author: str, signature: object, purpose: str, content: object, at: datetime) -> Verdict:
+        if signature is None:
+            return UNSIGNED
+        try:
+            card = self._own().card if self._is_own(author) else self._pins.trusted(author)
+            if card is None:
+                raise Malformed(f"{clip(author)!r} has published no key")
+            if card.has_signed(signature, purpose, content, at):
+                return Verdict("verified")
+            newer = self._pins.published(author)
+            if newer and newer.has_signed(signature, purpose, content, at):
+                raise Malformed(f"the key of {clip(author)!r} has changed, and is not trusted yet")
+        except Malformed as fault:
+            return Verdict("invalid", str(fault))
+        return Verdict("invalid", "its signature does not match")
+
+    def _card_to_encrypt_to(self, name: str) -> Card:
+        return self._own().card if self._is_own(name) else self._pins.to_encrypt_to(name)
+
+    def _is_own(self, name: str) -> bool:
+        return name == self._session.agent and self._session.has_keys
+
+    def _own(self) -> OwnKeys:
+        """Read again after a rotation, which a process that waits for mail may outlive."""
+        folder = self._session.keys_folder
+        stamps = [
+            caches.change_stamp(os.path.join(folder, name))
+            for name in (own_keys.IDENTITIES, own_keys.SIGNING)
+        ]
+        if self._loaded is None or self._loaded[0] != stamps:
+            self._loaded = (
+                stamps if all(map(caches.is_settled, stamps)) else [],
+                own_keys.load(self._session),
+            )
+        return self._loaded[1]
+
+
+def _routing(message: Message) -> dict[str, str | None]:
+    return {
+        "id": message.id,
+        "to": message.to,
+        "from": message.sender,
+        "sent_at": clock.format_time(message.sent_at),
+        "correlation_id": message.correlation_id,
+        "expires_at": clock.format_optional(message.expires_at),
+        "in_reply_to": message.in_reply_to,
+    }
+
+
+def _content(message: Message) -> dict[str, object]:
+    """All but what moves change: the stamps, and the blank space around the body, which AInbox 0.2 trims."""
+    fields = [[header.folded_key(key), value] for key, value in message.fields.items()]
+    fields = [field for field in fields if field != [SIGNATURE_FIELD, signature_in(message)]]
+    body = message.body.replace("\r\n", "\n").lstrip("\n").rstrip()
+    return {**_routing(message), "subject": message.subject, "fields": sorted(fields), "body": body}
+
+
+def _unsigned(record: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if key != SIGNATURE_FIELD}
