@@ -55,9 +55,7 @@ def _host_name() -> str:
 
 def announce(session: Session) -> None:
     """Record that the agent is here. That it cannot be recorded never fails a command."""
-    if not session.settings.unasked:
-        with suppress(MailboxError, OSError):
-            used_workspaces.remember(session.workspace.path, session.settings.of_workspace())
+    used_workspaces.note_use(session)
     if session.agent != DEAD_LETTERS:
         with suppress(MailboxError, OSError):
             _announce(session)

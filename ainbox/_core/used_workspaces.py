@@ -7,12 +7,14 @@ only where there is a record, which lies outside the workspace, and they go by t
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from . import caches, places, state_files
-from .errors import StorageError
+from .errors import MailboxError, StorageError
 
 if TYPE_CHECKING:
+    from .session import Session
     from .workspace import Workspace
 
 # Only ever added to by name, or not touched at all, and they can be huge.
@@ -31,6 +33,13 @@ def record_path(workspace: str) -> str:
 def remember(workspace: str, settings: dict[str, str]) -> None:
     if settings_of(workspace) != settings:
         state_files.update(record_path(workspace), workspace=workspace, settings=settings)
+
+
+def note_use(session: Session) -> None:
+    """For an explicit command. That it cannot be recorded never fails the command."""
+    if not session.settings.unasked:
+        with suppress(MailboxError, OSError):
+            remember(session.workspace.path, session.settings.of_workspace())
 
 
 def settings_of(workspace: str) -> dict[str, str] | None:

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._api import Mailbox, session_of
-from . import known, layout
+from . import command_lines, known, layout
 
 if TYPE_CHECKING:
     from .messages import Message
@@ -68,6 +68,11 @@ def messages(
 def telltales(run: Run) -> tuple[str, ...]:
     """Files of which one gets a new timestamp when the run changes."""
     return layout.telltales(run.database)
+
+
+def command_line(run: Run, agent: str, *words: str) -> str:
+    """The shell line with which `agent` runs a command, such as `tasks`, in this run."""
+    return command_lines.command_line(run.database, run.id, agent, words)
 
 
 def execute(mailbox: Mailbox, arguments: Sequence[str], body: str = "") -> dict[str, Any]:

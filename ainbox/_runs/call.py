@@ -10,10 +10,11 @@ from typing import Any
 
 import click
 
+from .._api import session_of
 from .._cli import output
 from .._cli.invocation import Invocation
-from .._core import places
-from .._core.errors import InvalidValueError, StorageError, UsageError
+from .._core import places, used_workspaces
+from .._core.errors import InvalidValueError, StorageError, TimedOutError, UsageError
 from .._core.text import clip, valid_unicode
 from .._core.workspace import Workspace
 from . import envelope, known, layout
@@ -44,7 +45,10 @@ class Call:
 
     def check_options(self) -> None:
         if self.run is None:
-            raise UsageError("Missing option '--run'", "Write `mailbox --run RUN COMMAND`.")
+            raise UsageError(
+                "Missing option '--run'",
+                "This is a run command: `mailbox --run RUN COMMAND`. For mail, see `mailbox help`.",
+            )
         if self.database is not None and not os.path.isabs(self.database):
             raise InvalidValueError(f"--db {clip(self.database)!r} is not absolute", "Give the full path.")
 
@@ -54,8 +58,12 @@ class Call:
         agent = self.invocation.mailbox.agent if given is None else checked_name(given, "--as")
         with opened(self._path(create), "rwc" if create else "rw") as db:
             seat = Seat(db, self.run or "", agent)
-            yield seat
-            self.remember(seat, agent)
+            try:
+                yield seat
+            except TimedOutError:
+                self._note_use(seat)
+                raise
+            self._note_use(seat)
 
     def remember(self, seat: Seat, agent: str) -> None:
         if not known.remember(self.workspace, seat.db.path, agent):
@@ -64,15 +72,18 @@ class Call:
                 "be written to. `wait` and `inbox` work."
             )
 
+    def _note_use(self, seat: Seat) -> None:
+        self.remember(seat, seat.agent)
+        used_workspaces.note_use(session_of(self.invocation.mailbox))
+
     def _path(self, create: bool) -> str:
-        if self.database is None:
-            path = layout.default_database(self.workspace)
-            if create:
-                Workspace(places.project_of(self.workspace)).create()
-        elif not os.path.isdir(folder := os.path.dirname(path := self.database)):
+        given = self.database or layout.default_database(self.workspace)
+        if self.database and not os.path.isdir(folder := os.path.dirname(given)):
             raise StorageError(f"There is no folder {folder}", "Create it, or check --db.")
-        path = os.path.realpath(path)
+        path = os.path.realpath(given)
         valid_unicode(path, "path of the database")  # It goes into messages and packets.
+        if create and not self.database:
+            Workspace(places.project_of(self.workspace)).create()
         return path
 
 

@@ -19,6 +19,7 @@ SECTIONS = (
 )
 _FENCE = r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)"
 _HEADING = r" {0,3}#{1,6}\s+(.*)"
+_LABEL = r"[-*+\d.)_ ]{0,9}([A-Za-z][A-Za-z -]{3,15})[*_ ]{0,4}(?::.*)?"
 
 
 class Notes(NamedTuple):
@@ -40,14 +41,21 @@ def complete(body: str, git_state: str) -> Notes:
     return Notes("\n\n".join([*parts, f"## Git state\n\n{git_state}"]) + "\n", missing)
 
 
+def _stem(name: str) -> str:
+    return " ".join(re.findall(r"[a-z]+", name.lower())).removesuffix("s")
+
+
 def _names(heading: str, section: str) -> bool:
     """`2. **Dead-ends**` and `Progress and blockers` count too."""
-    words = " ".join(re.findall(r"[a-z]+", heading.lower()))
-    return f" {section.lower().removesuffix('s')}" in f" {words}"
+    return f" {_stem(section)}" in f" {_stem(heading)}"
+
+
+def _is_section(label: str) -> bool:
+    return _stem(label) in map(_stem, SECTIONS)
 
 
 def _scan(body: str) -> tuple[list[str], str]:
-    """The headings outside code blocks, and the fence of a block that was left open."""
+    """Headings and labels like `**Tests:**` outside code blocks, and the fence of a block left open."""
     headings, fence = [], ""
     for line in body.split("\n"):
         if marks := re.fullmatch(_FENCE, line):
@@ -57,4 +65,6 @@ def _scan(body: str) -> tuple[list[str], str]:
                 fence = ""
         elif not fence and (heading := re.fullmatch(_HEADING, line)):
             headings.append(heading[1])
+        elif not fence and (label := re.fullmatch(_LABEL, line)) and _is_section(label[1]):
+            headings.append(label[1])
     return headings, fence

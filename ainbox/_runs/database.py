@@ -154,8 +154,8 @@ def _failure(path: str, error: sqlite3.Error) -> MailboxError:
         hint = "Check the disk and its free space, then repeat the command; nothing was lost."
     elif "readonly" in cause or "unable to open" in cause:
         hint = (
-            "The file and its folder must be writable. In a sandbox, use the mailbox's MCP tools, "
-            "or a --db in a folder that every member may write to."
+            "The file and its folder must be writable. In a sandbox, use the MCP tool `run` "
+            "of the ainbox server, or a --db in a folder that every member may write to."
         )
     else:
         hint = "Check --db; if it is the right file, restore it from a copy."

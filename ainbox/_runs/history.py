@@ -19,17 +19,29 @@ class Page(NamedTuple):
     """How many older ones the limit left out."""
 
 
+def visible_ids(seat: Seat, thread: str | None = None) -> list[str]:
+    """Oldest first. The caller holds the transaction."""
+    condition, values = _visible(seat)
+    if thread is not None:
+        messages.check_thread(seat, thread)
+        condition, values = f"{condition} AND thread_id = ?", [*values, thread]
+    query = f"SELECT id FROM messages WHERE {condition} ORDER BY +rowid"
+    return [id for (id,) in seat.db.execute(query, *values)]
+
+
+def find(seat: Seat, id: str) -> Message | None:
+    """The caller holds the transaction."""
+    condition, values = _visible(seat)
+    row = seat.db.execute(
+        f"SELECT {COLUMNS} FROM messages WHERE {condition} AND id = ?", *values, id
+    ).fetchone()
+    return Message(*row) if row else None
+
+
 def latest(seat: Seat, thread: str | None, limit: int) -> Page:
-    """Oldest first."""
     with seat.reading():
-        condition, values = _visible(seat)
-        if thread is not None:
-            messages.check_thread(seat, thread)
-            condition, values = f"{condition} AND thread_id = ?", [*values, thread]
-        ids = seat.db.execute(
-            f"SELECT id FROM messages WHERE {condition} ORDER BY +rowid", *values
-        ).fetchall()
-        return Page([messages.get(seat, id) for (id,) in ids[-limit:]], max(0, len(ids) - limit))
+        ids = visible_ids(seat, thread)
+        return Page([messages.get(seat, id) for id in ids[-limit:]], max(0, len(ids) - limit))
 
 
 def following(seat: Seat, after: str | None, limit: int) -> list[Message]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -13,8 +12,11 @@ from .._core.errors import BusyError, MailboxError
 from .._core.notices import PREVIEW_LENGTH, Notice
 from .._core.session import Session
 from . import leases, messages, tasks
+from .command_lines import command_line
 from .database import now_ms, opened
+from .messages import Message
 from .seat import Seat
+from .tasks import Task
 
 _PATIENCE_SECONDS = 1.0
 _MOST_MESSAGES = 100
@@ -53,38 +55,60 @@ def _seats(database: str, agent: str) -> Iterator[list[Seat]]:
 def _notices(seat: Seat) -> Iterator[Notice]:
     own = tasks.listed(seat, seat.agent)
     lost = {task.id for task in own if task.state == "reassigned"}
-    available = [id for id in leases.available_ids(seat, _MOST_MESSAGES) if id not in lost]
+    first = leases.available_ids(seat, _MOST_MESSAGES)
+    shown = [messages.get(seat, id) for id in first if id not in lost]
     urgent = leases.handoff_ids(seat)
-    query = "SELECT min(created_at) FROM messages WHERE run_id = ? AND recipient_id = ? AND state != 'acked'"
-    oldest = seat.db.value(query, seat.run, seat.agent)
-    for message in (messages.get(seat, id) for id in available):
-        yield Notice(
-            key=_key(seat, f"{message.id}:{message.attempts}"),
-            kind="run-message",
-            sender=message.sender_id,
-            summary=f"{message.type} in the run {seat.run}: {tasks.summary_of(message.body)}",
-            command=_command(seat, "accept", message.id),
-            # Notices are shown oldest first, and a handoff must lead.
-            at=clock.from_epoch((oldest if message.id in urgent else message.created_at) / 1000),
-            preview=message.body[:PREVIEW_LENGTH],
-        )
-    for task in own:
-        if task.is_open and task.id not in available:
-            yield Notice(
-                key=_key(seat, f"{task.id}:open"),
-                kind="run-task",
-                sender=task.sender_id,
-                summary=f"your open task in the run {seat.run} ({task.state}): {task.summary}",
-                command=_command(seat, "packet", task.id),
-                at=clock.from_epoch(task.created_at / 1000),
-            )
+    # Notices are shown oldest first, and a handoff must lead.
+    earliest = min((message.created_at for message in shown), default=0)
+    for message in shown:
+        yield _of_message(seat, message, earliest if message.id in urgent else message.created_at)
+    if len(first) == _MOST_MESSAGES and (more := leases.counts(seat)["available"] - len(first)):
+        yield _of_backlog(seat, more, shown[-1].created_at if shown else seat.db.now)
+    yield from (_of_task(seat, task) for task in own if task.is_open and task.id not in first)
+
+
+def _of_message(seat: Seat, message: Message, moment: int) -> Notice:
+    return Notice(
+        key=_key(seat, f"{message.id}:{message.attempts}"),
+        kind="run-message",
+        sender=message.sender_id,
+        summary=tasks.headline(message),
+        command=_command(seat, "accept", "--id", message.id),
+        at=_time(moment),
+        preview=message.body[:PREVIEW_LENGTH],
+    )
+
+
+def _of_backlog(seat: Seat, count: int, moment: int) -> Notice:
+    return Notice(
+        key=_key(seat, "backlog"),
+        kind="run-backlog",
+        sender=None,
+        summary=f"{count} more in the run {seat.run}",
+        command=_command(seat, "inbox"),
+        at=_time(moment),
+        count=count,
+    )
+
+
+def _of_task(seat: Seat, task: Task) -> Notice:
+    return Notice(
+        key=_key(seat, f"{task.id}:open"),
+        kind="run-task",
+        sender=task.sender_id,
+        summary=f"your open task in the run {seat.run} ({task.state}): {task.summary}",
+        command=_command(seat, "packet", "--id", task.id),
+        at=_time(task.created_at),
+    )
 
 
 def _key(seat: Seat, what: str) -> str:
     return f"run:{caches.short_name(f'{seat.db.path} {seat.run}')}:{what}"
 
 
-def _command(seat: Seat, name: str, id: str) -> str:
-    return shlex.join(
-        ["mailbox", "--db", seat.db.path, "--run", seat.run, "--as", seat.agent, name, "--id", id]
-    )
+def _time(milliseconds: int) -> datetime:
+    return clock.from_epoch(milliseconds / 1000)
+
+
+def _command(seat: Seat, *words: str) -> str:
+    return command_line(seat.db.path, seat.run, seat.agent, words)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import shlex
 import shutil
 import sys
 import sysconfig
@@ -13,6 +12,7 @@ from typing import Any
 from .._core.errors import NotFoundError
 from .._core.installation import own_command
 from . import checkpoint_files, handoffs, scope, tasks
+from .command_lines import command_line
 from .seat import Seat
 
 _SKILL = os.path.join(os.path.dirname(os.path.abspath(__file__)), "teammate.md")
@@ -62,11 +62,11 @@ def packet_for(seat: Seat, task_id: str) -> dict[str, Any]:
 
 
 def _prompt(packet: dict[str, Any]) -> str:
-    words = ["--db", packet["mailbox_db"], "--run", packet["run_id"], "--as", packet["agent_id"]]
+    seat = packet["mailbox_db"], packet["run_id"], packet["agent_id"]
     return _PROMPT.format(
         **packet,
         packet=json.dumps(packet, ensure_ascii=False),
-        accept=shlex.join([*own_command(), *words, "accept", "--id", packet["task_message_id"]]),
+        accept=command_line(*seat, ["accept", "--id", packet["task_message_id"]], own_command()),
         inheritance=_INHERITANCE if packet["checkpoint"] else "",
     )
 

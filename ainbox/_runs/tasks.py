@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._core.errors import ConflictError, NotFoundError
-from .._core.text import clip
+from .._core.text import clip, with_lf
 from . import checkpoint_files
 from .checkpoint_files import Checkpoint
 from .conversations import Conversation, Entry
@@ -18,6 +18,7 @@ from .seat import Seat
 
 OPEN_STATES = ("assigned", "accepted", "blocked")
 _SUMMARY_LENGTH = 100
+_START_LENGTH = 400
 
 
 class Task(NamedTuple):
@@ -102,12 +103,18 @@ def open_questions(seat: Seat) -> list[Entry]:
 
 
 def summary_of(body: str) -> str:
-    return clip(body.lstrip("\ufeff# \t\r\n").partition("\n")[0].strip(), _SUMMARY_LENGTH)
+    return clip(
+        with_lf(body[:_START_LENGTH]).lstrip("\ufeff# \t\n").partition("\n")[0].strip(), _SUMMARY_LENGTH
+    )
+
+
+def headline(message: Message) -> str:
+    return f"{message.type} in the run {message.run_id}: {summary_of(message.body)}"
 
 
 def _select(seat: Seat, condition: str, *values: object) -> list[Task]:
     query = (
-        "SELECT id, thread_id, substr(body, 1, 400) FROM messages "
+        f"SELECT id, thread_id, substr(body, 1, {_START_LENGTH}) FROM messages "
         f"WHERE run_id = ? AND type = 'task' AND {condition} ORDER BY +rowid"
     )
     rows = seat.db.execute(query, seat.run, *values).fetchall()
