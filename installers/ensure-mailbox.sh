@@ -37,7 +37,8 @@ _ainbox_ensure() {
 
     AINBOX_MAILBOX=${AINBOX_INSTALL_DIR:-${HOME:-}/.local/bin}
     case $AINBOX_MAILBOX in
-    /* | ?:*) ;;
+    /*) ;;
+    ?:*) AINBOX_MAILBOX=$(cygpath -u "$AINBOX_MAILBOX") ;;
     \~/*) AINBOX_MAILBOX=${HOME:-}/${AINBOX_MAILBOX#??} ;;
     *) AINBOX_MAILBOX=$PWD/$AINBOX_MAILBOX ;;
     esac

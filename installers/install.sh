@@ -174,5 +174,5 @@ main() {
     "$python" -IS "$archive" --install </dev/null
 }
 
-main "$@"
+main "${1:-}"
 }

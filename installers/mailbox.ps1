@@ -8,7 +8,8 @@ $words = @($args | ForEach-Object { $_ -join ',' })
 $isProcess = -not $MyInvocation.Line
 if ($isProcess) {
     $typed = [Environment]::GetCommandLineArgs()
-    $own = @(1..($typed.Count - 1) | Where-Object { $typed[$_] -like "*$($MyInvocation.MyCommand.Name)" })
+    $name = $MyInvocation.MyCommand.Name
+    $own = @(1..($typed.Count - 1) | Where-Object { $typed[$_] -like "*$name" })
     if ($own) { $words = @($typed | Select-Object -Skip ($own[0] + 1)) }
 }
 

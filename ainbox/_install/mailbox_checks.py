@@ -53,11 +53,9 @@ def _workspace(session: Session) -> Iterator[Finding]:
         message = f"none in {workspace.path}; `mailbox init` makes one"
         yield Finding(check="workspace", status="ok", message=message)
         return
-    problems = [
-        *_folders(session),
-        *_unsent(session),
-        *_damaged("workspace", workspace.inbox, workspace.outbox),
-    ]
+    problems = list(_folders(session))
+    if all(problem.status != "fault" for problem in problems):
+        problems += [*_unsent(session), *_damaged(workspace.inbox, workspace.outbox)]
     yield from problems or [Finding(check="workspace", status="ok", message=workspace.mailbox)]
 
 
@@ -85,7 +83,7 @@ def _unsent(session: Session) -> Iterator[Finding]:
         yield Finding(check="workspace", status="warning", message=message, remedy="Run `mailbox sync`.")
 
 
-def _damaged(check: str, *folders: str) -> Iterator[Finding]:
+def _damaged(*folders: str) -> Iterator[Finding]:
     causes: dict[str, str] = {}
     for folder in folders:
         for name in sorted(filter(message_files.is_message_name, files.list_folder(folder))):
@@ -95,7 +93,7 @@ def _damaged(check: str, *folders: str) -> Iterator[Finding]:
         messages[-more:] = [f"{more} more files are passed over"]
     for message in messages:
         yield Finding(
-            check=check, status="warning", message=message, remedy="Mend the file, or move it away."
+            check="workspace", status="warning", message=message, remedy="Mend the file, or move it away."
         )
 
 
