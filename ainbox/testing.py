@@ -16,6 +16,9 @@ from ._core.host_sessions import ID_VARIABLES
 
 __all__ = ["Sandbox", "sandbox"]
 
+# `init -g` and `uninstall` would follow these to the real settings.
+_HOST_FOLDERS = ("CLAUDE_CONFIG_DIR", "COPILOT_HOME", "CODEX_HOME", "GEMINI_CLI_HOME")
+
 
 class Sandbox:
     """A home folder of its own at `home`, whose `.mailbox/` is the shared root."""
@@ -48,7 +51,7 @@ def sandbox(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.Monkey
     """Points this process, and so its children too, at a new `Sandbox`."""
     created = Sandbox(tmp_path_factory.mktemp("sandbox"))
     for name in list(os.environ):
-        if name.startswith(("MAILBOX_", "XDG_")) or name in ID_VARIABLES:
+        if name.startswith(("MAILBOX_", "XDG_")) or name in (*ID_VARIABLES, *_HOST_FOLDERS):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(created.home))

@@ -3,7 +3,7 @@
 BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "mail": ("ainbox._mail.plugin", ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers")),
     "folder-exchange": ("ainbox._exchange.plugin", ("ainbox_open_exchange",)),
-    "setup": ("ainbox._setup.plugin", ("ainbox_commands",)),
+    "setup": ("ainbox._setup.plugin", ("ainbox_commands", "ainbox_uninstall")),
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
     "broadcast": ("ainbox._broadcast.plugin", ("ainbox_commands", "ainbox_audience")),
     "batches": ("ainbox._batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
@@ -14,6 +14,9 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "channel": ("ainbox._channel.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_checks")),
     "runs": ("ainbox._runs.plugin", ("ainbox_command_sets", "ainbox_notices", "ainbox_notice_triggers")),
     "search": ("ainbox._search.plugin", ("ainbox_commands", "ainbox_search_sources")),
-    "hosts": ("ainbox._hosts.plugin", ("ainbox_commands", "ainbox_hosts")),
+    "hosts": (
+        "ainbox._hosts.plugin",
+        ("ainbox_commands", "ainbox_hosts", "ainbox_user_setup", "ainbox_checks", "ainbox_uninstall"),
+    ),
     "crypto": ("ainbox._crypto.plugin", ("ainbox_commands", "ainbox_protection", "ainbox_checks")),
 }

@@ -1,12 +1,12 @@
-"""The folder that holds nothing but a way to start `mailbox`, so that it can go on any agent's PATH.
+"""The folder that holds only a way to start `mailbox`, so that it can go on any agent's PATH.
 
-The plugins' scripts keep it too, and they know only the home folder; hence one place on every system.
+The plugin's bootstrap scripts write the same files, and they know only the home folder; hence one place on
+every system. `target` names the program, so that a hook can tell when it is gone.
 """
 
 from __future__ import annotations
 
 import os
-import shlex
 import sys
 
 from .._core import files, installation
@@ -17,11 +17,20 @@ def folder() -> str:
 
 
 def point_at_this_program() -> None:
+    import shlex
+
+    from .marketplace import put
+
     command = installation.own_command()
     path = os.path.join(folder(), "mailbox")
-    words = [word.replace(os.sep, "/") for word in command]
-    files.replace(path, os.fsencode(f'#!/bin/sh\nexec {shlex.join(words)} "$@"\n'))
-    os.chmod(path, 0o755)
+    put(path, os.fsencode(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'))
     if sys.platform == "win32":
         quoted = " ".join(f'"{word.replace("%", "%%")}"' for word in command)
-        files.replace(f"{path}.cmd", f"@{quoted} %*\r\n".encode("oem", "replace"))
+        put(f"{path}.cmd", f"@{quoted} %*\r\n".encode("oem", "replace"))
+    put(os.path.join(folder(), "target"), os.fsencode(command[0]) + b"\n")
+    files.remove(os.path.join(folder(), "failures"))
+
+
+def failed_install_log() -> str | None:
+    has_failed = os.path.exists(os.path.join(folder(), "failures"))
+    return os.path.join(folder(), "install.log") if has_failed else None

@@ -33,7 +33,7 @@ def guide() -> str:
     return _signed(text.with_lf(resources.files(__package__).joinpath("MAILBOX.md").read_text("utf-8")))
 
 
-def _is_ours(content: str) -> bool:
+def is_ours(content: str) -> bool:
     unsigned = content[: content.rfind("<!-- ainbox ")]
     return content == _signed(unsigned) or _sha256(content) == _WRITTEN_BY_0_2
 
@@ -47,7 +47,7 @@ def write_guide(path: str) -> None:
         content = text.decode(data)
     except Malformed:
         return
-    if text.with_lf(content) != guide() and _is_ours(text.with_lf(content)):
+    if text.with_lf(content) != guide() and is_ours(text.with_lf(content)):
         mark, encoding = text.sniff(data)
         files.rewrite_users_file(
             path, mark + guide().replace("\n", text.line_end_of(content)).encode(encoding)

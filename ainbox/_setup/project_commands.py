@@ -20,12 +20,58 @@ from . import instructions, teams
 @click.option(
     "--team", metavar="NAME", help="Give this project, with all its worktrees, an exchange of its own."
 )
-@click.pass_obj
-def init(invocation: Invocation, team: str | None) -> None:
+@click.option(
+    "-g",
+    "--global",
+    "for_user",
+    is_flag=True,
+    help="Also set up each agent host: its plugins, and your own instruction file.",
+)
+@click.option("--dry-run", is_flag=True, help="Only say what would be done.")
+@click.pass_context
+def init(context: click.Context, team: str | None, for_user: bool, dry_run: bool) -> None:
     """Set up a mailbox in this folder, and tell its agents about it in CLAUDE.md and AGENTS.md.
 
     It is safe to repeat.
     """
+    invocation: Invocation = context.obj
+    lines, data = (_foresee if dry_run else _initialize)(invocation, team)
+    findings = []
+    if for_user:
+        from .user_setup import set_up
+
+        findings = set_up(invocation._mailbox_in(places.current_folder()), dry_run=dry_run)
+        lines.append("Global agent integration:")
+        for finding in findings:
+            outcome = f"failed; {finding.message}" if finding.status == "fault" else finding.message
+            remedy = f". {finding.remedy}" if finding.remedy else ""
+            lines.append(inert_line(f"{finding.check}: {outcome.removesuffix('.')}{remedy}"))
+        data["integration"] = [
+            {"name": one.check, "status": one.status, "message": one.message, "remedy": one.remedy or None}
+            for one in findings
+        ]
+    invocation.show("\n".join(lines), data)
+    context.exit(1 if any(finding.status == "fault" for finding in findings) else 0)
+
+
+def _foresee(invocation: Invocation, team: str | None) -> tuple[list[str], dict[str, object]]:
+    session = session_of(invocation._mailbox_in(places.current_folder()))
+    mailbox = session.workspace.mailbox
+    root = session.settings.shared_root.value if team is None else teams.root_of(session.settings, team)
+    lines = [
+        f"Would initialize mailbox at {mailbox}, and import MAILBOX.md in CLAUDE.md and AGENTS.md",
+        f"Agent ID: {session.agent}",
+        *([] if team is None else [f"Shared root: {root}"]),
+    ]
+    return lines, {
+        "dry_run": True,
+        "mailbox": mailbox,
+        "agent_id": session.agent,
+        "shared_mailbox_path": root,
+    }
+
+
+def _initialize(invocation: Invocation, team: str | None) -> tuple[list[str], dict[str, object]]:
     folder = places.current_folder()
     session = session_of(invocation._mailbox_in(folder))
     agent, former_root = session.agent, session.settings.shared_root.value
@@ -43,8 +89,8 @@ def init(invocation: Invocation, team: str | None) -> None:
         _collect_what_waits(session)
     presence.announce(updated)
     lines = [f"Initialized mailbox at {session.workspace.mailbox}", f"Agent ID: {agent}"]
-    invocation.show(
-        "\n".join([*lines, *([f"Shared root: {root.value}"] if team_root else [])]),
+    return (
+        [*lines, *([f"Shared root: {root.value}"] if team_root else [])],
         {"mailbox": session.workspace.mailbox, "agent_id": agent, "shared_mailbox_path": root.value},
     )
 

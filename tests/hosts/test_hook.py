@@ -5,10 +5,10 @@ import subprocess
 import sys
 
 import pytest
-from hook_support import HostSession
 
 from ainbox._core import locks
 
+from hook_support import HostSession
 from support import drop, eventually, finish, messages_in
 
 both_hosts = pytest.mark.parametrize("host", ["claude", "copilot"])

@@ -4,9 +4,10 @@ import subprocess
 import sys
 
 import pytest
-from hook_support import HostSession
 
 from ainbox._api import unasked_mailbox
+
+from hook_support import HostSession
 
 
 @pytest.mark.parametrize("host", ["claude", "copilot"])

@@ -1,0 +1,104 @@
+"""Each host's part in `init -g`: its instruction file, our marketplace and its plugins."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+
+from .._core import files, locks, places
+from .._core.errors import MailboxError, typed_errors
+from .._core.upkeep import Finding
+from .._setup.api import add_guide
+from . import marketplace, programs, shim
+from .host import MARKETPLACE, PLUGINS, Host, Run
+
+
+def for_each(hosts: list[Host], step: Callable[[Host], Finding]) -> list[Finding]:
+    """Side by side, since hosts are slow to start. One that fails keeps no other from its turn."""
+
+    def attempt(host: Host) -> Finding:
+        try:
+            with typed_errors():
+                return step(host)
+        except MailboxError as error:
+            return Finding(check=host.title, status="fault", message=error.message, remedy=error.hint)
+
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(attempt, hosts))
+
+
+def set_up(hosts: list[Host], *, dry_run: bool) -> Iterator[Finding]:
+    wanted = marketplace.carried(hosts)
+    if dry_run:
+        yield from for_each(hosts, _foresee)
+        return
+    with locks.locked(os.path.join(places.global_folder(), "state", "locks", "hosts.lock"), patience=300):
+        marketplace.mirror(wanted, marketplace.folder())
+        shim.point_at_this_program()
+        yield from for_each(hosts, _set_up)
+
+
+def is_our_copy(source: str) -> bool:
+    return os.path.realpath(source) == os.path.realpath(marketplace.folder())
+
+
+def _is_instructed(host: Host, run: Run | None) -> bool:
+    return bool(run) or host.is_always_instructed or os.path.isdir(host.config_folder())
+
+
+def _set_up(host: Host) -> Finding:
+    run = programs.find(host)
+    if _is_instructed(host, run):
+        with files.staged(host.config_folder(), b"", durable=False):
+            pass  # A host may report success though it could not save its settings.
+        add_guide(host.config_folder(), host.instruction_file)
+    if run is None:
+        return _not_found(host)
+    source = host.marketplace_source(run)
+    is_update = source is not None and is_our_copy(source)
+    before = host.installed(run) if is_update else {}
+    if is_update:
+        host.update_marketplace(run)
+    else:
+        if source is not None:
+            host.remove_marketplace(run)
+        host.add_marketplace(run, marketplace.folder())
+    for plugin in PLUGINS:
+        (host.update if plugin in before else host.install)(run, plugin)
+    after = host.installed(run)
+    if missing := [plugin for plugin in PLUGINS if plugin not in after]:
+        raise MailboxError(f"{', '.join(missing)} did not install", f"See `{host.name} plugin list`.")
+    states = [
+        f"{plugin} {'updated' if plugin in before else 'installed'}"
+        + ("" if after[plugin].enabled else " (disabled)")
+        for plugin in PLUGINS
+    ]
+    message = f"marketplace {'updated' if is_update else 'added'}; {', '.join(states)}"
+    if source is not None and not is_update:
+        message += f"; replaced the {MARKETPLACE} from {source}"
+    return Finding(check=host.title, status="ok", message=message)
+
+
+def _foresee(host: Host) -> Finding:
+    """A host writes its own files whenever it runs, so one that has none yet is not started."""
+    run = programs.find(host)
+    steps = []
+    if run:
+        source = host.marketplace_source(run) if os.path.isdir(host.config_folder()) else None
+        if source is None:
+            steps.append("add the marketplace")
+        elif is_our_copy(source):
+            steps.append("update the marketplace")
+        else:
+            steps.append(f"replace the {MARKETPLACE} from {source}")
+        steps.append(f"install or update {', '.join(PLUGINS)}")
+    if _is_instructed(host, run):
+        steps.append(f"import MAILBOX.md in {os.path.join(host.config_folder(), host.instruction_file)}")
+    parts = [*([] if run else ["not found"]), *map("would {}".format, steps)]
+    return Finding(check=host.title, status="ok", message="; ".join(parts))
+
+
+def _not_found(host: Host) -> Finding:
+    remedy = f"If you use it, set {programs.variable_of(host)} to its program and run this again."
+    return Finding(check=host.title, status="warning", message="not found", remedy=remedy)

@@ -1,0 +1,97 @@
+"""The hosts' part in `doctor` and `uninstall`."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from .._core import state_files, used_workspaces
+from .._core.errors import MailboxError
+from .._core.session import Session
+from .._core.upkeep import Finding, Removal
+from .._setup.api import guide_removals
+from .._version import __version__
+from . import idle, marketplace, programs, shim
+from .hook_commands import last_failure_path
+from .host import MARKETPLACE, PLUGINS, Host
+from .integration import for_each, is_our_copy
+
+_RECENT_SECONDS = 24 * 3600
+_SET_UP = "Run `mailbox init -g`."
+
+
+def findings(hosts: list[Host], session: Session) -> Iterator[Finding]:
+    yield from for_each(hosts, _of_host)
+    yield from _of_hooks(session)
+
+
+def _of_host(host: Host) -> Finding:
+    finding = partial(Finding, check=host.title)
+    run = programs.find(host)
+    if run is None:
+        return finding(status="ok", message="not found")
+    source = host.marketplace_source(run) if os.path.isdir(host.config_folder()) else None
+    if source and is_our_copy(source) and not os.path.isfile(os.path.join(source, host.manifest)):
+        return finding(status="fault", message=f"its marketplace is gone from {source}", remedy=_SET_UP)
+    installed = host.installed(run) if source else {}
+    if (core := installed.get(PLUGINS[0])) is None:
+        return finding(status="warning", message="no ainbox plugin, so no mail is announced", remedy=_SET_UP)
+    if not core.enabled:
+        remedy = f"Run `{host.name} plugin enable {PLUGINS[0]}@{MARKETPLACE}`."
+        return finding(status="warning", message="the ainbox plugin is disabled", remedy=remedy)
+    if other := [f"{name} {one.version}" for name, one in installed.items() if one.version != __version__]:
+        message = f"has {', '.join(other)}, but `mailbox` is {__version__}"
+        return finding(
+            status="warning", message=message, remedy=f"Upgrade `mailbox` if it is older. {_SET_UP}"
+        )
+    return finding(status="ok", message=f"{', '.join(sorted(installed))} {__version__}, from {source}")
+
+
+def _of_hooks(session: Session) -> Iterator[Finding]:
+    warning = partial(Finding, check="hooks", status="warning")
+    workspace = session.workspace
+    if (recorded := used_workspaces.settings_of(workspace.path)) is not None:
+        try:
+            used_workspaces.refuse_links_out(workspace)
+        except MailboxError as error:
+            yield warning(message=error.message, remedy=error.hint)
+        if recorded != session.settings.of_workspace():
+            yield warning(
+                message=f"they go by what {workspace.config} said before it changed",
+                remedy="If the change is yours, `mailbox list` accepts it.",
+            )
+    elif os.path.isdir(workspace.inbox):
+        yield warning(
+            message=f"they do nothing in {workspace.path}, where no command has used the mailbox",
+            remedy="If its .mailbox/ is yours, `mailbox list` starts them.",
+        )
+    failure = state_files.load(last_failure_path())
+    if isinstance(at := failure.get("at"), float) and time.time() - at < _RECENT_SECONDS:
+        yield warning(
+            message=f"`{failure.get('hook')}` failed within the last day: {failure.get('error')}",
+            remedy="Once that is mended, forget it.",
+            fix=partial(os.unlink, last_failure_path()),
+        )
+    if log := shim.failed_install_log():
+        yield warning(message=f"the plugin could not install `mailbox`; see {log}", remedy=_SET_UP)
+
+
+def removals(hosts: list[Host]) -> Iterator[Removal]:
+    """A marketplace from another source goes too, since its plugin would install `mailbox` again."""
+    failures = []
+    for host in hosts:
+        try:
+            run = programs.find(host) if os.path.isdir(host.config_folder()) else None
+            if run and host.marketplace_source(run) is not None:
+                what = f"{MARKETPLACE} and its plugins from {host.title}"
+                yield Removal(what=what, remove=partial(host.remove_marketplace, run))
+        except MailboxError as error:
+            failures.append(error)
+        yield from guide_removals(host.config_folder(), host.instruction_file)
+    if failures:
+        raise failures[0]
+    for folder in filter(os.path.isdir, (marketplace.folder(), shim.folder(), idle.state_folder())):
+        yield Removal(what=folder, remove=partial(shutil.rmtree, folder))

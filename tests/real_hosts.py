@@ -1,0 +1,115 @@
+"""Running the real agent hosts with a throwaway home, against the scripted model. A subclass per host."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from support import Result, program
+
+
+def bare_path(folder):
+    """A PATH with a Python, Node.js and the system's tools, but neither `mailbox` nor a host."""
+    folder.mkdir(exist_ok=True)
+    python = os.path.realpath(sys._base_executable)
+    for name, target in {"python3": python, "node": program("node"), "git": program("git")}.items():
+        if not (folder / name).exists():
+            (folder / name).symlink_to(target)
+    path = os.pathsep.join([str(folder), "/usr/bin", "/bin"])
+    assert not shutil.which("mailbox", path=path)
+    return path
+
+
+class RealHost:
+    name = ""
+    unattended = ()
+    """The arguments with which it runs shell commands unasked."""
+
+    def __init__(self, home, model, cache):
+        """`cache` outlasts one test, since Copilot takes seconds to unpack itself there."""
+        self.program = program(self.name)
+        self.home = Path(home)
+        scratch = self.home.parent / "tmp"
+        scratch.mkdir(exist_ok=True)
+        self.env = {
+            "HOME": str(home),
+            "PATH": bare_path(self.home.parent / "bin"),
+            "SHELL": "/bin/bash",
+            "XDG_CACHE_HOME": str(cache),
+            **dict.fromkeys(("TMPDIR", "XDG_RUNTIME_DIR"), str(scratch)),
+            f"MAILBOX_{self.name.upper()}_BIN": self.program,
+            **self.variables(model.url, str(scratch)),
+        }
+
+    def variables(self, model_url, scratch):
+        raise NotImplementedError
+
+    def run(self, *arguments, cwd=None, status=0, env=None):
+        done = subprocess.run(
+            [self.program, *map(str, arguments)],
+            cwd=cwd or self.home,
+            env={**self.env, **(env or {})},
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=240,
+            check=False,
+        )
+        result = Result(done.returncode, done.stdout, done.stderr)
+        assert status in (None, result.status), result
+        return result
+
+    def prompt(self, text, folder, *arguments, **options):
+        """One headless session in `folder`."""
+        return self.run("-p", text, *arguments, *self.unattended, cwd=folder, **options)
+
+    def install(self, source, *plugins):
+        """As a user would."""
+        self.run("plugin", "marketplace", "add", source)
+        for plugin in plugins or ("ainbox",):
+            self.run("plugin", "install", f"{plugin}@ainbox-marketplace")
+
+    def plugins(self):
+        """The names of ours that it has installed."""
+        listed = json.loads(self.run("plugin", "list", "--json").out)
+        ours = [
+            entry
+            for entry in listed
+            if "ainbox-marketplace" in f"{entry.get('id')} {entry.get('marketplace')}"
+        ]
+        return sorted(
+            entry.get("id", entry.get("name")).partition("@")[0] for entry in ours if entry["enabled"]
+        )
+
+
+class Claude(RealHost):
+    name = "claude"
+    unattended = ("--allowedTools", "Bash,mcp__plugin_ainbox_ainbox")
+
+    def variables(self, model_url, scratch):
+        quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
+        return {
+            "ANTHROPIC_BASE_URL": model_url,
+            "ANTHROPIC_API_KEY": "scripted",
+            "CLAUDE_CODE_TMPDIR": scratch,
+            **dict.fromkeys(quiet, "1"),
+        }
+
+
+class Copilot(RealHost):
+    name = "copilot"
+    unattended = ("--allow-all-tools",)
+
+    def variables(self, model_url, scratch):
+        return {
+            "COPILOT_PROVIDER_BASE_URL": f"{model_url}/v1",
+            "COPILOT_PROVIDER_API_KEY": "scripted",
+            "COPILOT_MODEL": "gpt-4.1",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+        }
+
+
+HOSTS = {host.name: host for host in (Claude, Copilot)}
