@@ -48,6 +48,9 @@ def test_an_install_runs_with_the_source_gone(checkout, tmp_path, alice, source)
     alice.send("alice", **installed)
     alice.fails(5, "wait", "--from", "nobody", "--timeout", 0.1, **installed)
     assert alice.json("read", **installed)["subject"] == "Hello"
+    alice.run("--run", "job", "run-create", "--label", "L", **installed)
+    assign = ("--run", "job", "assign", "--to", "bob", "--send-key", "k", "--body", "Go.")
+    assert os.path.isfile(alice.json(*assign, **installed)["data"]["packet"]["skill_path"])
 
 
 def test_the_demo_sets_itself_up_and_leaves_the_home_folder_alone(checkout, alice, home):

@@ -12,7 +12,10 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers", "ainbox_checks"),
     ),
     "channel": ("ainbox._channel.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_checks")),
-    "runs": ("ainbox._runs.plugin", ("ainbox_command_sets", "ainbox_notices", "ainbox_notice_triggers")),
+    "runs": (
+        "ainbox._runs.plugin",
+        ("ainbox_command_sets", "ainbox_notices", "ainbox_notice_triggers", "ainbox_search_sources"),
+    ),
     "search": ("ainbox._search.plugin", ("ainbox_commands", "ainbox_search_sources")),
     "hosts": (
         "ainbox._hosts.plugin",

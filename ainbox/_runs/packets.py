@@ -15,7 +15,6 @@ from . import checkpoint_files, handoffs, scope, tasks
 from .command_lines import command_line
 from .seat import Seat
 
-_SKILL = os.path.join(os.path.dirname(os.path.abspath(__file__)), "teammate.md")
 _PROMPT = """\
 You are {agent_id}, a teammate in the run {run_id}, which {lead_id} leads. Your startup packet:
 
@@ -53,7 +52,7 @@ def packet_for(seat: Seat, task_id: str) -> dict[str, Any]:
             "task_message_id": task.id,
             "thread_id": task.thread_id,
             "original_task_message_id": task.original_task_message_id,
-            "skill_path": _SKILL,
+            "skill_path": _skill(),
             "task_refs": refs,
             "allowed_artifacts": artifacts,
             "checkpoint": checkpoint and {"path": checkpoint.path, "version": checkpoint.version},
@@ -69,6 +68,14 @@ def _prompt(packet: dict[str, Any]) -> str:
         accept=command_line(*seat, ["accept", "--id", packet["task_message_id"]], own_command()),
         inheritance=_INHERITANCE if packet["checkpoint"] else "",
     )
+
+
+def _skill() -> str:
+    """A wheel has it inside the package; an editable install, at the top of the checkout."""
+    here = os.path.dirname(os.path.abspath(__file__))
+    if os.path.isfile(carried := os.path.join(here, "skill", "SKILL.md")):
+        return carried
+    return os.path.join(os.path.dirname(os.path.dirname(here)), "skills", "mailbox-teammate", "SKILL.md")
 
 
 def _program() -> str:

@@ -10,6 +10,7 @@ from .._extend.hookspecs import Command, CommandSet, hookimpl
 
 if TYPE_CHECKING:
     from .._core.notices import Notice, Triggers
+    from .._core.searchable import Source
 
 COMMANDS = {
     name: Command(name, summary, f"{__package__}.{target}", section=section)
@@ -77,3 +78,13 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> Iterator[Triggers]:
         from .notices import next_change
 
         yield Triggers(paths=layout.telltales(database), due=next_change(database, mailbox.agent))
+
+
+@hookimpl
+def ainbox_search_sources(mailbox: Mailbox) -> Iterator[Source]:
+    from . import api
+
+    for run in api.runs(mailbox):
+        from .search_source import RunMessages
+
+        yield RunMessages(run, mailbox.agent)

@@ -1,0 +1,54 @@
+"""The messages of a run that one agent may see, for `search`."""
+
+from __future__ import annotations
+
+import weakref
+from contextlib import ExitStack
+from functools import cached_property
+
+from .._core import caches, clock
+from .._core.searchable import Document, Source
+from . import history, layout, tasks
+from .api import Run
+from .database import opened
+from .seat import Seat
+
+
+class RunMessages(Source):
+    folder = "run"
+
+    def __init__(self, run: Run, agent: str) -> None:
+        self.key = f"run {(run.database, run.id, run.created_at)!a}"
+        self._run = run
+        self._agent = agent
+
+    def stamp(self) -> int | None:
+        stamp = max(map(caches.change_stamp, layout.telltales(self._run.database)))
+        return stamp if caches.is_settled(stamp) else None
+
+    def names(self) -> list[str]:
+        with self._seat.reading():
+            return history.visible_ids(self._seat)
+
+    def load(self, name: str) -> Document | None:
+        with self._seat.reading():
+            message = history.find(self._seat, name)
+        if message is None:
+            return None
+        return Document(
+            id=message.id,
+            sender=message.sender_id,
+            recipient=message.recipient_id,
+            subject=tasks.headline(message),
+            body=message.body,
+            at=clock.from_epoch(message.created_at / 1000),
+            thread=message.thread_id,
+            place=self._run.database,
+        )
+
+    @cached_property
+    def _seat(self) -> Seat:
+        """One connection for all documents. Nobody closes a source, so it ends with this object."""
+        stack = ExitStack()
+        weakref.finalize(self, stack.close)
+        return Seat(stack.enter_context(opened(self._run.database, "ro")), self._run.id, self._agent)
