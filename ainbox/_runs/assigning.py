@@ -45,9 +45,7 @@ def accept(seat: Seat, id: str, token: str | None) -> Accepted:
 
 
 def _receipt(seat: Seat, message: Message) -> Message:
-    task = tasks.get(seat, message.id)
-    if task.state == "reassigned":
-        raise tasks.lost(seat, task)
+    task = tasks.get_unless_lost(seat, message.id)
     seat.check_open()
     key = f"receipt:{task.id}"
     if not (earlier := messages.sent_with(seat, key)):

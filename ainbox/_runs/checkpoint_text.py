@@ -29,7 +29,7 @@ class Notes(NamedTuple):
 
 
 def complete(body: str, git_state: str) -> Notes:
-    body = with_lf(body).strip("\n")
+    body = with_lf(body).lstrip("\n").rstrip()
     headings, open_fence = _scan(body)
     present = {name for name in SECTIONS if any(_names(heading, name) for heading in headings)}
     parts = [f"{body}\n{open_fence}" if open_fence else body]

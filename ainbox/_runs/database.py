@@ -115,7 +115,7 @@ def opened(path: str, mode: Mode = "rw") -> Iterator[Database]:
     elif not os.path.isfile(path):
         raise StorageError(f"{path} is not a regular file", "Give --db the path of a database file.")
     with _typed(path):
-        connection = sqlite3.connect(_uri(path, mode), _TURN_SECONDS, isolation_level=None, uri=True)
+        connection = sqlite3.connect(_uri(path, mode), timeout=_TURN_SECONDS, isolation_level=None, uri=True)
         with closing(connection):
             for setting in ("foreign_keys = ON", "trusted_schema = OFF", "temp_store = MEMORY"):
                 connection.execute(f"PRAGMA {setting}")

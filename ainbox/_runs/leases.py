@@ -9,13 +9,17 @@ from . import messages
 from .messages import Message
 from .seat import Seat
 
-_UNACKED = "run_id = ? AND recipient_id = ? AND state != 'acked'"
+# A task that was handed over before its ack stays as it was, but is offered to nobody.
+_IS_UNSETTLED = """state != 'acked' AND NOT EXISTS (
+    SELECT 1 FROM ainbox_handoffs AS later WHERE later.run_id = messages.run_id AND replaced_id = messages.id
+)"""
+_INCOMING = f"run_id = ? AND recipient_id = ? AND {_IS_UNSETTLED}"
 _IS_FREE = "(state = 'pending' OR lease_until <= ?)"
 # CROSS JOIN fixes the order: there are few handoffs, and there may be many messages.
 _HANDOFFS = f"""
     SELECT id FROM ainbox_handoffs AS handoff CROSS JOIN messages
         ON messages.run_id = handoff.run_id AND id IN (message_id, stop_id)
-    WHERE handoff.run_id = ? AND +recipient_id = ? AND state != 'acked' AND {_IS_FREE}
+    WHERE handoff.run_id = ? AND +recipient_id = ? AND {_IS_UNSETTLED} AND {_IS_FREE}
     ORDER BY messages.rowid
 """
 
@@ -27,7 +31,7 @@ def handoff_ids(seat: Seat) -> list[str]:
 
 def available_ids(seat: Seat, limit: int) -> list[str]:
     """Oldest first, except that a handoff changes what all other messages mean, and so comes before them."""
-    query = f"SELECT id FROM messages WHERE {_UNACKED} AND {_IS_FREE} ORDER BY created_at, rowid LIMIT ?"
+    query = f"SELECT id FROM messages WHERE {_INCOMING} AND {_IS_FREE} ORDER BY created_at, rowid LIMIT ?"
     oldest = [id for (id,) in seat.db.execute(query, seat.run, seat.agent, seat.db.now, limit)]
     return list(dict.fromkeys([*handoff_ids(seat), *oldest]))[:limit]
 
@@ -37,13 +41,13 @@ def available(seat: Seat, limit: int) -> list[Message]:
 
 
 def next_lapse(seat: Seat) -> int | None:
-    query = f"SELECT min(lease_until) FROM messages WHERE {_UNACKED} AND lease_until > ?"
+    query = f"SELECT min(lease_until) FROM messages WHERE {_INCOMING} AND lease_until > ?"
     moment: int | None = seat.db.value(query, seat.run, seat.agent, seat.db.now)
     return moment
 
 
 def counts(seat: Seat) -> dict[str, int]:
-    query = f"SELECT count(*), total({_IS_FREE}) FROM messages WHERE {_UNACKED}"
+    query = f"SELECT count(*), total({_IS_FREE}) FROM messages WHERE {_INCOMING}"
     unacked, free = seat.db.execute(query, seat.db.now, seat.run, seat.agent).fetchone()
     query = "SELECT count(*) FROM messages WHERE run_id = ? AND recipient_id = ? AND state = 'acked'"
     acked = seat.db.value(query, seat.run, seat.agent)
@@ -52,8 +56,14 @@ def counts(seat: Seat) -> dict[str, int]:
 
 def claim(seat: Seat, id: str | None, seconds: int) -> Message | None:
     with seat.writing():
-        found = available(seat, 1) if id is None else [messages.incoming(seat, id)]
-        return take(seat, found[0], seconds) if found else None
+        if id is None:
+            return next((take(seat, first, seconds) for first in available(seat, 1)), None)
+        message = messages.incoming(seat, id)
+        if message.type == "task":
+            from . import tasks
+
+            tasks.get_unless_lost(seat, id)
+        return take(seat, message, seconds)
 
 
 def ack(seat: Seat, id: str, token: str) -> Message:

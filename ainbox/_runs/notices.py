@@ -53,17 +53,16 @@ def _seats(database: str, agent: str) -> Iterator[list[Seat]]:
 
 
 def _notices(seat: Seat) -> Iterator[Notice]:
-    own = tasks.listed(seat, seat.agent)
-    lost = {task.id for task in own if task.state == "reassigned"}
     first = leases.available_ids(seat, _MOST_MESSAGES)
-    shown = [messages.get(seat, id) for id in first if id not in lost]
+    shown = [messages.get(seat, id) for id in first]
     urgent = leases.handoff_ids(seat)
     # Notices are shown oldest first, and a handoff must lead.
     earliest = min((message.created_at for message in shown), default=0)
     for message in shown:
         yield _of_message(seat, message, earliest if message.id in urgent else message.created_at)
     if len(first) == _MOST_MESSAGES and (more := leases.counts(seat)["available"] - len(first)):
-        yield _of_backlog(seat, more, shown[-1].created_at if shown else seat.db.now)
+        yield _of_backlog(seat, more, shown[-1].created_at)
+    own = tasks.listed(seat, seat.agent)
     yield from (_of_task(seat, task) for task in own if task.is_open and task.id not in first)
 
 

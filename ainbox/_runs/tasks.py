@@ -60,6 +60,12 @@ def get(seat: Seat, id: str) -> Task:
     raise NotFoundError(f"There is no task {clip(id)!r} in this run", "`tasks` lists them.")
 
 
+def get_unless_lost(seat: Seat, id: str) -> Task:
+    if (task := get(seat, id)).state == "reassigned":
+        raise lost(seat, task)
+    return task
+
+
 def chain(seat: Seat, id: str) -> list[Task]:
     """From the original of the task `id` to the one that counts now."""
     links = [get(seat, get(seat, id).original_task_message_id)]

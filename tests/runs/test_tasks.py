@@ -208,10 +208,22 @@ def test_a_handoff_comes_before_five_older_messages(lead, ann, ben):
     old = [lead.send("ben") for _ in range(5)]
     moved = lead.hand_off(task, "ben")
     assert ben("inbox")["messages"] == [moved["message"], *old]
-    assert ann("inbox")["messages"] == [moved["stop_message"], task]
+    assert ann("inbox")["messages"] == [moved["stop_message"]]
     assert ben("wait", "--timeout", 30)["message"] == moved["message"]
     assert ben("claim")["message"]["id"] == moved["message"]["id"]
     assert ben("claim")["message"]["id"] == old[0]["id"]
+
+
+def test_a_task_that_was_handed_over_before_its_ack_is_offered_to_nobody(lead, ann, ben):
+    task = lead.assign("ann")
+    lead.hand_off(task, "ben")
+    stop = lead.hand_off(task, "cat")["stop_message"]
+    assert ben.inbox() == [stop]
+    ann("accept", "--id", ann.inbox()[0]["id"])
+    assert ann("claim") == {"message": None}
+    assert ann("status")["counts"] == {"available": 0, "leased": 0, "acked": 1}
+    assert "'cat' owns" in ann.fails(4, "claim", "--id", task["id"])
+    assert ann("status", "--id", task["id"]) == {"message": task}
 
 
 def test_of_a_handoff_and_the_old_owners_result_exactly_one_counts(lead, ann):
