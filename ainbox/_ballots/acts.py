@@ -11,7 +11,7 @@ from typing import Any
 from .._core import clock, ids, names, text
 from .._core.errors import InvalidValueError
 from .._core.session import Session
-from . import rules
+from . import rules, signatures
 from .kinds import DEFAULT_SCOPE, ELECTION, MOTION, Kind
 from .model import Act, Ballot
 
@@ -34,7 +34,7 @@ def definition(
     """`terms` are the fields of the kind's own. Its order exceeds `after`, even if this clock is behind."""
     moment = time.time_ns() // 1000
     second, fraction = divmod(moment, MICROSECONDS)
-    return {
+    act = {
         "kind": kind.name,
         "id": ids.new_id(fraction),
         kind.topic_field: line(topic, kind.topic_field),
@@ -46,16 +46,18 @@ def definition(
         "description": _text(description, "description"),
         "deadline": None if deadline is None else _deadline(deadline),
     }
+    return signatures.signed(session, "ballot", act)
 
 
 def vote(session: Session, ballot: Ballot, choice: str, reason: str, now: datetime) -> Act:
-    return {
+    act = {
         **_binding(ballot),
         "voter": session.agent,
         ballot.kind.choice_field: rules.choice_meant(ballot, text.valid_unicode(choice, "choice")),
         **({"reason": _text(reason, "reason")} if reason or ballot.kind is MOTION else {}),
         "voted_at": clock.format_time(now),
     }
+    return signatures.signed(session, "vote", act, ballot)
 
 
 def close(session: Session, ballot: Ballot, status: str | None, reason: str, now: datetime) -> Act:
@@ -64,13 +66,14 @@ def close(session: Session, ballot: Ballot, status: str | None, reason: str, now
         raise InvalidValueError(
             f"No {ballot.kind.name} can be closed as {text.clip(status)!r}", f"Give {' or '.join(endings)}."
         )
-    return {
+    act = {
         **_binding(ballot),
         "closed_by": session.agent,
         "status": status or endings[0],
         "reason": _text(reason, "reason"),
         "closed_at": clock.format_time(now),
     }
+    return signatures.signed(session, "close", act, ballot)
 
 
 def choice_terms(kind: Kind, choices: Iterable[str]) -> dict[str, Any]:

@@ -46,6 +46,8 @@ class Verdict:
             yield f"{_named(motion)} is waiting for {voters}{until}: {wording.result(motion)}"
         for motion in self.deciding:
             yield f"{_named(motion)} was {motion.status}. {wording.ending(motion) or wording.result(motion)}"
+        for motion in (*self.open, *self.deciding):
+            yield from (f"Motion {motion.id}: {wording.not_counted(what)}" for what in motion.not_counted)
         if self.lacks_ref:
             yield f"Waiting for a motion on the ref {self.ref}: none is on record"
         elif not (self.damaged or self.open or self.deciding):

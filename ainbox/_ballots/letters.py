@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from .._core import clock, ids, pushing, sending
+from .._core.errors import Malformed
 from .._core.letter import compose
 from .._core.message import Message
 from .._core.names import is_name
 from .._core.session import Session
 from .._core.text import clip, inert_line
-from . import wording
+from . import record, signatures, wording
+from .kinds import KINDS
 from .model import Ballot
 
 ANNOUNCER = "mailbox-ballots"
@@ -17,35 +21,59 @@ _LONGEST_BODY = 1_000_000
 
 
 def invite(session: Session, ballot: Ballot) -> None:
-    if ballot.participants:
+    if ballot.participants and not signatures.is_foreign(session, ballot):
         body = wording.invitation(ballot)
         letter = compose(ballot.participants, _subject(ballot), body, correlation_id=ballot.address)
-        sending.queue(session, letter, f"invitation to {ballot.address}")
+        sending.queue(session, letter._replace(is_public=True), f"invitation to {ballot.address}")
         pushing.push_if_possible(session)
 
 
 def announce(session: Session, ballot: Ballot) -> None:
-    """Made of the record alone, so that it is the same message whoever sees the ballot end."""
+    session.exchange.publish(_outcomes(ballot))
+
+
+def is_true_outcome(session: Session, message: Message) -> bool:
+    """Nobody signs an outcome, so it is held to the signed acts that it reports."""
+    if message.sender != ANNOUNCER:
+        return False
+    kind_name, _, ballot_id = (message.correlation_id or "").partition(":")
+    stored = (
+        kind_name in KINDS
+        and ids.is_id(ballot_id)
+        and session.exchange.get(KINDS[kind_name].collection, ballot_id)
+    )
+    try:
+        ballot = record.read(KINDS[kind_name], ballot_id, stored.value) if stored else None
+    except Malformed:
+        return False
+    if ballot is None or ballot.is_open or signatures.why_void(session, ballot):
+        return False
+    as_sent = replace(message, received_at=None, read_at=None, body=message.body.rstrip())
+    return signatures.counted(session, ballot, clock.now()) == ballot and any(
+        as_sent == replace(outcome, body=outcome.body.rstrip()) for outcome in _outcomes(ballot)
+    )
+
+
+def _outcomes(ballot: Ballot) -> list[Message]:
+    """Made of the record alone, so that each is the same message whoever sees the ballot end."""
     ended_at = clock.parse_time((ballot.outcome or {})["at"])
     body = clip(wording.report(ballot), _LONGEST_BODY)
     concerned = dict.fromkeys([ballot.creator, *(ballot.participants or ballot.voters)])
-    session.exchange.publish(
-        [
-            Message(
-                # Such an id sorts last in its second, and so after the invitation.
-                id="ff" + ids.derived_id("outcome", ballot.address, name)[2:],
-                to=name,
-                sender=ANNOUNCER,
-                subject=_subject(ballot),
-                sent_at=max(ended_at, ballot.created_at),
-                correlation_id=ballot.address,
-                fields={"message_type": "outcome"},
-                body=body,
-            )
-            for name in concerned
-            if is_name(name)
-        ]
-    )
+    return [
+        Message(
+            # Such an id sorts last in its second, and so after the invitation.
+            id="ff" + ids.derived_id("outcome", ballot.address, name)[2:],
+            to=name,
+            sender=ANNOUNCER,
+            subject=_subject(ballot),
+            sent_at=max(ended_at, ballot.created_at),
+            correlation_id=ballot.address,
+            fields={"message_type": "outcome"},
+            body=body,
+        )
+        for name in concerned
+        if is_name(name)
+    ]
 
 
 def _subject(ballot: Ballot) -> str:

@@ -30,6 +30,8 @@ class Ballot:
     taken_in: dict[str, str] = field(default_factory=dict)
     """The version of each vote file of AInbox 0.2 that has been counted."""
     unknown: dict[str, Any] = field(default_factory=dict)
+    not_counted: tuple[str, ...] = field(default=(), compare=False)
+    """What `require_signed` has left out of this view, and why. Never stored."""
 
     @property
     def id(self) -> str:

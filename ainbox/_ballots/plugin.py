@@ -8,7 +8,9 @@ from .._api import Mailbox, session_of
 from .._extend.hookspecs import Command, hookimpl
 
 if TYPE_CHECKING:
+    from .._core.message import Message
     from .._core.notices import Notice, Triggers
+    from .._core.session import Session
     from .._core.upkeep import Finding
 
 _KINDS = (
@@ -55,3 +57,10 @@ def ainbox_checks(mailbox: Mailbox) -> list[Finding]:
     from .checks import findings
 
     return list(findings(session_of(mailbox)))
+
+
+@hookimpl
+def ainbox_vouch(session: Session, message: Message) -> bool:
+    from .letters import is_true_outcome
+
+    return is_true_outcome(session, message)

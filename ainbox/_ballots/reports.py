@@ -41,6 +41,7 @@ def _tally(ballot: Ballot) -> dict[str, Any]:
         "voters": ballot.voters,
         "remaining_voters": ballot.remaining_voters,
         "outcome": _outcome(ballot),
+        **({"not_counted": list(ballot.not_counted)} if ballot.not_counted else {}),
     }
     if ballot.kind is not MOTION:
         leaders = ballot.leaders

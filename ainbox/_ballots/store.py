@@ -9,10 +9,10 @@ from collections.abc import Callable
 from datetime import datetime
 
 from .._core import clock, ids
-from .._core.errors import Malformed, StorageError, UnreachableError
+from .._core.errors import InvalidValueError, Malformed, StorageError, UnreachableError
 from .._core.exchange import Record
 from .._core.session import Session
-from . import index, legacy, record, rules
+from . import index, legacy, record, rules, signatures
 from .follow_up import follow_up
 from .kinds import Kind
 from .model import Ballot, Damage
@@ -39,25 +39,40 @@ def load(session: Session, kind: Kind, ballot_id: str, change: Change | None = N
         if before is None:
             return None
         now = clock.now()
-        ballot = legacy.taken_in(before, folder, session.report_damage, copies_too=not stored)
+        ballot = offered = legacy.taken_in(before, folder, session.report_damage, copies_too=not stored)
         if ballot.close != before.close and folder != folder_of(session, kind, ballot_id):
             continue  # AInbox 0.2 writes a deciding vote and then the status, and we listed between the two.
+        void = signatures.why_void(session, before)
+        if void and change:
+            raise InvalidValueError(
+                f"With require_signed, {kind.name} {ballot_id} is void, as {void}",
+                f"See `mailbox keys list`, or decide anew with `mailbox create-{kind.name}`.",
+            )
+        if stored and session.requires_signed and not void:
+            ballot = before  # An unsigned vote must not take the place of a signed one.
         ballot = rules.concluded(ballot, now)
+        view = (
+            signatures.as_void(ballot, void)
+            if void
+            else signatures.counted(session, ballot, now, offered=offered)
+        )
         if stored is None or ballot != before:
             is_history = stored is None and legacy.is_finished(folder) and not ballot.is_open
             if is_history and legacy.unreadable(folder):
-                return change(ballot, now) if change else ballot  # Stored now, it would lack a vote for good.
+                return change(view, now) if change else view  # Stored now, it would lack a vote for good.
             try:
                 _swap(session, ballot, stored, announce=not is_history)
             except UnreachableError:
                 if change:
                     raise
-                return ballot
-        elif change and (changed := rules.concluded(change(ballot, now), now)) != ballot:
+                return view
+        elif change and (changed := rules.concluded(change(view, now), now)) != view:
             if _swap(session, changed, stored, announce=True):
                 change, has_changed = None, True
+        elif view != ballot and not void:
+            return view  # What rests on refused acts is neither mirrored nor announced.
         elif follow_up(session, ballot, stored, folder, is_owed=has_changed):
-            return ballot
+            return view
 
 
 def folder_of(session: Session, kind: Kind, ballot_id: str) -> legacy.Folder:

@@ -46,7 +46,8 @@ class Survey:
         for kind in kinds:
             for stored in exchange.records(kind.collection):
                 with suppress(store.DamagedBallotError):
-                    if not (ballot := store.parsed(kind, stored)).is_open and ids.is_id(stored.key):
+                    ballot = store.parsed(kind, stored)
+                    if not (ballot.is_open or self._session.requires_signed) and ids.is_id(stored.key):
                         self._found[kind, stored.key] = ballot
                 self.add(kind, stored.key)
             for key in exchange.mirror.keys(kind.collection) if exchange.mirror else ():

@@ -33,6 +33,10 @@ def ending(ballot: Ballot) -> str | None:
     return None
 
 
+def not_counted(what: str) -> str:
+    return f"Not counted under require_signed: {what}"
+
+
 def vote_command(ballot: Ballot) -> str:
     field = ballot.kind.choice_field
     choice = "yes|no" if ballot.kind is MOTION else field.upper()
@@ -69,6 +73,7 @@ def report(ballot: Ballot, *, bars: bool = False) -> str:
     lines.append(f"Result: {result(ballot)}" if ballot.kind is MOTION else result(ballot))
     if ended := ending(ballot):
         lines.append(ended)
+    lines += map(not_counted, ballot.not_counted)
     if remaining := ballot.remaining_voters:
         lines.append(f"{'Yet to vote' if ballot.is_open else 'Did not vote'}: {', '.join(remaining)}")
     return _joined(lines)

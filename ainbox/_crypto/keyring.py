@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 from .._core import message_files, names, presence, pulling, screening, set_aside
 from .._core.errors import ConflictError, Malformed
+from .._core.message import Message
+from .._core.protection import UNSIGNED
 from .._core.session import Session
 from . import cards, own_keys, primitives
 from .cards import Card
@@ -83,9 +85,14 @@ def restore(session: Session) -> int:
     restored = 0
     for path in set_aside.paths(session):
         stored = message_files.load(path, session.report_damage)
-        if stored and screening.verdict_on(session, stored.message).status == "verified":
+        if stored and _passes(session, stored.message):
             restored += pulling.take_in(session, stored)
     return restored
+
+
+def _passes(session: Session, message: Message) -> bool:
+    verdict = screening.verdict_on(session, message)
+    return verdict.status == "verified" or (verdict == UNSIGNED and session.is_vouched_for(message))
 
 
 def entries(session: Session) -> list[Entry]:
