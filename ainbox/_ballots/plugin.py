@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .._core.notices import Notice, Triggers
     from .._core.session import Session
     from .._core.upkeep import Finding
+    from .._extend.tools import Tool
 
 _KINDS = (
     ("poll", "a poll", "Ask agents to choose among options."),
@@ -64,3 +65,10 @@ def ainbox_vouch(session: Session, message: Message) -> bool:
     from .letters import is_true_outcome
 
     return is_true_outcome(session, message)
+
+
+@hookimpl
+def ainbox_tools() -> list[Tool]:
+    from .tools import TOOLS
+
+    return TOOLS

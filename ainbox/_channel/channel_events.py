@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from .._core.notices import Notice
+from .._core.notices import PREVIEW_LENGTH, Notice
 from .._core.text import clip, inert_line, inert_lines
-from .follower import PREVIEW_LENGTH, MailEvent, preview
+from .follower import MailEvent, preview
 
 METHOD = "notifications/claude/channel"
 _LONGEST_VALUE = 1000

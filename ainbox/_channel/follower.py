@@ -16,12 +16,10 @@ from .._api import Mailbox, session_of
 from .._core import caches, lookup, message_files
 from .._core.errors import StorageError
 from .._core.message import Message, is_expired
-from .._core.notices import Notice
+from .._core.notices import PREVIEW_LENGTH, Notice
 from .._extend.lookout import Lookout
 from .arrivals import Arrivals
 from .told import Told
-
-PREVIEW_LENGTH = 280
 
 
 class MailEvent(NamedTuple):

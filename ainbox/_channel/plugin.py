@@ -28,9 +28,9 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_tools() -> list[Tool]:
-    from . import ballot_tools, mail_tools, run_tools
+    from . import mail_tools, run_tools
 
-    return [*mail_tools.TOOLS, *ballot_tools.TOOLS, *run_tools.TOOLS]
+    return [*mail_tools.TOOLS, *run_tools.TOOLS]
 
 
 @hookimpl

@@ -9,7 +9,14 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "batches": ("ainbox._batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
     "ballots": (
         "ainbox._ballots.plugin",
-        ("ainbox_vouch", "ainbox_commands", "ainbox_notices", "ainbox_notice_triggers", "ainbox_checks"),
+        (
+            "ainbox_vouch",
+            "ainbox_commands",
+            "ainbox_notices",
+            "ainbox_notice_triggers",
+            "ainbox_checks",
+            "ainbox_tools",
+        ),
     ),
     "channel": ("ainbox._channel.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_checks")),
     "runs": (

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from .._api import Mailbox
-from .._ballots import api
 from .._extend.tools import BOOLEAN, INTEGER, TEXT, TEXTS, Arguments, Tool, needed, one_of
+from . import api
 
 _KIND = one_of(*api.KIND_NAMES)
 
