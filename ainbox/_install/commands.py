@@ -9,7 +9,6 @@ import click
 from .._cli.invocation import Invocation
 from .._core import extras, installation
 from .._core.text import inert_line
-from .._core.upkeep import Finding
 from . import doctor as examination
 from . import entry, uninstalling
 
@@ -23,38 +22,29 @@ def doctor(context: click.Context, fix: bool) -> None:
     It exits 1 on a fault; a warning does not count.
     """
     invocation: Invocation = context.obj
+    loaded = entry.current_plugins()
     mendings = examination.mend(invocation._mailbox_in(None)) if fix else []
     for finding, failure in mendings:
         if failure:
             invocation.warn(f"Could not fix {finding.check}: {failure}")
-    fixed = [finding for finding, failure in mendings if not failure]
-    findings = examination.examine(invocation._mailbox_in(None))
-    healthy = all(finding.status != "fault" for finding in findings)
+    fixed = [examination.row_of(finding) for finding, failure in mendings if not failure]
+    if entry.current_plugins() == loaded:
+        found = [examination.row_of(finding) for finding in examination.examine(invocation._mailbox_in(None))]
+    else:
+        found = examination.examine_in_new_process(invocation._agent)
+    healthy = all(row["status"] != "fault" for row in found)
     lines = [
-        *(f"fixed    {finding.check}: {finding.message}" for finding in fixed),
-        *(line for finding in findings for line in _lines(finding)),
+        *(f"fixed    {row['check']}: {row['message']}" for row in fixed),
+        *(line for row in found for line in _lines(row)),
     ]
-    invocation.show(
-        "\n".join(map(inert_line, lines)),
-        {"ok": healthy, "findings": list(map(_data, findings)), "fixed": list(map(_data, fixed))},
-    )
+    invocation.show("\n".join(map(inert_line, lines)), {"ok": healthy, "findings": found, "fixed": fixed})
     context.exit(0 if healthy else 1)
 
 
-def _lines(finding: Finding) -> list[str]:
-    remedy = finding.remedy + (" `mailbox doctor --fix` does it." if finding.fix else "")
-    advice = [f"{'':9}{remedy.strip()}"] if remedy and finding.status != "ok" else []
-    return [f"{finding.status:9}{finding.check}: {finding.message}", *advice]
-
-
-def _data(finding: Finding) -> dict[str, object]:
-    return {
-        "check": finding.check,
-        "status": finding.status,
-        "message": finding.message,
-        "remedy": finding.remedy or None,
-        "fixable": finding.fix is not None,
-    }
+def _lines(row: examination.Row) -> list[str]:
+    remedy = (row["remedy"] or "") + " `mailbox doctor --fix` does it." * row["fixable"]
+    advice = [f"{'':9}{remedy.strip()}"] if remedy and row["status"] != "ok" else []
+    return [f"{row['status']:9}{row['check']}: {row['message']}", *advice]
 
 
 @click.command()

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import json
+import subprocess
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
 from .._api import Mailbox
 from .._core.errors import MailboxError
+from .._core.installation import own_command
 from .._core.upkeep import Finding
 from .._extend.manager import DISABLING_VARIABLE, Plugins
 from .asking import Offered, answers
@@ -15,6 +18,26 @@ from .asking import Offered, answers
 class Mending(NamedTuple):
     finding: Finding
     failure: MailboxError | None
+
+
+class Row(TypedDict):
+    """A finding as it is shown."""
+
+    check: str
+    status: str
+    message: str
+    remedy: str | None
+    fixable: bool
+
+
+def row_of(finding: Finding) -> Row:
+    return Row(
+        check=finding.check,
+        status=finding.status,
+        message=finding.message,
+        remedy=finding.remedy or None,
+        fixable=finding.fix is not None,
+    )
 
 
 def fault(check: str, error: MailboxError) -> Finding:
@@ -28,6 +51,19 @@ def examine(mailbox: Mailbox) -> list[Finding]:
     for finding in [*found, *_of_plugins(mailbox._plugins, found)]:
         unique.setdefault(("" if finding.status == "fault" else finding.check, finding.message), finding)
     return list(unique.values())
+
+
+def examine_in_new_process(agent: str | None) -> list[Row]:
+    """After a fix has replaced the plugins, of which this process has loaded the old ones."""
+    command = [*own_command(), "doctor", "--format=json", *([f"--as={agent}"] if agent else [])]
+    done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
+    try:
+        rows: list[Row] = json.loads(done.stdout)["findings"]
+    except (ValueError, KeyError):
+        raise MailboxError(
+            "The plugins were installed again, but not checked", "Run `mailbox doctor`."
+        ) from None
+    return rows
 
 
 def mend(mailbox: Mailbox) -> list[Mending]:

@@ -85,6 +85,7 @@ class PluginSet:
         offline = ["--no-index"] if only_shrinks and not self.staleness() else []
         for name, plugin in list(self.plugins.items()):
             if not self._wheel_of(name):
+                del self.plugins[name]
                 self.add(Package(plugin["spec"], plugin["extras"]), work)
         required = extras.requirements()
         self.extras = {name: required[name] for name in self.extras if name in required}

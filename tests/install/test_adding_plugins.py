@@ -123,7 +123,8 @@ def test_a_missing_extra_names_the_line_that_installs_it(machine, index, zipapp,
 def test_compiled_packages_are_fetched_again_for_another_python(machine, index, zipapp):
     platform = f"linux_{os.uname().machine}"
     machine.install(zipapp, python=program("python3.10"))
-    index.publish("greeter", GREETER, requires=["words"], tag=f"cp310-cp310-{platform}")
+    only_for_3_10 = "import sys; assert sys.version_info < (3, 11)"
+    index.publish("greeter", only_for_3_10, requires=["words"], tag=f"cp310-cp310-{platform}")
     machine.mailbox("plugins", "install", "greeter")
     machine.install(zipapp, python=program("python3.13"))
     assert "compiled code for another Python" in machine.mailbox("doctor", status=1).out
@@ -157,6 +158,14 @@ def test_what_cannot_be_installed_gets_one_line_and_changes_nothing(installed, i
     manifest.write_text(json.dumps({"schema": 2}))
     assert "wanted.json is damaged" in installed.mailbox("doctor", status=1).out
     assert outside(installed) == {"first 1.0"}
+
+
+@pytest.mark.posix
+def test_a_python_without_pip_uses_the_one_that_it_carries(machine, zipapp, tmp_path):
+    machine.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    mailbox = (tmp_path / "env" / "bin" / "python", zipapp)
+    machine.run(*mailbox, "plugins", "install", make_wheel(tmp_path, "greeter", GREETER))
+    assert "Greet." in machine.run(*mailbox, "--help").out
 
 
 @pytest.mark.posix
