@@ -17,6 +17,8 @@ _ainbox_is_ours() {
 
 _ainbox_install() (
     stamped_repo=''
+    # The caller may have set these in its shell only.
+    export AINBOX_INSTALL_DIR AINBOX_ARCHIVE_PATH AINBOX_BASE_URL AINBOX_REPO AINBOX_VERSION AINBOX_PYTHON
     case $1 in ensure-mailbox.sh | */ensure-mailbox.sh) beside=${1%ensure-mailbox.sh}install.sh ;; *) beside='' ;; esac
     if [ -n "${AINBOX_INSTALLERS:-}" ]; then beside=$AINBOX_INSTALLERS/install.sh; fi
     if [ -f "$beside" ]; then exec sh "$beside"; fi

@@ -88,7 +88,8 @@ def test_a_plugin_comes_with_what_it_needs_survives_upgrades_and_goes_again(
     assert outside(installed) == set()
 
 
-def test_the_example_is_built_from_its_folder(installed, tmp_path):
+@pytest.mark.linux
+def test_the_example_is_built_from_its_folder(installed):
     source = shutil.copytree(ROOT / "examples" / "journal-plugin", installed.project / "journal-plugin")
     installed.mailbox(
         "plugins", "install", "./journal-plugin", env={"PIP_FIND_LINKS": ROOT / "build" / "wheels"}

@@ -75,8 +75,8 @@ def test_a_failure_never_ends_the_caller_but_fails_the_script_run_by_itself(mach
 def test_alone_it_fetches_the_installer(machine, server, release):
     machine.add("curl")
     shutil.copy(release / "ensure-mailbox.sh", machine.project)
-    settings = {"AINBOX_BASE_URL": server.offer("/files", release), "AINBOX_INSTALL_DIR": "bin"}
-    result = machine.run("sh", "-c", ". ./ensure-mailbox.sh; cd /; mailbox --version", env=settings)
+    unexported = f"AINBOX_BASE_URL={server.offer('/files', release)}; AINBOX_INSTALL_DIR=bin"
+    result = machine.run("sh", "-c", f"{unexported}; . ./ensure-mailbox.sh; cd /; mailbox --version")
     assert result.out == f"{VERSION}\n"
 
 
