@@ -68,6 +68,27 @@ def bob(agent):
     return agent("bob")
 
 
+@pytest.fixture(scope="session")
+def nats_server(tmp_path_factory):
+    from nats_servers import Server
+
+    with Server(tmp_path_factory.mktemp("nats")) as server:
+        yield server
+
+
+@pytest.fixture
+def nats_team():
+    """A name that no other test has on the server."""
+    return f"t{os.urandom(6).hex()}"
+
+
+@pytest.fixture
+def over_nats(nats_server, nats_team, sandbox, monkeypatch):
+    """Moves every agent of the test to an exchange on NATS, and returns its URL."""
+    monkeypatch.setenv("MAILBOX_SHARED", nats_server.url(nats_team))
+    return nats_server.url(nats_team)
+
+
 @pytest.fixture
 def exchange(home):
     """The folder of pushed mail."""

@@ -7,17 +7,18 @@ from datetime import datetime, timedelta, timezone
 
 import pytest
 
-from ainbox import Mailbox, Message
+from ainbox import InvalidValueError, Mailbox, Message
 from ainbox._api import session_of
 from ainbox._core.waiting import wait_until
 
 MOMENT = datetime(2026, 5, 2, tzinfo=timezone.utc)
 
 
-@pytest.fixture(params=["folder"])
-def open_exchange(tmp_path):
-    """Each call connects anew to the same exchange."""
-    return lambda: session_of(Mailbox(tmp_path, "tester", shared=tmp_path / "shared")).exchange
+@pytest.fixture(params=["folder", "nats"])
+def open_exchange(request, tmp_path):
+    """Each call opens the same exchange anew."""
+    shared = tmp_path / "shared" if request.param == "folder" else request.getfixturevalue("over_nats")
+    return lambda: session_of(Mailbox(tmp_path, "tester", shared=shared)).exchange
 
 
 def message(number, to="bob", **changes):
@@ -72,6 +73,80 @@ def test_what_is_waiting_can_be_seen_without_taking_it(open_exchange):
     assert take(exchange.claims("bob")) == [message(1), message(2)]
     assert list(open_exchange().backlogs()) == ["carol"]
     assert [open_exchange().holds(one) for one in (message(1), message(3, "carol"))] == [False, True]
+
+
+def test_any_name_has_mail_of_its_own(open_exchange):
+    names = ["bob", "Bob", "bob.x", "*", ">", "a b", "=62ob", "設計", "é" * 128, "é" * 127]
+    exchange = open_exchange()
+    exchange.publish([message(number, name) for number, name in enumerate(names)])
+    assert exchange.recipients() == sorted(names)
+    for number, name in enumerate(names):
+        assert take(exchange.claims(name)) == [message(number, name)]
+    assert exchange.recipients() == []
+
+
+def test_the_longest_messages_and_records_fit(open_exchange):
+    exchange, text = open_exchange(), "0123456789abcdeé"[1:] * (10 * 1024 * 64 - 1) + "\n"
+    large = [replace(message(1), body=text), message(2), replace(message(3, expires_at=MOMENT), body=text)]
+    assert exchange.publish(large) == exchange.publish(large[:1]) == []
+    assert exchange.publish([impostor := replace(large[0], body=text[1:])]) == [impostor]
+    assert take(exchange.claims("bob")) + take(exchange.expired_claims()) == large
+    assert exchange.put("things", "k", {"text": text}, replacing=None)
+    assert open_exchange().records("things")[0].value == {"text": text}
+    with pytest.raises(InvalidValueError, match="16 MiB"):
+        exchange.put("things", "other", {"text": 2 * text}, replacing=None)
+
+
+def test_mail_that_is_left_alone_holds_up_no_other(open_exchange):
+    exchange, taken = open_exchange(), []
+    exchange.publish([message(number) for number in range(600)])
+    for claiming in exchange.claims("bob"):
+        with claiming as claim:
+            for parcel in claim.parcels:
+                if parcel.message.sent_at >= message(300).sent_at:
+                    taken.append(parcel.message)
+                    claim.acknowledge(parcel)
+    assert taken == [message(number) for number in range(300, 600)]
+    assert take(exchange.claims("bob")) == [message(number) for number in range(300)]
+
+
+def test_a_claim_that_ends_in_an_error_comes_free(open_exchange):
+    open_exchange().publish([message(1)])
+
+    def fail():
+        for claiming in open_exchange().claims("bob"):
+            with claiming:
+                raise OSError("The disk is full")
+
+    with pytest.raises(OSError, match="full"):
+        fail()
+    assert take(open_exchange().claims("bob")) == [message(1)]
+
+
+def test_racing_claims_hand_out_each_message_once(open_exchange):
+    for_bob = [message(number) for number in range(600)]
+    open_exchange().publish(for_bob)
+    with ThreadPoolExecutor(4) as pool:
+        shares = pool.map(lambda _: take(open_exchange().claims("bob")), range(4))
+    assert sorted((one for share in shares for one in share), key=lambda one: one.sent_at) == for_bob
+
+
+def test_mail_that_comes_back_from_another_exchange_is_delivered_again(open_exchange):
+    exchange = open_exchange()
+    exchange.publish([message(1)])
+    assert take(exchange.claims("bob")) == [message(1)]
+    assert exchange.adopt([message(1)]) == exchange.adopt([message(1)]) == []
+    assert take(exchange.claims("bob")) == [message(1)]
+
+
+def test_a_deleted_record_is_not_listed_and_can_be_made_again(open_exchange):
+    exchange = open_exchange()
+    assert exchange.collections() == []
+    for number in range(3):
+        assert exchange.put("some-things", "k", {"n": number}, replacing=None)
+        assert exchange.collections() == ["some-things"]
+        assert exchange.delete("some-things", exchange.records("some-things")[0])
+        assert exchange.records("some-things") == []
 
 
 def test_a_record_changes_only_from_the_version_that_was_read(open_exchange):

@@ -6,17 +6,21 @@ written raises `UnreachableError`.
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from .errors import InvalidValueError
 from .message import Message
 from .message_files import DamageReport, Stored
 
 if TYPE_CHECKING:
     from .mirror import Mirror
+
+MAX_RECORD = 16 * 1024 * 1024
 
 
 class ExchangeRequest(NamedTuple):
@@ -53,6 +57,13 @@ class Record(NamedTuple):
     version: object
 
 
+def record_bytes(key: str, value: dict[str, Any]) -> bytes:
+    data = json.dumps({"key": key, "value": value}, indent=1).encode() + b"\n"
+    if len(data) > MAX_RECORD:
+        raise InvalidValueError("The record would be longer than 16 MiB", "Shorten its texts.")
+    return data
+
+
 class Exchange(ABC):
     location: str
 
@@ -60,9 +71,6 @@ class Exchange(ABC):
     def mirror(self) -> Mirror | None:
         """None for an exchange that AInbox 0.2 cannot use."""
         return None
-
-    def hurry(self, seconds: float) -> None:  # noqa: B027
-        """From now on wait `seconds` in all for a network, and not at all for one that has just failed."""
 
     @abstractmethod
     def check_writable(self) -> None:

@@ -17,8 +17,8 @@ DamageReport = Callable[[str, str], None]
 
 ID_TAKEN = "a different message already has its id"
 _FIRST_READ = 4096
-_BATCH_MESSAGES = 256
-_BATCH_CHARACTERS = 8 * 1024 * 1024
+BATCH_MESSAGES = 256
+BATCH_CHARACTERS = 8 * 1024 * 1024
 
 
 class Stored(NamedTuple):
@@ -92,7 +92,7 @@ def take_batch(folder: str, names: deque[str], on_damage: DamageReport) -> list[
     """Load from the front of `names` as many as share one fsync of a folder, in bounded memory."""
     batch: list[Stored] = []
     size = 0
-    while names and len(batch) < _BATCH_MESSAGES and size < _BATCH_CHARACTERS:
+    while names and len(batch) < BATCH_MESSAGES and size < BATCH_CHARACTERS:
         if stored := load(os.path.join(folder, names.popleft()), on_damage):
             batch.append(stored)
             size += len(stored.text)

@@ -13,7 +13,7 @@ from .errors import MailboxError, storage_error
 from .exchange import Exchange, ExchangeRequest
 from .message import Message, is_marked
 from .names import safe_name
-from .settings import Settings
+from .settings import Settings, is_url
 from .workspace import Workspace
 
 if TYPE_CHECKING:
@@ -57,10 +57,15 @@ class Session:
 
     @cached_property
     def exchange(self) -> Exchange:
-        location = self.settings.shared_root.value
-        return self._extensions.open_exchange(
-            ExchangeRequest(location, self._shared_cache, self.report_damage)
+        settings = self.settings
+        request = ExchangeRequest(
+            settings.shared_root.value,
+            self._shared_cache,
+            self.report_damage,
+            login=settings.shared_login,
+            from_project=settings.is_root_from_project,
         )
+        return self._extensions.open_exchange(request)
 
     @cached_property
     def keys_folder(self) -> str:
@@ -136,14 +141,16 @@ class Session:
             return
         self.damaged[place] = cause
         with suppress(OSError):
-            state = f"{self.workspace.path} {place} {cause} {os.lstat(place).st_mtime_ns}"
+            changed = 0 if is_url(place) else os.lstat(place).st_mtime_ns
+            state = f"{self.workspace.path} {place} {cause} {changed}"
             folder = self.workspace.cache if self.workspace.exists() else caches.user_cache_folder()
             marker = os.path.join(folder, "reported", caches.short_name(state))
             if os.path.exists(marker):
                 return
             if not self.settings.unasked:  # Nobody may be reading, so the next command warns too.
                 files.replace(marker, b"", durable=False)
-        self.warn(f"Skipped {place}: {cause}. Mend the file, or move it away.")
+        remedy = "Remove it on the server." if is_url(place) else "Mend the file, or move it away."
+        self.warn(f"Skipped {place}: {cause}. {remedy}")
 
     def _shared_cache(self) -> str:
         """One folder for all of the user's workspaces, unless a sandbox keeps us out of it."""

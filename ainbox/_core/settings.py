@@ -14,6 +14,9 @@ from .text import clip, single_line
 
 KEYS = ("agent_id", "shared_mailbox_path", "auto_sync", "encrypt", "require_signed")
 SWITCHES = ("auto_sync", "encrypt", "require_signed")
+NATS_FILE_KEYS = ("nats_credentials", "nats_ca", "nats_cert", "nats_key")
+NATS_KEYS = (*NATS_FILE_KEYS, "nats_replicas", "nats_servers")
+"""They count only in the user's config."""
 _TRUE = ("true", "yes", "on", "1")
 _FALSE = ("false", "no", "off", "0")
 
@@ -29,6 +32,23 @@ _OFF = Setting("false", "default")
 def is_url(location: str) -> bool:
     scheme, separator, _ = location.partition("://")
     return bool(separator) and len(scheme) > 1 and scheme.replace("+", "").isalnum()
+
+
+def split_login(location: str) -> tuple[str, str]:
+    """The location as it may be shown and stored, and what stood before the `@` of a URL."""
+    if not is_url(location):
+        return location, ""
+    scheme, _, rest = location.partition("://")
+    login, _, place = rest.rpartition("@")
+    return f"{scheme}://{place}", login
+
+
+def refuse_login(location: str, source: str) -> None:
+    if split_login(location)[1]:
+        raise InvalidValueError(
+            f"The URL from {source} has a login in it",
+            "Take it out, and use nats_credentials, or MAILBOX_NATS_USER and MAILBOX_NATS_PASSWORD.",
+        )
 
 
 def truth_of(value: str, what: str) -> bool:
@@ -88,10 +108,17 @@ class Settings:
 
     @cached_property
     def shared_root(self) -> Setting:
-        for setting, base in self._shared_root_choices():
-            if setting:
-                return Setting(_located(setting.value, base), setting.source)
-        return Setting(places.global_folder(), "default")
+        """A URL comes without its login."""
+        setting, base = self._chosen_root
+        return Setting(_located(setting.value, base), setting.source)
+
+    @property
+    def shared_login(self) -> str:
+        return split_login(self._chosen_root[0].value)[1]
+
+    @property
+    def is_root_from_project(self) -> bool:
+        return _is_of_project(self.shared_root.source)
 
     @cached_property
     def auto_sync(self) -> Setting:
@@ -130,7 +157,7 @@ class Settings:
     def misspelt_keys(self, path: str) -> Iterator[tuple[str, str]]:
         """Each key of that file that nothing reads, with the one that it resembles."""
         for key in self.config(path):
-            if key not in KEYS and (similar := nearest(key, KEYS)):
+            if key not in KEYS + NATS_KEYS and (similar := nearest(key, KEYS + NATS_KEYS)):
                 yield key, similar[0]
 
     def in_file(self, path: str, key: str) -> Setting | None:
@@ -140,6 +167,15 @@ class Settings:
         if not isinstance(value, str):
             raise InvalidValueError(f"{key} in {path} is a list or a mapping", "Give it a single value.")
         return Setting(checked_value(key, value, path), path)
+
+    @cached_property
+    def _chosen_root(self) -> tuple[Setting, str]:
+        for setting, base in self._shared_root_choices():
+            if setting:
+                if _is_of_project(setting.source):
+                    refuse_login(setting.value, setting.source)
+                return setting, base
+        return Setting(places.global_folder(), "default"), ""
 
     def _shared_root_choices(self) -> Iterator[tuple[Setting | None, str]]:
         key = "shared_mailbox_path"
@@ -167,7 +203,11 @@ def _config_of(workspace: str) -> str:
     return os.path.join(workspace, places.MAILBOX, places.CONFIG)
 
 
+def _is_of_project(source: str) -> bool:
+    return os.path.isabs(source) and not places.is_home(os.path.dirname(os.path.dirname(source)))
+
+
 def _located(location: str, base: str) -> str:
-    return (
-        location if is_url(location) else os.path.normpath(os.path.join(base, os.path.expanduser(location)))
-    )
+    if is_url(location):
+        return split_login(location)[0]
+    return os.path.normpath(os.path.join(base, os.path.expanduser(location)))

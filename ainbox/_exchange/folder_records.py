@@ -9,13 +9,11 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from .._core import caches, files
-from .._core.errors import InvalidValueError
-from .._core.exchange import Exchange, Record
+from .._core.exchange import MAX_RECORD, Exchange, Record, record_bytes
 from .._core.names import safe_name
 from .shared_root import SharedRoot
 
 _LOCKS = 64
-_MAX_RECORD = 16 * 1024 * 1024
 
 
 class FolderRecords(Exchange):
@@ -48,9 +46,7 @@ class FolderRecords(Exchange):
         durable: bool = True,
     ) -> bool:
         path = self._path(collection, key)
-        data = json.dumps({"key": key, "value": value}, indent=1).encode() + b"\n"
-        if len(data) > _MAX_RECORD:
-            raise InvalidValueError("The record would be longer than 16 MiB", "Shorten its texts.")
+        data = record_bytes(key, value)
         with self.root.reaching(), self._lock(path):
             if not _still_is(path, replacing):
                 return False
@@ -95,7 +91,7 @@ def _read(path: str, key: str | None = None) -> Record | None:
     """A record's version is its bytes. One that is damaged can then still be replaced on purpose."""
     try:
         with files.open_regular(path) as stream:
-            data = stream.read(min(os.fstat(stream.fileno()).st_size, _MAX_RECORD))
+            data = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_RECORD))
     except FileNotFoundError:
         return None
     except OSError:

@@ -29,4 +29,6 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         ("ainbox_commands", "ainbox_hosts", "ainbox_user_setup", "ainbox_checks", "ainbox_uninstall"),
     ),
     "crypto": ("ainbox._crypto.plugin", ("ainbox_commands", "ainbox_protection", "ainbox_checks")),
+    "nats-exchange": ("ainbox._nats.plugin", ("ainbox_open_exchange", "ainbox_checks")),
+    "moving": ("ainbox._moving.plugin", ("ainbox_commands",)),
 }

@@ -98,7 +98,7 @@ class Plugins:
             return opened
         raise InvalidValueError(
             f"No plugin opens an exchange at {request.location.partition('://')[0]}://",
-            "Set MAILBOX_SHARED or shared_mailbox_path to a folder.",
+            "Set MAILBOX_SHARED or shared_mailbox_path to a folder, or to nats://HOST:PORT/TEAM.",
         )
 
     def open_protection(self, session: Session) -> Protection:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 import click
 
 from .._api import session_of
@@ -113,7 +115,11 @@ def _collect_what_waits(former: Session) -> None:
 @click.option("-g", "--global", "for_user", is_flag=True, help="With --set: for all of your workspaces.")
 @click.pass_obj
 def config(invocation: Invocation, listing: bool, change: tuple[str, str] | None, for_user: bool) -> None:
-    """Show or change settings: agent_id, shared_mailbox_path, auto_sync, encrypt and require_signed."""
+    """Show or change settings: agent_id, shared_mailbox_path, auto_sync, encrypt and require_signed.
+
+    For an exchange on NATS, with -g: nats_credentials, nats_ca, nats_cert, nats_key, nats_replicas and
+    nats_servers.
+    """
     if change and listing:
         raise UsageError("--list and --set are mutually exclusive", "Give one of them.")
     if change:
@@ -168,12 +174,17 @@ def _list(invocation: Invocation) -> None:
 
 def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: bool) -> None:
     key = folded_key(typed_key)
-    if key not in settings.KEYS:
-        choices = nearest(key, settings.KEYS) or settings.KEYS
+    if key not in settings.KEYS + settings.NATS_KEYS:
+        choices = nearest(key, settings.KEYS + settings.NATS_KEYS) or settings.KEYS
         raise InvalidValueError(f"There is no setting {clip(typed_key)!r}", f"Try {' or '.join(choices)}.")
     value = value.strip() and settings.checked_value(key, valid_unicode(value.strip(), key), "--set")
-    if key == "require_signed" and value and not for_user:
-        raise InvalidValueError("require_signed is the user's setting, and no workspace's", "Add -g.")
+    if key in ("require_signed", *settings.NATS_KEYS) and value and not for_user:
+        raise InvalidValueError(f"{key} is the user's setting, and no workspace's", "Add -g.")
+    settings.refuse_login(value, "--set")
+    if key in settings.NATS_FILE_KEYS and value:
+        value = os.path.abspath(os.path.expanduser(value))
+        if not os.path.isfile(value):  # It is not shown, since it may be the secret itself.
+            raise InvalidValueError(f"The value for {key} names no file", "Give the file's path.")
     workspace = session_of(invocation.mailbox).workspace
     path = places.global_config() if for_user else workspace.config
     if not for_user:
@@ -185,7 +196,7 @@ def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: boo
     )
     updated = session_of(invocation._mailbox_in(workspace.path))
     with updated.carrying_on("Another setting needs mending"):
-        if value and (source := _current(updated)[key].source) != path:
+        if value and key in settings.KEYS and (source := _current(updated)[key].source) != path:
             invocation.warn(f"Here, {key} still comes from {source}.")
         if not for_user:
             presence.announce(updated)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._core import config_file, places
 from .._core.errors import InvalidValueError
 from .._core.names import checked_name, safe_name
-from .._core.settings import Settings, is_url
+from .._core.settings import Settings, is_url, split_login
 from .._core.workspace import Workspace
 
 _KEY = "shared_mailbox_path"
@@ -15,12 +15,15 @@ def root_of(settings: Settings, team: str) -> str:
     """The setting's value: with `~` kept, so that it holds wherever the home folder is mounted."""
     configured = settings.in_file(places.global_config(), _KEY)
     base = configured.value if configured else f"~/{places.MAILBOX}"
+    name = safe_name(checked_name(team, "team name").lower())
     if is_url(base):
-        raise InvalidValueError(
-            "A team is a folder, but the global shared root is a URL",
-            f"Use `mailbox config --set {_KEY} URL`.",
-        )
-    return f"{base.rstrip('/')}/teams/{safe_name(checked_name(team, 'team name').lower())}"
+        if "%" in name or "~" in name or not name[0].isalnum() or len(name) > 64:
+            raise InvalidValueError(
+                "That cannot name a team on a server", "Use up to 64 of a-z, 0-9, - and _."
+            )
+        scheme, _, rest = split_login(base)[0].partition("://")
+        return f"{scheme}://{rest.replace(f'{scheme}://', '').partition('/')[0]}/{name}"
+    return f"{base.rstrip('/')}/teams/{name}"
 
 
 def join(settings: Settings, workspace: str, root: str) -> None:

@@ -1,0 +1,105 @@
+"""For `mailbox doctor`: the connection, the clocks, the replicas and the credentials."""
+
+from __future__ import annotations
+
+import ipaddress
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+
+from .._core import clock
+from .._core.errors import MailboxError
+from .._core.session import Session
+from .._core.upkeep import Finding
+from . import access
+from .exchange import NatsExchange
+from .stream import Answer, Stream
+from .team import Team
+from .wire import api
+
+_TOLERATED_SKEW_SECONDS = 5
+_SAFE_CLUSTER = (2, 10)
+
+
+def findings(session: Session) -> Iterator[Finding]:
+    """An exchange that cannot be used at all is reported by the check that every exchange gets."""
+    with suppress(MailboxError):
+        if isinstance(exchange := session.exchange, NatsExchange):
+            yield from _credentials(exchange.team)
+            yield from _server(exchange.team)
+
+
+def _server(team: Team) -> Iterator[Finding]:
+    version, _ = team.link.server()
+    streams = {stream: stream.ensure() for stream in (team.mail, team.bucket)}
+    before = time.time()
+    team.write_probe()
+    after = time.time()
+    copies = min(info["config"]["num_replicas"] for info in streams.values())
+    message = (
+        f"nats-server {version}, a write takes {(after - before) * 1000:.0f} ms, "
+        f"{streams[team.mail]['state']['messages']} waiting, {copies} {'copy' if copies == 1 else 'copies'}"
+    )
+    yield Finding(check="nats", status="ok", message=message)
+    for stream, info in streams.items():
+        yield from _replicas(stream, info)
+    if copies > 1 and tuple(map(int, version.split(".")[:2])) < _SAFE_CLUSTER:
+        yield _warning(
+            f"replicas on nats-server {version} can drift apart", "Run 2.10 or newer in a cluster."
+        )
+    if probe := team.read_probe():
+        yield _clocks(clock.parse_time(probe.time).timestamp(), before, time.time())
+
+
+def _clocks(stored_at: float, earliest: float, latest: float) -> Finding:
+    """`stored_at` is in whole seconds, by the server's clock."""
+    ahead, behind = earliest - stored_at - 1, stored_at - latest
+    if max(ahead, behind) <= _TOLERATED_SKEW_SECONDS:
+        return Finding(check="clocks", status="ok", message="this machine's agrees with the server's")
+    skew = f"{ahead:.0f} s ahead of" if ahead > 0 else f"{behind:.0f} s behind"
+    return Finding(
+        check="clocks",
+        status="fault",
+        message=f"this machine's is {skew} the server's",
+        remedy="Turn on time synchronisation on both: expiry, deadlines and reservations go by each clock.",
+    )
+
+
+def _replicas(stream: Stream, info: Answer) -> Iterator[Finding]:
+    present, wanted = info["config"]["num_replicas"], access.replicas()
+    if wanted and wanted != present:
+        update = api(f"STREAM.UPDATE.{stream.name}", **{**info["config"], "num_replicas": wanted})
+        yield Finding(
+            check="nats",
+            status="warning",
+            message=f"nats_replicas is {wanted}, but the stream {stream.name} was made with {present}",
+            remedy=f"Run `nats stream edit {stream.name} --replicas {wanted}`, or change the setting.",
+            fix=partial(stream.call, update) if wanted > present else None,
+        )
+    for replica in (info.get("cluster") or {}).get("replicas") or ():
+        if replica.get("offline"):
+            yield _warning(f"the server {replica.get('name')} of {stream.name} is offline", "Start it again.")
+
+
+def _credentials(team: Team) -> Iterator[Finding]:
+    login = team.link.access.login
+    if (login.password or login.token) and not all(map(_is_private, team.link.place.servers)):
+        yield _warning("nats:// does not insist on TLS, so the login can be overheard", "Use tls://.")
+    for path in filter(None, map(access.path_in, ("nats_credentials", "nats_key"))):
+        if sys.platform != "win32" and os.path.isfile(path) and os.stat(path).st_mode & 0o004:
+            yield _warning(f"anyone on this machine may read {path}", "Run `chmod 600` on it.")
+
+
+def _is_private(server: str) -> bool:
+    scheme, _, address = server.partition("://")
+    host = address.rpartition(":")[0].strip("[]")
+    with suppress(ValueError):
+        return scheme == "tls" or host == "localhost" or ipaddress.ip_address(host).is_loopback
+    return False
+
+
+def _warning(message: str, remedy: str) -> Finding:
+    return Finding(check="nats", status="warning", message=message, remedy=remedy)

@@ -1,0 +1,176 @@
+"""One connection for a whole process, made again when it is needed. It runs in the loop's thread."""
+
+from __future__ import annotations
+
+import asyncio
+import itertools
+import logging
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from nats import errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+from . import dialing
+from .access import Access
+from .wire import Packet, Refusal, Request
+
+Listener = Callable[[str | None], None]
+"""Takes the subject of what was heard, or None when something may have been missed."""
+
+# Times the largest reply, this stays far below the 64 MiB at which a server drops a slow reader.
+_IN_FLIGHT = 64
+
+logging.getLogger("nats").addHandler(logging.NullHandler())
+
+
+class _Replies:
+    """What has come back for one call."""
+
+    def __init__(self) -> None:
+        self.packets: deque[Packet] = deque()
+        self.refusal: Refusal | None = None
+        self.is_cut_off = False
+        self.changed = asyncio.Event()
+
+    async def add(self, message: Msg) -> None:
+        self.packets.append(Packet(message.subject, message.data, message.headers or {}, message.reply))
+        self.changed.set()
+
+    async def next(self, seconds: float) -> Packet | None:
+        if not (self.packets or self.refusal or self.is_cut_off):
+            self.changed.clear()
+            timer = asyncio.get_running_loop().call_later(seconds, self.changed.set)
+            await self.changed.wait()
+            timer.cancel()
+        if self.refusal:
+            raise self.refusal
+        return self.packets.popleft() if self.packets else None
+
+
+class Connection:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._options = dialing.options_for(access)
+        self._client: Client | None = None
+        self._connecting = asyncio.Lock()
+        self._inbox = f"ainbox.{access.team}.reply.{os.urandom(9).hex()}"
+        self._numbers = itertools.count()
+        self._calls: dict[str, _Replies] = {}
+        self._listeners: dict[tuple[str, Listener], Subscription | None] = {}
+
+    async def server(self) -> tuple[str, int]:
+        """Its version, and the most bytes that it takes in a message."""
+        client = await self._connected()
+        version = client.connected_server_version
+        return f"{version.major}.{version.minor}.{version.patch}", client.max_payload
+
+    async def ask(self, requests: Sequence[Request], silence: float) -> list[Packet | None]:
+        """None for each that was unanswered when the connection broke, or had been silent for so long."""
+        client = await self._connected()
+        answers: list[Packet | None] = [None] * len(requests)
+        sent = 0
+        with self._call(client) as (number, replies):
+            for answered in range(len(requests)):
+                for subject, data, headers in requests[sent : answered + _IN_FLIGHT]:
+                    await client.publish(
+                        subject, data, f"{self._inbox}.{number}.{sent}", dict(headers) if headers else None
+                    )
+                    sent += 1
+                if (packet := await replies.next(silence)) is None:
+                    self._drop(client)
+                    break
+                answers[int(packet.subject.rpartition(".")[2])] = packet
+        return answers
+
+    async def fetch(self, request: Request, most: int, silence: float) -> tuple[list[Packet], str | None]:
+        """A consumer's messages, and the status that ended them: empty after `most`, None after silence."""
+        client = await self._connected()
+        packets: list[Packet] = []
+        with self._call(client) as (number, replies):
+            inbox = f"{self._inbox}.{number}"
+            subscription = await client.subscribe(inbox, cb=replies.add)
+            await client.publish(request.subject, request.data, inbox)
+            status = ""
+            while len(packets) < most and not status:
+                if (packet := await replies.next(silence)) is None:
+                    self._drop(client)
+                    return packets, None
+                if not (status := packet.status or ""):
+                    packets.append(packet)
+            await subscription.unsubscribe()
+            return packets, status
+        return packets, None
+
+    async def listen(self, subject: str, listener: Listener) -> None:
+        """Makes no connection: the next request does."""
+        self._listeners[subject, listener] = None
+        if self._client:
+            with suppress(errors.Error):
+                await self._subscribe(self._client, subject, listener)
+
+    async def stop_listening(self, subject: str, listener: Listener) -> None:
+        if subscription := self._listeners.pop((subject, listener), None):
+            with suppress(errors.Error):
+                await subscription.unsubscribe()
+
+    async def _connected(self) -> Client:
+        async with self._connecting:
+            if self._client is None:
+                client = self._client = await dialing.dial(self._access, self._options, self._on_trouble)
+                with suppress(errors.Error):  # The request that follows finds that it is closed.
+                    await client.subscribe(f"{self._inbox}.*.*", cb=self._on_reply)
+                    for subject, listener in list(self._listeners):
+                        await self._subscribe(client, subject, listener)
+                        listener(None)
+                return client
+            return self._client
+
+    async def _subscribe(self, client: Client, subject: str, listener: Listener) -> None:
+        async def hear(message: Msg) -> None:
+            listener(message.subject)
+
+        self._listeners[subject, listener] = await client.subscribe(subject, cb=hear)
+
+    async def _on_reply(self, message: Msg) -> None:
+        if replies := self._calls.get(message.subject.split(".")[-2]):
+            await replies.add(message)
+
+    @contextmanager
+    def _call(self, client: Client) -> Iterator[tuple[str, _Replies]]:
+        number = str(next(self._numbers))
+        self._calls[number] = _Replies()
+        try:
+            yield number, self._calls[number]
+        except errors.MaxPayloadError:
+            raise Refusal("its max_payload is too small", "Raise it to the default, 1MB.") from None
+        except (errors.Error, OSError):
+            self._drop(client)
+        finally:
+            del self._calls[number]
+
+    def _on_trouble(self, client: Client, error: Exception | None) -> None:
+        if "permissions violation" in str(error):
+            for replies in self._calls.values():
+                replies.refusal = Refusal(
+                    str(error).removeprefix("nats: "), "Check the team's name, and this user's permissions."
+                )
+                replies.changed.set()
+            self._drop(client, quietly=True)
+        elif not isinstance(error, errors.SlowConsumerError):
+            self._drop(client)
+
+    def _drop(self, client: Client, *, quietly: bool = False) -> None:
+        if client is not self._client:
+            return
+        self._client = None
+        dialing.hang_up(client)
+        for replies in self._calls.values():
+            replies.is_cut_off = True
+            replies.changed.set()
+        for _, listener in () if quietly else self._listeners:
+            listener(None)

@@ -1,0 +1,141 @@
+"""One JetStream stream, made on first use. Every read is answered by its leader, never by a stale replica."""
+
+from __future__ import annotations
+
+import base64
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from .._core.errors import UnreachableError
+from . import access
+from .link import Link
+from .wire import NO_RESPONDERS, Packet, Request, api
+
+Answer = dict[str, Any]
+
+NO_STREAM = 10059
+NO_MESSAGE = 10037
+WRONG_SEQUENCE = (10071, 10164)
+_NAME_TAKEN = 10058
+_NOT_DELETED = (10043, 10057)
+# No leader yet, or the same message is still on its way to the replicas.
+_PASSING = (10008, 10118, 10158)
+_HINTS = {
+    10039: "Enable JetStream for this user's account.",
+    10076: "Start the server with --jetstream.",
+    10074: "Set nats_replicas to 1, or run a cluster.",
+    10005: "Start all of the servers, or lower nats_replicas.",
+}
+DUPLICATE_WINDOW_SECONDS = 120
+
+
+class Entry(NamedTuple):
+    subject: str
+    sequence: int
+    data: bytes
+    headers: Mapping[str, str]
+    time: str = ""
+
+
+class Stream:
+    def __init__(self, link: Link, name: str, config: Answer) -> None:
+        self.link = link
+        self.name = name
+        self._config = {
+            "name": name,
+            "storage": "file",
+            "discard": "new",
+            "allow_direct": False,
+            "duplicate_window": DUPLICATE_WINDOW_SECONDS * 10**9,
+            **config,
+        }
+
+    def call(self, request: Request, *bearable: int) -> Answer:
+        return self.call_all([request], *bearable)[0]
+
+    def call_all(
+        self, requests: Sequence[Request], *bearable: int, on_nobody: Callable[[], object] = lambda: None
+    ) -> list[Answer]:
+        """Each request must be safe to repeat. An error raises, unless its code is among `bearable`."""
+        answers: dict[int, Answer] = {}
+        while len(answers) < len(requests):
+            before = len(answers)
+            for silence in self.link.attempts():
+                open_ones = [number for number in range(len(requests)) if number not in answers]
+                packets = self.link.ask_once([requests[number] for number in open_ones], silence)
+                for number, packet in zip(open_ones, packets, strict=True):
+                    if (answer := self._settled(packet, bearable)) is not None:
+                        answers[number] = answer
+                if len(answers) > before:
+                    break
+                if any(packet and packet.status == NO_RESPONDERS for packet in packets):
+                    on_nobody()
+        return [answers[number] for number in range(len(requests))]
+
+    def store(self, requests: Sequence[Request]) -> list[Answer]:
+        """Publish, and return once the server has stored each, or has found its place taken."""
+        return self.call_all(requests, *WRONG_SEQUENCE, on_nobody=self.ensure)
+
+    def ensure(self) -> Answer:
+        for _ in self.link.attempts():
+            if info := self.info():
+                break
+            config = {**self._config, "num_replicas": access.replicas() or 1}
+            self.call(api(f"STREAM.CREATE.{self.name}", **config), _NAME_TAKEN)
+        return info or {}
+
+    def info(self, **options: Any) -> Answer | None:
+        answer = self.call(api(f"STREAM.INFO.{self.name}", **options), NO_STREAM)
+        return None if "error" in answer else answer
+
+    def subjects(self, pattern: str) -> list[str]:
+        """Those that hold a message."""
+        found: list[str] = []
+        while info := self.info(subjects_filter=pattern, offset=len(found)):
+            page = info["state"].get("subjects") or {}
+            found += page
+            if not page or len(found) >= info.get("total", 0):
+                break
+        return sorted(set(found))
+
+    def last(self, subjects: Sequence[str]) -> list[Entry | None]:
+        requests = [api(f"STREAM.MSG.GET.{self.name}", last_by_subj=subject) for subject in subjects]
+        answers = self.call_all(requests, NO_MESSAGE, NO_STREAM)
+        return [_entry(answer["message"]) if "message" in answer else None for answer in answers]
+
+    def remove(self, sequences: Sequence[int]) -> None:
+        requests = [api(f"STREAM.MSG.DELETE.{self.name}", seq=number, no_erase=True) for number in sequences]
+        self.call_all(requests, NO_MESSAGE, NO_STREAM, *_NOT_DELETED)
+
+    def purge(self, pattern: str) -> None:
+        self.call(api(f"STREAM.PURGE.{self.name}", filter=pattern), NO_STREAM)
+
+    def _settled(self, packet: Packet | None, bearable: Sequence[int]) -> Answer | None:
+        """None if it is worth asking again."""
+        if packet is None or packet.status:
+            return None
+        try:
+            answer: Answer = json.loads(packet.data)
+            error = answer.get("error")
+        except (ValueError, AttributeError):
+            raise self.link.unreachable("something other than JetStream answered") from None
+        if error:
+            if error.get("err_code") in _PASSING:
+                return None
+            if error.get("err_code") not in bearable:
+                raise self._refused(error)
+        cluster = answer.get("cluster") or {}
+        is_leaderless = cluster.get("replicas") and not cluster.get("leader")
+        return None if is_leaderless or (answer.get("duplicate") and not answer.get("seq")) else answer
+
+    def _refused(self, error: Answer) -> UnreachableError:
+        hint = _HINTS.get(error.get("err_code", 0), "Nothing is lost; see the server's log and its limits.")
+        return self.link.unreachable(str(error.get("description")), hint)
+
+
+def _entry(message: Answer) -> Entry:
+    lines = base64.b64decode(message.get("hdrs", "")).decode(errors="replace").split("\r\n")[1:]
+    headers = {name: value.strip() for name, colon, value in (line.partition(":") for line in lines) if colon}
+    data = base64.b64decode(message.get("data", ""))
+    return Entry(message["subject"], message["seq"], data, headers, message["time"])

@@ -1,0 +1,46 @@
+"""What a team has on the server: a work queue for mail, and a key-value bucket. These names are stored."""
+
+from __future__ import annotations
+
+from .link import Link
+from .parts import Parts
+from .stream import Entry, Stream
+from .wire import Request
+
+
+class Team:
+    """Each stream announces what it has stored on a subject for news, which a waiter subscribes to.
+
+    That is a watch without a consumer, of which a work queue allows only one for each recipient.
+    """
+
+    def __init__(self, link: Link) -> None:
+        name = link.place.team
+        self.link = link
+        self.mail_prefix, self.mail_news = f"ainbox.{name}.mail", f"ainbox.{name}.news.mail"
+        self.key_prefix, self.key_news = f"$KV.ainbox_{name}", f"ainbox.{name}.news.records"
+        self.mail = Stream(
+            link, f"ainbox_{name}", {"retention": "workqueue", **_taking(self.mail_prefix, self.mail_news)}
+        )
+        self.bucket = Stream(
+            link,
+            f"KV_ainbox_{name}",
+            {"max_msgs_per_subject": 1, "allow_rollup_hdrs": True, **_taking(self.key_prefix, self.key_news)},
+        )
+        # No collection's token starts with `=` and then a letter past f.
+        owners = {f"{self.mail_prefix}.": self.mail, f"{self.key_prefix}.": self.bucket}
+        self.parts = Parts(self.bucket, f"{self.key_prefix}.=parts", owners)
+        self._probe = f"{self.key_prefix}.=probe"
+
+    def write_probe(self) -> None:
+        self.bucket.store([Request(self._probe, b"{}")])
+
+    def read_probe(self) -> Entry | None:
+        return self.bucket.last([self._probe])[0]
+
+
+def _taking(prefix: str, news: str) -> dict[str, object]:
+    return {
+        "subjects": [f"{prefix}.>"],
+        "republish": {"src": f"{prefix}.>", "dest": f"{news}.>", "headers_only": True},
+    }
