@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 
+from .._core.message import as_announced
 from .._core.notices import PREVIEW_LENGTH, Notice
 from .._core.text import clip, inert_line, inert_lines
 from .follower import MailEvent, preview
@@ -22,7 +23,7 @@ def params(event: MailEvent | Notice, agent: str) -> dict[str, object]:
         meta = {"event": "notice", "id": event.key, "to": agent, "subject": event.summary}
         meta |= {"correlation_id": "", "kind": event.kind, "command": event.command}
     else:
-        message = event.message
+        message = as_announced(event.message)
         content = preview(message)
         meta = {"event": event.step, "id": message.id, "to": message.to, "subject": message.subject}
         meta["correlation_id"] = message.correlation_id or ""

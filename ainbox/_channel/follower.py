@@ -99,14 +99,16 @@ class Follower:
         if stored is None:  # Moved on, or still being written.
             told.forget(step, name)
             return
-        message = stored.message
-        is_own = lookup.owner(self._session, folder, message) == self._session.agent
-        if is_own and not (step == "received" and is_expired(message)):
+        is_own = lookup.owner(self._session, folder, stored.message) == self._session.agent
+        if is_own and not (step == "received" and is_expired(stored.message)):
+            if (shown := self._session.shown(stored)) is None:
+                told.forget(step, name)
+                return
             # Mail can pass through the inbox unseen, and be renamed as it leaves.
             for taken in ("received", "read") if step == "read" else (step,):
                 if told.is_done(taken, stored.name):
                     continue
-                if not teller(MailEvent(taken, message)) and step == "received":
+                if not teller(MailEvent(taken, shown.message)) and step == "received":
                     told.withhold(step, name)
                     return
                 told.finish(taken, stored.name)

@@ -10,7 +10,7 @@ from .._core import clock, message_format, reading, sending, threads
 from .._core.errors import TimedOutError, UsageError
 from .._core.message import summary_json, thread_of
 from .._core.waiting import CalledOffError, check_not_called_off
-from .._extend.tools import INTEGER, NUMBER, TEXT, WAIT_SECONDS, Arguments, Tool, needed
+from .._extend.tools import BOOLEAN, INTEGER, NUMBER, TEXT, WAIT_SECONDS, Arguments, Tool, needed
 
 _LETTER = {"to": TEXT, "subject": TEXT, "body": TEXT, "correlation_id": TEXT}
 
@@ -28,6 +28,7 @@ def _reply(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
         reading.fresh_inbox(session_of(mailbox))
         original = threads.find_any(session_of(mailbox), answered)
         arguments |= {"in_reply_to": original.id, "correlation_id": thread_of(original)}
+        arguments["encrypt"] = original.encrypted
     return _send(mailbox, arguments)
 
 
@@ -46,7 +47,8 @@ def _ask(mailbox: Mailbox, arguments: Arguments) -> str:
     if not question:
         to, subject = needed(arguments, "to", "subject")
         body, thread = arguments.get("body", ""), arguments.get("correlation_id")
-        question = mailbox._put_question(to, subject, body, timeout, thread, None, False).id
+        encrypt = arguments.get("encrypt", False)
+        question = mailbox._put_question(to, subject, body, timeout, thread, None, False, encrypt).id
     elif any(arguments.get(name) for name in _LETTER):
         raise UsageError("`id` resumes a wait and sends nothing", "Give only id and timeout.")
     try:
@@ -77,7 +79,7 @@ TOOLS = [
     Tool(
         "send",
         "Mail agents now (to: a,b or @all). A retry with one send_key sends once.",
-        {**_LETTER, "expires_at": TEXT, "send_key": TEXT},
+        {**_LETTER, "expires_at": TEXT, "send_key": TEXT, "encrypt": BOOLEAN},
         _send,
         required=("to", "subject"),
         commands=("send",),
@@ -109,7 +111,7 @@ TOOLS = [
     Tool(
         "ask",
         f"Send a question, get its answer. After timeout ({WAIT_SECONDS:g} s), resume with id.",
-        {**_LETTER, "timeout": NUMBER, "id": TEXT},
+        {**_LETTER, "encrypt": BOOLEAN, "timeout": NUMBER, "id": TEXT},
         _ask,
         waits=True,
         commands=("ask",),

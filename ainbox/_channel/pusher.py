@@ -115,7 +115,9 @@ class Pusher:
         return True
 
 
-def _identity(mailbox: Mailbox | None) -> tuple[str, str, str] | None:
+def _identity(mailbox: Mailbox | None) -> tuple[object, ...] | None:
+    """What a session settles once, and a running server must not go on with when it changes."""
     if mailbox is None:
         return None
-    return mailbox.workspace, mailbox.agent, session_of(mailbox).settings.shared_root.value
+    session = session_of(mailbox)
+    return mailbox.workspace, mailbox.agent, session.settings.shared_root.value, session.requires_signed

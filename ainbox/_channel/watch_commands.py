@@ -72,12 +72,13 @@ def _data(event: MailEvent | Notice, agent: str) -> dict[str, Any]:
 
 
 def _line(data: dict[str, Any]) -> str:
-    shown = {key: clip(value or "", _SHOWN_LENGTH) for key, value in data.items()}
+    shown = {key: clip(value or "", _SHOWN_LENGTH) for key, value in data.items() if key != "encrypted"}
     if data["event"] == "notice":
         sender = f" from {shown['from']}" if shown["from"] else ""
         return inert_line(f"notice    {shown['kind']}{sender}: {shown['subject']}  [{data['command']}]")
     thread = f"  [{shown['correlation_id']}]" if shown["correlation_id"] else ""
-    route = f"{shown['from']} -> {shown['to']}"
+    findings = ",".join(filter(None, [data.get("signature"), data.get("encrypted") and "encrypted"]))
+    route = f"{findings}  {shown['from']} -> {shown['to']}".lstrip()
     return inert_line(f"{shown['event']:8}  {shown['id']}  {route}: {shown['subject']}{thread}")
 
 
