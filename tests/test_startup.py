@@ -37,6 +37,7 @@ EVERY_COMMAND = """
     _core.installation _core.locks _core.message _core.message_files
     _core.message_format _core.names _core.places _core.presence _core.scalars _core.session
     _core.host_sessions _core.state_files _core.used_workspaces _core.settings _core.text _core.workspace
+    _core.receipts _core.record_updates _core.reminders
     _exchange _exchange.folder _exchange.folder_records _exchange.plugin _exchange.shared_root
     _extend _extend.builtin _extend.discovery _extend.hookspecs _extend.manager _mail _mail.plugin
 """

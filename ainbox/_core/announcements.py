@@ -26,9 +26,9 @@ def render(notices: Sequence[Notice], heading: str, limit: int = LIMIT) -> str:
     lines = [heading, CAUTION]
     room = limit - len(heading) - len(CAUTION) - _ROOM_FOR_THE_REST
     left = list(notices)
-    while left and _size(line := _line(left[0])) < room:
+    while left and size_of(line := _line(left[0])) < room:
         lines.append(line)
-        room -= _size(line) + 1
+        room -= size_of(line) + 1
         del left[0]
     if left:
         lines.append(f"- {count(left)} more; `mailbox list` shows the mail among them.")
@@ -46,6 +46,6 @@ def _line(notice: Notice) -> str:
     return f"- {notice.kind}{sender}: {summary}{preview} -> `{inert_line(clip(notice.command, 400))}`"
 
 
-def _size(line: str) -> int:
+def size_of(line: str) -> int:
     """Hosts count UTF-16 units."""
     return len(line.encode("utf-16-le", "replace")) // 2

@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
-from . import caches, file_events, lookup, presence, pushing, reading, sending, threads
+from . import activity, caches, file_events, lookup, presence, pushing, questions, reading, sending, threads
 from .errors import MailboxError, TimedOutError
 from .inbox import Inbox, Presenter
 from .letter import Letter
 from .message import Message, file_name, thread_of
 from .session import Session
-from .waiting import Found, Watch, check_timeout, wait_until
+from .waiting import Found, Watch, check_timeout
 
 
-def _wait(session: Session, look: Callable[[Inbox], Found | None], timeout: float | None) -> Found | None:
+def _wait(
+    session: Session, what: str, look: Callable[[Inbox], Found | None], timeout: float | None
+) -> Found | None:
     def sync_and_look() -> Found | None:
         pushing.push_if_possible(session)
         return look(reading.fresh_inbox(session))
@@ -26,7 +28,7 @@ def _wait(session: Session, look: Callable[[Inbox], Found | None], timeout: floa
 
     # The inbox is watched too, since a hook or another command may do the pulling.
     watches: list[Watch] = [session.exchange.on_mail, on_inbox]
-    return wait_until(sync_and_look, watches, timeout)
+    return activity.wait_until(session, what, sync_and_look, watches, timeout)
 
 
 def first_unread(session: Session, sender: str | None, thread: str | None, timeout: float | None) -> Message:
@@ -43,7 +45,7 @@ def first_unread(session: Session, sender: str | None, thread: str | None, timeo
                 passed_over.add(name)
         return None
 
-    if message := _wait(session, look, timeout):
+    if message := _wait(session, "mail", look, timeout):
         return message
     raise TimedOutError(f"No matching mail for {session.agent} within {timeout:g} s", "Wait again, or go on.")
 
@@ -68,7 +70,7 @@ def answer_to(session: Session, question: Message, timeout: float | None, presen
     except MailboxError as error:
         if sending.is_queued(session.workspace, question):
             raise type(error)(error.message, f"{error.hint} The question is queued; {resume}") from None
-    answer = _wait(session, _answer_finder(session, question), timeout)
+    answer = _wait(session, "an answer", _answer_finder(session, question), timeout)
     if answer is None:
         timed_out = TimedOutError(f"No answer from {question.to} within {timeout:g} s", resume)
         timed_out.message_id = question.id
@@ -82,7 +84,8 @@ def _answer_finder(session: Session, question: Message) -> Callable[[Inbox], Mes
     searched_stamp = None
 
     def answers_in(folder: str) -> list[Message]:
-        return [m for m in threads.members(session, thread_of(question), (folder,)) if _answers(m, question)]
+        in_thread = threads.members(session, thread_of(question), (folder,))
+        return [message for message in in_thread if questions.answers(message, question.id, question.to)]
 
     def first_answer(_: Inbox) -> Message | None:
         nonlocal searched_stamp
@@ -93,10 +96,3 @@ def _answer_finder(session: Session, question: Message) -> Callable[[Inbox], Mes
         return min(answers, key=file_name, default=None)
 
     return first_answer
-
-
-def _answers(message: Message, question: Message) -> bool:
-    if message.in_reply_to:
-        return message.in_reply_to == question.id
-    # AInbox 0.2 has no `reply`; it answers by sending with the question's id as the correlation id.
-    return message.correlation_id == question.id and message.sender == question.to

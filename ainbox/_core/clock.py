@@ -107,9 +107,12 @@ def moment_past(value: str, what: str) -> datetime:
     return deadline(value, what) if seconds is None else from_epoch(max(0, math.ceil(time.time() - seconds)))
 
 
-def ago(moment: datetime) -> str:
+def elapsed(moment: datetime) -> str:
     seconds = max(0, int((now() - moment).total_seconds()))
-    for unit in "dhm":
-        if seconds >= _UNIT_SECONDS[unit]:
-            return f"{seconds // _UNIT_SECONDS[unit]}{unit} ago"
-    return "just now"
+    unit = next((unit for unit in "dhm" if seconds >= _UNIT_SECONDS[unit]), "s")
+    return f"{seconds // _UNIT_SECONDS[unit]}{unit}"
+
+
+def ago(moment: datetime) -> str:
+    passed = elapsed(moment)
+    return "just now" if passed.endswith("s") else f"{passed} ago"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
-from . import caches, clock, files, message_files, message_format
+from . import caches, clock, files, ids, message_files, message_format, presence, receipts
 from .errors import BusyError
 from .locks import PATIENCE_SECONDS
 from .message import Message, is_expired, is_marked
@@ -15,6 +15,7 @@ from .message_files import ID_TAKEN, Stored
 from .session import Session
 
 Presenter = Callable[[Message], None]
+_RECEIPTS_AT_ONCE = 256
 
 
 class Inbox:
@@ -24,7 +25,12 @@ class Inbox:
         session.check_protection()
         self._session = session
         self._workspace = session.workspace
+        self._stamp = caches.change_stamp(session.workspace.inbox)
         self._index = session.workspace.inbox_by_recipient(session.report_damage)
+        self._taken: set[str] = set()
+        self._without_receipt: list[Message] = []
+        self._receipts_at_once = 1
+        self._report()
 
     def unread(self, *, newest_first: bool = False, thread: str | None = None) -> Iterator[Stored]:
         names = self.names(thread)
@@ -82,9 +88,37 @@ class Inbox:
                     self._session.report_damage(current.place, ID_TAKEN)
                     return message
             files.sync_folder(archive)
+            is_known = self._stamp == caches.change_stamp(self._workspace.inbox)
             files.remove(current.place)
-        self._session.emit("read", [archived])
+            self._stamp = caches.change_stamp(self._workspace.inbox) if is_known else 0
+        self._taken.add(name)
+        self._without_receipt.append(replace(archived, body=""))
+        if len(self._without_receipt) >= self._receipts_at_once:
+            self._report()
+        self._session.emit("read", [archived], with_receipt=False)
         return message
+
+    @contextmanager
+    def taking_many(self) -> Iterator[None]:
+        self._receipts_at_once = _RECEIPTS_AT_ONCE
+        try:
+            yield
+        finally:
+            self._receipts_at_once = 1
+            self._report()
+
+    def _report(self) -> None:
+        """The receipts that are due, and how much is unread. The stamp says when that count held."""
+        read, self._without_receipt = self._without_receipt, []
+        with self._session.aside():
+            receipts.note(self._session, "read", read)
+        size, oldest = self._index.backlogs().get(self._session.agent, (0, None))
+        if self._taken:
+            size = max(0, size - len(self._taken))
+            oldest = ids.time_in(next((name for name in self.names() if name not in self._taken), ""))
+        stamp = 0 if self._index.next_expiry() else self._stamp
+        tally = {"size": size, "oldest": int(oldest.timestamp()) if oldest else 0, "stamp": stamp}
+        presence.note_unread(self._session, tally if self._stamp or size else None)
 
     def expire(self) -> None:
         """An exchange that cannot take the notice leaves the message here, unlisted, for a later command."""

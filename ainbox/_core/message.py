@@ -58,6 +58,10 @@ def is_expired(message: Message) -> bool:
     return expiry is not None and expiry <= clock.now()
 
 
+def is_question(message: Message) -> bool:
+    return message.fields.get("reply_expected") == "true"
+
+
 def is_expiry_notice(message: Message) -> bool:
     return message.to == DEAD_LETTERS and message.fields.get("message_type") == "expired"
 

@@ -23,6 +23,12 @@ def global_config() -> str:
     return os.path.join(global_folder(), CONFIG)
 
 
+def host_name() -> str:
+    if sys.platform == "win32":
+        return os.environ.get("COMPUTERNAME", "")
+    return os.uname().nodename
+
+
 def current_folder() -> str:
     try:
         return os.getcwd()

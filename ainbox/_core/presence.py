@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
-from . import clock, places, used_workspaces
+from . import clock, places, reminders, used_workspaces
 from .errors import InvalidValueError, MailboxError
-from .exchange import Record
-from .names import DEAD_LETTERS, nearest
+from .names import DEAD_LETTERS, is_name, nearest
+from .record_updates import Value, amend, entries
 from .session import Session
 
 _COLLECTION = "agents"
@@ -22,7 +19,6 @@ _REFRESH_SECONDS = 60
 _LIVE_SECONDS = 15 * 60
 _WARN_AGAIN_SECONDS = 24 * 3600
 _PLACES_KEPT = 8
-_PLACE_TYPES = {"host": str, "workspace": str, "project": str, "seen": int, "warned": int}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,38 +31,65 @@ class Agent:
     host: str
 
 
-def _places(record: Record | None) -> list[dict[str, Any]]:
+def records(session: Session) -> dict[str, Value]:
+    found = session.exchange.records(_COLLECTION)
+    return {record.key: record.value for record in found if record.value and is_name(record.key)}
+
+
+def record_of(session: Session, agent: str) -> Value:
+    record = session.exchange.get(_COLLECTION, agent)
+    return (record and record.value) or {}
+
+
+def places_in(value: Value) -> list[Value]:
     """Where the agent has been, the latest first."""
-    listed = record.value.get("places") if record and record.value else None
-    return [
-        place
-        for place in (listed if isinstance(listed, list) else [])
-        if isinstance(place, dict)
-        and all(isinstance(place.get(key), kind) for key, kind in _PLACE_TYPES.items())
-        and 0 <= place["seen"] < 2**35
-    ]
+    return entries(value.get("places"), host=str, workspace=str, project=str, seen=int, warned=int)
 
 
-def _host_name() -> str:
-    if sys.platform == "win32":
-        return os.environ.get("COMPUTERNAME", "")
-    return os.uname().nodename
+def amend_own(session: Session, change: Callable[[Value], Value]) -> None:
+    if session.agent != DEAD_LETTERS:
+        with session.aside():
+            amend(session.exchange, _COLLECTION, session.agent, change)
+
+
+def note_unread(session: Session, tally: Value | None) -> None:
+    """For those who cannot look into this workspace, or no longer."""
+
+    def change(value: Value) -> Value:
+        here = _where(session).items()
+        seen_at = [{**p, "unread": tally} if here <= p.items() else p for p in places_in(value)]
+        return {**value, "places": seen_at} if seen_at else value
+
+    if tally != session.noted_unread:
+        session.noted_unread = tally
+        amend_own(session, change)
+
+
+def _where(session: Session) -> Value:
+    return {"host": places.host_name(), "workspace": session.workspace.path}
 
 
 def announce(session: Session) -> None:
     """Record that the agent is here. That it cannot be recorded never fails a command."""
     used_workspaces.note_use(session)
     if session.agent != DEAD_LETTERS:
-        with suppress(MailboxError, OSError):
+        with session.aside():
             _announce(session)
+        if not session.settings.unasked:  # A server that merely follows the mail shows no activity.
+            reminders.deliver_if_due(session)
 
 
 def _announce(session: Session) -> None:
     now = int(time.time())
     record = session.exchange.get(_COLLECTION, session.agent)
-    seen_at = _places(record)
-    where = {"host": _host_name(), "workspace": session.workspace.path}
+    value = stored = (record and record.value) or {}
+    if "waiters" in value:
+        from .activity import without_dead_waiters
+
+        value = without_dead_waiters(value)
+    seen_at, where = places_in(value), _where(session)
     before = next((place for place in seen_at if where.items() <= place.items()), {"seen": 0, "warned": 0})
+    session.noted_unread = before.get("unread")
     others = [place for place in seen_at if place is not before]
     here = {**before, **where, "project": places.project_of(session.workspace.path), "seen": now}
     rival = next((place for place in others if _is_rival(place, here)), None)
@@ -76,13 +99,15 @@ def _announce(session: Session) -> None:
             f"The name {session.agent!r} is also in use in {rival['workspace']}, so either place may get its "
             "mail. Separate them with `mailbox config --set agent_id NAME` or `mailbox init --team NAME`."
         )
-    elif seen_at and seen_at[0] is before and 0 <= now - before["seen"] < _REFRESH_SECONDS:
+    elif (
+        value == stored and seen_at and seen_at[0] is before and 0 <= now - before["seen"] < _REFRESH_SECONDS
+    ):
         return
-    value = {**((record and record.value) or {}), "places": [here, *others][:_PLACES_KEPT]}
+    value = {**value, "places": [here, *others][:_PLACES_KEPT]}
     session.exchange.put(_COLLECTION, session.agent, value, replacing=record, durable=False)
 
 
-def _is_rival(place: dict[str, Any], here: dict[str, Any]) -> bool:
+def _is_rival(place: Value, here: Value) -> bool:
     # Paths say nothing across machines, where one project may lie anywhere.
     return (
         place["host"] == here["host"]
@@ -95,13 +120,13 @@ def _is_rival(place: dict[str, Any], here: dict[str, Any]) -> bool:
 def known_agents(session: Session) -> list[Agent]:
     agents = [
         Agent(
-            name=record.key,
+            name=name,
             last_seen=clock.from_epoch(place["seen"]),
             workspace=place["workspace"],
             host=place["host"],
         )
-        for record in session.exchange.records(_COLLECTION)
-        for place in _places(record)[:1]
+        for name, value in records(session).items()
+        for place in places_in(value)[:1]
     ]
     return sorted(agents, key=lambda agent: (-agent.last_seen.timestamp(), agent.name))
 

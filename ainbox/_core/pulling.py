@@ -101,4 +101,4 @@ def _expire(session: Session) -> None:
             replaced = expiry.publish_notices(session, claim.parcels)
             for parcel in replaced:
                 claim.acknowledge(parcel)
-        session.emit("expired", (parcel.message for parcel in replaced))
+        session.emit("expired", [parcel.message for parcel in replaced])

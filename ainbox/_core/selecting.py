@@ -39,13 +39,14 @@ def read_matching(session: Session, wanted: Selection, present: Presenter, *, on
     inbox = reading.fresh_inbox(session)
     candidates = inbox.names(wanted.thread)
     count = 0
-    for done, name in enumerate(candidates, 1):
-        stored = inbox.load(name)
-        if stored and wanted.matches(stored.message) and inbox.take(stored, present):
-            count += 1
-            if only_one:
-                break
-        session.progress("Archiving", done, len(candidates))
+    with inbox.taking_many():
+        for done, name in enumerate(candidates, 1):
+            stored = inbox.load(name)
+            if stored and wanted.matches(stored.message) and inbox.take(stored, present):
+                count += 1
+                if only_one:
+                    break
+            session.progress("Archiving", done, len(candidates))
     return count
 
 

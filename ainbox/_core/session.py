@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
-from . import caches, files, installation
+from . import caches, files, installation, receipts
 from .errors import MailboxError, storage_error
 from .exchange import Exchange, ExchangeRequest
 from .message import Message, is_marked
@@ -31,6 +31,8 @@ class Extensions(Protocol):
 
     def vouch_for(self, session: Session, message: Message) -> bool: ...
 
+    def remind(self, session: Session) -> float | None: ...
+
     def has_observers(self) -> bool: ...
 
     def tell_observers(self, event: Event) -> None: ...
@@ -47,6 +49,8 @@ class Session:
         """The cause for each file that was passed over."""
         self.progress: Callable[[str, int, int | None], None] = lambda step, done, total: None
         """Told how far a step that may be long has come. The total is None if it is not known."""
+        self.noted_unread: object = None
+        """What the exchange was last told of this inbox."""
         self._extensions = extensions
         self._failures: dict[str, str] = {}
         self._warned: set[str] = set()
@@ -60,7 +64,7 @@ class Session:
         settings = self.settings
         request = ExchangeRequest(
             settings.shared_root.value,
-            self._shared_cache,
+            self.shared_cache,
             self.report_damage,
             login=settings.shared_login,
             from_project=settings.is_root_from_project,
@@ -109,11 +113,21 @@ class Session:
             self._warned.add(text)
             self.warn(text)
 
-    def emit(self, kind: EventKind, messages: Iterable[Message]) -> None:
+    def remind(self) -> float | None:
+        return self._extensions.remind(self)
+
+    def aside(self) -> AbstractContextManager[None]:
+        """For a receipt or a sign of life. That it cannot be recorded is not even worth a warning."""
+        return suppress(MailboxError, OSError)
+
+    def emit(self, kind: EventKind, messages: Sequence[Message], *, with_receipt: bool = True) -> None:
         """Call this with no lock held, since an observer may use the mailbox itself.
 
         Give messages as they are stored, so that no observer learns what is sealed.
         """
+        if with_receipt and messages:
+            with self.aside():
+                receipts.note(self, kind, messages)
         for message in messages:
             if not self._extensions.has_observers():
                 return
@@ -152,7 +166,7 @@ class Session:
         remedy = "Remove it on the server." if is_url(place) else "Mend the file, or move it away."
         self.warn(f"Skipped {place}: {cause}. {remedy}")
 
-    def _shared_cache(self) -> str:
+    def shared_cache(self) -> str:
         """One folder for all of the user's workspaces, unless a sandbox keeps us out of it."""
         folder = caches.user_cache_folder()
         nearest = folder

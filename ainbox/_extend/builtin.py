@@ -7,6 +7,11 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
     "broadcast": ("ainbox._broadcast.plugin", ("ainbox_commands", "ainbox_audience")),
     "batches": ("ainbox._batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
+    "team": ("ainbox._team.plugin", ("ainbox_commands", "ainbox_tools")),
+    "reservations": (
+        "ainbox._reservations.plugin",
+        ("ainbox_commands", "ainbox_tools", "ainbox_reminder", "ainbox_standing", "ainbox_brief"),
+    ),
     "ballots": (
         "ainbox._ballots.plugin",
         (

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from .._core.protection import Protection
     from .._core.searchable import Source
     from .._core.session import Session
+    from .._core.standing import BriefLine, Task, Wait
     from .._core.upkeep import Finding, Removal
     from .._hosts.host import Host
     from .tools import Tool
@@ -161,3 +162,20 @@ def ainbox_vouch(session: Session, message: Message) -> bool | None:
 
     A lock may be held, so change nothing.
     """
+
+
+@hookspec
+def ainbox_standing(mailbox: Mailbox) -> Iterable[Wait | Task]:
+    """List every agent's waits and unfinished tasks, for `status`, and change nothing. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_brief(mailbox: Mailbox) -> Iterable[BriefLine]:
+    """List what this agent must not forget, the most pressing of each topic first. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_reminder(session: Session) -> float | None:
+    """The agent is active after a time given to `reminders.set_for`. Return the next. Not yet public."""

@@ -121,6 +121,10 @@ class Plugins:
             answer is True for _, answer in self.call("ainbox_vouch", session=session, message=message)
         )
 
+    def remind(self, session: Session) -> float | None:
+        wishes = (moment for _, moment in self.call("ainbox_reminder", session=session))
+        return min((moment for moment in wishes if isinstance(moment, int | float)), default=None)
+
     def has_observers(self) -> bool:
         return any(self._implementing("ainbox_event"))
 

@@ -19,12 +19,13 @@ Around = Callable[[], AbstractContextManager[object]]
 def notices_for(mailbox: Mailbox, *, unread_mail: bool = True, around: Around = nullcontext) -> list[Notice]:
     """Oldest first."""
     return sorted(
-        _answers(mailbox, "ainbox_notices", Notice, unread_mail, around), key=lambda notice: notice.at
+        answers(mailbox, "ainbox_notices", (Notice,), around, unread_mail=unread_mail),
+        key=lambda notice: notice.at,
     )
 
 
 def triggers_for(mailbox: Mailbox, *, unread_mail: bool = True, around: Around = nullcontext) -> Triggers:
-    each = list(_answers(mailbox, "ainbox_notice_triggers", Triggers, unread_mail, around))
+    each = list(answers(mailbox, "ainbox_notice_triggers", (Triggers,), around, unread_mail=unread_mail))
     return Triggers(
         paths=tuple(sorted({path for triggers in each for path in triggers.paths})),
         collections=tuple(sorted({name for triggers in each for name in triggers.collections})),
@@ -32,14 +33,19 @@ def triggers_for(mailbox: Mailbox, *, unread_mail: bool = True, around: Around =
     )
 
 
-def _answers(
-    mailbox: Mailbox, hook: str, expected: type[Answer], unread_mail: bool, around: Around
+def answers(
+    mailbox: Mailbox,
+    hook: str,
+    expected: tuple[type[Answer], ...],
+    around: Around = nullcontext,
+    **arguments: object,
 ) -> Iterator[Answer]:
     plugins = mailbox._plugins
-    for plugin, answers in plugins.call(hook, around, mailbox=mailbox, unread_mail=unread_mail):
+    for plugin, given in plugins.call(hook, around, mailbox=mailbox, **arguments):
         checked = []
         with plugins.guard(plugin):
-            if not all(isinstance(answer, expected) for answer in answers):
-                raise TypeError(f"{hook} gave something other than {expected.__name__} objects")
-            checked = list(answers)
+            if not all(isinstance(answer, expected) for answer in given):
+                kinds = " or ".join(kind.__name__ for kind in expected)
+                raise TypeError(f"{hook} gave something other than {kinds} objects")
+            checked = list(given)
         yield from checked

@@ -1,0 +1,112 @@
+"""Signs of life, kept with an agent's presence: the heartbeats of its waits, and what hooks saw."""
+
+from __future__ import annotations
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Literal
+
+from . import caches, presence, processes, waiting
+from .record_updates import Value, entries
+from .session import Session
+from .waiting import SAFETY_POLL_SECONDS, Found, Watch
+
+BEAT_SECONDS = 15
+SILENT_SECONDS = 3 * BEAT_SECONDS
+HostState = Literal["working", "idle", "ended"]
+_MOST_KEPT = 16
+
+
+def waiters(value: Value) -> list[Value]:
+    return entries(value.get("waiters"), token=str, what=str, since=int, at=int)
+
+
+def host_sessions(value: Value) -> list[Value]:
+    return entries(value.get("sessions"), token=str, state=str, since=int, at=int)
+
+
+def fault_of(waiter: Value) -> str | None:
+    """Why a waiter is not alive, if it is not."""
+    condition = processes.condition(waiter.get("process"))
+    if condition in ("ended", "suspended"):
+        return "was killed" if condition == "ended" else "is suspended"
+    return "has fallen silent" if time.time() - waiter["at"] > SILENT_SECONDS else None
+
+
+def without_dead_waiters(value: Value) -> Value:
+    return _with_list(value, "waiters", [waiter for waiter in waiters(value) if not fault_of(waiter)])
+
+
+@contextmanager
+def heartbeat(session: Session, what: str, detail: Value | None = None) -> Iterator[Callable[[], None]]:
+    """Yields a function to call at least every few seconds. The wait shows from its first call on.
+
+    `what` completes "waiting for"; `detail` is for the feature that waits.
+    """
+    token, since, last = os.urandom(6).hex(), int(time.time()), -math.inf
+
+    def enter(*own: Value) -> None:
+        def change(value: Value) -> Value:
+            others = [waiter for waiter in waiters(value) if waiter["token"] != token]
+            return _with_list(value, "waiters", [*others, *own])
+
+        presence.amend_own(session, change)
+
+    def beat() -> None:
+        nonlocal last
+        if not 0 <= time.time() - last < BEAT_SECONDS:
+            last = time.time()
+            presence.announce(session)
+            process = processes.mark(os.getpid())
+            sign = {"token": token, "what": what, "since": since, "at": int(last), "process": process}
+            enter({**sign, **({"detail": detail} if detail else {})})
+
+    try:
+        yield beat
+    finally:
+        if last > 0:
+            enter()
+
+
+def wait_until(
+    session: Session,
+    what: str,
+    look: Callable[[], Found | None],
+    watches: Iterable[Watch],
+    timeout: float | None,
+    poll: float = SAFETY_POLL_SECONDS,
+    *,
+    detail: Value | None = None,
+) -> Found | None:
+    """`waiting.wait_until`, with a heartbeat for as long as it really has to wait."""
+    with heartbeat(session, what, detail) as beat:
+
+        def look_and_beat() -> Found | None:
+            found = look()
+            if found is None and timeout != 0:
+                beat()
+            return found
+
+        return waiting.wait_until(look_and_beat, watches, timeout, min(poll, BEAT_SECONDS))
+
+
+def note_host(session: Session, host_session: str, state: HostState, process: Value | None) -> None:
+    """`process` is the host's, as `processes.mark` gives it."""
+    token, now = caches.short_name(host_session), int(time.time())
+
+    def change(value: Value) -> Value:
+        known = host_sessions(value)
+        since = next((s["since"] for s in known if (s["token"], s["state"]) == (token, state)), now)
+        others = [sign for sign in known if sign["token"] != token and sign["state"] != "ended"]
+        sign = {"token": token, "state": state, "since": since, "at": now, "process": process}
+        return _with_list(value, "sessions", [*others, sign])
+
+    presence.amend_own(session, change)
+
+
+def _with_list(value: Value, key: str, signs: list[Value]) -> Value:
+    rest = {name: item for name, item in value.items() if name != key}
+    return {**rest, key: signs[-_MOST_KEPT:]} if signs else rest

@@ -1,0 +1,58 @@
+"""Whether a process that a record names still runs, as far as that can be told from here."""
+
+from __future__ import annotations
+
+import os
+import sys
+from functools import cache
+from typing import Any, Literal
+
+from . import places
+
+Condition = Literal["running", "suspended", "ended"]
+
+
+def mark(pid: int) -> dict[str, Any]:
+    """What tells this process from any other, on any machine and at any time."""
+    status = _status(pid)
+    return {"scope": _scope(), "pid": pid, "start": status[19] if status else None}
+
+
+def condition(marked: object) -> Condition | None:
+    """None for a process of another machine or container, and on Windows."""
+    if sys.platform == "win32" or not isinstance(marked, dict) or marked.get("scope") != _scope():
+        return None
+    pid = marked.get("pid")
+    if not isinstance(pid, int) or not 0 < pid < 2**31:
+        return None
+    if status := _status(pid):
+        if status[0] in "ZX" or marked.get("start") != status[19]:
+            return "ended"
+        return "suspended" if status[0] == "T" else "running"
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return "ended"
+    except PermissionError:
+        pass
+    return "running"
+
+
+def _status(pid: int) -> list[str] | None:
+    """On Linux, the fields of `stat` from the state on."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as stream:
+            fields = stream.read().rpartition(b")")[2].decode().split()
+    except (OSError, ValueError):
+        return None
+    return fields if len(fields) > 19 else None
+
+
+@cache
+def _scope() -> str:
+    """Within which a process id means one thing."""
+    try:
+        with open("/proc/sys/kernel/random/boot_id") as stream:
+            return f"{stream.read().strip()} {os.readlink('/proc/self/ns/pid')}"
+    except OSError:
+        return places.host_name()

@@ -1,0 +1,37 @@
+"""A feature's wish to be called when an agent is next active after some time. One small file, if any."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from . import files, state_files
+from .names import safe_name
+from .session import Session
+
+
+def path_of(session: Session) -> str:
+    return os.path.join(session.workspace.state, "reminders", f"{safe_name(session.agent)}.json")
+
+
+def due(session: Session) -> float | None:
+    moment = state_files.load(path_of(session)).get("due")
+    return moment if isinstance(moment, int | float) else None
+
+
+def set_for(session: Session, moment: float) -> None:
+    """The earliest wish counts, and every feature is called then."""
+    if (earlier := due(session)) is None or moment < earlier:
+        session.workspace.create()
+        state_files.update(path_of(session), due=moment)
+
+
+def deliver_if_due(session: Session) -> None:
+    if (moment := due(session)) is not None and moment <= time.time():
+        with session.aside():
+            # Last, so that it stays due where the exchange cannot be written.
+            again = session.remind()
+            if again is not None:
+                state_files.update(path_of(session), due=again)
+            elif due(session) == moment:
+                files.remove(path_of(session))

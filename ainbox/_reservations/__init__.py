@@ -1,0 +1,1 @@
+"""Reservations: agents keep off each other's files."""

@@ -1,0 +1,34 @@
+"""Reservations for the features that present them. Failures are `MailboxError`s."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+
+from .._api import Mailbox, session_of
+from .._core.errors import typed_errors
+from . import checking, record
+from .record import COLLECTION, Reservation
+
+__all__ = ["COLLECTION", "Reservation", "refusal", "release", "reservations"]
+
+
+@typed_errors()
+def reservations(mailbox: Mailbox) -> list[Reservation]:
+    """Those that have not lapsed, in every repository. They change with the records of `COLLECTION`."""
+    return record.held_anywhere(session_of(mailbox))
+
+
+@typed_errors()
+def release(mailbox: Mailbox, repository: str, holder: str, pattern: str) -> Reservation:
+    """One that `reservations` gave, by those three attributes. If it is another agent's, that one is told."""
+    from .releasing import release_exactly
+
+    return release_exactly(session_of(mailbox), repository, holder, pattern)
+
+
+@typed_errors()
+def refusal(mailbox: Mailbox, paths: Iterable[str], is_own: Callable[[Reservation], bool]) -> str | None:
+    """Why the files at these absolute paths must not be edited, and whom to ask. None if they may be."""
+    found = checking.clashes(session_of(mailbox), map(os.path.realpath, paths), is_own)
+    return str(checking.refusal(found)) if found else None

@@ -1,0 +1,80 @@
+"""`reserve`, `release` and `reservations`."""
+
+from __future__ import annotations
+
+import click
+
+from .._api import session_of
+from .._cli.invocation import Invocation
+from .._core import places
+from .._core.errors import UsageError
+from . import checking, record, repositories, reserving, views
+
+
+@click.command()
+@click.argument("patterns", metavar="PATTERN...", nargs=-1, required=True)
+@click.option(
+    "--ttl",
+    default=reserving.DEFAULT_TTL,
+    metavar="TIME",
+    help=f"Lapse this long after you were last active (default {reserving.DEFAULT_TTL}).",
+)
+@click.option("--reason", default="", metavar="TEXT", help="What others are told.")
+@click.option("--shared", is_flag=True, help="Let others reserve the same files with --shared.")
+@click.option(
+    "--wait", type=float, default=0, metavar="SECONDS", help="Wait this long for them to come free."
+)
+@click.pass_obj
+def reserve(
+    invocation: Invocation, patterns: tuple[str, ...], ttl: str, reason: str, shared: bool, wait: float
+) -> None:
+    """Keep other agents off these files, in every worktree of this repository. All or none.
+
+    A pattern is a file, a folder, or a quoted glob with *, ?, ** and {a,b}. Exits 4 if another agent
+    holds one that overlaps.
+    """
+    session, folder = session_of(invocation.mailbox), places.current_folder()
+    taken = reserving.reserve(session, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=wait)
+    invocation.show(views.reserved(taken), [one.json() for one in taken])
+
+
+@click.command()
+@click.argument("patterns", metavar="[PATTERN]...", nargs=-1)
+@click.option("--force", is_flag=True, help="Also those of other agents that overlap. They are told by mail.")
+@click.pass_obj
+def release(invocation: Invocation, patterns: tuple[str, ...], force: bool) -> None:
+    """Give up your reservations within these patterns, or all that you hold in this repository."""
+    from . import releasing
+
+    session = session_of(invocation.mailbox)
+    released = releasing.release(session, patterns, places.current_folder(), force=force)
+    invocation.show(views.released(session.agent, released), [one.json() for one in released])
+
+
+@click.group(invoke_without_command=True)
+@click.option("--all", "everywhere", is_flag=True, help="In every repository that uses this exchange.")
+@click.pass_context
+def reservations(context: click.Context, everywhere: bool) -> None:
+    """List who holds which files in this repository."""
+    if context.invoked_subcommand is None:
+        session = session_of(context.obj.mailbox)
+        repository = repositories.tree_of(session.workspace.path).key
+        held = record.held_anywhere(session) if everywhere else record.held_in(session, repository)
+        context.obj.show(views.listing(held, everywhere=everywhere), [one.json() for one in held])
+
+
+@reservations.command()
+@click.argument("typed", metavar="[FILE]...", nargs=-1)
+@click.option("--staged", is_flag=True, help="The files that git is about to commit.")
+@click.pass_obj
+def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
+    """Exit 4 if another agent holds one of these files. With --staged, it serves as a pre-commit hook."""
+    if not typed and not staged:
+        raise UsageError("There is nothing to check", "Name files, or give --staged.")
+    session, folder = session_of(invocation.mailbox), places.current_folder()
+    tree = repositories.tree_of(session.workspace.path)
+    paths = [repositories.absolute(one, folder, tree) for one in typed]
+    paths += checking.staged_files(folder, tree.top) if staged else []
+    if found := checking.clashes(session, paths, lambda held: held.holder == session.agent):
+        raise checking.refusal(found)
+    invocation.show("No other agent holds these files", {"checked": len(paths)})

@@ -1,0 +1,56 @@
+"""Registers the reservation commands and tool, their renewal, and their part in `status` and `brief`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from .._api import Mailbox, session_of
+from .._extend.hookspecs import Command, hookimpl
+
+if TYPE_CHECKING:
+    from .._core.session import Session
+    from .._core.standing import BriefLine, Wait
+    from .._extend.tools import Tool
+
+_COMMANDS = (
+    ("reserve", "Keep other agents off some files."),
+    ("release", "Give reservations up."),
+    ("reservations", "List who holds which files, or check a commit."),
+)
+
+
+@hookimpl
+def ainbox_commands() -> list[Command]:
+    return [
+        Command(name, summary, f"{__package__}.commands:{name}", section="Team")
+        for name, summary in _COMMANDS
+    ]
+
+
+@hookimpl
+def ainbox_tools() -> list[Tool]:
+    from .tools import TOOL
+
+    return [TOOL]
+
+
+@hookimpl
+def ainbox_reminder(session: Session) -> float | None:
+    from .reserving import renew
+
+    return renew(session)
+
+
+@hookimpl
+def ainbox_standing(mailbox: Mailbox) -> Iterator[Wait]:
+    from .standing import waits
+
+    return waits(session_of(mailbox))
+
+
+@hookimpl
+def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
+    from .standing import brief_lines
+
+    return brief_lines(session_of(mailbox))

@@ -1,0 +1,104 @@
+"""From a path as it was typed to a repository, and to a pattern from that repository's top."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from .._core import places, text
+from .._core.errors import InvalidValueError
+from . import patterns
+
+MOST_PATTERNS = 500
+_LONGEST_PATTERN = 500
+
+
+class Tree(NamedTuple):
+    """A work tree, or a workspace that is in none."""
+
+    top: str
+    project: str
+    """The folder that all worktrees of the repository have in common."""
+
+    @property
+    def key(self) -> str:
+        """Containers that share an exchange often have different projects at one path."""
+        return f"{os.stat(self.project).st_ino} {self.project}"
+
+    def relative(self, path: str) -> str | None:
+        if not os.path.normcase(os.path.join(path, "")).startswith(
+            os.path.normcase(os.path.join(self.top, ""))
+        ):
+            return None
+        return os.path.relpath(path, self.top).replace(os.sep, "/")
+
+
+def tree_of(workspace: str) -> Tree:
+    return Tree(places.work_tree_top(workspace) or workspace, places.project_of(workspace))
+
+
+def trees_around(path: str, own: Tree) -> Iterator[tuple[Tree, str]]:
+    """Each repository that holds `path`, the innermost first, with the path from its top."""
+    trees: dict[str, Tree] = {}
+    folder = path
+    while (top := places.work_tree_top(folder)) and top != os.path.dirname(top):
+        trees.setdefault(places.main_checkout(top), Tree(top, places.main_checkout(top)))
+        folder = os.path.dirname(top)
+    trees.setdefault(own.project, own)
+    if len(trees) == 1 and own.relative(path) is None and (found := places.find_workspace(path)) != path:
+        trees.setdefault(found, Tree(found, found))
+    return ((tree, relative) for tree in trees.values() if (relative := tree.relative(path)))
+
+
+def spelled_out(typed: Iterable[str], folder: str) -> list[str]:
+    found: list[str] = []
+    for one in typed:
+        pattern = text.single_line(one, "pattern")
+        if not pattern.strip() or "\0" in pattern or len(pattern) > _LONGEST_PATTERN:
+            raise InvalidValueError(
+                f"{text.clip(pattern)!r} is no usable pattern",
+                "Give a path such as src/parser.py or 'src/**'.",
+            )
+        is_a_file = os.path.lexists(os.path.join(folder, pattern))
+        found += [pattern] if is_a_file else patterns.alternatives(pattern, MOST_PATTERNS)
+        if len(found) > MOST_PATTERNS:
+            raise too_many()
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def too_many() -> InvalidValueError:
+    return InvalidValueError(
+        f"That is more than {MOST_PATTERNS} patterns", "Name their folder, or quote a wildcard: 'src/*.py'."
+    )
+
+
+def absolute(typed: str, folder: str, own: Tree) -> str:
+    """From `folder`, unless the path's first name exists only at the top. Links are followed."""
+    typed = os.path.expanduser(typed)
+    first = typed.replace(os.sep, "/").partition("/")[0]
+    is_from_top = not os.path.lexists(os.path.join(folder, first)) and os.path.lexists(
+        os.path.join(own.top, first)
+    )
+    return os.path.realpath(os.path.join(own.top if is_from_top else folder, typed))
+
+
+def locate(typed: str, folder: str, own: Tree, *, anywhere: bool = False) -> tuple[Tree, str]:
+    """With `anywhere`, the pattern may be in another repository."""
+    path = absolute(typed, folder, own)
+    around = list(trees_around(path, own))
+    found = [entry for entry in around if entry[0].project == own.project] or (around if anywhere else [])
+    if not found:
+        raise InvalidValueError(
+            f"{text.clip(typed, 200)!r} is outside {own.top}", "Run this in the repository that holds it."
+        )
+    tree, relative = found[0]
+    if relative == ".":
+        return tree, patterns.EVERYTHING
+    is_folder = typed.endswith(("/", os.sep)) or os.path.isdir(path) or _may_become_a_folder(path)
+    return tree, f"{relative}/**" if is_folder and not relative.endswith("**") else relative
+
+
+def _may_become_a_folder(path: str) -> bool:
+    name = os.path.basename(path)
+    return "." not in name and name != "*" and not os.path.lexists(path)

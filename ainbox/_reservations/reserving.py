@@ -1,0 +1,159 @@
+"""Taking reservations, and keeping them up."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from .._core import caches, clock, host_sessions, presence, reminders, text
+from .._core.errors import ConflictError, InvalidValueError, UsageError
+from .._core.session import Session
+from . import patterns, record, repositories, wording
+from .record import Reservation
+
+DEFAULT_TTL = "30m"
+_LONGEST_TTL = 7 * 86400
+_LONGEST_REASON = 500
+_RENEW_SECONDS = 60
+
+
+class HeldError(ConflictError):
+    def __init__(self, obstacles: Sequence[Reservation], start: str = "Nothing was reserved") -> None:
+        held = wording.several([wording.holding(one) for one in obstacles])
+        super().__init__(f"{start}: {held}", wording.way_out(obstacles[0]))
+        self.obstacles = obstacles
+
+
+def obstacles_to(
+    agent: str, wanted: Sequence[str], shared: bool, held: list[Reservation]
+) -> list[Reservation]:
+    return [
+        one
+        for one in held
+        if one.holder != agent
+        and not (shared and one.shared)
+        and any(patterns.overlap(one.pattern, pattern) for pattern in wanted)
+    ]
+
+
+def reserve(
+    session: Session,
+    typed: Iterable[str],
+    folder: str,
+    *,
+    ttl: str = DEFAULT_TTL,
+    reason: str = "",
+    shared: bool = False,
+    wait: float = 0,
+) -> list[Reservation]:
+    """All or none. A pattern that the agent holds already gets the new terms."""
+    tree = repositories.tree_of(session.workspace.path)
+    spelled = repositories.spelled_out(typed, folder)
+    wanted = list(dict.fromkeys(repositories.locate(one, folder, tree)[1] for one in spelled))
+    if not wanted:
+        raise UsageError("There is nothing to reserve", "Give a path such as src/parser.py or 'src/**'.")
+    if any("[" in name and "*" in name for pattern in wanted for name in pattern.split("/")):
+        session.warn("Brackets in a pattern stand for themselves. For a choice, write {a,b}.")
+    take = partial(_take, session, tree.key, wanted, _seconds(ttl), _checked_reason(reason), shared)
+    presence.announce(session)
+    taken = _when_free(session, take, wait, tree.key, wanted, shared) if wait else take()
+    with session.aside():
+        reminders.set_for(session, _renewal_due(taken[0]))
+        record.clear_lapsed(session)
+    return taken
+
+
+def renew(session: Session) -> float | None:
+    """Give what the agent holds its whole time again. Returns when that is next due."""
+
+    def renewed(held: list[Reservation]) -> list[Reservation]:
+        return [
+            replace(one, expires_at=record.expiry_after(one.ttl)) if one.holder == session.agent else one
+            for one in held
+        ]
+
+    own = [one for one in record.held_anywhere(session) if one.holder == session.agent]
+    for repository in {one.repository for one in own}:
+        record.change(session, repository, renewed)
+    return min(map(_renewal_due, own), default=None)
+
+
+def _renewal_due(reservation: Reservation) -> float:
+    return time.time() + min(reservation.ttl / 10, _RENEW_SECONDS)
+
+
+def _take(
+    session: Session, repository: str, wanted: list[str], ttl: int, reason: str, shared: bool
+) -> list[Reservation]:
+    unasked = session.settings.unasked
+    host_session = unasked.host_session if unasked else host_sessions.current()
+    taken: list[Reservation] = []
+
+    def decide(held: list[Reservation]) -> list[Reservation]:
+        if obstacles := obstacles_to(session.agent, wanted, shared, held):
+            raise HeldError(obstacles)
+        own = {one.pattern: one for one in held if one.holder == session.agent}
+        if len({*own, *wanted}) > repositories.MOST_PATTERNS:
+            raise repositories.too_many()
+        taken[:] = [
+            Reservation(
+                repository=repository,
+                pattern=pattern,
+                holder=session.agent,
+                shared=shared,
+                reason=reason or (own[pattern].reason if pattern in own else ""),
+                since=own[pattern].since if pattern in own else clock.now(),
+                expires_at=record.expiry_after(ttl),
+                ttl=ttl,
+                host_session=host_session and caches.short_name(host_session),
+            )
+            for pattern in wanted
+        ]
+        return [*(one for one in held if one.holder != session.agent or one.pattern not in wanted), *taken]
+
+    record.change(session, repository, decide)
+    return taken
+
+
+def _when_free(
+    session: Session,
+    take: partial[list[Reservation]],
+    timeout: float,
+    repository: str,
+    wanted: list[str],
+    shared: bool,
+) -> list[Reservation]:
+    from .._core import activity
+
+    obstacles: list[Reservation] = []
+
+    def attempt() -> list[Reservation] | None:
+        try:
+            return take()
+        except HeldError as refusal:
+            obstacles[:] = refusal.obstacles
+            return None
+
+    detail = {"repository": repository, "patterns": wanted, "shared": shared}
+    watch = partial(session.exchange.on_records, record.COLLECTION)
+    if taken := activity.wait_until(session, "reserved files", attempt, [watch], timeout, detail=detail):
+        return taken
+    raise HeldError(obstacles, f"Nothing was reserved within {timeout:g} s")
+
+
+def _seconds(ttl: str) -> int:
+    seconds = clock.parse_duration(ttl)
+    if seconds is None or not 0 < seconds <= _LONGEST_TTL:
+        raise InvalidValueError(
+            f"The time {text.clip(ttl)!r} is not usable", "Write it like 90s, 30m or 2h; the most is 7d."
+        )
+    return math.ceil(seconds)
+
+
+def _checked_reason(reason: str) -> str:
+    if len(reason) > _LONGEST_REASON:
+        raise InvalidValueError(f"The reason is longer than {_LONGEST_REASON} characters", "Shorten it.")
+    return text.single_line(reason, "reason").strip()

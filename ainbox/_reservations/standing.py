@@ -1,0 +1,54 @@
+"""Reservations in `status` and `brief`."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from .._core import activity, clock, presence
+from .._core.announcements import quoted
+from .._core.session import Session
+from .._core.standing import BriefLine, Wait
+from . import record, repositories, wording
+from .record import Reservation
+from .reserving import obstacles_to
+
+
+def waits(session: Session) -> Iterator[Wait]:
+    """Those of `reserve --wait`."""
+    held = record.held_anywhere(session)
+    for agent, value in presence.records(session).items() if held else ():
+        for waiter in activity.waiters(value):
+            detail = waiter.get("detail")
+            wanted = detail.get("patterns") if isinstance(detail, dict) else None
+            if isinstance(detail, dict) and isinstance(wanted, list) and not activity.fault_of(waiter):
+                there = [one for one in held if one.repository == detail.get("repository")]
+                for one in obstacles_to(agent, list(map(str, wanted)), detail.get("shared") is True, there):
+                    yield Wait(
+                        waiter=agent,
+                        on=one.holder,
+                        kind="reservation",
+                        id=one.pattern,
+                        what=f"the files {quoted(one.pattern, 100)}",
+                        since=clock.from_epoch(waiter["since"]),
+                        command=_force_command(one),
+                    )
+
+
+def brief_lines(session: Session) -> Iterator[BriefLine]:
+    project = repositories.tree_of(session.workspace.path).project
+    held = record.held_anywhere(session)
+    for one in held:
+        if one.holder == session.agent:
+            where = "" if one.project == project else f" in {quoted(one.project, 100)}"
+            reason = f" for {quoted(one.reason, 80)}" if one.reason else ""
+            text = f"you {'share' if one.shared else 'hold'} {quoted(one.pattern, 100)}{where}{reason}"
+            yield BriefLine(topic="reservation", text=f"{text} {wording.until(one)}")
+    for one in held:
+        if one.holder != session.agent and one.project == project:
+            yield BriefLine(topic="reservation", text=wording.holding(one))
+
+
+def _force_command(reservation: Reservation) -> str:
+    return f"mailbox release --force {shlex.quote(os.path.join(reservation.project, reservation.pattern))}"

@@ -1,0 +1,39 @@
+"""Reservations for MCP clients."""
+
+from __future__ import annotations
+
+from .._api import Mailbox, session_of
+from .._extend.tools import BOOLEAN, TEXT, TEXTS, Arguments, Tool, needed, one_of
+
+
+def _run(mailbox: Mailbox, arguments: Arguments) -> str:
+    from . import record, releasing, repositories, reserving, views
+
+    session, action = session_of(mailbox), arguments["action"]
+    tree = repositories.tree_of(mailbox.workspace)
+    if action == "reserve":
+        terms = {key: arguments[key] for key in ("ttl", "reason", "shared") if key in arguments}
+        (paths,) = needed(arguments, "paths")
+        return views.reserved(reserving.reserve(session, paths, tree.top, **terms))
+    if action == "release":
+        force = arguments.get("force", False)
+        released = releasing.release(session, arguments.get("paths", []), tree.top, force=force)
+        return views.released(session.agent, released)
+    return views.listing(record.held_in(session, tree.key))
+
+
+TOOL = Tool(
+    "reservations",
+    "Keep other agents off files. paths: globs from the repo top.",
+    {
+        "action": one_of("reserve", "release", "list"),
+        "paths": TEXTS,
+        "reason": TEXT,
+        "ttl": TEXT,
+        "shared": BOOLEAN,
+        "force": BOOLEAN,
+    },
+    _run,
+    required=("action",),
+    commands=("reserve", "release"),
+)

@@ -1,0 +1,39 @@
+"""Reservations in words. A pattern and a reason are another agent's, so they are quoted."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+
+from .._core import clock
+from .._core.announcements import quoted
+from .._core.text import inert_line
+from .record import Reservation
+
+_MOST_NAMED = 3
+
+
+def until(reservation: Reservation) -> str:
+    return f"until {clock.format_time(reservation.expires_at)}"
+
+
+def holding(reservation: Reservation) -> str:
+    verb = "shares" if reservation.shared else "holds"
+    reason = f" for {quoted(reservation.reason, 200)}" if reservation.reason else ""
+    what = quoted(reservation.pattern, 200) + reason
+    return f"{inert_line(reservation.holder)} {verb} {what} {until(reservation)}"
+
+
+def several(texts: Sequence[str]) -> str:
+    more = [f"and {len(texts) - _MOST_NAMED} more"] if len(texts) > _MOST_NAMED else []
+    return "; ".join([*texts[:_MOST_NAMED], *more])
+
+
+def way_out(reservation: Reservation) -> str:
+    ask = f"Ask with `mailbox ask --to {shlex.quote(reservation.holder)} --subject TEXT --body TEXT`"
+    other = (
+        "join with `mailbox reserve --shared`"
+        if reservation.shared
+        else "`mailbox reserve --wait 90` the path"
+    )
+    return inert_line(f"{ask}, {other}, or work on other files.")

@@ -1,0 +1,54 @@
+"""The team for the features that present it. Failures are `MailboxError`s.
+
+States follow from processes and the clock as well as from records, so whoever shows them live asks again
+every few seconds.
+"""
+
+from __future__ import annotations
+
+from .._api import Mailbox, session_of
+from .._core.errors import typed_errors
+from .._core.message import Message
+from .._core.standing import Task, Wait
+from . import asks, briefing, deliveries, overview
+from .deliveries import Delivery
+from .model import Member, Problem, Status
+from .views import as_json
+
+__all__ = [
+    "Delivery",
+    "Member",
+    "Problem",
+    "Status",
+    "Task",
+    "Wait",
+    "as_json",
+    "brief",
+    "delivery",
+    "status",
+    "step_in",
+]
+
+
+@typed_errors()
+def status(mailbox: Mailbox) -> Status:
+    """It changes nothing. `as_json` makes of it what `mailbox status --format json` prints."""
+    return overview.status(mailbox)
+
+
+@typed_errors()
+def delivery(mailbox: Mailbox, id: str) -> Delivery:
+    """What has become of a message that this agent sent."""
+    return deliveries.trace(session_of(mailbox), id)
+
+
+@typed_errors()
+def brief(mailbox: Mailbox, limit: int = briefing.LIMIT) -> str:
+    """What `mailbox brief` prints. `limit` must leave room for the headings, which take up to 1,200."""
+    return briefing.brief(mailbox, limit).text()
+
+
+@typed_errors()
+def step_in(mailbox: Mailbox, id: str, body: str) -> Message:
+    """Answer the `Wait` of the kind `question` that has this id, in place of the agent who was asked."""
+    return asks.step_in(session_of(mailbox), id, body)

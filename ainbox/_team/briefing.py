@@ -1,0 +1,96 @@
+"""All that an agent needs after losing its context, within a fixed length."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from itertools import chain, zip_longest
+from typing import NamedTuple
+
+from .._api import Mailbox, session_of
+from .._core import reading
+from .._core.announcements import CAUTION, quoted, size_of
+from .._core.standing import BriefLine, Topic
+from .._core.text import inert_line
+from .._extend.notices import answers
+from . import own_lines
+
+LIMIT = 2950
+# For each topic its heading, and the command that shows the rest.
+_TOPICS: dict[Topic, tuple[str, str]] = {
+    "role": ("Team", "mailbox status"),
+    "handoff": ("Handoff", ""),
+    "task": ("Tasks", "mailbox status"),
+    "owed": ("Questions that you owe", "mailbox status"),
+    "awaited": ("You await", "mailbox status"),
+    "vote": ("Votes due", "mailbox status"),
+    "gate": ("Gates", "mailbox list-motions"),
+    "reservation": ("Reservations", "mailbox reservations"),
+    "draft": ("Drafts", ""),
+    "mail": ("Unread mail", "mailbox list"),
+}
+
+
+class Section(NamedTuple):
+    topic: Topic
+    lines: list[BriefLine]
+    more: int
+    """How many things had no room."""
+
+
+class Brief(NamedTuple):
+    agent: str
+    workspace: str
+    sections: list[Section]
+
+    def text(self) -> str:
+        start = f"You are {quoted(self.agent, 128)} in the mailbox of {quoted(self.workspace, 200)}."
+        if not self.sections:
+            return f"{start} Nothing awaits you."
+        return "\n".join([start, CAUTION, *chain.from_iterable(map(_rendered, self.sections))])
+
+
+def brief(mailbox: Mailbox, limit: int = LIMIT) -> Brief:
+    """New mail is pulled, and none is marked as read."""
+    session = session_of(mailbox)
+    inbox = reading.fresh_inbox(session)
+    lines = list(
+        answers(mailbox, "ainbox_brief", (BriefLine,), partial(session.carrying_on, "The brief has gaps"))
+    )
+    with session.carrying_on("The brief has gaps"):
+        lines += [*own_lines.team(session), *own_lines.open_questions(session)]
+    lines += [*own_lines.drafts(session), *own_lines.unread(inbox)]
+    return _fitted(session.agent, mailbox.workspace, lines, limit)
+
+
+def _fitted(agent: str, workspace: str, lines: list[BriefLine], limit: int) -> Brief:
+    """Topics take turns, so that a long one crowds out no other."""
+    by_topic = {topic: own for topic in _TOPICS if (own := [line for line in lines if line.topic == topic])}
+    kept: dict[Topic, list[BriefLine]] = {topic: [] for topic in by_topic}
+
+    def current() -> Brief:
+        sections = [Section(t, kept[t], _count(by_topic[t]) - _count(kept[t])) for t in by_topic]
+        return Brief(agent, workspace, sections)
+
+    room = limit - size_of(current().text())
+    for line in filter(None, chain.from_iterable(zip_longest(*by_topic.values()))):
+        if line.text and (size := size_of(_line(line)) + 1) <= room:
+            kept[line.topic].append(line)
+            room -= size
+    return current()
+
+
+def _count(lines: Iterable[BriefLine]) -> int:
+    return sum(line.count for line in lines)
+
+
+def _line(line: BriefLine) -> str:
+    return inert_line(f"- {line.text}" + (f" -> `{line.command}`" if line.command else ""))
+
+
+def _rendered(section: Section) -> list[str]:
+    heading, command = _TOPICS[section.topic]
+    rest = (
+        [BriefLine(topic=section.topic, text=f"{section.more} more", command=command)] if section.more else []
+    )
+    return [f"{heading}:", *map(_line, [*section.lines, *rest])]

@@ -1,0 +1,84 @@
+"""`status`, `brief`, `resend` and `step-in`."""
+
+from __future__ import annotations
+
+import click
+
+from .._api import session_of
+from .._cli.bodies import body_options, read_body
+from .._cli.invocation import Invocation
+from .._core.message import summary_json
+from .._core.text import inert_line
+
+_OUTCOMES = {
+    "resent": "Sent {id} to {to} again; a workspace that still has it drops the copy",
+    "pushed": "Sent {id} to {to}; it was still queued",
+    "waiting": "{id} is still waiting for {to} in the exchange",
+}
+
+
+@click.command()
+@click.option("--id", "message_id", metavar="ID", help="Instead, what has become of a message that you sent.")
+@click.pass_obj
+def status(invocation: Invocation, message_id: str | None) -> None:
+    """Show each agent's state, who waits on whom, and what needs a person. Looking changes nothing."""
+    from . import views
+
+    mailbox = invocation.mailbox
+    if message_id is None:
+        from . import overview
+
+        team = overview.status(mailbox)
+        invocation.show(views.status_text(team, mailbox.agent), views.as_json(team))
+    else:
+        from . import deliveries
+
+        delivery = deliveries.trace(session_of(mailbox), message_id)
+        invocation.show(views.delivery_text(delivery), views.as_json(delivery))
+
+
+@click.command()
+@click.pass_obj
+def brief(invocation: Invocation) -> None:
+    """Get back your name, team, tasks, open questions, votes, reservations, drafts and unread mail."""
+    from . import briefing
+
+    made = briefing.brief(invocation.mailbox)
+    sections = [
+        {
+            "topic": topic,
+            "lines": [{"text": line.text, "command": line.command} for line in lines],
+            "more": more,
+        }
+        for topic, lines, more in made.sections
+    ]
+    invocation.show(made.text(), {"agent": made.agent, "workspace": made.workspace, "sections": sections})
+
+
+@click.command()
+@click.option(
+    "--id", "ids", multiple=True, required=True, metavar="ID", help="A message of yours. Repeatable."
+)
+@click.pass_obj
+def resend(invocation: Invocation, ids: tuple[str, ...]) -> None:
+    """Send a message again from sent/, under its id. A workspace that still has it drops the copy."""
+    from . import resending
+
+    results = [one._asdict() for one in resending.resend(session_of(invocation.mailbox), ids)]
+    invocation.show(
+        "\n".join(inert_line(_OUTCOMES[one["outcome"]].format(**one)) for one in results), results
+    )
+
+
+@click.command()
+@click.option(
+    "--id", "question_id", required=True, metavar="ID", help="An open question, as `status` names it."
+)
+@body_options
+@click.pass_obj
+def step_in(invocation: Invocation, question_id: str, body: str | None, body_file: str | None) -> None:
+    """Answer, under your own name, a question that was put to another agent. It ends the asker's wait."""
+    from . import asks
+
+    answer = asks.step_in(session_of(invocation.mailbox), question_id, read_body(body, body_file))
+    invocation.show(inert_line(f"Answered {answer.to}'s question {answer.in_reply_to}"), summary_json(answer))

@@ -1,0 +1,157 @@
+"""What has become of a message: from receipts, and from its files where those can be seen from here."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from .._core import clock, ids, lookup, message_files, presence, receipts
+from .._core.errors import NotFoundError
+from .._core.message import Message, file_name, is_expired
+from .._core.record_updates import Value, entries
+from .._core.session import Session
+from .._core.text import clip
+from .._core.workspace import Workspace
+from .states import is_local, is_missing
+
+_CLOCK_SKEW_SECONDS = 3600
+
+
+@dataclass(frozen=True, kw_only=True)
+class Delivery:
+    id: str
+    to: str
+    state: Literal["queued", "waiting", "delivered", "read", "expired", "unknown"]
+    queued_at: datetime | None = None
+    pushed_at: datetime | None = None
+    delivered_at: datetime | None = None
+    read_at: datetime | None = None
+    expired_at: datetime | None = None
+    workspace: str | None = None
+    """The one that pulled it."""
+    lost: bool = False
+    """It was delivered, and has vanished from that workspace unread."""
+
+
+def own_message(session: Session, typed: str) -> message_files.Stored:
+    """As it is stored, sealed or not."""
+    workspace = session.workspace
+    try:
+        found = lookup.find(session, typed, (workspace.outbox, workspace.sent))
+    except NotFoundError as error:
+        hint = (
+            error.hint if "--as" in error.hint else "Give the id that `send` printed, in the same workspace."
+        )
+        raise NotFoundError(f"{session.agent} has sent no message {clip(typed)!r} from here", hint) from None
+    return message_files.load(found.place, message_files.refuse_damage) or own_message(session, typed)
+
+
+def trace(session: Session, typed: str) -> Delivery:
+    try:
+        stored = own_message(session, typed)
+    except NotFoundError:
+        if expired := _expired_in_the_outbox(session, typed.strip()):
+            return expired
+        raise
+    message = stored.message
+    if os.path.dirname(stored.place) != session.workspace.outbox:
+        return _after_the_push(session, message)
+    expired_at = message.expires_at if is_expired(message) else None
+    state: Literal["expired", "queued"] = "expired" if expired_at else "queued"
+    return Delivery(
+        id=message.id, to=message.to, state=state, queued_at=message.sent_at, expired_at=expired_at
+    )
+
+
+def unread_in(session: Session, agent: str, lost_places: list[Value]) -> dict[str, list[str]]:
+    """By sender, the ids that were last heard of as pulled into one of these places."""
+    lost: dict[str, list[str]] = {}
+    settled: set[str] = set()
+    where = {(place["host"], place["workspace"]) for place in lost_places}
+    for entry in receipts.log_of(session.exchange, agent):
+        if entry["step"] in ("received", "read", "resent"):
+            is_there = (str(entry.get("host")), str(entry.get("workspace"))) in where
+            for sender, listed in entry["ids"].items():
+                if is_there and (unsettled := [id for id in listed.split() if id not in settled]):
+                    lost.setdefault(sender, [])[:0] = filter(ids.is_id, unsettled)
+                settled.update(listed.split())
+    return lost
+
+
+def _after_the_push(session: Session, message: Message) -> Delivery:
+    # In the order that mail moves, so that one on its way is seen at some step.
+    is_waiting = session.exchange.holds(message)
+    own = _steps(session, message.sender, message.to, message, ("sent", "expired"))
+    theirs = _steps(session, message.to, message.sender, message, ("received", "read"))
+    receipt = next(iter(entries([theirs.get("received")], host=str, workspace=str)), None)
+    known_places = presence.places_in(presence.record_of(session, message.to))
+    place, copy = _copy_among(message, [*([receipt] if receipt else []), *known_places])
+    read_at = _time(theirs.get("read")) or (copy.read_at if copy else None)
+    is_delivered = bool(receipt or copy)
+    state: Literal["waiting", "delivered", "read", "expired", "unknown"]
+    if read_at:
+        state = "read"
+    elif "expired" in own or (is_expired(message) and (is_waiting or is_delivered)):
+        state = "expired"
+    elif is_waiting or (is_waiting is None and not is_delivered):
+        state = "waiting"
+    else:  # With no receipt, AInbox 0.2 has taken it, or its receipts have been cleared.
+        state = "unknown" if is_expired(message) else "delivered"
+    return Delivery(
+        id=message.id,
+        to=message.to,
+        state=state,
+        queued_at=message.sent_at,
+        pushed_at=_time(own.get("sent")),
+        delivered_at=_time(receipt) or (copy.received_at if copy else None),
+        read_at=read_at,
+        expired_at=message.expires_at if state == "expired" else None,
+        workspace=(place or receipt or {}).get("workspace"),
+        lost=state == "delivered" and not copy and bool(receipt and _has_vanished(message, receipt)),
+    )
+
+
+def _steps(
+    session: Session, owner: str, other: str, message: Message, steps: Iterable[str]
+) -> dict[str, Value]:
+    """The latest receipt for each."""
+    found: dict[str, Value] = {}
+    for entry in receipts.log_of(session.exchange, owner, message.sent_at.timestamp() - _CLOCK_SKEW_SECONDS):
+        if entry["step"] in steps and f" {message.id} " in f" {entry['ids'].get(other, '')} ":
+            found.setdefault(entry["step"], entry)
+    return found
+
+
+def _paths(message: Message, place: Value) -> list[str]:
+    workspace = Workspace(place["workspace"])
+    return [os.path.join(folder, file_name(message)) for folder in (workspace.inbox, workspace.archive)]
+
+
+def _copy_among(message: Message, candidates: list[Value]) -> tuple[Value | None, Message | None]:
+    for place in filter(is_local, candidates):
+        for path in _paths(message, place):
+            with suppress(ValueError):
+                if stored := message_files.load(path, message_files.ignore_damage, header_only=True):
+                    return place, stored.message
+    return None, None
+
+
+def _has_vanished(message: Message, place: Value) -> bool:
+    return is_local(place) and all(map(is_missing, _paths(message, place)))
+
+
+def _expired_in_the_outbox(session: Session, start: str) -> Delivery | None:
+    """Its file is gone, since it never got as far as `sent/`."""
+    for entry in receipts.log_of(session.exchange, session.agent):
+        for to, listed in entry["ids"].items() if entry["step"] == "expired" else ():
+            if found := next((id for id in listed.split() if id.startswith(start)), None):
+                return Delivery(id=found, to=to, state="expired", expired_at=_time(entry))
+    return None
+
+
+def _time(entry: Value | None) -> datetime | None:
+    return clock.from_epoch(entry["at"]) if entry else None

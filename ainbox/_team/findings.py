@@ -1,0 +1,132 @@
+"""What will not mend itself, each with the command that would."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
+from graphlib import CycleError, TopologicalSorter
+from itertools import pairwise
+
+from .._core import clock, names, presence
+from .._core.announcements import quoted
+from .._core.exchange import Backlog
+from .._core.record_updates import Value
+from .._core.session import Session
+from .._core.standing import Wait
+from .._core.workspace import Workspace
+from . import inboxes, states
+from .model import Member, Problem
+
+_UNREAD_TOO_LONG = timedelta(minutes=15)
+_MOST_CIRCLES = 10
+_MOST_IDS = 50
+
+
+def circles(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Problem]:
+    """Each is reported with the wait to end, and the next is looked for as if that had been done."""
+    graph: dict[str, dict[str, Wait]] = {}
+    for wait in waits:
+        if members[wait.waiter].state != "gone":
+            graph.setdefault(wait.waiter, {}).setdefault(wait.on, wait)
+    for _ in range(_MOST_CIRCLES):
+        try:
+            TopologicalSorter(graph).prepare()
+            return
+        except CycleError as error:
+            steps = [graph[waiter][on] for waiter, on in pairwise(reversed(error.args[1]))]
+        # Answering a question takes nothing from anyone.
+        weakest = min(steps, key=lambda wait: (not wait.kind.endswith("question"), wait.since))
+        del graph[weakest.waiter][weakest.on]
+        start = steps.index(weakest)
+        steps = steps[start:] + steps[:start]
+        told = "; ".join(f"{wait.waiter} waits on {wait.on} for {wait.what}" for wait in steps)
+        yield Problem(
+            kind="circle",
+            agents=tuple(wait.waiter for wait in steps),
+            summary=f"A circle of waits: {told}",
+            command=weakest.command,
+        )
+
+
+def waits_on_the_gone(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Problem]:
+    needs = [(wait.waiter, wait.on, wait.what, wait.command) for wait in waits]
+    needs += [
+        (task.given_by, task.owner, f"the task {quoted(task.summary, 100)}", task.command)
+        for member in members.values()
+        for task in member.tasks
+    ]
+    gone = {name for name, member in members.items() if member.state == "gone"}
+    for waiter, on, what, command in needs:
+        if on in gone and waiter not in gone:
+            summary = f"{waiter} waits on {on} for {what}, but {on} is gone: {members[on].why}"
+            yield Problem(kind="gone", agents=(waiter, on), summary=summary, command=command)
+
+
+def lost_mail(session: Session, records: Mapping[str, Value]) -> Iterator[Problem]:
+    for agent, record in records.items():
+        if emptied := list(filter(_has_lost_mail, presence.places_in(record))):
+            from .deliveries import unread_in
+
+            for sender, ids in unread_in(session, agent, emptied).items():
+                options = "".join(f" --id {id}" for id in ids[:_MOST_IDS])
+                yield Problem(
+                    kind="lost",
+                    agents=(sender, agent),
+                    summary=f"{_messages(len(ids))} from {sender} lay unread in a workspace of {agent} "
+                    "that has been removed",
+                    command=_run_as(sender, records.get(sender, {}), f"resend{options}"),
+                )
+
+
+def uncollected_mail(members: Mapping[str, Member], records: Mapping[str, Value]) -> Iterator[Problem]:
+    for name, member in members.items():
+        oldest = member.oldest_unread
+        if not member.unread:
+            continue
+        if member.state == "gone":
+            cause = f"{name} is gone. Start it again, or read in its place"
+        elif member.last_seen is None:
+            similar = names.nearest(name, records)
+            guess = f" (was {similar[0]} meant?)" if similar else ""
+            cause = f"nobody has used that name{guess}. Start that agent, or read in its place"
+        elif oldest and clock.now() - oldest > _UNREAD_TOO_LONG:
+            cause = f"the oldest was sent {clock.ago(oldest)}. Tell {name} to read, or do so in its place"
+        else:
+            continue
+        yield Problem(
+            kind="uncollected",
+            agents=(name,),
+            summary=f"{_messages(member.unread)} for {name} unread: {cause}",
+            command=_run_as(name, records.get(name, {}), "read --all"),
+        )
+
+
+def dead_letters(waiting: Backlog) -> Iterator[Problem]:
+    if waiting.size:
+        yield Problem(
+            kind="uncollected",
+            agents=(),
+            summary=f"{_messages(waiting.size)} expired unread, and went to {names.DEAD_LETTERS}",
+            command=_run_as(names.DEAD_LETTERS, {}, "read --all"),
+        )
+
+
+def _has_lost_mail(place: Value) -> bool:
+    return bool(
+        inboxes.reported(place).size
+        and states.is_local(place)
+        and states.is_missing(Workspace(place["workspace"]).inbox)
+    )
+
+
+def _run_as(agent: str, record: Value, arguments: str) -> str:
+    there = [
+        p["workspace"] for p in presence.places_in(record) if states.is_local(p) and not states.is_removed(p)
+    ]
+    line = f"mailbox {arguments} --as {shlex.quote(agent)}"
+    return f"cd {shlex.quote(there[0])} && {line}" if there else line
+
+
+def _messages(count: int) -> str:
+    return f"{count} message{'s' * (count != 1)}"

@@ -1,0 +1,48 @@
+"""How much mail lies unread in other agents' workspaces. Nothing is written there."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from .._core import caches, clock, message_files
+from .._core.exchange import Backlog
+from .._core.folder_index import FolderIndex
+from .._core.record_updates import Value, entries
+from .._core.session import Session
+from .._core.workspace import Workspace
+from .states import is_local
+
+EMPTY = Backlog(0, None)
+
+
+def reported(place: Value) -> Backlog:
+    """What the agent counted when it last looked."""
+    for tally in entries([place.get("unread")], size=int, oldest=int):
+        return Backlog(tally["size"], clock.from_epoch(tally["oldest"]) if tally["oldest"] else None)
+    return EMPTY
+
+
+class Inboxes:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._counted: dict[str, dict[str, Backlog]] = {}
+
+    def unread(self, agent: str, place: Value) -> Backlog:
+        """The agent's own count, unless the folder can be seen from here and has changed since."""
+        with suppress(OSError, ValueError):
+            if is_local(place):
+                folder = Workspace(place["workspace"]).inbox
+                stamp, tally = caches.change_stamp(folder), place.get("unread")
+                if not stamp:
+                    return EMPTY
+                if not isinstance(tally, dict) or tally.get("stamp") != stamp:
+                    return self._count(folder).get(agent, EMPTY)
+        return reported(place)
+
+    def _count(self, folder: str) -> dict[str, Backlog]:
+        if folder not in self._counted:
+            cache = os.path.join(self._session.shared_cache(), f"inbox-{caches.short_name(folder)}")
+            index = FolderIndex(folder, cache, lambda message: message.to, message_files.ignore_damage)
+            self._counted[folder] = index.backlogs()
+        return self._counted[folder]

@@ -1,0 +1,49 @@
+"""The status of a team, as values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from .._core.standing import Task, Wait
+from .states import State
+
+
+@dataclass(frozen=True, kw_only=True)
+class Member:
+    name: str
+    state: State
+    why: str
+    """What the state is judged by, in a few words."""
+    since: datetime | None
+    last_seen: datetime | None
+    workspace: str | None
+    host: str | None
+    unread: int
+    """In the exchange and in its inboxes together."""
+    uncollected: int
+    """Of those, still in the exchange."""
+    oldest_unread: datetime | None
+    tasks: tuple[Task, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """Something that will not mend itself. `summary` may hold agents' words."""
+
+    kind: Literal["circle", "gone", "lost", "uncollected"]
+    agents: tuple[str, ...]
+    """In a circle, each waits on the next."""
+    summary: str
+    command: str
+    """A shell line that resolves it. Words in capitals are to be filled in."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status:
+    agents: tuple[Member, ...]
+    """By name."""
+    waits: tuple[Wait, ...]
+    """The longest first."""
+    findings: tuple[Problem, ...]

@@ -1,0 +1,68 @@
+"""Putting the status together. Nothing is changed, not even the presence of whoever looks."""
+
+from __future__ import annotations
+
+from datetime import datetime
+
+from .._api import Mailbox, session_of
+from .._core import clock, names, presence
+from .._core.exchange import Backlog
+from .._core.record_updates import Value
+from .._core.standing import Task, Wait
+from .._extend.notices import answers
+from . import asks, findings, states
+from .inboxes import EMPTY, Inboxes
+from .model import Member, Status
+
+
+def status(mailbox: Mailbox) -> Status:
+    session = session_of(mailbox)
+    records = presence.records(session)
+    backlogs = session.exchange.backlogs() or {}
+    described = [*asks.waits(session), *answers(mailbox, "ainbox_standing", (Wait, Task))]
+    waits = sorted(
+        (one for one in described if isinstance(one, Wait) and one.waiter != one.on),
+        key=lambda one: one.since,
+    )
+    tasks: dict[str, list[Task]] = {}
+    for one in described:
+        if isinstance(one, Task):
+            tasks.setdefault(one.owner, []).append(one)
+    named = {*records, *backlogs, *tasks, *(name for one in waits for name in (one.waiter, one.on))}
+    inboxes = Inboxes(session)
+    members = {
+        name: _member(name, records.get(name, {}), backlogs.get(name, EMPTY), tasks.get(name, []), inboxes)
+        for name in sorted(named - {names.DEAD_LETTERS})
+    }
+    problems = [
+        *findings.circles(waits, members),
+        *findings.waits_on_the_gone(waits, members),
+        *findings.lost_mail(session, records),
+        *findings.uncollected_mail(members, records),
+        *findings.dead_letters(backlogs.get(names.DEAD_LETTERS, EMPTY)),
+    ]
+    return Status(agents=tuple(members.values()), waits=tuple(waits), findings=tuple(problems))
+
+
+def _member(name: str, record: Value, waiting: Backlog, tasks: list[Task], inboxes: Inboxes) -> Member:
+    seen_at = presence.places_in(record)
+    latest = seen_at[0] if seen_at else {}
+    sign = states.state_of(record)
+    mail = [waiting, *(inboxes.unread(name, place) for place in seen_at)]
+    return Member(
+        name=name,
+        state=sign.state,
+        why=sign.why,
+        since=_time(sign.since),
+        last_seen=_time(latest.get("seen")),
+        workspace=latest.get("workspace"),
+        host=latest.get("host"),
+        unread=sum(part.size for part in mail),
+        uncollected=waiting.size,
+        oldest_unread=min((part.oldest for part in mail if part.size and part.oldest), default=None),
+        tasks=tuple(tasks),
+    )
+
+
+def _time(seconds: int | None) -> datetime | None:
+    return None if seconds is None else clock.from_epoch(seconds)

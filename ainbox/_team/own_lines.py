@@ -1,0 +1,73 @@
+"""The lines of the brief that come from mail and presence."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+
+from .._core import caches, clock, files, presence, questions
+from .._core.announcements import quoted
+from .._core.inbox import Inbox
+from .._core.session import Session
+from .._core.standing import BriefLine
+from . import asks, states
+
+_MOST_LINES = 20
+_MOST_AGENTS = 10
+
+
+def team(session: Session) -> Iterator[BriefLine]:
+    parent, name = os.path.split(session.settings.shared_root.value)
+    if os.path.basename(parent) == "teams":
+        from urllib.parse import unquote
+
+        yield BriefLine(topic="role", text=f"you are in the team {quoted(unquote(name), 128)}")
+    signs = {name: states.state_of(value) for name, value in presence.records(session).items()}
+    signs.pop(session.agent, None)
+    order = sorted(
+        signs, key=lambda name: (signs[name].state in ("gone", "unknown"), -(signs[name].since or 0))
+    )
+    listed = [
+        quoted(name, 60) + ("" if signs[name].state == "unknown" else f" ({signs[name].state})")
+        for name in order[:_MOST_AGENTS]
+    ]
+    if listed:
+        more = f" and {len(order) - len(listed)} more" if len(order) > len(listed) else ""
+        yield BriefLine(topic="role", text=f"other agents: {', '.join(listed)}{more}")
+
+
+def open_questions(session: Session) -> Iterator[BriefLine]:
+    unanswered = questions.unanswered(session.exchange)
+    owed = [one for one in unanswered if one.to == session.agent]
+    awaited = [one for one in unanswered if one.asker == session.agent]
+    for one in owed[:_MOST_LINES]:
+        text = f"{quoted(one.asker, 128)} asked {clock.ago(one.asked_at)}: {asks.described(session, one)}"
+        yield BriefLine(topic="owed", text=text, command=f"mailbox reply --id {one.id} --body ANSWER")
+    for one in awaited[:_MOST_LINES]:
+        text = f"you asked {quoted(one.to, 128)} {clock.ago(one.asked_at)}: {asks.described(session, one)}"
+        yield BriefLine(topic="awaited", text=text, command=f"mailbox ask --id {one.id}")
+    if rest := len(owed[_MOST_LINES:]):
+        yield BriefLine(topic="owed", text="", count=rest)
+    if rest := len(awaited[_MOST_LINES:]):
+        yield BriefLine(topic="awaited", text="", count=rest)
+
+
+def drafts(session: Session) -> Iterator[BriefLine]:
+    """The latest changed first."""
+    folder = session.workspace.draft
+    names = [name for name in files.list_folder(folder) if not name.startswith(".")]
+    for name in sorted(names, key=lambda name: -caches.change_stamp(os.path.join(folder, name))):
+        path = os.path.relpath(os.path.join(folder, name), session.workspace.path)
+        yield BriefLine(topic="draft", text=quoted(path, 200))
+
+
+def unread(inbox: Inbox) -> Iterator[BriefLine]:
+    """The newest first."""
+    names = inbox.names()
+    for name in reversed(names[-_MOST_LINES:]):
+        if stored := inbox.load(name, header_only=True):
+            message = stored.message
+            text = f"from {quoted(message.sender, 128)}: {quoted(message.subject, 100)}"
+            yield BriefLine(topic="mail", text=text, command=f"mailbox read --id {message.id}")
+    if rest := len(names[:-_MOST_LINES]):
+        yield BriefLine(topic="mail", text="", count=rest)

@@ -1,0 +1,52 @@
+"""Sending again what is in `sent/`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from .._core import presence, pushing, receipts
+from .._core.errors import ConflictError
+from .._core.message import Message, is_expired
+from .._core.message_files import ID_TAKEN
+from .._core.session import Session
+from .deliveries import own_message
+
+
+class Resent(NamedTuple):
+    id: str
+    to: str
+    outcome: Literal["resent", "pushed", "waiting"]
+
+
+def resend(session: Session, typed_ids: Iterable[str]) -> list[Resent]:
+    """Each goes as it was, with its id and signature, so a workspace that still has it drops the copy."""
+    found = {stored.message.id: stored for stored in (own_message(session, typed) for typed in typed_ids)}
+    for stored in found.values():
+        if is_expired(stored.message):
+            raise ConflictError(
+                f"Message {stored.message.id} has expired, so nothing was sent",
+                f"`mailbox send --now --draft {stored.place} --expires-at 1h` sends its text as a new one.",
+            )
+    presence.announce(session)
+    queued = {id for id, stored in found.items() if os.path.dirname(stored.place) == session.workspace.outbox}
+    if queued:
+        pushing.push(session)
+    return [
+        Resent(id, stored.message.to, "pushed" if id in queued else _publish_again(session, stored.message))
+        for id, stored in found.items()
+    ]
+
+
+def _publish_again(session: Session, message: Message) -> Literal["resent", "waiting"]:
+    if session.exchange.holds(message):
+        return "waiting"
+    # Before it, so that the log has the steps in their order.
+    with session.aside():
+        receipts.note(session, "resent", [message])
+    if session.exchange.adopt([message]):
+        raise ConflictError(f"Cannot send {message.id} again: {ID_TAKEN}", "Send its text as a new message.")
+    with session.aside():
+        receipts.note(session, "sent", [message])
+    return "resent"

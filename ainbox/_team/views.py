@@ -1,0 +1,73 @@
+"""The status and a delivery, as text and as JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import is_dataclass
+from datetime import datetime
+from typing import TYPE_CHECKING
+
+from .._core import clock
+from .._core.announcements import quoted
+from .._core.text import inert_line
+from .model import Member, Status
+
+if TYPE_CHECKING:
+    from .deliveries import Delivery
+
+_WIDEST_NAME = 32
+_DELIVERY_STATES = {
+    "queued": "queued; `mailbox sync` delivers it",
+    "waiting": "waiting in the exchange",
+    "delivered": "delivered, and not known to be read",
+    "read": "read",
+    "expired": "expired unread; its text goes to the mail of `dlq`",
+    "unknown": "unknown; it has left the exchange with no receipt, either pulled or expired",
+}
+
+
+def as_json(value: object) -> object:
+    if isinstance(value, datetime):
+        return clock.format_time(value)
+    if isinstance(value, tuple):
+        return list(map(as_json, value))
+    return {key: as_json(item) for key, item in vars(value).items()} if is_dataclass(value) else value
+
+
+def status_text(status: Status, viewer: str) -> str:
+    if not status.agents and not status.findings:
+        return "No agents are known yet"
+    lines = list(_table(status.agents, viewer))
+    if status.waits:
+        lines += ["", "Waits:"]
+        lines += [f"  {w.waiter} on {w.on}, {clock.elapsed(w.since)}: {w.what}" for w in status.waits]
+    if status.findings:
+        lines += ["", "Needs you:"]
+        lines += [line for p in status.findings for line in (f"  {p.summary}.", f"    $ {p.command}")]
+    return "\n".join(map(inert_line, lines))
+
+
+def delivery_text(delivery: Delivery) -> str:
+    lost = f"lost; it vanished unread from the workspace that pulled it. `mailbox resend --id {delivery.id}`"
+    state = f"{lost} sends it again" if delivery.lost else _DELIVERY_STATES[delivery.state]
+    steps = (
+        ("queued", delivery.queued_at, ""),
+        ("pushed", delivery.pushed_at, ""),
+        ("delivered", delivery.delivered_at, f" to {delivery.workspace}"),
+        ("read", delivery.read_at, ""),
+        ("expired", delivery.expired_at, ""),
+    )
+    lines = [f"  {step:9}  {clock.format_time(at)}{more}" for step, at, more in steps if at]
+    return "\n".join(map(inert_line, [f"{delivery.id} to {delivery.to}: {state}", *lines]))
+
+
+def _table(members: tuple[Member, ...], viewer: str) -> Iterator[str]:
+    labels = [f"{member.name} (you)" if member.name == viewer else member.name for member in members]
+    width = min(max(map(len, ["AGENT", *labels])), _WIDEST_NAME)
+    yield f"{'AGENT':{width}}  STATE     FOR  UNREAD"
+    for label, member in zip(labels, members, strict=True):
+        since = clock.elapsed(member.since) if member.since else "-"
+        yield f"{label:{width}}  {member.state:7}  {since:>4}  {member.unread:6}  {member.why}"
+        for task in member.tasks:
+            quiet = f", last active {clock.ago(task.active_at)}" if task.active_at else ""
+            yield f"  task from {task.given_by} ({task.state}{quiet}): {quoted(task.summary, 100)}"
