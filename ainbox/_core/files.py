@@ -7,9 +7,9 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from typing import BinaryIO, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import BinaryIO, NamedTuple, TypeVar
 
 _BINARY = getattr(os, "O_BINARY", 0)
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
@@ -17,6 +17,11 @@ _NON_BLOCKING = getattr(os, "O_NONBLOCK", 0)
 _NOT_SUPPORTED = {errno.EPERM, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP}
 _TEMPORARY_PREFIX = ".ainbox-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
+_WORTH_THREADS = 32
+_THREADS = 8
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 class Sharing(NamedTuple):
@@ -145,6 +150,22 @@ def staged(
     finally:
         with suppress(OSError):
             os.unlink(path)
+
+
+@contextmanager
+def staged_all(folder: str, contents: Sequence[bytes], sharing: Sharing | None = None) -> Iterator[list[str]]:
+    with ExitStack() as stack:
+        yield overlapped(lambda data: stack.enter_context(staged(folder, data, sharing)), contents)
+
+
+def overlapped(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """For work that waits for the disk, which serves several waits in about the time of one."""
+    if len(items) < _WORTH_THREADS:
+        return [work(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return list(threads.map(work, items))
 
 
 def publish(source: str, target: str) -> bool:
