@@ -28,9 +28,9 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_tools() -> list[Tool]:
-    from . import mail_tools, run_tools
+    from .mail_tools import TOOLS
 
-    return [*mail_tools.TOOLS, *run_tools.TOOLS]
+    return TOOLS
 
 
 @hookimpl

@@ -26,7 +26,13 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "channel": ("ainbox._channel.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_checks")),
     "runs": (
         "ainbox._runs.plugin",
-        ("ainbox_command_sets", "ainbox_notices", "ainbox_notice_triggers", "ainbox_search_sources"),
+        (
+            "ainbox_command_sets",
+            "ainbox_notices",
+            "ainbox_notice_triggers",
+            "ainbox_search_sources",
+            "ainbox_tools",
+        ),
     ),
     "search": ("ainbox._search.plugin", ("ainbox_commands", "ainbox_search_sources")),
     "hosts": (

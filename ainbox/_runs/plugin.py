@@ -11,6 +11,7 @@ from .._extend.hookspecs import Command, CommandSet, hookimpl
 if TYPE_CHECKING:
     from .._core.notices import Notice, Triggers
     from .._core.searchable import Source
+    from .._extend.tools import Tool
 
 COMMANDS = {
     name: Command(name, summary, f"{__package__}.{target}", section=section)
@@ -88,3 +89,10 @@ def ainbox_search_sources(mailbox: Mailbox) -> Iterator[Source]:
         from .search_source import RunMessages
 
         yield RunMessages(run, mailbox.agent)
+
+
+@hookimpl
+def ainbox_tools() -> list[Tool]:
+    from .tools import TOOLS
+
+    return TOOLS

@@ -12,7 +12,7 @@ from .._core import places
 from .._core.errors import InvalidValueError, MailboxError
 from .._core.text import clip
 from .._extend.tools import TEXT, TEXTS, Arguments, Tool
-from .._runs import api
+from . import api
 
 
 def _run(mailbox: Mailbox, arguments: Arguments) -> dict[str, Any]:
