@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .._api import Mailbox, session_of
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from .._core.message import Message
     from .._core.notices import Notice, Triggers
     from .._core.session import Session
+    from .._core.standing import BriefLine, Wait
     from .._core.upkeep import Finding
     from .._extend.tools import Tool
 
@@ -72,3 +74,17 @@ def ainbox_tools() -> list[Tool]:
     from .tools import TOOLS
 
     return TOOLS
+
+
+@hookimpl
+def ainbox_standing(mailbox: Mailbox) -> Iterator[Wait]:
+    from .standing import waits
+
+    return waits(session_of(mailbox))
+
+
+@hookimpl
+def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
+    from .standing import brief_lines
+
+    return brief_lines(session_of(mailbox))

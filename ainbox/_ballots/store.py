@@ -11,6 +11,7 @@ from datetime import datetime
 from .._core import clock, ids
 from .._core.errors import InvalidValueError, Malformed, StorageError, UnreachableError
 from .._core.exchange import Record
+from .._core.message_files import ignore_damage
 from .._core.session import Session
 from . import index, legacy, record, rules, signatures
 from .follow_up import follow_up
@@ -73,6 +74,20 @@ def load(session: Session, kind: Kind, ballot_id: str, change: Change | None = N
             return view  # What rests on refused acts is neither mirrored nor announced.
         elif follow_up(session, ballot, stored, folder, is_owed=has_changed):
             return view
+
+
+def glance(session: Session, kind: Kind, ballot_id: str) -> Ballot | None:
+    """What `load` would give, with nothing stored. A vote that races it may yet change the outcome."""
+    if not ids.is_id(ballot_id):
+        return None
+    stored = session.exchange.get(kind.collection, ballot_id)
+    folder = folder_of(session, kind, ballot_id)
+    ballot = parsed(kind, stored) if stored else unrecorded(session, kind, ballot_id, folder)
+    if ballot is None or signatures.why_void(session, ballot):
+        return None
+    if not (stored and session.requires_signed):
+        ballot = legacy.taken_in(ballot, folder, ignore_damage, copies_too=not stored)
+    return signatures.counted(session, rules.concluded(ballot, clock.now()), clock.now())
 
 
 def folder_of(session: Session, kind: Kind, ballot_id: str) -> legacy.Folder:

@@ -10,9 +10,10 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TypeVar
 
+from .._core import activity
 from .._core.errors import InvalidValueError, TimedOutError
 from .._core.session import Session
-from .._core.waiting import SAFETY_POLL_SECONDS, Watch, wait_until
+from .._core.waiting import SAFETY_POLL_SECONDS, Watch
 from . import actions, gate, wording
 from .kinds import MOTION, Kind
 from .legacy import MOST_FOLDERS_WATCHED
@@ -27,7 +28,8 @@ def for_ballot(
     def pending(ballot: Ballot) -> list[Ballot] | None:
         return [ballot] if ballot.is_open and not ballot.all_have_voted else None
 
-    ballot = _wait(session, kind, partial(actions.existing, session, kind, ballot_id), pending, timeout, poll)
+    observe = partial(actions.existing, session, kind, ballot_id)
+    ballot = _wait(session, kind, observe, pending, timeout, poll, {"ballot": ballot_id})
     if pending(ballot):
         whom = f", waiting for {', '.join(ballot.remaining_voters)}" if ballot.remaining_voters else ""
         raise TimedOutError(
@@ -41,7 +43,8 @@ def for_gate(session: Session, scope: str, refs: Sequence[str], timeout: float) 
     def pending(verdict: gate.Verdict) -> list[Ballot] | None:
         return None if verdict.is_final else verdict.open
 
-    return _wait(session, MOTION, partial(gate.judge, session, scope, refs), pending, timeout, None)
+    observe = partial(gate.judge, session, scope, refs)
+    return _wait(session, MOTION, observe, pending, timeout, None, {"scope": scope})
 
 
 def _wait(
@@ -51,6 +54,7 @@ def _wait(
     pending: Callable[[State], list[Ballot] | None],
     timeout: float | None,
     poll: float | None,
+    detail: dict[str, str],
 ) -> State:
     """The last state observed. `pending` gives the ballots that it hangs on, or None to stop."""
     if poll is not None and not (0 < poll < math.inf):
@@ -69,7 +73,7 @@ def _wait(
         return None
 
     watches: list[Watch] = [partial(session.exchange.on_records, kind.collection), follower.watch]
-    wait_until(look, watches, timeout, min(poll or SAFETY_POLL_SECONDS, threading.TIMEOUT_MAX))
+    activity.wait_until(session, "votes", look, watches, timeout, poll or SAFETY_POLL_SECONDS, detail=detail)
     return last[0]
 
 

@@ -7,9 +7,10 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Literal
 
-from . import caches, presence, processes, waiting
+from . import caches, clock, presence, processes, waiting
 from .record_updates import Value, entries
 from .session import Session
 from .waiting import SAFETY_POLL_SECONDS, Found, Watch
@@ -34,6 +35,16 @@ def fault_of(waiter: Value) -> str | None:
     if condition in ("ended", "suspended"):
         return "was killed" if condition == "ended" else "is suspended"
     return "has fallen silent" if time.time() - waiter["at"] > SILENT_SECONDS else None
+
+
+def details_of_waits(session: Session) -> list[tuple[str, datetime, Value]]:
+    """For each wait that is alive and has a `detail`: its agent, when it began, and that detail."""
+    return [
+        (agent, clock.from_epoch(waiter["since"]), waiter["detail"])
+        for agent, value in presence.records(session).items()
+        for waiter in entries(waiters(value), detail=dict)
+        if not fault_of(waiter)
+    ]
 
 
 def without_dead_waiters(value: Value) -> Value:

@@ -91,13 +91,13 @@ class Exchange(ABC):
     def recipients(self) -> list[str]:
         """Those for whom mail is waiting."""
 
-    def backlogs(self) -> dict[str, Backlog] | None:
-        """What is waiting for each recipient. It claims nothing. None for an exchange that cannot tell."""
-        return None
+    @abstractmethod
+    def backlogs(self) -> dict[str, Backlog]:
+        """What is waiting for each recipient. It claims nothing."""
 
-    def holds(self, message: Message) -> bool | None:
-        """Whether a message that was published is still waiting. None for an exchange that cannot tell."""
-        return None
+    @abstractmethod
+    def holds(self, message: Message) -> bool:
+        """Whether a message that was published is still waiting."""
 
     @abstractmethod
     def claims(self, recipient: str) -> Iterator[AbstractContextManager[Claim]]:

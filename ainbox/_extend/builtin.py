@@ -16,6 +16,8 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         "ainbox._ballots.plugin",
         (
             "ainbox_vouch",
+            "ainbox_standing",
+            "ainbox_brief",
             "ainbox_commands",
             "ainbox_notices",
             "ainbox_notice_triggers",

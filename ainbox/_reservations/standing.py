@@ -6,7 +6,7 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from .._core import activity, clock, presence
+from .._core import activity
 from .._core.announcements import quoted
 from .._core.session import Session
 from .._core.standing import BriefLine, Wait
@@ -18,22 +18,20 @@ from .reserving import obstacles_to
 def waits(session: Session) -> Iterator[Wait]:
     """Those of `reserve --wait`."""
     held = record.held_anywhere(session)
-    for agent, value in presence.records(session).items() if held else ():
-        for waiter in activity.waiters(value):
-            detail = waiter.get("detail")
-            wanted = detail.get("patterns") if isinstance(detail, dict) else None
-            if isinstance(detail, dict) and isinstance(wanted, list) and not activity.fault_of(waiter):
-                there = [one for one in held if one.repository == detail.get("repository")]
-                for one in obstacles_to(agent, list(map(str, wanted)), detail.get("shared") is True, there):
-                    yield Wait(
-                        waiter=agent,
-                        on=one.holder,
-                        kind="reservation",
-                        id=one.pattern,
-                        what=f"the files {quoted(one.pattern, 100)}",
-                        since=clock.from_epoch(waiter["since"]),
-                        command=_force_command(one),
-                    )
+    for agent, since, detail in activity.details_of_waits(session) if held else ():
+        wanted = detail.get("patterns")
+        there = [one for one in held if one.repository == detail.get("repository")]
+        patterns = list(map(str, wanted)) if isinstance(wanted, list) else []
+        for one in obstacles_to(agent, patterns, detail.get("shared") is True, there):
+            yield Wait(
+                waiter=agent,
+                on=one.holder,
+                kind="reservation",
+                id=one.pattern,
+                what=f"the files {quoted(one.pattern, 100)}",
+                since=since,
+                command=_force_command(one),
+            )
 
 
 def brief_lines(session: Session) -> Iterator[BriefLine]:

@@ -97,7 +97,7 @@ def _after_the_push(session: Session, message: Message) -> Delivery:
         state = "read"
     elif "expired" in own or (is_expired(message) and (is_waiting or is_delivered)):
         state = "expired"
-    elif is_waiting or (is_waiting is None and not is_delivered):
+    elif is_waiting:
         state = "waiting"
     else:  # With no receipt, AInbox 0.2 has taken it, or its receipts have been cleared.
         state = "unknown" if is_expired(message) else "delivered"

@@ -18,7 +18,7 @@ from .model import Member, Status
 def status(mailbox: Mailbox) -> Status:
     session = session_of(mailbox)
     records = presence.records(session)
-    backlogs = session.exchange.backlogs() or {}
+    backlogs = session.exchange.backlogs()
     described = [*asks.waits(session), *answers(mailbox, "ainbox_standing", (Wait, Task))]
     waits = sorted(
         (one for one in described if isinstance(one, Wait) and one.waiter != one.on),
