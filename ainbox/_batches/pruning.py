@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
 from datetime import datetime
 
 from .._core import files, lookup, message_files
 from .._core.session import Session
 
 FOLDERS = ("archive", "sent")
+_DELETED_AT_ONCE = 1000
 
 
 def old_mail(session: Session, folder_name: str, before: datetime) -> list[str]:
@@ -26,6 +26,6 @@ def old_mail(session: Session, folder_name: str, before: datetime) -> list[str]:
     return paths
 
 
-def delete(paths: Iterable[str]) -> None:
-    for path in paths:
-        files.remove(path)
+def delete(paths: list[str]) -> None:
+    for start in range(0, len(paths), _DELETED_AT_ONCE):
+        files.overlapped(files.remove, paths[start : start + _DELETED_AT_ONCE])

@@ -22,6 +22,25 @@ def keys_folder(workspace: Workspace) -> str:
     return os.path.join(workspace.state, "send-keys")
 
 
+class _Writer:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._pending: dict[str, bytes] = {}
+        self._size = 0
+
+    def add(self, name: str, data: bytes) -> None:
+        self._pending[name] = data
+        self._size += len(data)
+        if len(self._pending) >= message_files.BATCH_MESSAGES or self._size >= message_files.BATCH_CHARACTERS:
+            self.flush()
+
+    def flush(self) -> None:
+        with files.staged_all(self._folder, list(self._pending.values())) as temporaries:
+            for name, temporary in zip(self._pending, temporaries, strict=True):
+                os.rename(temporary, os.path.join(self._folder, name))
+        self._pending, self._size = {}, 0
+
+
 @contextmanager
 def dispatching(workspace: Workspace) -> Iterator[Callable[[str, bytes], None]]:
     """Yields a function that takes the name and content of a message, or of a send key's record."""
@@ -29,12 +48,10 @@ def dispatching(workspace: Workspace) -> Iterator[Callable[[str, bytes], None]]:
     staging = os.path.join(workspace.outbox, _STAGING)
     os.mkdir(staging)
 
-    def add(name: str, data: bytes) -> None:
-        with files.staged(staging, data) as temporary:
-            os.rename(temporary, os.path.join(staging, name))
-
+    writer = _Writer(staging)
     try:
-        yield add
+        yield writer.add
+        writer.flush()
         files.sync_folder(staging)
     except BaseException:
         with suppress(OSError):

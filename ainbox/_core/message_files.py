@@ -109,9 +109,10 @@ def store_all(
 ) -> list[Message]:
     """Store messages durably, in order. Returns those whose name a different message has taken."""
     refused = []
-    for message in messages:
-        target = os.path.join(folder, file_name(message))
-        with files.staged(folder, message_format.render(message).encode(), sharing) as temporary:
+    contents = [message_format.render(message).encode() for message in messages]
+    with files.staged_all(folder, contents, sharing) as temporaries:
+        for message, temporary in zip(messages, temporaries, strict=True):
+            target = os.path.join(folder, file_name(message))
             while not files.publish(temporary, target):
                 if found := load(target, ignore_damage):
                     if not same_letter(found.message, message):

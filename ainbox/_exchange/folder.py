@@ -106,9 +106,11 @@ class FolderExchange(FolderRecords):
                 else:
                     edited.append(os.path.basename(stored.place))
             index.correct(edited)
-            yield Claim(parcels, self._acknowledge, len(parcels) + len(names))
+            acknowledged: list[Stored] = []
+            stack.callback(self._remove, acknowledged)
+            yield Claim(parcels, acknowledged.append, len(parcels) + len(names))
 
-    def _acknowledge(self, parcel: Stored) -> None:
+    def _remove(self, parcels: list[Stored]) -> None:
         # Not synced: a file that a power cut brings back is a duplicate, which its workspace drops.
         with self.root.reaching():
-            files.remove(parcel.place)
+            files.overlapped(files.remove, [parcel.place for parcel in parcels])
