@@ -28,11 +28,11 @@ def _damage(session: Session) -> Iterator[Damage]:
         records = {stored.key: stored for stored in exchange.records(kind.collection)}
         for key in sorted({*records, *(exchange.mirror.keys(kind.collection) if exchange.mirror else ())}):
             folder = store.folder_of(session, kind, key) if ids.is_id(key) else {}
-            yield from legacy.unreadable(folder)
             try:
-                if key in records:
-                    store.parsed(kind, records[key])
-                else:
-                    store.unrecorded(session, kind, key, folder)
+                stored = records.get(key)
+                ballot = (
+                    store.parsed(kind, stored) if stored else store.unrecorded(session, kind, key, folder)
+                )
+                yield from legacy.damaged(ballot, folder) if ballot else ()
             except store.DamagedBallotError as error:
                 yield error.damage

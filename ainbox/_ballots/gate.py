@@ -12,6 +12,7 @@ from .._core.text import clip
 from . import legacy, reports, store, survey, wording
 from .kinds import ACCEPTED, MOTION
 from .model import Ballot, Damage
+from .refs import is_whole_hash
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +51,9 @@ class Verdict:
             yield from (f"Motion {motion.id}: {wording.not_counted(what)}" for what in motion.not_counted)
         if self.lacks_ref:
             yield f"Waiting for a motion on the ref {self.ref}: none is on record"
+            motions = (*self.open, *self.deciding)
+            if not is_whole_hash(self.ref) and any(is_whole_hash(motion.ref) for motion in motions):
+                yield f"git knows no commit {self.ref} in this workspace; give --ref the whole hash"
         elif not (self.damaged or self.open or self.deciding):
             yield "No blocking motion has this scope"
 
@@ -74,7 +78,7 @@ def judge(session: Session, scope: str, refs: Sequence[str]) -> Verdict:
     damaged = [damage for (kind, _), damage in found.damaged.items() if kind is MOTION]
     for motion in motions:
         if motion.is_open or motion.id in latest:
-            damaged += legacy.unreadable(store.folder_of(session, MOTION, motion.id))
+            damaged += legacy.damaged(motion, store.folder_of(session, MOTION, motion.id))
     return Verdict(
         scope=scope,
         ref=refs[0] if refs else None,

@@ -53,8 +53,10 @@ def is_finished(folder: Folder) -> bool:
     return written is not None and written.get("status") != OPEN
 
 
-def unreadable(folder: Folder) -> list[Damage]:
-    return [Damage(file.place, _UNREADABLE) for file in folder.values() if file.value is None]
+def damaged(ballot: Ballot, folder: Folder) -> list[Damage]:
+    return [
+        Damage(file.place, fault) for name, file in folder.items() if (fault := _fault(ballot, name, file))
+    ]
 
 
 def taken_in(ballot: Ballot, folder: Folder, report: DamageReport, *, copies_too: bool) -> Ballot:
@@ -73,7 +75,7 @@ def taken_in(ballot: Ballot, folder: Folder, report: DamageReport, *, copies_too
 
 
 def outdated(ballot: Ballot, folder: Folder) -> dict[str, dict[str, Any]]:
-    """What to write, by file name, for 0.2 to see the ballot as it is. An unreadable file is left alone."""
+    """What to write, by file name, for 0.2 to see the ballot as it is. A damaged file is left alone."""
     changes: dict[str, dict[str, Any]] = {}
     names_of: dict[str, list[str]] = {}
     for name, file in folder.items():
@@ -91,7 +93,26 @@ def outdated(ballot: Ballot, folder: Folder) -> dict[str, dict[str, Any]]:
     current = folder.get(DEFINITION)
     if not current or (current.value and not ballot.is_open and current.value.get("status") != ballot.status):
         changes = {DEFINITION: {**ballot.definition, "status": ballot.status}, **changes}
-    return changes
+    return {
+        name: value
+        for name, value in changes.items()
+        if name not in folder or not _fault(ballot, name, folder[name])
+    }
+
+
+def _fault(ballot: Ballot, name: str, file: MirrorFile) -> str | None:
+    """A sound vote by someone who takes no part is not counted, but hides nothing either."""
+    if file.value is None:
+        return _UNREADABLE
+    try:
+        if name == DEFINITION:
+            opened(ballot.kind, ballot.id, {name: file})
+        else:
+            open_to_all = replace(ballot, definition={**ballot.definition, "participants": []})
+            record.read_vote(open_to_all, _in_our_spelling(ballot, file.value))
+    except Malformed as fault:
+        return str(fault)
+    return None
 
 
 def _new_votes(

@@ -15,8 +15,7 @@ _GIT_PATIENCE_SECONDS = 30
 def spellings(session: Session, given: str) -> list[str]:
     """The whole hash if git knows `given` in the workspace, else `given`. A short hash is kept too."""
     ref = acts.line(given, "ref")
-    is_hex = set(ref.lower()) <= set("0123456789abcdef")
-    if is_hex and len(ref) in _HASH_LENGTHS:
+    if is_whole_hash(ref):
         return [ref.lower()]
     if commit := _commit(session.workspace.path, ref):
         return [commit, ref] if commit.startswith(ref) else [commit]
@@ -25,6 +24,10 @@ def spellings(session: Session, given: str) -> list[str]:
             f"git finds no commit {ref} in {session.workspace.path}", "Give --ref the commit's hash."
         )
     return [ref]
+
+
+def is_whole_hash(ref: str | None) -> bool:
+    return ref is not None and len(ref) in _HASH_LENGTHS and set(ref.lower()) <= set("0123456789abcdef")
 
 
 def _commit(folder: str, ref: str) -> str | None:

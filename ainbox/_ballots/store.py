@@ -59,7 +59,7 @@ def load(session: Session, kind: Kind, ballot_id: str, change: Change | None = N
         )
         if stored is None or ballot != before:
             is_history = stored is None and legacy.is_finished(folder) and not ballot.is_open
-            if is_history and legacy.unreadable(folder):
+            if is_history and legacy.damaged(ballot, folder):
                 return change(view, now) if change else view  # Stored now, it would lack a vote for good.
             try:
                 _swap(session, ballot, stored, announce=not is_history)

@@ -92,6 +92,8 @@ def test_a_name_that_git_knows_is_bound_to_its_commit(alice, bob):
     assert all(passes(alice, ref) for ref in ("HEAD", reviewed, reviewed[:8]))
     git(alice.folder, "commit", "--allow-empty", "-m", "Unreviewed")
     assert (passes(alice, "HEAD"), passes(alice, "HEAD~1"), passes(bob, reviewed)) == (False, True, True)
+    assert "give --ref the whole hash" in bob.run(*GATE, "--ref", reviewed[:8], status=4).out
+    assert "whole hash" not in alice.run(*GATE, "--ref", "HEAD", status=4).out
     short = git(alice.folder, "rev-parse", "--short", "HEAD").strip()
     decided(bob, "yes", ref=short)
     assert passes(alice, short)
@@ -148,12 +150,26 @@ def test_a_damaged_record_stops_no_other_and_is_restored_once_moved_away(alice):
 
 
 @pytest.mark.parametrize("name", ["definition.json", "alice.json"])
-def test_an_unreadable_file_beside_the_record_shuts_it_too(alice, name):
+@pytest.mark.parametrize("content", ["{", "{}", '{"voter": "alice", "vote": "maybe"}'])
+def test_a_damaged_file_beside_the_record_shuts_it_too_and_is_kept(alice, name, content):
     path = folder_of("motion", decided(alice, "yes")) / name
-    path.write_text("{")
+    path.write_text(content)
     assert f"{path} is damaged" in alice.run(*GATE, status=4).out
+    assert path.read_text() == content
     path.unlink()
     assert passes(alice)
+
+
+def test_a_damaged_vote_does_not_turn_a_motion_of_0_2_into_a_forced_one(alice):
+    motion = old_ballot("motion", status="accepted")
+    old_vote("motion", motion, "alice", "yes")
+    path = old_vote("motion", motion, "bob", "maybe")
+    assert f"{path} is damaged" in alice.run(*GATE, status=4).out
+    assert f"{path} is damaged" in alice.run("doctor").out
+    old_vote("motion", motion, "bob", "yes")
+    old_vote("motion", motion, "outsider", "no")
+    assert passes(alice)
+    assert show(alice, "motion", motion)["outcome"]["cause"] == "votes"
 
 
 def test_a_motion_of_unknown_scope_shuts_every_gate(alice):
