@@ -34,6 +34,7 @@ def test_an_expired_message_is_replaced_by_a_notice(bob, dlq, exchange, where):
     }
     assert original in notice["body"]
     dlq.fails(1, "read")
+    assert "nobody would read" in dlq.fails(3, "reply", "--id", notice["id"], "--body", "Why?")
 
 
 def test_many_agents_noticing_together_make_one_notice(agent, dlq, exchange):

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from .._core import clock, ids, pushing, sending
 from .._core.errors import Malformed
-from .._core.letter import compose
-from .._core.message import Message
+from .._core.letter import RECIPIENTS_FIELD, compose, listed_recipients
+from .._core.message import BALLOTS_SENDER, CREATOR_FIELD, Message
 from .._core.names import is_name
 from .._core.session import Session
 from .._core.text import clip, inert_line
@@ -15,7 +15,6 @@ from . import record, signatures, wording
 from .kinds import KINDS
 from .model import Ballot
 
-ANNOUNCER = "mailbox-ballots"
 _LONGEST_TOPIC = 2_000
 _LONGEST_BODY = 1_000_000
 
@@ -23,7 +22,8 @@ _LONGEST_BODY = 1_000_000
 def invite(session: Session, ballot: Ballot) -> None:
     if ballot.participants and not signatures.is_foreign(session, ballot):
         body = wording.invitation(ballot)
-        letter = compose(ballot.participants, _subject(ballot), body, correlation_id=ballot.address)
+        to = ballot.participants
+        letter = compose(to, _subject(ballot), body, correlation_id=ballot.address, fields=_everyone(to))
         sending.queue(session, letter._replace(is_public=True), f"invitation to {ballot.address}")
         pushing.push_if_possible(session)
 
@@ -34,7 +34,7 @@ def announce(session: Session, ballot: Ballot) -> None:
 
 def is_true_outcome(session: Session, message: Message) -> bool:
     """Nobody signs an outcome, so it is held to the signed acts that it reports."""
-    if message.sender != ANNOUNCER:
+    if message.sender != BALLOTS_SENDER:
         return False
     kind_name, _, ballot_id = (message.correlation_id or "").partition(":")
     stored = (
@@ -57,23 +57,31 @@ def is_true_outcome(session: Session, message: Message) -> bool:
 def _outcomes(ballot: Ballot) -> list[Message]:
     """Made of the record alone, so that each is the same message whoever sees the ballot end."""
     ended_at = clock.parse_time((ballot.outcome or {})["at"])
-    body = clip(wording.report(ballot), _LONGEST_BODY)
-    concerned = dict.fromkeys([ballot.creator, *(ballot.participants or ballot.voters)])
+    body = clip(f"{wording.headline(ballot)}\n\n{wording.report(ballot)}", _LONGEST_BODY)
+    concerned = list(
+        filter(is_name, dict.fromkeys([ballot.creator, *(ballot.participants or ballot.voters)]))
+    )
+    creator = {CREATOR_FIELD: ballot.creator} if is_name(ballot.creator) else {}
     return [
         Message(
             # Such an id sorts last in its second, and so after the invitation.
             id="ff" + ids.derived_id("outcome", ballot.address, name)[2:],
             to=name,
-            sender=ANNOUNCER,
+            sender=BALLOTS_SENDER,
             subject=_subject(ballot),
             sent_at=max(ended_at, ballot.created_at),
             correlation_id=ballot.address,
-            fields={"message_type": "outcome"},
+            fields={"message_type": "outcome", **creator, **_everyone(concerned)},
             body=body,
         )
         for name in concerned
-        if is_name(name)
     ]
+
+
+def _everyone(to: list[str]) -> dict[str, str]:
+    """For `reply --all`."""
+    listed = listed_recipients(to) if len(to) > 1 else None
+    return {RECIPIENTS_FIELD: listed} if listed else {}
 
 
 def _subject(ballot: Ballot) -> str:

@@ -22,6 +22,11 @@ def result(ballot: Ballot) -> str:
     return f"{'Tie' if len(leaders) > 1 else 'Winner'}{so_far}: {', '.join(leaders)}"
 
 
+def headline(ballot: Ballot) -> str:
+    """With no words but the creator's."""
+    return inert_line(f"Forced close. {result(ballot)}" if ballot.close else result(ballot))
+
+
 def ending(ballot: Ballot) -> str | None:
     """How a ballot ended, unless its votes ended it."""
     if close := ballot.close:

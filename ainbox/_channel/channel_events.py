@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .._core.message import as_announced
+from .._core.message import announced_author, as_announced
 from .._core.notices import PREVIEW_LENGTH, Notice
 from .._core.text import clip, inert_line, inert_lines
 from .follower import MailEvent, preview
@@ -13,8 +13,8 @@ METHOD = "notifications/claude/channel"
 _LONGEST_VALUE = 1000
 
 
-def sender_of(event: MailEvent | Notice) -> str | None:
-    return event.sender if isinstance(event, Notice) else event.message.sender
+def author_of(event: MailEvent | Notice) -> str | None:
+    return event.sender if isinstance(event, Notice) else announced_author(event.message)
 
 
 def params(event: MailEvent | Notice, agent: str) -> dict[str, object]:
@@ -22,12 +22,12 @@ def params(event: MailEvent | Notice, agent: str) -> dict[str, object]:
         content = (event.preview or event.summary)[:PREVIEW_LENGTH]
         meta = {"event": "notice", "id": event.key, "to": agent, "subject": event.summary}
         meta |= {"correlation_id": "", "kind": event.kind, "command": event.command}
+        meta["from"] = event.sender or ""
     else:
         message = as_announced(event.message)
         content = preview(message)
         meta = {"event": event.step, "id": message.id, "to": message.to, "subject": message.subject}
-        meta["correlation_id"] = message.correlation_id or ""
-    meta["from"] = sender_of(event) or ""
+        meta |= {"correlation_id": message.correlation_id or "", "from": message.sender}
     return {
         "content": _untagged(inert_lines(content)),
         "meta": {key: _untagged(inert_line(clip(value, _LONGEST_VALUE))) for key, value in meta.items()},

@@ -108,7 +108,7 @@ class Pusher:
     def _push(self, agent: str, event: MailEvent | Notice) -> bool:
         if self._stopping.is_set() or self._wire.ended.is_set():
             raise _Stopped
-        if not self._rules.admits(channel_events.sender_of(event)):
+        if not self._rules.admits(channel_events.author_of(event)):
             return False
         if not self._wire.notify(channel_events.METHOD, channel_events.params(event, agent)):
             raise _Stopped

@@ -84,11 +84,15 @@ def _checked_value(key: str, value: str) -> str:
     return value if isinstance(value, header.Block) else text.single_line(value, f"field {key!r}")
 
 
+def listed_recipients(to: Iterable[str]) -> str | None:
+    listed = ", ".join(to)
+    return listed if len(listed) <= _LONGEST_RECIPIENTS else None
+
+
 def copies(letter: Letter, sender: str, stamps: Sequence[tuple[str, datetime]]) -> list[Message]:
     """One message per recipient, from an id and a time each. Those of a broadcast share a thread."""
     if letter.audience:
-        listed = ", ".join(letter.to)
-        recipients = listed if len(listed) <= _LONGEST_RECIPIENTS else ", ".join(letter.audience)
+        recipients = listed_recipients(letter.to) or ", ".join(letter.audience)
         letter = letter._replace(
             correlation_id=letter.correlation_id or stamps[0][0],
             fields={**letter.fields, RECIPIENTS_FIELD: recipients},

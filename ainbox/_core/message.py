@@ -17,6 +17,8 @@ SEALED_WITH = "age"
 SEALED_SUBJECT = "(encrypted)"
 MARKS = (SIGNATURE_FIELD, SEALED_FIELD)
 """Fields that only AInbox sets. A reader is shown our findings in their place, so none can be forged."""
+BALLOTS_SENDER = "mailbox-ballots"
+CREATOR_FIELD = "created_by"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +68,22 @@ def is_expiry_notice(message: Message) -> bool:
     return message.to == DEAD_LETTERS and message.fields.get("message_type") == "expired"
 
 
+def is_outcome(message: Message) -> bool:
+    """Of a ballot. Nobody signs one, so signed mail in that name is an agent's."""
+    return message.sender == BALLOTS_SENDER and message.signature in (None, "unsigned")
+
+
+def author_of(message: Message) -> str:
+    """The agent who answers for a message: its sender, or for an outcome the ballot's creator."""
+    return message.fields.get(CREATOR_FIELD, message.sender) if is_outcome(message) else message.sender
+
+
+def announced_author(message: Message) -> str | None:
+    """Whom an allowlist must name. Nobody, for the outcome of one's own ballot."""
+    author = author_of(message)
+    return None if is_outcome(message) and author == message.to else author
+
+
 def is_marked(message: Message) -> bool:
     return any(folded_key(key) in MARKS for key in message.fields)
 
@@ -91,6 +109,8 @@ def as_announced(message: Message) -> Message:
     """For what is put before a model unasked, which its host may keep anywhere."""
     if message.encrypted:
         message = replace(message, subject=SEALED_SUBJECT, body="", fields={})
+    if is_outcome(message):  # The rest holds voters' words, who need not be on the allowlist.
+        message = replace(message, body=message.body.partition("\n")[0])
     if message.signature == "invalid":
         message = replace(message, subject=f"(invalid signature) {message.subject}")
     return message

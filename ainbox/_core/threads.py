@@ -10,7 +10,7 @@ from datetime import datetime, timedelta
 from . import ids, lookup, message_files, names
 from .errors import InvalidValueError, NotFoundError
 from .letter import RECIPIENTS_FIELD, Letter, compose
-from .message import Message, file_name, is_expired, is_expiry_notice, thread_of
+from .message import Message, author_of, file_name, is_expired, is_expiry_notice, is_outcome, thread_of
 from .session import Session
 from .text import clip
 
@@ -36,12 +36,11 @@ def reply_to(
     encrypt: bool = False,
 ) -> Letter:
     """A reply to one's own message follows it up. With `audience_of`, it goes to the whole thread."""
-    other = original.to if original.sender == session.agent else original.sender
     if subject is None:
         is_reply = original.subject[:3].lower() == "re:"
         subject = original.subject if is_reply else f"Re: {clip(original.subject, 1000)}".rstrip()
     return compose(
-        _participants(session, original) if audience_of else other,
+        _participants(session, original) if audience_of else _other_party(session, original),
         subject,
         body,
         correlation_id=thread_of(original),
@@ -52,6 +51,16 @@ def reply_to(
     )
 
 
+def _other_party(session: Session, original: Message) -> str:
+    author = author_of(original)
+    if is_expiry_notice(original) or (is_outcome(original) and author in (session.agent, original.sender)):
+        raise InvalidValueError(
+            f"AInbox itself wrote {original.id}, so nobody would read the answer",
+            "Add --all to write to the others in the thread, or use `mailbox send`.",
+        )
+    return original.to if author == session.agent else author
+
+
 def _participants(session: Session, original: Message) -> list[str]:
     """Anyone can write into a thread, which must not earn them the answer to an encrypted message."""
     rest = [] if original.encrypted else collect(session, thread_of(original))
@@ -59,11 +68,11 @@ def _participants(session: Session, original: Message) -> list[str]:
         name.strip()
         for message in (original, *rest)
         if not is_expiry_notice(message)
-        for name in (message.sender, message.to, *message.fields.get(RECIPIENTS_FIELD, "").split(","))
+        for name in (author_of(message), message.to, *message.fields.get(RECIPIENTS_FIELD, "").split(","))
     ]
     others = [name for name in named if name != session.agent and names.is_name(name.removeprefix("@"))]
     if not others:
-        raise InvalidValueError("Nobody else is in this thread", "Leave out --all to answer yourself.")
+        raise InvalidValueError("Nobody else is in this thread", "Name a recipient with `mailbox send`.")
     return others
 
 

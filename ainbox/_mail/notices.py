@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._core import clock
 from .._core.inbox import Inbox
-from .._core.message import as_announced
+from .._core.message import announced_author, as_announced
 from .._core.notices import PREVIEW_LENGTH, Notice
 from .._core.session import Session
 
@@ -23,7 +23,7 @@ def unread_mail(session: Session) -> Iterator[Notice]:
             yield Notice(
                 key=f"mail:{message.id}",
                 kind="mail",
-                sender=message.sender,
+                sender=announced_author(message),
                 summary=message.subject,
                 command=f"mailbox read --id {message.id}",
                 at=message.sent_at,

@@ -1,0 +1,76 @@
+"""No agent writes an outcome, yet it can be answered, and an allowlist knows whose it is."""
+
+import pytest
+from ballot_support import create
+from mcp_support import Client
+
+from ainbox._ballots import api
+
+from hook_support import HostSession
+
+
+def ended(creator, closer, participants):
+    """The thread of a poll that has been closed."""
+    poll = create(creator, "poll", participants)
+    api.close(closer.api(), "poll", poll, reason="Words of the closer")
+    return f"poll:{poll}"
+
+
+def outcome_id(one, thread):
+    (found,) = (
+        m for m in one.api().list(None) if (m.sender, m.correlation_id) == ("mailbox-ballots", thread)
+    )
+    return found.id
+
+
+def allow_only(one, name):
+    one.run("init")
+    one.run("channel", "set-allowlist", "add", name)
+    one.run("channel", "enforce-allowlist", "on")
+
+
+def test_an_answer_goes_to_the_creator_who_is_told_to_answer_all(alice, bob):
+    thread = ended(alice, alice, ["bob", "carol"])
+    bob.run("reply", "--id", outcome_id(bob, thread), "--body", "Why?")
+    assert "Re: Poll closed: Tabs or spaces?" in alice.subjects()
+    assert "--all" in alice.run("reply", "--id", outcome_id(alice, thread), "--body", "So", status=3).err
+    assert sorted(m.to for m in alice.api().reply_all(outcome_id(alice, thread), "So")) == ["bob", "carol"]
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_an_answer_to_all_reaches_everyone_and_nobody_else(alice, bob, is_closed):
+    ended(alice, alice, ["bob", "carol"]) if is_closed else create(alice, "poll", ["bob", "carol"])
+    latest = max(bob.api().list(None), key=lambda message: message.sender)
+    assert latest.sender == ("mailbox-ballots" if is_closed else "alice")
+    assert sorted(message.to for message in bob.api().reply_all(latest.id, "Well")) == ["alice", "carol"]
+
+
+def test_hooks_announce_the_outcomes_of_allowed_creators_and_ones_own(alice, bob, agent):
+    eve = agent("eve")
+    allow_only(bob, "alice")
+    hers, allowed, own = (outcome_id(bob, ended(creator, eve, ["bob"])) for creator in (eve, alice, bob))
+    news = HostSession(bob)("start")
+    assert [outcome in news for outcome in (hers, allowed, own)] == [False, True, True]
+    assert '"Forced close. No votes"' in news
+    assert "Words of the closer" not in news
+    assert "Words of the closer" in bob.run("read", "--id", allowed).out
+
+
+def test_so_does_the_channel(alice, bob, agent):
+    eve = agent("eve")
+    allow_only(bob, "alice")
+    _, allowed, own = (ended(creator, eve, ["bob"]) for creator in (eve, alice, bob))
+    client, pushed = Client(bob), {}
+    while not {allowed, own} <= set(pushed):
+        if (event := client.event())["meta"]["from"] == "mailbox-ballots":
+            pushed[event["meta"]["correlation_id"]] = event["content"]
+    assert pushed == dict.fromkeys([allowed, own], "Forced close. No votes")
+
+
+def test_signed_mail_in_that_name_is_no_outcome(bob, agent):
+    impostor = agent("mailbox-ballots")
+    impostor.run("keys", "init")
+    impostor.api().send("bob", "Sly", fields={"created_by": "bob"}, now=True)
+    allow_only(bob, "alice")
+    assert bob.subjects() == ["Sly"]
+    assert "Sly" not in HostSession(bob)("start")
