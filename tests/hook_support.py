@@ -40,7 +40,7 @@ class HostSession:
 
     def hook(self, moment, *, options=None, **fields):
         event = self.events.get(moment, moment)
-        options = {"env": self.env, "cwd": self.agent.folder.parent, **(options or {})}
+        options = {"env": {"CLAUDE_PID": "", **self.env}, "cwd": self.agent.folder.parent, **(options or {})}
         return self.agent.run("hook", self.host, event, stdin=self.payload(**fields), **options)
 
     def __call__(self, moment, **fields):

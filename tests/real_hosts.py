@@ -28,20 +28,23 @@ class RealHost:
     """The arguments with which it runs shell commands unasked."""
 
     def __init__(self, home, model, cache):
-        """`cache` outlasts one test, since Copilot takes seconds to unpack itself there."""
+        """`cache` is a folder that outlasts one test."""
         self.program = program(self.name)
         self.home = Path(home)
+        self.prepare(Path(cache))
         scratch = self.home.parent / "tmp"
         scratch.mkdir(exist_ok=True)
         self.env = {
             "HOME": str(home),
             "PATH": bare_path(self.home.parent / "bin"),
             "SHELL": "/bin/bash",
-            "XDG_CACHE_HOME": str(cache),
             **dict.fromkeys(("TMPDIR", "XDG_RUNTIME_DIR"), str(scratch)),
             f"MAILBOX_{self.name.upper()}_BIN": self.program,
             **self.variables(model.url, str(scratch)),
         }
+
+    def prepare(self, cache):
+        """Put what the host needs in its home folder."""
 
     def variables(self, model_url, scratch):
         raise NotImplementedError
@@ -60,6 +63,10 @@ class RealHost:
         result = Result(done.returncode, done.stdout, done.stderr)
         assert status in (None, result.status), result
         return result
+
+    def scrubbed(self, command):
+        """`command` with this host's variables and no others, for a `mailbox` that will start the host."""
+        return [program("env"), "-i", *(f"{name}={value}" for name, value in self.env.items()), *command]
 
     def prompt(self, text, folder, *arguments, **options):
         """One headless session in `folder`."""
@@ -101,6 +108,14 @@ class Claude(RealHost):
 class Copilot(RealHost):
     name = "copilot"
     unattended = ("--allow-all-tools",)
+
+    def prepare(self, cache):
+        """It takes seconds to unpack itself."""
+        unpacked = self.home / ".cache" / "copilot" / "pkg"
+        if not unpacked.exists():
+            for folder in (unpacked.parent, cache / "copilot"):
+                folder.mkdir(parents=True, exist_ok=True)
+            unpacked.symlink_to(cache / "copilot")
 
     def variables(self, model_url, scratch):
         return {

@@ -77,7 +77,8 @@ class Delivery:
             gathering.push_only(mailbox, stamp)
             return ("prompt", "after_tool", "stop")
         one, another = self._open(name), self._open(name)
-        notices = gathering.gather(one, another, stamp) if one and another else []
+        pull = not call.subagent or subagents.gets_mail_here(name, mailbox)
+        notices = gathering.gather(one, another, stamp, pull=pull) if one and another else []
         if call.subagent:
             notices = [subagents.addressed(notice, name) for notice in notices]
         is_all_held = self._tell(mailbox.workspace, name, notices, memory)

@@ -19,14 +19,23 @@ SYNC_SECONDS = 4.0
 _ASK_AGAIN_SECONDS = 2.0
 _PRESENCE_SECONDS = 60.0
 
+Steps = dict[str, Callable[[Session], object]]
+"""Each by what its failure means."""
+_PUSHING: Steps = {"Mail stays queued": pushing.push}
+_PULLING: Steps = {
+    "New mail was not pulled": pulling.pull,
+    "Expired mail was left": lambda session: Inbox(session).expire(),
+    "Presence was not recorded": presence.announce,
+}
+
 
 def push_only(mailbox: Mailbox, stamp: Stamp) -> None:
     session = session_of(mailbox)
     stamp.watch([session.workspace.outbox])
-    _in_time(session, stamp, {"Mail stays queued": pushing.push})
+    _in_time(session, stamp, _PUSHING)
 
 
-def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp) -> list[Notice]:
+def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp, *, pull: bool) -> list[Notice]:
     """`for_syncing` is a second object for the same mailbox, since a slow sync is left running."""
     session = session_of(mailbox)
     stamp.lapse_in(_PRESENCE_SECONDS)
@@ -41,13 +50,7 @@ def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp) -> list[Notice]
         stamp.watch(telltales or ())
         if telltales is None:
             stamp.lapse_in(_ASK_AGAIN_SECONDS)
-    steps: dict[str, Callable[[Session], object]] = {
-        "Mail stays queued": pushing.push,
-        "New mail was not pulled": pulling.pull,
-        "Expired mail was left": lambda session: Inbox(session).expire(),
-        "Presence was not recorded": presence.announce,
-    }
-    _in_time(session_of(for_syncing), stamp, steps)
+    _in_time(session_of(for_syncing), stamp, _PUSHING | _PULLING if pull else _PUSHING)
     is_admitted = channel_settings.admission(session.warn)
     return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(notice.sender)]
 
@@ -61,7 +64,7 @@ def _optional(session: Session, stamp: Stamp) -> Iterator[None]:
     stamp.lapse_in(_ASK_AGAIN_SECONDS)
 
 
-def _in_time(session: Session, stamp: Stamp, steps: dict[str, Callable[[Session], object]]) -> None:
+def _in_time(session: Session, stamp: Stamp, steps: Steps) -> None:
     """Each step is safe to be killed in, so one that waits for a lock or a mount is simply left behind."""
     done = []
 

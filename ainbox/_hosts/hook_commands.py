@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -39,7 +40,9 @@ def answer(host_name: str, event: str, data: bytes) -> None:
 
 
 def _reply(answer: dict[str, Any]) -> None:
-    output.write(json.dumps(answer))  # ASCII, which survives any shell's code page.
+    """In ASCII, which survives any shell's code page."""
+    sys.stdout = sys.__stdout__  # A sync that was left behind may be inside a plugin, with stdout redirected.
+    output.write(json.dumps(answer))
 
 
 def _host(plugins: Plugins, name: str, event: str) -> Host:

@@ -71,6 +71,7 @@ def take_name(workspace: Workspace, session_id: str, name: str, *, force: bool) 
                 "Choose another name, or add --force if that session is closed.",
             )
         host_sessions.bind(workspace.path, session_id, name)
+        _forget_old_names(os.path.dirname(host_sessions.binding_path(workspace.path, session_id)))
         with suppress(OSError):  # A sandbox may keep us out of the home folder; the next hook notes it.
             note(session_id, id=session_id, workspace=workspace.path, agent=name, ended=None)
             for holder in holders:
@@ -119,6 +120,13 @@ def _ages(folder: str) -> Iterator[tuple[str, float]]:
         with suppress(FileNotFoundError):
             path = os.path.join(folder, name)
             yield path, now - os.lstat(path).st_mtime
+
+
+def _forget_old_names(folder: str) -> None:
+    for path, age in _ages(folder):
+        record = os.path.join(host_sessions.records_folder(), os.path.basename(path))
+        if age > _KEPT_SECONDS and not os.path.exists(record):
+            files.remove(path)
 
 
 def _forget_old(folder: str) -> None:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from .._api import Mailbox, session_of
+from .._core.errors import MailboxError
 from .._core.names import DEAD_LETTERS, name_fault, normal_name
 from .._core.notices import Notice
 from .._core.presence import known_agents
@@ -18,16 +19,21 @@ _LONGEST_COMMAND = 20_000
 
 
 def name_used_in(command: str, parent: Mailbox) -> str | None:
-    """Only a name that was last seen in this workspace, since pulling for any other would take its mail."""
+    """A name in a run, or one whose mail comes here."""
     typed: list[str] = []
     for word in re.findall(_USE, command[:_LONGEST_COMMAND]):
         with suppress(ValueError):
             typed += map(normal_name, shlex.split(word))
-    candidates = [name for name in typed if name not in (parent.agent, DEAD_LETTERS) and not name_fault(name)]
-    if not candidates:
-        return None
-    here = {agent.name for agent in known_agents(session_of(parent)) if agent.workspace == parent.workspace}
-    return next((name for name in candidates if name in here), None)
+    candidates = (name for name in typed if name not in (parent.agent, DEAD_LETTERS) and not name_fault(name))
+    return next((name for name in candidates if "--run" in command or gets_mail_here(name, parent)), None)
+
+
+def gets_mail_here(name: str, parent: Mailbox) -> bool:
+    """Whether it was last seen in this workspace. Pulling for any other name would take someone's mail."""
+    with suppress(MailboxError, OSError):
+        agents = known_agents(session_of(parent))
+        return any((agent.name, agent.workspace) == (name, parent.workspace) for agent in agents)
+    return False
 
 
 def addressed(notice: Notice, name: str) -> Notice:

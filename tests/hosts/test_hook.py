@@ -225,3 +225,30 @@ def test_a_session_id_is_never_a_path(alice, bob, home, session):
     alice.send("bob", "Safe")
     assert "Safe" in HostSession(bob, id="../../../out")("start")
     assert [path for path in home.parent.rglob("*out.*") if "%2f" not in path.name] == []
+
+
+def test_an_exchange_that_has_to_be_asked_is_asked_again(alice, bob, over_nats):
+    bob.run("init")
+    session = HostSession(bob)
+    session("start")
+    session("tool")
+    alice.send("bob", "From afar")
+    assert "From afar" in eventually(lambda: session("tool"))
+
+
+def test_a_vote_that_is_due_is_announced_until_it_is_cast(alice, bob, session):
+    session.settle()
+    poll = alice.json("create-poll", "--question", "Tabs?", "--option", "yes,no", "--participant", "bob")[
+        "id"
+    ]
+    bob.run("read")
+    assert "awaits your vote: Tabs?" in session("tool")
+    bob.run("vote-poll", "--id", poll, "--option", "no")
+    assert "awaits your vote" not in session("stop")
+
+
+def test_a_damaged_run_hides_no_mail(alice, bob, session):
+    bob.run("--run", "job", "run-create", "--label", "Job")
+    (bob.box / "runs.sqlite3").write_bytes(b"not a database" * 100)
+    alice.send("bob", "Still told")
+    assert "Still told" in session.hook("tool").out

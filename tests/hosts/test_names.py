@@ -1,5 +1,6 @@
 """Several sessions and subagents in one folder, each with a mailbox of its own."""
 
+import os
 import subprocess
 import sys
 
@@ -96,3 +97,36 @@ def test_a_subagent_hears_only_of_mail_to_the_name_that_it_uses(alice, bob, host
     assert "For the parent" not in news + child("stop")
     assert "For the parent" in parent("tool")
     assert alice.subjects() == ["Not to be taken"]
+
+
+def test_a_subagent_in_a_run_hears_of_it_and_takes_nobodys_mail(alice, bob):
+    bob.send("alice", "Not to be taken")
+    alice.run("who")
+    bob.run("--run", "job", "run-create", "--label", "Job")
+    task = bob.run("--run", "job", "assign", "--to", "alice", "--send-key", "1", stdin="Write it.").json()
+    accept = ("--run", "job", "--as", "alice", "accept", "--id", task["data"]["message"]["id"])
+    bob.run(*accept)
+    child = HostSession(bob, subagent="agent-1")
+    child("tool", command=f"/opt/bin/mailbox {' '.join(accept)}")
+    child.settle()
+    bob.run(
+        "--run", "job", "send", "--to", "alice", "--type", "message", "--send-key", "2", stdin="Use tabs."
+    )
+    assert "Use tabs." in child("tool")
+    assert alice.subjects() == ["Not to be taken"]
+
+
+def test_what_is_known_of_a_session_goes_after_a_month(bob, home):
+    old, new = HostSession(bob, id="old"), HostSession(bob, id="new")
+    old.shell("name", "tester")
+    old("start")
+
+    def traces():
+        return [path for top in (home / ".mailbox", bob.box) for path in top.glob("state/*/*old.*")]
+
+    assert len(traces()) >= 3
+    for path in traces():
+        os.utime(path, (0, 0))
+    new("start")
+    new.shell("name", "tester")
+    assert traces() == []

@@ -1,0 +1,78 @@
+"""`mailbox hook`: with nothing new, and with much that is."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from .bench_mail import SEND, fill
+from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
+
+PLUGIN = Path(__file__).resolve().parent.parent / "plugins" / "claude" / "ainbox"
+HOOK = (MAILBOX, "hook", "claude", "PostToolUse")
+
+
+def fed(place: Place, *command: str, before: Callable[[], object] = lambda: None) -> Timer:
+    """With what a host hands to a hook on stdin."""
+    call = {"session_id": "bench", "cwd": str(place.workspace), "tool_response": {"stdout": "x" * 5000}}
+    payload = json.dumps(call).encode()
+
+    def timed() -> float:
+        before()
+        start = time.perf_counter()
+        subprocess.run(
+            command,
+            cwd=place.workspace,
+            env=place.environment,
+            input=payload,
+            capture_output=True,
+            check=True,
+        )
+        return time.perf_counter() - start
+
+    return timed
+
+
+def plugins_command(event: str) -> tuple[str, ...]:
+    hooks = json.loads((PLUGIN / "hooks" / "hooks.json").read_bytes())["hooks"]
+    return "sh", "-c", hooks[event][0]["hooks"][0]["command"]
+
+
+def announcing(place: Place) -> Timer:
+    return fed(place, *HOOK, before=lambda: place.run(*SEND, "--now"))
+
+
+def measure(bench: Bench) -> Iterator[Figure]:
+    place = bench.place("hooks")
+    bare = fed(place, sys.executable, "-c", "pass")
+    yield Figure("An idle `mailbox hook`, against `python -c pass`", ratio(fed(place, *HOOK), bare, 100), 2)
+
+    path = os.pathsep.join([os.path.dirname(MAILBOX), os.environ["PATH"]])
+    place.environment |= {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), "PATH": path}
+    place.environment.pop("CLAUDE_ENV_FILE", None)
+    fed(place, *plugins_command("SessionStart"))()
+    for event, what in (("PostToolUse", "after a tool"), ("PreToolUse", "before a shell call")):
+        whole = fed(place, *plugins_command(event))
+        yield Figure(f"The plugin's whole idle hook {what}, against the same", ratio(whole, bare, 100), 2)
+
+    listing = place.timer(MAILBOX, "list")
+    yield Figure("A hook that announces mail, against `list`", ratio(announcing(place), listing, 10), None)
+
+    large = bench.place("hooks-large")
+    for number in range(500):
+        header = f"id: {number:08x}-0000\nto: me\nfrom: builder\nsubject: Log\nsent_at: 2026-01-01T00:00:00Z"
+        file = large.mailbox / "inbox" / f"20260101T000000Z_{number:08x}-0000.md"
+        file.write_text(f"---\n{header}\n---\n\n{'word ' * 100_000}\n")
+    huge = bench.place("hooks-huge")
+    fill(huge.mailbox / "inbox", ["me"])
+    huge.run(MAILBOX, "list")
+    for what, crowded in (("500 unread messages of 500 kB", large), ("100,000 unread messages", huge)):
+        yield Figure(
+            f"The same beside {what}, against a few", ratio(announcing(crowded), announcing(place), 5), None
+        )
+    yield Figure("An idle hook beside 100,000, against `python -c pass`", ratio(fed(huge, *HOOK), bare), 2)

@@ -1,0 +1,155 @@
+"""`init -g`, `doctor` and `uninstall` in trouble. test_real_hosts.py has the plain case."""
+
+import codecs
+import shlex
+
+import pytest
+from install_support import write_script
+
+from hook_support import HostSession
+from support import MAILBOX, read_only
+
+
+@pytest.fixture(autouse=True)
+def no_host_on_path(monkeypatch, tmp_path, request):
+    if "real" not in request.fixturenames:
+        monkeypatch.setenv("PATH", str(tmp_path))
+
+
+def report(one, *options, **more):
+    lines = one.run("init", "-g", *options, **more).out.partition("Global agent integration:\n")[2]
+    return dict(line.split(": ", 1) for line in lines.splitlines())
+
+
+def warnings(one, check, **options):
+    findings = one.json("doctor", status=None, **options)["findings"]
+    return " ".join(
+        f"{f['message']} {f['remedy']}" for f in findings if f["check"] == check and f["status"] != "ok"
+    )
+
+
+def test_without_a_host_it_writes_the_users_files_once(alice, home):
+    for _ in range(2):
+        lines = report(alice)
+    assert lines["Claude Code"].startswith("not found. If you use it, set MAILBOX_CLAUDE_BIN")
+    for file in (".claude/CLAUDE.md", ".agents/AGENTS.md"):
+        assert (home / file).read_text() == "@MAILBOX.md\n"
+        assert (home / file).with_name("MAILBOX.md").read_text().startswith("# Mailbox")
+    assert not (home / ".copilot").exists()
+    assert (alice.folder / "CLAUDE.md").read_text() == "@.claude/MAILBOX.md\n"
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        b"Mine, with no final newline",
+        b"Caf\xe9\r\nin Latin-1\r\n",
+        codecs.BOM_UTF8 + b"Mine\n",
+        codecs.BOM_UTF8,
+        codecs.BOM_UTF16_LE + "Mine\r\n".encode("utf-16-le"),
+        codecs.BOM_UTF16_BE + "Mine\n".encode("utf-16-be") + b"\0",
+    ],
+)
+def test_uninstall_gives_the_users_own_bytes_back(alice, home, own):
+    path = home / "elsewhere" / "CLAUDE.md"
+    path.parent.mkdir()
+    path.write_bytes(own)
+    moved = {"env": {"CLAUDE_CONFIG_DIR": "~/elsewhere"}}
+    report(alice, **moved)
+    assert len(path.read_bytes()) > len(own)
+    assert not (home / ".claude").exists()
+    alice.run("uninstall", **moved)
+    assert path.read_bytes() == own
+    assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.posix
+def test_uninstall_keeps_links_and_an_edited_guide(alice, home):
+    for folder in (".claude", ".agents", ".copilot"):
+        (home / folder).mkdir()
+    (home / ".agents" / "AGENTS.md").write_text("Mine\n")
+    (home / ".claude" / "CLAUDE.md").symlink_to(home / ".agents" / "AGENTS.md")
+    report(alice)
+    (home / ".copilot" / "MAILBOX.md").write_text("My own guide\n")
+    alice.run("uninstall")
+    assert (home / ".claude" / "CLAUDE.md").is_symlink()
+    assert (home / ".claude" / "CLAUDE.md").read_text() == "Mine\n"
+    assert (home / ".copilot" / "copilot-instructions.md").read_text() == "@MAILBOX.md\n"
+    assert (home / ".copilot" / "MAILBOX.md").exists()
+
+
+@pytest.mark.posix
+def test_a_dry_run_changes_nothing(real, alice, home):
+    claude = real("claude")
+    alice.run("plugins", command=claude.scrubbed(MAILBOX))
+    before = {*home.rglob("*")}
+    lines = report(alice, "--dry-run", command=claude.scrubbed(MAILBOX))
+    assert lines["Claude Code"].startswith("would add the marketplace; would install or update ainbox")
+    assert {path for path in home.rglob("*") if ".cache" not in path.parts} <= before
+    assert list(alice.folder.iterdir()) == []
+
+
+@pytest.mark.linux
+def test_a_read_only_host_is_named_and_the_other_is_set_up(real, alice, home):
+    claude, copilot = real("claude"), real("copilot")
+    write_script(home / ".local" / "bin" / "claude", f'exec {shlex.quote(claude.program)} "$@"')
+    claude.env |= {**copilot.env, "MAILBOX_CLAUDE_BIN": ""}
+    (home / ".copilot").mkdir()
+    with read_only(home / ".copilot") as bound:
+        lines = report(alice, command=claude.scrubbed(MAILBOX), status=1, **bound)
+    assert lines["GitHub Copilot CLI"].startswith(f"failed; {home / '.copilot'}: Permission denied")
+    assert lines["Claude Code"].startswith("marketplace added;")
+    assert claude.plugins() == ["agent-poll", "ainbox", "elections"]
+
+    claude.run("plugin", "disable", "ainbox@ainbox-marketplace")
+    assert "claude plugin enable ainbox@" in warnings(alice, "Claude Code", command=claude.scrubbed(MAILBOX))
+    assert "ainbox updated (disabled)" in report(alice, command=claude.scrubbed(MAILBOX))["Claude Code"]
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize(
+    ("program", "cause"),
+    [
+        (None, "MAILBOX_CLAUDE_BIN is"),
+        ("echo 'unknown command: plugin' >&2; exit 1", "exited 1: unknown command: plugin"),
+        ("echo Welcome", "gave no JSON array"),
+        ("echo '[]'", "ainbox, agent-poll, elections did not install"),
+    ],
+)
+def test_a_host_that_fails_is_one_line(alice, tmp_path, program, cause):
+    if program:
+        write_script(tmp_path / "host", program)
+    line = report(alice, status=1, env={"MAILBOX_CLAUDE_BIN": tmp_path / "host"})["Claude Code"]
+    assert line.startswith("failed; ")
+    assert cause in line
+
+
+def test_doctor_says_why_hooks_are_silent(bob):
+    (bob.box / "inbox").mkdir(parents=True)
+    assert "no command has used the mailbox" in warnings(bob, "hooks")
+    bob.run("list")
+    assert warnings(bob, "hooks") == ""
+    (bob.box / "config.yaml").write_text("agent_id: robert\n")
+    assert "before it changed" in warnings(bob, "hooks")
+    bob.run("list")
+    HostSession(bob).hook("NoSuchEvent")
+    assert "`claude NoSuchEvent` failed" in warnings(bob, "hooks")
+    bob.run("doctor", "--fix", status=None)
+    assert warnings(bob, "hooks") == ""
+
+
+def test_a_plugin_can_bring_a_host(alice, bob, tmp_path):
+    (tmp_path / "other_host.py").write_text(
+        "import ainbox\nfrom ainbox._hosts.copilot import Copilot\n"
+        "class Other(Copilot):\n    name, title = 'other', 'Other CLI'\n"
+        "@ainbox.hookimpl\ndef ainbox_hosts():\n    return [Other()]\n"
+    )
+    about = tmp_path / "other_host-1.dist-info"
+    about.mkdir()
+    (about / "METADATA").write_text("Metadata-Version: 2.1\nName: other-host\nVersion: 1\n")
+    (about / "entry_points.txt").write_text("[ainbox]\nother = other_host\n")
+    installed = {"env": {"PYTHONPATH": tmp_path}}
+    assert "MAILBOX_OTHER_BIN" in report(bob, **installed)["Other CLI"]
+    alice.send("bob", "Through a plugin")
+    payload = HostSession(bob, "copilot").payload()
+    assert "Through a plugin" in bob.run("hook", "other", "postToolUse", stdin=payload, **installed).out

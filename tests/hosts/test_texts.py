@@ -1,0 +1,95 @@
+"""The generated plugins, and the texts that teach a model the commands."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from ainbox import __version__
+
+from support import ROOT
+
+GUIDE = ROOT / "ainbox" / "_setup" / "MAILBOX.md"
+TEXTS = [*ROOT.glob("agents/*.md"), *ROOT.glob("skills/*/SKILL.md"), *ROOT.glob("marketplace/commands/*.md")]
+# Waits are cut short, and nothing of the user's is set up.
+INSTEAD = {"--timeout 100": "--timeout 1", "--timeout 60": "--timeout 1", "--timeout 30": "--timeout 1"}
+INSTEAD |= {"mailbox ask ": "mailbox ask --timeout 0 ", "init -g": "init -g --dry-run", " MS": " 500"}
+
+
+def mailbox_lines(text):
+    inline = re.findall(r"`(mailbox [^`]+)`", text)
+    in_blocks = re.findall(r"^mailbox .*", text, re.MULTILINE)
+    return [part.strip() for line in inline + in_blocks for part in line.partition("<<")[0].split("&&")]
+
+
+def usage_errors(one, lines):
+    (one.folder / "FILE").write_text("Some text.\n")
+    errors = {}
+    for line in dict.fromkeys(lines):
+        changed = line.replace(" DB ", f" {shlex.quote(str(one.box / 'runs.sqlite3'))} ")
+        for typed, instead in INSTEAD.items():
+            changed = changed.replace(typed, instead)
+        result = one.run(*shlex.split(changed)[1:], status=None, env={"CLAUDE_CODE_SESSION_ID": "one"})
+        if result.status == 2:
+            errors[line] = result.out + result.err
+    return errors
+
+
+def test_the_real_command_line_takes_every_line(alice):
+    lines = [line for path in [GUIDE, *sorted(TEXTS)] for line in mailbox_lines(path.read_text("utf-8"))]
+    wrong = ["mailbox read --newest", "mailbox --run RUN assign --to NAME"]
+    assert len(lines) > 100
+    assert list(usage_errors(alice, [*lines, *wrong])) == wrong
+
+
+def test_every_option_named_in_passing_exists():
+    reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    named = {flag for path in TEXTS for flag in re.findall(r"`(--[a-z-]+)", path.read_text("utf-8"))}
+    assert [flag for flag in named if not re.search(rf" {flag}\b", reference)] == []
+
+
+def test_the_guide_and_the_skills_stay_short(alice):
+    alice.run("init")
+    assert len((alice.folder / ".claude" / "MAILBOX.md").read_text("utf-8")) < 1500
+    assert max(len(path.read_text("utf-8")) for path in TEXTS) < 2500
+
+
+@pytest.mark.parametrize("path", TEXTS, ids=lambda path: str(path.relative_to(ROOT)))
+def test_each_text_has_a_header_and_is_in_a_plugin(path):
+    header = yaml.safe_load(path.read_text("utf-8").split("---\n")[1])
+    name = path.parent.name if path.name == "SKILL.md" else path.stem
+    assert header["description"]
+    assert header.get("name", name) == name
+    assert f'"{name}"' in (ROOT / "marketplace" / "plugins.json").read_text("utf-8")
+
+
+def write_plugins(checkout, *options):
+    command = [sys.executable, checkout / "scripts" / "write-plugins", *options]
+    return subprocess.run(command, capture_output=True, text=True, check=False)
+
+
+def test_the_plugins_are_current():
+    done = write_plugins(ROOT, "--check")
+    assert done.returncode == 0, done.stderr
+    manifests = [*ROOT.glob("plugins/**/plugin.json")]
+    assert {json.loads(path.read_text("utf-8"))["version"] for path in manifests} == {__version__}
+
+
+def test_drift_is_found_and_mended(tmp_path):
+    for folder in ("ainbox", "agents", "skills", "marketplace", "scripts"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    assert write_plugins(tmp_path).returncode == 0
+    with (tmp_path / "skills" / "motions" / "SKILL.md").open("a") as skill:
+        skill.write("More.\n")
+    (tmp_path / "plugins" / "claude" / "elections" / "left-over.md").touch()
+    stale = write_plugins(tmp_path, "--check")
+    assert stale.returncode == 1
+    assert "plugins/copilot/ainbox/skills/motions/SKILL.md" in stale.stderr
+    assert "left-over.md" in stale.stderr
+    write_plugins(tmp_path)
+    assert write_plugins(tmp_path, "--check").returncode == 0
