@@ -18,10 +18,11 @@ class Document(NamedTuple):
     place: str
     """The file that holds it."""
     signature: str | None = None
+    run: str | None = None
 
 
 class Source(ABC):
-    """Documents under names that are one line each. An empty name, or a foreign one, loads as None."""
+    """Documents under printable names. A name comes back from a cache, so it is never trusted as a path."""
 
     key: str
     """Tells it from other sources, for as long as its names mean the same."""
@@ -42,3 +43,6 @@ class Source(ABC):
     @abstractmethod
     def load(self, name: str) -> Document | None:
         """None if it is gone, damaged, or not this agent's to see."""
+
+    def close(self) -> None:  # noqa: B027 - most hold nothing
+        """Called when the search is over."""

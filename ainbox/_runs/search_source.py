@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import weakref
 from contextlib import ExitStack
 from functools import cached_property
 
@@ -21,6 +20,7 @@ class RunMessages(Source):
         self.key = f"run {(run.database, run.id, run.created_at)!a}"
         self._run = run
         self._agent = agent
+        self._held = ExitStack()
 
     def stamp(self) -> int | None:
         stamp = max(map(caches.change_stamp, layout.telltales(self._run.database)))
@@ -44,11 +44,13 @@ class RunMessages(Source):
             at=clock.from_epoch(message.created_at / 1000),
             thread=message.thread_id,
             place=self._run.database,
+            run=self._run.id,
         )
+
+    def close(self) -> None:
+        self._held.close()
 
     @cached_property
     def _seat(self) -> Seat:
-        """One connection for all documents. Nobody closes a source, so it ends with this object."""
-        stack = ExitStack()
-        weakref.finalize(self, stack.close)
-        return Seat(stack.enter_context(opened(self._run.database, "ro")), self._run.id, self._agent)
+        """One connection for all documents."""
+        return Seat(self._held.enter_context(opened(self._run.database, "ro")), self._run.id, self._agent)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
@@ -70,7 +70,10 @@ def search(
         asked = querying.Query(terms, conditions, min(limit, 2**31 - 1))
         return querying.matches(database, chosen, asked, session.progress)
 
-    found = with_index(session, look)
+    with ExitStack() as stack:
+        for source in sources:
+            stack.callback(source.close)
+        found = with_index(session, look)
     return [Hit(source.folder, document, snippet(document.body, terms)) for source, document in found]
 
 

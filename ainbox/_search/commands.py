@@ -66,5 +66,6 @@ def _json(hit: api.Hit) -> dict[str, object]:
         "folder": hit.folder,
         "path": found.place,
         "snippet": hit.snippet,
+        **({"run": found.run} if found.run else {}),
         **({"signature": found.signature} if found.signature else {}),
     }

@@ -212,3 +212,12 @@ def test_a_sent_file_can_be_a_draft_but_no_field_can_pose_as_a_finding(alice, bo
     assert [message["signature"] for message in bob.json("list")] == ["verified", "verified"]
     draft = drop(alice.folder, "---\nto: bob\nsubject: s\nencrypted: true\n---\n")
     assert "reserved" in alice.fails(3, "send", "--draft", draft)
+
+
+def test_watch_prints_nothing_that_is_set_aside(alice, bob, home):
+    require_signed(home)
+    drop(bob.box / "inbox", subject="Forged")
+    alice.send("bob", "Genuine")
+    watching = bob.start("watch", "--event", "received")
+    assert b"Genuine" in watching.stdout.readline()
+    assert len(aside(bob)) == 1
