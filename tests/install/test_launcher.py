@@ -57,11 +57,11 @@ def test_what_goes_missing_from_the_tree_is_restored_before_a_command_begins(ins
 
 def test_a_whole_tree_is_not_repaired_again_and_again(installed):
     (tree,) = installed.trees()
-    before = (tree / "folders.txt").stat().st_ino
+    before = (tree / "folders.txt").stat().st_ctime_ns
     installed.mailbox("wait", "--timeout", 0.01, status=5)
     installed.mailbox("doctor")
     installed.version()
-    assert (tree / "folders.txt").stat().st_ino == before
+    assert (tree / "folders.txt").stat().st_ctime_ns == before
 
 
 @pytest.mark.linux
