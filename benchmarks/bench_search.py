@@ -47,6 +47,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         ("a word in none", ["absent"], 2),
         ("a word in all", ["done"], 4),
         ("a word in all, with `--from`", ["done", "--from", "agent-7"], 4),
+        ("a word in 100, comparing every file as it does every ten minutes", ["parser", "--refresh"], None),
     ):
         timer = place.timer(MAILBOX, "search", *query)
         yield Figure(f"`search` for {what}, against `list` on none", ratio(timer, on_empty, 15), target)

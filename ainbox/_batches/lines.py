@@ -32,6 +32,13 @@ def parse(line: str) -> dict[str, Any]:
     return {key: value for key, value in folded.items() if value is not None}
 
 
+def is_one_array(text: str) -> bool:
+    try:
+        return text.lstrip().startswith("[") and isinstance(json.loads(text), list)
+    except (ValueError, RecursionError):
+        return False
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:

@@ -55,6 +55,10 @@ def queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, Any]) -> list[M
     presence.announce(session)
     checker = _Checker(session, cache(mailbox._audience), defaults)
     numbered = [(number, line) for number, line in enumerate(with_lf(text).split("\n"), 1) if line.strip()]
+    if lines.is_one_array(text):
+        raise InvalidValueError(
+            "The batch is one JSON array", "Give one object a line instead, as `jq -c '.[]'` writes them."
+        )
     faults = Faults()
     requests = []
     for position, (number, line) in enumerate(numbered, 1):

@@ -52,7 +52,6 @@ def every(session: Session) -> dict[str, list[str]]:
 
 def add(session: Session, group: str, typed: Iterable[str]) -> list[str]:
     joining = names.recipients(typed, "member")
-    presence.announce(session)
     result = _change(session, group, lambda present: sorted({*present, *joining}))
     presence.check_recipients(session, joining, strict=False)
     return result

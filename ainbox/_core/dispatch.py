@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from . import files, message_files
+from .errors import StorageError, describe
 from .workspace import Workspace
 
 _STAGING = ".dispatch-staging"
@@ -58,8 +59,13 @@ def dispatching(workspace: Workspace) -> Iterator[Callable[[str, bytes], None]]:
             _discard(staging)
         raise
     os.rename(staging, os.path.join(workspace.outbox, _COMMITTED))
-    files.sync_folder(workspace.outbox)
-    _release(workspace)
+    try:
+        files.sync_folder(workspace.outbox)
+        _release(workspace)
+    except OSError as error:
+        raise StorageError(
+            describe(error), "The mail is queued all the same; `mailbox sync` delivers it."
+        ) from error
 
 
 def finish_interrupted(workspace: Workspace) -> None:

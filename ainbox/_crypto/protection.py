@@ -45,7 +45,11 @@ class KeyProtection(Protection):
         ]
         recipients = list(dict.fromkeys(card.age_recipient for card in readers))
         body = primitives.encrypt(message_format.render(message).encode(), recipients)
-        return replace(message, subject=SEALED_SUBJECT, body=body, fields={SEALED_FIELD: SEALED_WITH})
+        # That a sender waits for an answer stays visible, like the routing.
+        fields = {key: value for key, value in message.fields.items() if key == "reply_expected"}
+        return replace(
+            message, subject=SEALED_SUBJECT, body=body, fields={**fields, SEALED_FIELD: SEALED_WITH}
+        )
 
     def opened(self, message: Message) -> Message:
         inside = message_format.parse(text.decode(primitives.decrypt(message.body, self._own().identities)))

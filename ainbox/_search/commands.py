@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import click
@@ -17,7 +18,20 @@ from . import api
 _SHOWN_LENGTH = 200
 
 
-@click.command(context_settings={"ignore_unknown_options": True})
+class _TakingAnyWord(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """click would find the option -h in a word such as -Wshadow; a space before it prevents that."""
+        valued = {
+            flag for option in self.params if not getattr(option, "is_flag", True) for flag in option.opts
+        }
+        masked = [
+            f" {word}" if re.match("-[^-].", word) and before not in valued else word
+            for before, word in zip(["", *args], args, strict=False)
+        ]
+        return super().parse_args(ctx, masked)
+
+
+@click.command(cls=_TakingAnyWord, context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, metavar="QUERY")
 @click.option(
     "--from", "sender", metavar="NAME", shell_complete=completers.agent_names, help="Only from this agent."
@@ -38,7 +52,7 @@ def search(invocation: Invocation, /, words: tuple[str, ...], **options: Any) ->
     "Quotes" make a phrase, and word* matches any ending. With no words, the newest are listed.
     Nothing is marked as read.
     """
-    query = " ".join(words)
+    query = " ".join(words).strip()
     with showing_progress(session_of(invocation.mailbox), also_in_logs=True):
         hits = api.search(invocation.mailbox, query, pull=True, **options)
     nothing = inert_line(f"No matches for {clip(query)!r}") if query else "No matches"

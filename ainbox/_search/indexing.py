@@ -15,7 +15,7 @@ from .words import indexable
 
 Progress = Callable[[str, int, int | None], None]
 
-SMALL_SOURCE = 1000
+SMALL_SOURCE = 2000
 _RECHECK_SECONDS = 600
 _PER_COMMIT = 2000
 
@@ -49,7 +49,9 @@ def _update(
     outdated: set[str] = set()
     if compares_all or stamp is None or stamp != known_stamp:
         outdated = _came_or_went(database, number, source)
-    if compares_all:
+    # With the same names under a new stamp, an editor has put a new file in the place of one.
+    was_replaced = not outdated and known_stamp not in (None, stamp)
+    if compares_all or was_replaced:
         versions = database.execute("SELECT name, version FROM documents WHERE source = ?", [number])
         outdated.update(
             name for name, version in versions if version is None or version != source.version(name)

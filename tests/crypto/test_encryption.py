@@ -15,7 +15,7 @@ from crypto_support import (
     lose_keys,
     with_keys,
 )
-from support import drop, messages_in, program
+from support import drop, finish, messages_in, program
 
 SEND = ("send", "--now", "--to", "bob", "--subject", SECRET, "--body", f"The {SECRET}.")
 MIB = 1024 * 1024
@@ -180,3 +180,22 @@ def test_the_body_limit_is_that_of_plain_mail(alice, bob, exchange):
     assert bob.json("read")["body"] == body + "\n"
     alice.send("bob", "s", "--encrypt", "--expires-at", "2020-01-01", body=body)
     assert len(alice.json("read", "--as", "dlq")["body"]) > 13 * MIB
+
+
+def test_a_sealed_question_gets_a_sealed_answer(alice, bob, home):
+    asking = alice.start("ask", *SEND[2:], "--encrypt", "--format", "json")
+    question = bob.api().wait(timeout=100)
+    assert "reply_expected: true" in bob.files("inbox")[0].read_text()
+    bob.run("reply", "--id", question.id, "--body", SECRET)
+    answer = finish(asking).json()
+    assert (answer["body"], answer["encrypted"]) == (f"{SECRET}\n", True)
+    assert files_holding(SECRET, home, alice.folder, bob.folder) == []
+
+
+def test_hooks_leave_no_plain_text_outside_the_workspace(alice, bob, home):
+    bob.run("init")
+    alice.run(*SEND, "--encrypt")
+    event = json.dumps({"session_id": "s1", "cwd": str(bob.folder), "hook_event_name": "PostToolUse"})
+    told = bob.run("hook", "claude", "PostToolUse", stdin=event).out
+    assert ("(encrypted)" in told, SECRET in told) == (True, False)
+    assert files_holding(SECRET, home) == []

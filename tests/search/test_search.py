@@ -38,7 +38,10 @@ def settle(one):
     def is_settled():
         search(one.api(), "filler")
         with closing(sqlite3.connect(index_of(one))) as index:
-            return not index.execute("SELECT 1 FROM documents WHERE version ISNULL").fetchall()
+            return not index.execute(
+                "SELECT 1 FROM documents WHERE version ISNULL "
+                "UNION SELECT 1 FROM sources WHERE stamp ISNULL AND key != 'draft'"
+            ).fetchall()
 
     eventually(is_settled)
 
@@ -107,6 +110,7 @@ BODIES = {
         ("“foo then”", ""),
         ("a.py:12", "dash"),
         ("--force", "dash"),
+        ("-then", "apart"),
         ('"', ""),
         ('"plain', "c"),
         ("NOT", "c"),
@@ -203,6 +207,13 @@ def test_in_a_large_folder_no_stale_hit_is_shown_and_an_edit_is_found_in_time(bo
     assert found(bob, "grape") == ["m3"]
     archive(bob, new="peach")
     assert found(bob, "peach") == ["new"]
+
+
+def test_in_a_large_folder_a_file_that_an_editor_replaced_is_found_at_once(bob):
+    path, *_ = crowd(bob)
+    settle(bob)
+    drop(path.parent, path.read_text().replace("filler", "apple"), name=".swap").replace(path)
+    assert found(bob, "apple") == ["m0"]
 
 
 def _overwrite(path, start, data):
