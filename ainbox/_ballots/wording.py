@@ -24,7 +24,8 @@ def result(ballot: Ballot) -> str:
 
 def headline(ballot: Ballot) -> str:
     """With no words but the creator's."""
-    return inert_line(f"Forced close. {result(ballot)}" if ballot.close else result(ballot))
+    is_cut_short = ballot.close and ballot.remaining_voters
+    return inert_line(f"Forced close. {result(ballot)}" if is_cut_short else result(ballot))
 
 
 def ending(ballot: Ballot) -> str | None:

@@ -45,6 +45,13 @@ def test_an_answer_to_all_reaches_everyone_and_nobody_else(alice, bob, is_closed
     assert sorted(message.to for message in bob.api().reply_all(latest.id, "Well")) == ["alice", "carol"]
 
 
+def test_an_outcome_starts_with_the_result(alice, bob):
+    poll = create(alice, "poll", ["bob"])
+    api.vote(bob.api(), "poll", poll, "tabs")
+    api.close(alice.api(), "poll", poll)
+    assert alice.api().read().body.startswith("Winner: tabs\n\n")
+
+
 def test_hooks_announce_the_outcomes_of_allowed_creators_and_ones_own(alice, bob, agent):
     eve = agent("eve")
     allow_only(bob, "alice")
