@@ -11,8 +11,10 @@ from typing import Any
 
 import click
 
+from .._api import session_of
 from .._cli.invocation import Invocation
 from .._core import clock, message_format
+from .._core.activity import Heartbeat
 from .._core.message import full_json, summary_json
 from .._core.notices import Notice
 from .._core.text import clip, inert_line
@@ -39,19 +41,22 @@ def watch(invocation: Invocation, wanted: tuple[str, ...], command: str | None) 
     """
     since = time.time_ns()
     mailbox = invocation.mailbox
+    heartbeat = Heartbeat(session_of(mailbox), "events")
 
     def tell(event: MailEvent | Notice) -> bool:
         data = _data(event, mailbox.agent)
         if not wanted or data["event"] in wanted:
             invocation.show(_line(data), data)
             if command:
+                heartbeat.close()
                 _run(invocation, command, event, data)
         return True
 
-    with closing(Follower(mailbox, since)) as follower:
+    with closing(Follower(mailbox, since)) as follower, closing(heartbeat):
         while True:
             follower.pull()
             follower.tell(tell)
+            heartbeat.beat()
             follower.pause()
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
+from contextlib import closing
 from datetime import datetime
 from typing import Literal
 
@@ -51,35 +50,39 @@ def without_dead_waiters(value: Value) -> Value:
     return _with_list(value, "waiters", [waiter for waiter in waiters(value) if not fault_of(waiter)])
 
 
-@contextmanager
-def heartbeat(session: Session, what: str, detail: Value | None = None) -> Iterator[Callable[[], None]]:
-    """Yields a function to call at least every few seconds. The wait shows from its first call on.
+class Heartbeat:
+    """Shows a wait from the first `beat` until `close`. Call `beat` at least every few seconds.
 
     `what` completes "waiting for"; `detail` is for the feature that waits.
     """
-    token, since, last = os.urandom(6).hex(), int(time.time()), -math.inf
 
-    def enter(*own: Value) -> None:
+    def __init__(self, session: Session, what: str, detail: Value | None = None) -> None:
+        self._session = session
+        self._sign: Value = {"token": os.urandom(6).hex(), "what": what, "detail": detail}
+        self._since: int | None = None
+        self._last = 0.0
+
+    def beat(self) -> None:
+        if not 0 <= time.time() - self._last < BEAT_SECONDS:
+            self._last = time.time()
+            self._since = self._since or int(self._last)
+            process = processes.mark(os.getpid())
+            self._enter({**self._sign, "since": self._since, "at": int(self._last), "process": process})
+
+    def close(self) -> None:
+        """A later `beat` begins a new wait."""
+        if self._since:
+            self._since, self._last = None, 0.0
+            self._enter()
+
+    def _enter(self, *own: Value) -> None:
         def change(value: Value) -> Value:
-            others = [waiter for waiter in waiters(value) if waiter["token"] != token]
+            others = [waiter for waiter in waiters(value) if waiter["token"] != self._sign["token"]]
             return _with_list(value, "waiters", [*others, *own])
 
-        presence.amend_own(session, change)
-
-    def beat() -> None:
-        nonlocal last
-        if not 0 <= time.time() - last < BEAT_SECONDS:
-            last = time.time()
-            presence.announce(session)
-            process = processes.mark(os.getpid())
-            sign = {"token": token, "what": what, "since": since, "at": int(last), "process": process}
-            enter({**sign, **({"detail": detail} if detail else {})})
-
-    try:
-        yield beat
-    finally:
-        if last > 0:
-            enter()
+        with self._session.aside():
+            presence.announce(self._session)
+            presence.amend_own(self._session, change)
 
 
 def wait_until(
@@ -93,12 +96,12 @@ def wait_until(
     detail: Value | None = None,
 ) -> Found | None:
     """`waiting.wait_until`, with a heartbeat for as long as it really has to wait."""
-    with heartbeat(session, what, detail) as beat:
+    with closing(Heartbeat(session, what, detail)) as heartbeat:
 
         def look_and_beat() -> Found | None:
             found = look()
             if found is None and timeout != 0:
-                beat()
+                heartbeat.beat()
             return found
 
         return waiting.wait_until(look_and_beat, watches, timeout, min(poll, BEAT_SECONDS))

@@ -6,6 +6,7 @@ macOS. A pattern is only ever compared, in time that is at most the product of t
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -14,6 +15,7 @@ EVERYTHING = "**"
 # In a real file's name `*` and `?` stand for themselves, so the wildcards become what no name can hold.
 _RUN, _ONE = "\0", "/"
 _FOLDERS = _RUN * 2
+_CHOICES = r"\{([^{},]*,[^{}]*)\}"
 
 
 def has_wildcard(text: str) -> bool:
@@ -37,15 +39,14 @@ def includes(pattern: str, other: str) -> bool:
 
 
 def alternatives(pattern: str, most: int) -> list[str]:
-    """`{a,b}` spelled out as a shell would, stopping at more than `most`."""
+    """`{a,b}` spelled out as a shell would, perhaps with repeats, stopping at more than `most`."""
     done: list[str] = []
     pending = [pattern]
     while pending and len(done) <= most:
         text = pending.pop()
-        inside, _, after = text.partition("}")
-        before, brace, choices = inside.rpartition("{")
-        if brace and "," in choices and inside != text:
-            pending += [before + choice + after for choice in reversed(choices.split(","))]
+        if braces := re.search(_CHOICES, text):
+            before, after = text[: braces.start()], text[braces.end() :]
+            pending += [before + choice + after for choice in reversed(braces[1].split(","))]
         else:
             done.append(text)
     return done

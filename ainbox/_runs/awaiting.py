@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -18,7 +19,9 @@ _POLL_SECONDS = 0.25
 _ACTIVITY_STEP_MS = 10_000
 
 
-def first_available(seat: Seat, timeout: float, poll: float = _POLL_SECONDS) -> Message:
+def first_available(
+    seat: Seat, timeout: float, poll: float = _POLL_SECONDS, *, beat: Callable[[], None] = lambda: None
+) -> Message:
     deadline = time.monotonic() + timeout
 
     def look() -> Message | None:
@@ -27,6 +30,7 @@ def first_available(seat: Seat, timeout: float, poll: float = _POLL_SECONDS) -> 
             if found := leases.available(seat, 1):
                 return found[0]
             seat.check_open()
+        beat()
         return None
 
     _show_life(seat)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 from .._core.text import with_lf
@@ -17,6 +18,7 @@ SECTIONS = (
     "Dead ends",
     "Blockers",
 )
+_NOT_RECORDED = "Not recorded."
 _FENCE = r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)"
 _HEADING = r" {0,3}#{1,6}\s+(.*)"
 _LABEL = r"[-*+\d.)_ ]{0,9}([A-Za-z][A-Za-z -]{3,15})[*_ ]{0,4}(?::.*)?"
@@ -37,8 +39,28 @@ def complete(body: str, git_state: str) -> Notes:
         parts.insert(0, "## Progress")
         present = {"Progress"}
     missing = [name for name in SECTIONS if name not in present]
-    parts += [f"## {name}\n\nNot recorded." for name in missing]
+    parts += [f"## {name}\n\n{_NOT_RECORDED}" for name in missing]
     return Notes("\n\n".join([*parts, f"## Git state\n\n{git_state}"]) + "\n", missing)
+
+
+def next_action(text: str) -> str:
+    """What a completed checkpoint says under that heading or label."""
+    lines = iter(text.split("\n"))
+    for line in lines:
+        if _names(_title(line), "Next action"):
+            said = " ".join(
+                [line.partition(":")[2].lstrip("*_"), *takewhile(lambda one: not _title(one), lines)]
+            )
+            return "" if said.strip() == _NOT_RECORDED else said.strip()
+    return ""
+
+
+def _title(line: str) -> str:
+    """Of a heading, or of a label like `**Tests:**`."""
+    if heading := re.fullmatch(_HEADING, line):
+        return heading[1]
+    label = re.fullmatch(_LABEL, line)
+    return label[1] if label and _is_section(label[1]) else ""
 
 
 def _stem(name: str) -> str:
@@ -55,7 +77,7 @@ def _is_section(label: str) -> bool:
 
 
 def _scan(body: str) -> tuple[list[str], str]:
-    """Headings and labels like `**Tests:**` outside code blocks, and the fence of a block left open."""
+    """The titles outside code blocks, and the fence of a block left open."""
     headings, fence = [], ""
     for line in body.split("\n"):
         if marks := re.fullmatch(_FENCE, line):
@@ -63,8 +85,6 @@ def _scan(body: str) -> tuple[list[str], str]:
                 fence = marks[1]
             elif marks[1].startswith(fence) and not marks[2].strip():
                 fence = ""
-        elif not fence and (heading := re.fullmatch(_HEADING, line)):
-            headings.append(heading[1])
-        elif not fence and (label := re.fullmatch(_LABEL, line)) and _is_section(label[1]):
-            headings.append(label[1])
+        elif not fence and (title := _title(line)):
+            headings.append(title)
     return headings, fence

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import closing
+
 import click
 
 from .._cli.bodies import body_options
@@ -67,10 +69,13 @@ def inbox(call: Call, limit: int) -> Data:
 @enveloped
 def wait(call: Call, timeout: int) -> Data:
     """Wait until a message is available, and print it. Nothing is reserved."""
+    from .._api import session_of
+    from .._core.activity import Heartbeat
     from . import awaiting
 
-    with call.seat() as seat:
-        return {"message": awaiting.first_available(seat, timeout)}
+    heartbeat = Heartbeat(session_of(call.invocation.mailbox), "a run message")
+    with call.seat() as seat, closing(heartbeat):
+        return {"message": awaiting.first_available(seat, timeout, beat=heartbeat.beat)}
 
 
 @click.command()

@@ -11,6 +11,7 @@ from .._extend.hookspecs import Command, CommandSet, hookimpl
 if TYPE_CHECKING:
     from .._core.notices import Notice, Triggers
     from .._core.searchable import Source
+    from .._core.standing import BriefLine, Task, Wait
     from .._extend.tools import Tool
 
 COMMANDS = {
@@ -96,3 +97,23 @@ def ainbox_tools() -> list[Tool]:
     from .tools import TOOLS
 
     return TOOLS
+
+
+@hookimpl
+def ainbox_standing(mailbox: Mailbox) -> Iterator[Wait | Task]:
+    from . import known
+
+    for database in known.databases(mailbox.workspace, None):
+        from .standing import waits_and_tasks
+
+        yield from waits_and_tasks(session_of(mailbox), database)
+
+
+@hookimpl
+def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
+    from . import known
+
+    for database in known.databases(mailbox.workspace, mailbox.agent):
+        from .standing import brief_lines
+
+        yield from brief_lines(session_of(mailbox), database)
