@@ -36,7 +36,7 @@ def settle(one):
     """Search until the index trusts every timestamp, and so has only them to go by."""
 
     def is_settled():
-        search(one.api(), "filler")
+        search(one.api(), "filler", refresh=True)
         with closing(sqlite3.connect(index_of(one))) as index:
             return not index.execute(
                 "SELECT 1 FROM documents WHERE version ISNULL "
