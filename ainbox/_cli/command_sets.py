@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
+from itertools import takewhile
 
 import click
 
@@ -27,6 +28,25 @@ def chosen(plugins: Plugins, arguments: list[str], unknown_name: str | None = No
         one for one in offered(plugins) if flags.intersection(one.options) or unknown_name in one.names
     )
     return next(fitting, None)
+
+
+def chosen_after(error: Exception, plugins: Plugins, arguments: list[str]) -> CommandSet | None:
+    """The set of a line that failed as an ordinary one. Text that only looks like its option chooses none."""
+    context = error.ctx if isinstance(error, click.UsageError) else None
+    taking_a_value = {
+        flag
+        for option in (context.command.params if context else ())
+        if isinstance(option, click.Option) and not option.is_flag
+        for flag in option.opts
+    }
+    words = list(takewhile(lambda word: word != "--", arguments))
+    options = [
+        word
+        for before, word, after in zip(["", *words], words, [*words[1:], "-"], strict=False)
+        # In `--to --run R`, it is the value of --to that is missing: nothing else would explain R.
+        if before not in taking_a_value or ("=" not in word and not after.startswith("-"))
+    ]
+    return chosen(plugins, options, getattr(error, "name", None))
 
 
 def being_completed(plugins: Plugins) -> click.Command | None:

@@ -42,10 +42,10 @@ def run(arguments: list[str]) -> int:
         return exit_.exit_code
     except (Exception, KeyboardInterrupt) as error:
         # Only a line that cannot be an ordinary one is offered to the command sets, so those pay nothing.
-        if isinstance(error, click.NoSuchOption | root.UnknownCommandError):
-            from .command_sets import chosen
+        if isinstance(error, click.UsageError | root.UnknownCommandError):
+            from .command_sets import chosen_after
 
-            if command_set := chosen(invocation._plugins, arguments, getattr(error, "name", None)):
+            if command_set := chosen_after(error, invocation._plugins, arguments):
                 return _run_set(command_set, arguments, invocation)
         failure = expected_failure(error, invocation, context.invoked_subcommand if context else None)
         if failure is None:

@@ -3,6 +3,7 @@
 import pytest
 
 from ainbox._core.message_format import MAX_BODY
+from ainbox._runs.plugin import COMMANDS
 
 from run_support import data_of, dump, error_of, let_leases_lapse, sql
 from support import finish, git, repository
@@ -230,6 +231,33 @@ def test_the_option_selects_the_command_set_wherever_it_stands(lead, db):
     assert "--run" in error_of(lead.agent.run("claim", status=2), 2)
     assert "--run" in error_of(lead.agent.run("--db", db, "inbox", status=2), 2)
     assert lead.agent.json("send", "--to", "lead", "--subject", "--run")[0]["id"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["--format bad status --run job", "send --to --run job", "send --type task --run=job", "wait --run"],
+)
+def test_a_faulty_run_line_fails_as_one(alice, line):
+    error_of(alice.run(*line.split(), status=2), 2)
+
+
+@pytest.mark.parametrize(
+    "line", ["send --subject --run --bogus", "send --bogus --body --db=x", "send --bogus -- --run job"]
+)
+def test_a_faulty_mail_line_fails_as_one_whatever_its_text(alice, line):
+    assert "--bogus" in alice.fails(2, *line.split())
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_no_run_command_is_taken_for_mail_when_the_option_comes_last(alice, name):
+    assert alice.run(name, "--help", "--run", "job").out.startswith(f"Usage: mailbox --run RUN {name} ")
+
+
+@pytest.mark.posix
+def test_a_send_that_fails_in_a_removed_folder_has_sent_nothing(lead, ann, tmp_path):
+    (gone := tmp_path / "gone").mkdir()
+    assert "removed" in lead.fails(1, *SEND, "--body", "Hi.", cwd=gone, preexec_fn=gone.rmdir)
+    assert ann.inbox() == []
 
 
 def test_help_and_version_are_text(alice):
