@@ -106,6 +106,15 @@ class Settings:
         hint = "Choose one with --as NAME, or `mailbox config --set agent_id NAME`."
         return Setting(checked_name(os.path.basename(self._workspace), "folder name", hint), "folder name")
 
+    @property
+    def is_name_given(self) -> bool:
+        """By `--as`, as a subagent's is, so that what belongs to the host session is another agent's."""
+        return self._agent is not None
+
+    @property
+    def host_session(self) -> str | None:
+        return self.unasked.host_session if self.unasked else host_sessions.current()
+
     @cached_property
     def shared_root(self) -> Setting:
         """A URL comes without its login."""
@@ -189,7 +198,7 @@ class Settings:
         yield self.in_file(places.global_config(), key), checkouts[0] if checkouts else self._workspace
 
     def _bound(self) -> Setting | None:
-        session_id = self.unasked.host_session if self.unasked else host_sessions.current()
+        session_id = self.host_session
         name = session_id and host_sessions.bound_name(self._workspace, session_id)
         return Setting(name, "mailbox name") if name else None
 

@@ -76,7 +76,8 @@ class Delivery:
         if name is None:
             gathering.push_only(mailbox, stamp)
             return ("prompt", "after_tool", "stop")
-        one, another = self._open(name), self._open(name)
+        given = name if call.subagent else None
+        one, another = self._open(given), self._open(given)
         pull = not call.subagent or subagents.gets_mail_here(name, mailbox)
         notices = gathering.gather(one, another, stamp, pull=pull) if one and another else []
         if call.subagent:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from .._core import caches, clock, host_sessions, presence, reminders, text
+from .._core import caches, clock, presence, reminders, text
 from .._core.errors import ConflictError, InvalidValueError, UsageError
 from .._core.session import Session
 from . import patterns, record, repositories, wording
@@ -88,8 +88,7 @@ def _renewal_due(reservation: Reservation) -> float:
 def _take(
     session: Session, repository: str, wanted: list[str], ttl: int, reason: str, shared: bool
 ) -> list[Reservation]:
-    unasked = session.settings.unasked
-    host_session = unasked.host_session if unasked else host_sessions.current()
+    host_session = session.settings.host_session
     taken: list[Reservation] = []
 
     def decide(held: list[Reservation]) -> list[Reservation]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .._core import clock, host_sessions
 from .._core.errors import ConflictError
 from . import leases, messages, scope, sending, tasks, team
 from .messages import Intent, Message
@@ -15,6 +16,13 @@ class Accepted(NamedTuple):
     message: Message
     receipt: Message | None
     is_repeat: bool
+
+
+class Taker(NamedTuple):
+    """What tells apart two agents that go by one name."""
+
+    host_session: str
+    workspace: str
 
 
 def assign(seat: Seat, key: str, to: str, body: str, wanted: Scope) -> Message:
@@ -31,17 +39,42 @@ def assign(seat: Seat, key: str, to: str, body: str, wanted: Scope) -> Message:
         return task
 
 
-def accept(seat: Seat, id: str, token: str | None) -> Accepted:
+def accept(seat: Seat, id: str, token: str | None, taker: Taker | None) -> Accepted:
     """Only a task gets a receipt. `token` is for a message that the caller has claimed before."""
     with seat.writing():
         message = messages.incoming(seat, id)
         receipt = _receipt(seat, message) if message.type == "task" else None
+        if receipt and taker:
+            _take_alone(seat, message, taker)
         if message.state == "acked":
             return Accepted(message, receipt, is_repeat=True)
         if token is None:
             message = leases.take(seat, message, seconds=1)
         acked = leases.settle(seat, message, token or message.lease_token or "")
         return Accepted(acked, receipt, is_repeat=False)
+
+
+def accepted_ago(task: Message) -> str:
+    return clock.ago(clock.from_epoch((task.acked_at or 0) / 1000))
+
+
+def _take_alone(seat: Seat, task: Message, taker: Taker) -> None:
+    seat.db.execute(
+        "INSERT OR IGNORE INTO ainbox_acceptances (run_id, message_id, host_session, workspace) "
+        "VALUES (?, ?, ?, ?)",
+        *(seat.run, task.id, *(part.encode(errors="replace").decode() for part in taker)),
+    )
+    query = "SELECT host_session, workspace FROM ainbox_acceptances WHERE run_id = ? AND message_id = ?"
+    first = Taker(*seat.db.execute(query, seat.run, task.id).fetchone())
+    is_repeat = task.state == "acked"
+    if is_repeat and host_sessions.latest_id(first.host_session) != host_sessions.latest_id(
+        taker.host_session
+    ):
+        raise ConflictError(
+            f"{seat.agent!r} accepted this task {accepted_ago(task)} in another session, "
+            f"{first.host_session}, in {first.workspace}",
+            "Leave it. If that session has ended, ask the lead for a `handoff` to a new name.",
+        )
 
 
 def _receipt(seat: Seat, message: Message) -> Message:

@@ -43,6 +43,10 @@ class Call:
     def workspace(self) -> str:
         return self.invocation.mailbox.workspace
 
+    @property
+    def host_session(self) -> str | None:
+        return session_of(self.invocation.mailbox).settings.host_session
+
     def check_options(self) -> None:
         if self.run is None:
             raise UsageError(
@@ -54,8 +58,9 @@ class Call:
 
     @contextmanager
     def seat(self, *, create: bool = False) -> Iterator[Seat]:
+        mailbox = self.invocation.mailbox  # It can fail, and must not once the change is made.
         given = self.invocation._agent
-        agent = self.invocation.mailbox.agent if given is None else checked_name(given, "--as")
+        agent = mailbox.agent if given is None else checked_name(given, "--as")
         with opened(self._path(create), "rwc" if create else "rw") as db:
             seat = Seat(db, self.run or "", agent)
             try:
@@ -74,6 +79,8 @@ class Call:
 
     def _note_use(self, seat: Seat) -> None:
         self.remember(seat, seat.agent)
+        if self.host_session:
+            known.remember_name(self.workspace, self.host_session, seat.db.path, seat.run, seat.agent)
         used_workspaces.note_use(session_of(self.invocation.mailbox))
 
     def _path(self, create: bool) -> str:

@@ -11,46 +11,100 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from .._core import files, ids, places
 from .._core.names import safe_name
 from .._core.workspace import Workspace
 
+if TYPE_CHECKING:
+    from .._core.session import Session
+
 _LONGEST_ENTRY = 64 * 1024
+_SESSIONS = "by.session"  # No agent's folder has a dot.
+
+Names = dict[str, str]
+"""For some of a database's runs, the name that a host session has there."""
 
 
 def remember(workspace: str, database: str, agent: str) -> bool:
     """Returns whether it could be written anywhere."""
+    return _enter(workspace, safe_name(agent), ids.digest(database), {"database": database})
+
+
+def remember_name(workspace: str, host_session: str, database: str, run: str, agent: str) -> None:
+    """The first name stays: later ones are those of subagents, which share the session's id."""
+    shelf = _shelf_of(host_session)
+    if run not in _names(workspace, shelf).get(database, {}):
+        _enter(
+            workspace, shelf, ids.digest(database, run), {"database": database, "run": run, "agent": agent}
+        )
+
+
+def databases(workspace: str, agent: str | None) -> list[str]:
+    """Those that still exist. Without an agent, everyone's."""
+    if agent is None:
+        shelves = {name for root, _ in _roots(workspace) for name in _list(root)} - {_SESSIONS}
+    else:
+        shelves = {safe_name(agent)}
+    return sorted({entry["database"] for shelf in shelves for entry in _entries(workspace, shelf)})
+
+
+def watched(session: Session) -> dict[str, Names]:
+    """The databases in which something may await this agent, under its mail name or another."""
+    workspace = session.workspace.path
+    found: dict[str, Names] = {database: {} for database in databases(workspace, session.agent)}
+    for shelf in _session_shelves(session):
+        found |= _names(workspace, shelf)
+    return found
+
+
+def folders(session: Session) -> list[str]:
+    """Where an addition to `watched` would be entered."""
+    shelves = [safe_name(session.agent), *_session_shelves(session)]
+    return [os.path.join(root, shelf) for root, _ in _roots(session.workspace.path) for shelf in shelves]
+
+
+def _shelf_of(host_session: str) -> str:
+    return os.path.join(_SESSIONS, safe_name(host_session))
+
+
+def _session_shelves(session: Session) -> list[str]:
+    host_session = session.settings.host_session
+    return [_shelf_of(host_session)] if host_session and not session.settings.is_name_given else []
+
+
+def _names(workspace: str, shelf: str) -> dict[str, Names]:
+    found: dict[str, Names] = {}
+    for entry in _entries(workspace, shelf):
+        if isinstance(run := entry.get("run"), str) and isinstance(agent := entry.get("agent"), str):
+            found.setdefault(entry["database"], {}).setdefault(run, agent)
+    return found
+
+
+def _enter(workspace: str, shelf: str, digest: str, entry: dict[str, str]) -> bool:
     for root, owner in _roots(workspace):
-        folder = os.path.join(root, safe_name(agent))
-        path = os.path.join(folder, f"{ids.digest(database)[:32]}.json")
-        if _read(path, sealed=owner is not None) == database:
+        folder = os.path.join(root, shelf)
+        path = os.path.join(folder, f"{digest[:32]}.json")
+        if entry.items() <= _read(path, sealed=owner is not None).items():
             return True
         with suppress(OSError):
             if owner and not owner.exists():
                 owner.create()
             files.make_folder(folder)
-            entry = {"database": database, **({"seal": _seal(folder, database)} if owner else {})}
-            files.replace(path, json.dumps(entry).encode())
+            seal = {"seal": _seal(folder, entry["database"])} if owner else {}
+            files.replace(path, json.dumps({**entry, **seal}).encode())
             return True
     return False
 
 
-def folders(workspace: str, agent: str) -> list[str]:
-    """Where a new database of this agent's would be entered."""
-    return [os.path.join(root, safe_name(agent)) for root, _ in _roots(workspace)]
-
-
-def databases(workspace: str, agent: str | None) -> list[str]:
-    """Those that still exist. Without an agent, everyone's."""
-    found = {
-        _read(os.path.join(root, name, entry), sealed=owner is not None)
-        for root, owner in _roots(workspace)
-        for name in (_list(root) if agent is None else [safe_name(agent)])
-        for entry in _list(os.path.join(root, name))
-        if entry.endswith(".json")
-    }
-    return sorted(path for path in found if path and os.path.isfile(path))
+def _entries(workspace: str, shelf: str) -> Iterator[dict[str, Any]]:
+    for root, owner in _roots(workspace):
+        for name in sorted(_list(os.path.join(root, shelf))):
+            if name.endswith(".json"):
+                entry = _read(os.path.join(root, shelf, name), sealed=owner is not None)
+                if entry and os.path.isfile(entry["database"]):
+                    yield entry
 
 
 def _roots(workspace: str) -> Iterator[tuple[str, Workspace | None]]:
@@ -71,13 +125,13 @@ def _list(folder: str) -> list[str]:
         return []
 
 
-def _read(path: str, *, sealed: bool) -> str | None:
+def _read(path: str, *, sealed: bool) -> dict[str, Any]:
     with suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
         with files.open_regular(path) as stream:
-            entry = json.loads(stream.read(_LONGEST_ENTRY))
+            entry: dict[str, Any] = json.loads(stream.read(_LONGEST_ENTRY))
         database = entry["database"]
         if isinstance(database, str) and (
             not sealed or entry["seal"] == _seal(os.path.dirname(path), database)
         ):
-            return database
-    return None
+            return entry
+    return {}

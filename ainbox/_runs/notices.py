@@ -14,28 +14,32 @@ from .._core.session import Session
 from . import leases, messages, tasks
 from .command_lines import command_line
 from .database import now_ms, opened
+from .known import Names
 from .messages import Message
 from .seat import Seat
 from .tasks import Task
 
 _PATIENCE_SECONDS = 1.0
 _MOST_MESSAGES = 100
-_OPEN_RUNS = """
-    SELECT run_id FROM memberships
-    WHERE agent_id = ? AND run_id NOT IN (SELECT run_id FROM ainbox_closings) ORDER BY run_id
+_OPEN_SEATS = """
+    SELECT run_id, agent_id FROM memberships
+    WHERE run_id NOT IN (SELECT run_id FROM ainbox_closings) ORDER BY run_id
 """
 
 
-def awaiting(session: Session, database: str) -> list[Notice]:
-    with session.carrying_on(f"Skipped the runs in {database}"), _seats(database, session.agent) as seats:
+def awaiting(session: Session, database: str, names: Names) -> list[Notice]:
+    with (
+        session.carrying_on(f"Skipped the runs in {database}"),
+        _seats(database, session.agent, names) as seats,
+    ):
         return [notice for seat in seats for notice in _notices(seat)]
     return []
 
 
-def next_change(database: str, agent: str) -> datetime | None:
+def next_change(database: str, agent: str, names: Names) -> datetime | None:
     """When a lease runs out, and its message is available again."""
     try:
-        with _seats(database, agent) as seats:
+        with _seats(database, agent, names) as seats:
             moment = min(filter(None, map(leases.next_lapse, seats)), default=None)
     except BusyError:
         moment = now_ms()
@@ -45,11 +49,12 @@ def next_change(database: str, agent: str) -> datetime | None:
 
 
 @contextmanager
-def _seats(database: str, agent: str) -> Iterator[list[Seat]]:
+def _seats(database: str, agent: str, names: Names) -> Iterator[list[Seat]]:
     with opened(database, "ro") as db:
         db.patience = _PATIENCE_SECONDS
         with db.reading():
-            yield [Seat(db, run, agent) for (run,) in db.execute(_OPEN_RUNS, agent).fetchall()]
+            members = db.execute(_OPEN_SEATS).fetchall()
+            yield [Seat(db, run, name) for run, name in members if name == names.get(run, agent)]
 
 
 def _notices(seat: Seat) -> Iterator[Notice]:

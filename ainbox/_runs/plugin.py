@@ -64,10 +64,10 @@ def ainbox_command_sets() -> list[CommandSet]:
 def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
     from . import known
 
-    for database in known.databases(mailbox.workspace, mailbox.agent):
+    for database, names in known.watched(session_of(mailbox)).items():
         from .notices import awaiting
 
-        yield from awaiting(session_of(mailbox), database)
+        yield from awaiting(session_of(mailbox), database, names)
 
 
 @hookimpl
@@ -75,11 +75,11 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> Iterator[Triggers]:
     from .._core.notices import Triggers
     from . import known, layout
 
-    yield Triggers(paths=tuple(known.folders(mailbox.workspace, mailbox.agent)))
-    for database in known.databases(mailbox.workspace, mailbox.agent):
+    yield Triggers(paths=tuple(known.folders(session_of(mailbox))))
+    for database, names in known.watched(session_of(mailbox)).items():
         from .notices import next_change
 
-        yield Triggers(paths=layout.telltales(database), due=next_change(database, mailbox.agent))
+        yield Triggers(paths=layout.telltales(database), due=next_change(database, mailbox.agent, names))
 
 
 @hookimpl
@@ -113,7 +113,7 @@ def ainbox_standing(mailbox: Mailbox) -> Iterator[Wait | Task]:
 def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
     from . import known
 
-    for database in known.databases(mailbox.workspace, mailbox.agent):
+    for database, names in known.watched(session_of(mailbox)).items():
         from .standing import brief_lines
 
-        yield from brief_lines(session_of(mailbox), database)
+        yield from brief_lines(session_of(mailbox), database, names)

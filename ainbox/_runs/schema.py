@@ -71,6 +71,13 @@ ainbox_assignments (
     artifacts TEXT NOT NULL,
     PRIMARY KEY (run_id, message_id)
 );
+ainbox_acceptances (
+    run_id TEXT NOT NULL,
+    message_id TEXT NOT NULL,
+    host_session TEXT NOT NULL,
+    workspace TEXT NOT NULL,
+    PRIMARY KEY (run_id, message_id)
+);
 ainbox_handoffs (
     run_id TEXT NOT NULL,
     message_id TEXT NOT NULL,

@@ -15,6 +15,7 @@ from . import checkpoint_files, checkpoint_text, leases, messages, tasks
 from .command_lines import command_line
 from .conversations import Entry
 from .database import opened
+from .known import Names
 from .seat import Seat
 from .tasks import Task
 
@@ -38,8 +39,12 @@ def waits_and_tasks(session: Session, database: str) -> list[Wait | standing.Tas
     return _in_each_run(session, database, of_run)
 
 
-def brief_lines(session: Session, database: str) -> list[BriefLine]:
-    return _in_each_run(session, database, lambda seat: _lines(seat) if seat.membership(seat.agent) else ())
+def brief_lines(session: Session, database: str, names: Names) -> list[BriefLine]:
+    def of_run(seat: Seat) -> Iterable[BriefLine]:
+        seat = seat._replace(agent=names.get(seat.run, seat.agent))
+        return _lines(seat) if seat.membership(seat.agent) else ()
+
+    return _in_each_run(session, database, of_run)
 
 
 def _in_each_run(session: Session, database: str, find: Callable[[Seat], Iterable[Found]]) -> list[Found]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import click
 
 from .._cli.bodies import body_options
-from .._core import clock
 from .._core.errors import InvalidValueError
 from . import assigning, bodies, handoffs, scope, tasks
 from .call import Call, Data, enveloped
@@ -58,10 +57,11 @@ def packet(call: Call, id: str) -> Data:
 @enveloped
 def accept(call: Call, id: str, lease_token: str | None) -> Data:
     """Claim, send the receipt and ack, in one step that is safe to repeat. Only a task gets a receipt."""
+    taker = assigning.Taker(call.host_session, call.workspace) if call.host_session else None
     with call.seat() as seat:
-        message, receipt, is_repeat = assigning.accept(seat, id, lease_token)
+        message, receipt, is_repeat = assigning.accept(seat, id, lease_token, taker)
     if is_repeat and receipt:
-        when = clock.ago(clock.from_epoch((message.acked_at or 0) / 1000))
+        when = assigning.accepted_ago(message)
         call.invocation.warn(
             f"{seat.agent!r} first accepted this task {when}. If that was not you, ask the lead."
         )

@@ -13,6 +13,7 @@ from ainbox._core.caches import change_stamp, is_settled
 from ainbox._extend.notices import notices_for, triggers_for
 from ainbox._runs import api
 
+from hook_support import HostSession
 from run_support import Member, connected, data_of, let_leases_lapse, replying, sql
 from support import eventually, read_only
 
@@ -59,6 +60,35 @@ def test_notices_come_from_every_database(lead, ann, agent, tmp_path):
     lead.assign("ann")
     other.assign("ann")
     assert sorted(notice.sender for notice in ann.agent.notices()) == ["boss", "lead"]
+
+
+def test_a_session_gets_the_notices_of_the_name_it_first_used_in_a_run(lead, member):
+    """The teammate works in the lead's folder, so its mail name is the lead's."""
+    ann, task = member("ann"), lead.assign("ann")
+    leads, anns = HostSession(lead.agent, id="first"), HostSession(lead.agent, id="second")
+    leads.shell(*lead.flags, "tasks")
+    anns("start")
+    anns.settle()
+    anns.shell(*ann.flags, "accept", "--id", task["id"])
+    leads.shell(*ann.flags, "inbox")  # As its subagent would.
+    stop = lead.hand_off(task, "ben")["stop_message"]
+    (receipt,) = lead.inbox()
+    for session, own, other in ((anns, stop, receipt), (leads, receipt, stop)):
+        shown = session("tool")
+        assert own["id"] in shown
+        assert other["id"] not in shown
+
+
+def test_a_session_hears_of_a_run_in_which_its_mail_name_has_no_part(lead, ann, alice):
+    session = HostSession(alice)
+    alice.run("init")
+    session("start")
+    session.settle()
+    session.shell(*ann.flags, "inbox")
+    assert lead.send("ann")["id"] in session("tool")
+    assert alice.notices() == []
+    assert "--as ann" in session.shell("brief").out
+    assert "--as ann" not in session.shell("--as", "helper", "brief").out
 
 
 def test_a_handoff_is_the_first_notice_and_the_lost_task_is_none(lead, ann, ben, db):

@@ -91,6 +91,18 @@ def test_of_two_who_take_one_task_one_wins_and_the_other_learns_who(lead, ann, b
     assert "given to 'ann'" in error_of(loser, 3)
 
 
+def test_of_two_sessions_under_one_name_one_wins_and_the_other_learns_who(lead, ann):
+    accept = ("accept", "--id", lead.assign("ann")["id"])
+    sessions = [{"CODEX_THREAD_ID": id} for id in ("session-a", "session-b")]
+    results = list(map(finish, [ann.start(*accept, env=env) for env in sessions]))
+    won = [result.status for result in results].index(0)
+    refusal = error_of(results[1 - won], 4)
+    assert sessions[won]["CODEX_THREAD_ID"] in refusal
+    assert str(ann.agent.folder) in refusal
+    assert ann(*accept, env=sessions[won]) == ann(*accept) == data_of(results[won])
+    assert len(lead.inbox()) == 1
+
+
 def test_the_state_follows_from_the_messages_alone(lead, ann):
     task = lead.send("ann", "# Parse it\n\nDetails.", type="task")
     assert lead.states() == [("ann", "assigned")]
