@@ -96,7 +96,8 @@ def test_however_much_there_is_it_stays_short_and_counts_the_rest(run, bob):
     }
     assert all(shown for shown, _ in told.values())
     totals = {topic: sum(counts) for topic, counts in told.items()}
-    assert totals == {"role": 2, "task": 26, "owed": 25, "reservation": 25, "draft": 25, "mail": 52}
+    assert totals.pop("mail") == 50 + 1  # What awaits it in the run is one line.
+    assert totals == {"role": 2, "task": 26, "owed": 25, "reservation": 25, "draft": 25}
 
 
 @pytest.mark.posix
