@@ -36,12 +36,9 @@ def reply_to(
     encrypt: bool = False,
 ) -> Letter:
     """A reply to one's own message follows it up. With `audience_of`, it goes to the whole thread."""
-    if subject is None:
-        is_reply = original.subject[:3].lower() == "re:"
-        subject = original.subject if is_reply else f"Re: {clip(original.subject, 1000)}".rstrip()
     return compose(
         _participants(session, original) if audience_of else _other_party(session, original),
-        subject,
+        reply_subject(original) if subject is None else subject,
         body,
         correlation_id=thread_of(original),
         expires_at=expires_at,
@@ -49,6 +46,11 @@ def reply_to(
         audience_of=audience_of,
         encrypt=encrypt or original.encrypted,
     )
+
+
+def reply_subject(original: Message) -> str:
+    is_reply = original.subject[:3].lower() == "re:"
+    return original.subject if is_reply else f"Re: {clip(original.subject, 1000)}".rstrip()
 
 
 def _other_party(session: Session, original: Message) -> str:
@@ -107,10 +109,10 @@ def collect(session: Session, thread: str) -> list[Message]:
             f"No messages with the correlation id {clip(thread)!r} for {session.agent}",
             "`mailbox thread --id ID` starts from any message.",
         )
-    return _in_order(found)
+    return in_order(found)
 
 
-def _in_order(messages: dict[str, Message]) -> list[Message]:
+def in_order(messages: dict[str, Message]) -> list[Message]:
     """By time; but two clocks may disagree, and an answer never comes before its question."""
     ordered: list[Message] = []
     placed: set[str] = set()

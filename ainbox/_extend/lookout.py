@@ -26,6 +26,26 @@ _MOST_FOLDERS = 6
 _OVERDUE_PAUSE_SECONDS = 1.0
 
 
+class Watches:
+    """A changing set of watches, each of which calls `wake`."""
+
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self._running: dict[tuple[str, str], ExitStack] = {}
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def keep(self, wanted: dict[tuple[str, str], Watch]) -> None:
+        """Start those that are new, and end all others."""
+        for key in self._running.keys() - wanted.keys():
+            self._running.pop(key).close()
+        for key in wanted.keys() - self._running.keys():
+            stack = ExitStack()
+            stack.enter_context(wanted[key](self._wake))
+            self._running[key] = stack
+
+
 class Lookout:
     """Use it in a `with` block, from one thread: `look`, `pause`, and again.
 
@@ -39,7 +59,7 @@ class Lookout:
         self._mailbox = mailbox
         self._session = mailbox._session
         self._unread_mail = unread_mail
-        self._watches: dict[tuple[str, str], ExitStack] = {}
+        self._watches = Watches(self.changed.set)
         self._triggers = Triggers()
         self._stamps: list[int] | None = None
         self._notices: list[Notice] | None = None
@@ -50,7 +70,7 @@ class Lookout:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._keep_watching({})
+        self._watches.keep({})
 
     def look(self) -> list[Notice]:
         """Pull, and return all that awaits the agent. Plugins are asked only once a trigger has moved."""
@@ -106,20 +126,12 @@ class Lookout:
         wanted: dict[tuple[str, str], Watch] = {("mail", ""): exchange.on_mail}
         for collection in self._triggers.collections:
             wanted["records", collection] = partial(exchange.on_records, collection)
-        for folder in _folders_to_watch(self._triggers.paths):
+        for folder in folders_to_watch(self._triggers.paths):
             wanted["folder", folder] = partial(file_events.watching, folder)
-        self._keep_watching(wanted)
-
-    def _keep_watching(self, wanted: dict[tuple[str, str], Watch]) -> None:
-        for key in self._watches.keys() - wanted.keys():
-            self._watches.pop(key).close()
-        for key in wanted.keys() - self._watches.keys():
-            stack = ExitStack()
-            stack.enter_context(wanted[key](self.changed.set))
-            self._watches[key] = stack
+        self._watches.keep(wanted)
 
 
-def _folders_to_watch(paths: Iterable[str]) -> list[str]:
+def folders_to_watch(paths: Iterable[str]) -> list[str]:
     """The busiest few. The safety net covers the others, and those that do not exist yet."""
     folders = {path if os.path.isdir(path) else os.path.dirname(path) for path in paths}
     return sorted(filter(os.path.isdir, folders), key=caches.change_stamp)[-_MOST_FOLDERS:]

@@ -12,9 +12,10 @@ from .._api import Mailbox, session_of
 from .._core import clock, names, pulling
 from .._core.errors import InvalidValueError, typed_errors
 from .._core.searchable import Document, Source
+from .._core.session import Session
 from .._core.text import clip
 from . import indexing, querying, words
-from .database import with_index
+from .database import Place, in_shared_cache, in_workspace, with_index
 from .snippets import snippet
 
 FOLDERS = ("inbox", "archive", "outbox", "sent", "draft", "run")
@@ -61,20 +62,41 @@ def search(
             pulling.pull(session)
     offered = mailbox._plugins.call("ainbox_search_sources", mailbox=mailbox)
     sources = [source for _, answer in offered for source in answer]
+    asked = querying.Query(terms, conditions, min(limit, 2**31 - 1))
+    return _hits(session, in_workspace(session), sources, asked, folders or FOLDERS, refresh=refresh)
+
+
+@typed_errors()
+def search_in(
+    mailbox: Mailbox, sources: Sequence[Source], query: str, *, index: str, limit: int
+) -> list[Hit]:
+    """The same in the caller's own sources, whose index has the name `index` in the user's cache."""
+    session, terms = session_of(mailbox), words.terms(_as_text(query)[:_LONGEST_QUERY])
+    folders = [source.folder for source in sources]
+    asked = querying.Query(terms, {}, limit)
+    return _hits(session, in_shared_cache(session, index), sources, asked, folders) if terms else []
+
+
+def _hits(
+    session: Session,
+    place: Place | None,
+    sources: Sequence[Source],
+    asked: querying.Query,
+    folders: Sequence[str],
+    *,
+    refresh: bool = False,
+) -> list[Hit]:
 
     def look(database: sqlite3.Connection) -> list[tuple[Source, Document]]:
         numbered = indexing.update(database, sources, session.progress, thorough=refresh)
-        chosen = {
-            number: source for number, source in numbered.items() if source.folder in (folders or FOLDERS)
-        }
-        asked = querying.Query(terms, conditions, min(limit, 2**31 - 1))
+        chosen = {number: source for number, source in numbered.items() if source.folder in folders}
         return querying.matches(database, chosen, asked, session.progress)
 
     with ExitStack() as stack:
         for source in sources:
             stack.callback(source.close)
-        found = with_index(session, look)
-    return [Hit(source.folder, document, snippet(document.body, terms)) for source, document in found]
+        found = with_index(place, look)
+    return [Hit(source.folder, document, snippet(document.body, asked.terms)) for source, document in found]
 
 
 def _as_text(query: str) -> str:

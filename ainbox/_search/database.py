@@ -6,9 +6,9 @@ import os
 import sqlite3
 from collections.abc import Callable
 from contextlib import closing, suppress
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
-from .._core import caches, files
+from .._core import caches, files, locks
 from .._core.errors import StorageError
 from .._core.names import safe_name
 from .._core.session import Session
@@ -33,13 +33,28 @@ _ORPHANS_ALLOWED = 2
 """The index is made anew once it has taken so many times the documents that it now holds."""
 
 
-def with_index(session: Session, work: Callable[[sqlite3.Connection], Result]) -> Result:
+class Place(NamedTuple):
+    path: str
+    lock: str
+
+
+def in_workspace(session: Session) -> Place | None:
+    workspace, name = session.workspace, f"search-{safe_name(session.agent)}"
+    place = Place(os.path.join(workspace.cache, f"{name}.sqlite"), workspace.lock_path(name))
+    return place if workspace.exists() else None
+
+
+def in_shared_cache(session: Session, name: str) -> Place:
+    start = os.path.join(session.shared_cache(), f"search-{safe_name(name)}")
+    return Place(f"{start}.sqlite", f"{start}.lock")
+
+
+def with_index(place: Place | None, work: Callable[[sqlite3.Connection], Result]) -> Result:
     """Run `work` on the stored index; failing that on a new one; failing that on one in memory."""
-    if session.workspace.exists():
-        name = f"search-{safe_name(session.agent)}"
-        path = os.path.join(session.workspace.cache, f"{name}.sqlite")
-        with suppress(OSError), session.workspace.lock(name):
-            files.make_folder(session.workspace.cache)
+    if place:
+        path = place.path
+        with suppress(OSError), locks.locked(place.lock):
+            files.make_folder(os.path.dirname(path))
             for _ in range(2):
                 # What a damaged file gives back may be of any type.
                 with suppress(sqlite3.Error, TypeError, ValueError, MemoryError):
