@@ -45,5 +45,6 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     ),
     "crypto": ("ainbox._crypto.plugin", ("ainbox_commands", "ainbox_protection", "ainbox_checks")),
     "nats-exchange": ("ainbox._nats.plugin", ("ainbox_open_exchange", "ainbox_checks")),
+    "web": ("ainbox._web.plugin", ("ainbox_commands",)),
     "moving": ("ainbox._moving.plugin", ("ainbox_commands",)),
 }

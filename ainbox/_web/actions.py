@@ -1,0 +1,140 @@
+"""What the person can do, always under their own name. Each returns a sentence on what was done."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from .._api import Mailbox, session_of
+from .._ballots import api as ballots
+from .._core import questions, threads
+from .._core.errors import InvalidValueError, MailboxError, NotFoundError
+from .._core.message import Message, author_of, thread_of
+from .._reservations import api as reservations
+from .._runs import api as run_api
+from .._team import api as team
+from . import conversations, runs
+from .team_mail import Copy, TeamMail
+
+EVERYONE = "@thread"
+
+
+class Fields:
+    """Those of a form. One that is missing is empty."""
+
+    def __init__(self, sent: object) -> None:
+        if not isinstance(sent, dict) or not all(isinstance(value, str) for value in sent.values()):
+            raise InvalidValueError("The request is no form of this page", "Reload the page.")
+        self._sent: dict[str, str] = sent
+
+    def __getitem__(self, name: str) -> str:
+        return self._sent.get(name, "")
+
+    @property
+    def body(self) -> str:
+        if not self["body"].strip():
+            raise InvalidValueError("The text is empty", "Write something first.")
+        return self["body"]
+
+
+def reply(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
+    """To one agent's open question, or else its latest message, of those that the page showed."""
+    body, to = fields.body, fields["to"]
+    copies = _as_shown(mail, fields)
+    messages = [copy.message for copy in copies]
+    others = conversations.others_in(messages, mailbox.agent)
+    if not others or to not in (*others, EVERYONE):
+        raise InvalidValueError("That agent is not in this thread", "Choose one who is.")
+    asked = {question.id for question in questions.unanswered(session_of(mailbox).exchange)}
+    theirs = [message for message in messages if author_of(message) == to]
+    answered = max(reversed(theirs), key=lambda message: message.id in asked, default=None)
+    recipients = others if to == EVERYONE else [to]
+    is_sealed = any(message.encrypted for message in messages)
+    _send(mailbox, recipients, answered or messages[0], body, is_answer=bool(answered), encrypt=is_sealed)
+    _mark_read(mailbox, copies)
+    return f"Sent to {', '.join(recipients)}."
+
+
+def answer(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
+    """An open question, whoever was asked."""
+    body, unanswered = fields.body, questions.unanswered(session_of(mailbox).exchange)
+    question = next((one for one in unanswered if one.id == fields["id"]), None)
+    if question is None:
+        raise NotFoundError("That question is no longer open", "You can still reply in its thread.")
+    mail.refresh()
+    if copy := mail.message(question.thread, question.id):
+        _send(mailbox, [question.asker], copy.message, body, is_answer=True, encrypt=copy.message.encrypted)
+        _mark_read(mailbox, [copy])
+    else:
+        team.step_in(mailbox, question.id, body)
+    return f"Answered {question.asker}."
+
+
+def answer_in_run(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
+    body = fields.body
+    for run in run_api.runs(mailbox):
+        for question in run_api.open_questions(run) if runs.key_of(run) == fields["run"] else ():
+            if (question.id, question.recipient_id) == (fields["id"], mailbox.agent):
+                where = [f"--db={run.database}", f"--run={run.id}"]
+                route = [f"--to={question.sender_id}", f"--reply-to={question.id}", "--type=answer"]
+                words = [*where, "reply", *route, f"--send-key=web-{question.id}"]
+                if error := run_api.execute(mailbox, words, body).get("error"):
+                    raise MailboxError(error["message"])
+                return f"Answered {question.sender_id}."
+    raise NotFoundError("That question is no longer open", "The run's messages show what became of it.")
+
+
+def mark_read(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
+    _mark_read(mailbox, _as_shown(mail, fields))
+    return "Marked as read."
+
+
+def vote(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
+    kind = fields["kind"]
+    ballot = ballots.vote(mailbox, kind, fields["id"], fields["choice"], reason=fields["reason"].strip())
+    mail.refresh()
+    invitations = mail.thread(f"{kind}:{ballot[kind]['id']}", conversations.LONGEST_THREAD)
+    _mark_read(mailbox, invitations)
+    return f"You voted for “{fields['choice']}”. The {kind} is {ballot[kind]['status']}."
+
+
+def release(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
+    freed = reservations.release(mailbox, fields["repository"], fields["holder"], fields["pattern"])
+    return f"Released {freed.pattern}" + (
+        "." if freed.holder == mailbox.agent else f", and told {freed.holder}."
+    )
+
+
+def _as_shown(mail: TeamMail, fields: Fields) -> list[Copy]:
+    """The thread up to the message `last`, since what came later has not been seen."""
+    mail.refresh()
+    copies = mail.thread(fields["thread"], conversations.LONGEST_THREAD)
+    shown = [copy.message.id for copy in copies]
+    if fields["last"] not in shown:
+        raise NotFoundError("That thread has changed", "Look at it again.")
+    return copies[: shown.index(fields["last"]) + 1]
+
+
+def _send(
+    mailbox: Mailbox, to: Sequence[str], original: Message, body: str, *, is_answer: bool, encrypt: bool
+) -> None:
+    mailbox.send(
+        to,
+        threads.reply_subject(original),
+        body,
+        correlation_id=thread_of(original),
+        in_reply_to=original.id if is_answer else None,
+        encrypt=encrypt,
+        now=True,
+    )
+
+
+def _mark_read(mailbox: Mailbox, copies: Sequence[Copy]) -> None:
+    for copy in copies:
+        if copy.is_for_me:
+            with session_of(mailbox).carrying_on(f"{copy.message.id} is still unread"):
+                mailbox.archive(copy.message.id)
+
+
+ACTIONS: dict[str, Callable[[TeamMail, Mailbox, Fields], str]] = {
+    action.__name__: action for action in (reply, answer, answer_in_run, mark_read, vote, release)
+}

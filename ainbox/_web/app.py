@@ -1,0 +1,82 @@
+"""The routes: the page, its files, and the person's actions."""
+
+from __future__ import annotations
+
+import json
+import time
+from importlib import resources
+
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from .._core import ids, message_format
+from .._core.errors import InvalidValueError, MailboxError
+from .actions import ACTIONS, Fields
+from .board import View
+from .desk import Desk
+
+# States follow from processes and the clock, and some mounts report no events.
+POLL_SECONDS = 4.0
+_LONGEST_HOLD_SECONDS = 25.0
+_LONGEST_REQUEST = 2 * message_format.MAX_BODY
+_FILES = {
+    "page.css": "text/css",
+    "page.js": "text/javascript",
+    "morph.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+}
+
+
+def application(desk: Desk) -> Starlette:
+    folder = resources.files(__package__) / "static"
+    contents = {name: (folder / name).read_bytes() for name in _FILES}  # An upgrade may remove the folder.
+
+    async def page(request: Request) -> Response:
+        """With `If-None-Match`, the answer is held back until the page differs."""
+        view = View(*(request.query_params.get(name, "") for name in View._fields))
+        give_up = time.monotonic() + _LONGEST_HOLD_SECONDS
+        while True:
+            seen = desk.changes.count
+            html, is_whole = await desk.page(view)
+            tag = {"ETag": f'"{ids.digest(html)[:32]}"'}
+            if tag["ETag"] != request.headers.get("if-none-match"):
+                return HTMLResponse(html, 200 if is_whole else 503, tag)
+            await desk.changes.after(seen, POLL_SECONDS)
+            is_over = desk.changes.is_closed or await request.is_disconnected()
+            if is_over or (time.monotonic() > give_up and desk.changes.count == seen):
+                return Response(status_code=304, headers=tag)
+
+    async def file(request: Request) -> Response:
+        name = request.path_params["name"]
+        if name not in _FILES:
+            return PlainTextResponse("Not Found", 404)
+        return Response(contents[name], media_type=_FILES[name])
+
+    async def act(request: Request) -> Response:
+        if not (action := ACTIONS.get(request.path_params["name"])):
+            return PlainTextResponse("Not Found", 404)
+        try:
+            return _json({"done": await desk.act(action, await _fields(request))}, 200)
+        except MailboxError as error:
+            return _json({"error": str(error)}, 400)
+
+    routes = [Route("/", page), Route("/static/{name}", file), Route("/do/{name}", act, methods=["POST"])]
+    return Starlette(routes=routes)
+
+
+async def _fields(request: Request) -> Fields:
+    data = bytearray()
+    try:
+        async for chunk in request.stream():
+            data += chunk
+            if len(data) > _LONGEST_REQUEST:
+                raise InvalidValueError("The text is longer than 10 MiB", "Shorten it.")
+        return Fields(json.loads(data))
+    except (ValueError, RecursionError, ClientDisconnect):
+        return Fields(None)
+
+
+def _json(value: dict[str, str], status: int) -> Response:
+    return Response(json.dumps(value), status, media_type=JSONResponse.media_type)

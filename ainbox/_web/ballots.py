@@ -1,0 +1,59 @@
+"""Ballots as the page shows them."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from .._api import Mailbox
+from .._ballots import api
+from .._core import clock
+
+_FINISHED_SHOWN = 5
+_TOPICS = {"poll": "question", "election": "role", "motion": "title"}
+
+
+class Choice(NamedTuple):
+    name: str
+    votes: int
+    percent: int
+    """Of all who may vote, or of all who did if anyone may."""
+    is_offered: bool
+
+
+class BallotCard(NamedTuple):
+    kind: str
+    id: str
+    topic: str
+    terms: dict[str, Any]
+    tally: dict[str, Any]
+    deadline: datetime | None
+    choices: list[Choice]
+    is_due: bool
+    """The person is among those who are waited for."""
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.terms["status"] == "open")
+
+
+def cards(mailbox: Mailbox) -> list[BallotCard]:
+    """The open ones, then the last few that have ended; each newest first."""
+    found = [_card(ballot, mailbox.agent) for ballot in api.list_ballots(mailbox)]
+    finished = [card for card in found if not card.is_open]
+    return [*(card for card in found if card.is_open), *finished[:_FINISHED_SHOWN]]
+
+
+def _card(ballot: dict[str, Any], me: str) -> BallotCard:
+    kind, tally = ballot["kind"], ballot["votes"]
+    terms = ballot[kind]
+    is_open, participants = terms["status"] == "open", terms["participants"]
+    may_vote = is_open and (me in participants or not participants)
+    whole = max(len(participants), tally["total_votes"], 1)
+    choices = [
+        Choice(name, votes, 100 * votes // whole, may_vote and (kind, name) != ("election", me))
+        for name, votes in tally["votes"].items()
+    ]
+    deadline = clock.parse_time(terms["deadline"]) if terms["deadline"] else None
+    is_due = is_open and me in tally["remaining_voters"]
+    return BallotCard(kind, terms["id"], terms[_TOPICS[kind]], terms, tally, deadline, choices, is_due)

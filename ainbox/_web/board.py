@@ -1,0 +1,88 @@
+"""Everything that one page shows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .._api import Mailbox, session_of
+from .._core import questions
+from .._core.message import thread_of
+from .._reservations.api import Reservation, reservations
+from .._team.api import Member, status
+from . import ballots, conversations, graph, needs, runs, searching
+from .ballots import BallotCard
+from .conversations import Reading, Row
+from .needs import Need, Stall
+from .runs import RunCard
+from .team_mail import TeamMail
+
+_STATE_ORDER = ("gone", "waiting", "working", "idle", "unknown")
+_UNREAD_SHOWN = 5
+
+
+class View(NamedTuple):
+    """What the address asks for."""
+
+    q: str
+    thread: str
+    run: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Board:
+    needs: list[Need]
+    unread: list[Row]
+    """The person's threads that no need and no vote stands for."""
+    more_unread: int
+    agents: list[Member]
+    stalls: list[Stall]
+    drawing: graph.Drawing
+    rows: list[Row]
+    ballots: list[BallotCard]
+    runs: list[RunCard]
+    reservations: list[Reservation]
+    reading: Reading | None
+
+    @property
+    def votes_due(self) -> list[BallotCard]:
+        return [ballot for ballot in self.ballots if ballot.is_due]
+
+    @property
+    def pressing(self) -> int:
+        return len(self.needs) + len(self.votes_due) + len(self.unread) + self.more_unread
+
+
+def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
+    me, team = mailbox.agent, status(mailbox)
+    asked = {question.id: question for question in questions.unanswered(session_of(mailbox).exchange)}
+    mail.refresh()
+    team_runs = runs.of_team(mailbox, {me, *(member.name for member in team.agents)})
+    run_cards, held = list(runs.cards(mailbox, team_runs)), reservations(mailbox)
+    stalls = list(needs.stalls(team, me, mail, asked, run_cards, held))
+    ballot_cards, unread = ballots.cards(mailbox), mail.unread()
+    votes_due = {f"{ballot.kind}:{ballot.id}" for ballot in ballot_cards if ballot.is_due}
+    others = {thread_of(m): None for m in unread if m.id not in asked and thread_of(m) not in votes_due}
+    unread_rows = (conversations.row_of(mail, one, is_unread=True) for one in list(others)[:_UNREAD_SHOWN])
+
+    reading = None
+    if view.thread:
+        reading = conversations.reading(mail, view.thread, me, asked)
+    elif view.run:
+        run = next((run for run in team_runs if runs.key_of(run) == view.run), None)
+        reading = runs.reading(run) if run else Reading("", [], 0)
+    return Board(
+        needs=needs.needs(team, me, stalls),
+        unread=list(filter(None, unread_rows)),
+        more_unread=max(0, len(others) - _UNREAD_SHOWN),
+        agents=sorted(team.agents, key=lambda member: _STATE_ORDER.index(member.state)),
+        stalls=stalls,
+        drawing=graph.drawing(team.waits, needs.troubled_pairs(team)),
+        rows=searching.hits(mailbox, mail, team_runs, view.q)
+        if view.q.strip()
+        else conversations.recent(mail, unread),
+        ballots=ballot_cards,
+        runs=run_cards,
+        reservations=held,
+        reading=reading,
+    )

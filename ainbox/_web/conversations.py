@@ -1,0 +1,149 @@
+"""Threads as the page lists and opens them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import NamedTuple
+
+from .._core import names
+from .._core.letter import RECIPIENTS_FIELD
+from .._core.message import Message, author_of, is_expiry_notice, thread_of
+from .team_mail import Copy, TeamMail
+
+LISTED = 40
+LONGEST_THREAD = 200
+
+
+class Row(NamedTuple):
+    """A thread, or a hit of a search, in a list."""
+
+    opens: dict[str, str]
+    subject: str
+    sender: str
+    to: str
+    at: datetime
+    preview: str
+    size: int = 1
+    is_unread: bool = False
+    anchor: str = ""
+    """The message to show first."""
+
+
+class Entry(NamedTuple):
+    """A message in an open thread or run."""
+
+    id: str
+    sender: str
+    to: str
+    at: datetime
+    body: str
+    subject: str = ""
+    marks: tuple[str, ...] = ()
+
+
+class Reading(NamedTuple):
+    title: str
+    entries: list[Entry]
+    omitted: int
+    thread: str = ""
+    """Empty for a run."""
+    addressees: Sequence[tuple[str, bool]] = ()
+    """Those whom a reply can go to, the likeliest first, and whether it would answer an open question."""
+    last: str = ""
+    """The id of the last message, up to which an action counts."""
+    has_unread: bool = False
+    is_encrypted: bool = False
+
+
+def recent(mail: TeamMail, unread: Iterable[Message]) -> list[Row]:
+    unread_in = set(map(thread_of, unread))
+    rows = (row_of(mail, thread, is_unread=thread in unread_in) for thread in mail.recent_threads())
+    return list(islice(filter(None, rows), LISTED))
+
+
+def row_of(mail: TeamMail, thread: str, *, is_unread: bool) -> Row | None:
+    places = mail.places(thread)
+    first, last = (
+        next(filter(None, (mail.first_copy(*place) for place in order)), None)
+        for order in (places, places[::-1])
+    )
+    if not (first and last):
+        return None
+    message = last.message
+    to = message.fields.get(RECIPIENTS_FIELD, message.to)
+    return Row(
+        {"thread": thread},
+        first.message.subject,
+        message.sender,
+        to,
+        message.sent_at,
+        message.body,
+        len(places),
+        is_unread,
+    )
+
+
+def reading(mail: TeamMail, thread: str, me: str, open_questions: Collection[str]) -> Reading:
+    copies = mail.thread(thread, LONGEST_THREAD)
+    messages = [copy.message for copy in copies]
+    askers = [message.sender for message in messages if message.id in open_questions]
+    title = messages[0].subject if messages else ""
+    return Reading(
+        title,
+        list(_entries(copies, title, open_questions)),
+        max(0, len(mail.places(thread)) - LONGEST_THREAD),
+        thread,
+        [(name, name in askers) for name in sorted(others_in(messages, me), key=lambda n: n not in askers)],
+        messages[-1].id if messages else "",
+        any(copy.is_for_me for copy in copies),
+        any(message.encrypted for message in messages),
+    )
+
+
+def others_in(messages: Sequence[Message], me: str) -> list[str]:
+    """The latest to have written first."""
+    letters = [message for message in reversed(messages) if not is_expiry_notice(message)]
+    named = [*map(author_of, letters), *(message.to for message in letters)]
+    return [name for name in dict.fromkeys(named) if name != me and names.is_name(name)]
+
+
+def _entries(copies: Sequence[Copy], title: str, open_questions: Collection[str]) -> Iterator[Entry]:
+    for alike in _broadcasts_together(copies):
+        message = alike[0].message
+        states = {copy.state for copy in alike}
+        marks = (
+            "open question" * (message.id in open_questions),
+            message.signature,
+            "encrypted" * message.encrypted,
+            states.pop() if len(states) == 1 else f"{sum(c.state == 'read' for c in alike)} read",
+        )
+        yield Entry(
+            message.id,
+            message.sender,
+            ", ".join(copy.message.to for copy in alike),
+            message.sent_at,
+            message.body,
+            "" if message.subject in (title, f"Re: {title}") else message.subject,
+            tuple(filter(None, marks)),
+        )
+
+
+def _broadcasts_together(copies: Sequence[Copy]) -> list[list[Copy]]:
+    def text_of(message: Message) -> tuple[object, ...]:
+        audience = message.fields.get(RECIPIENTS_FIELD) or message.id
+        return message.sender, message.subject, message.body, message.signature, audience
+
+    runs: list[list[Copy]] = []
+    for copy in copies:
+        earlier = [other.message for other in runs[-1]] if runs else []
+        if (
+            earlier
+            and text_of(earlier[0]) == text_of(copy.message)
+            and all(other.to != copy.message.to for other in earlier)
+        ):
+            runs[-1].append(copy)
+        else:
+            runs.append([copy])
+    return runs

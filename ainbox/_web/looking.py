@@ -1,0 +1,40 @@
+"""Looking without touching.
+
+Other readers finish what is due, such as storing a ballot's outcome and mailing it. They also cope with an
+exchange that they cannot write to, so the page looks through one.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NoReturn, cast
+
+from .._core.errors import UnreachableError
+from .._core.exchange import Exchange
+from .._core.session import Session
+
+_WRITING = ("publish", "adopt", "put", "delete", "write", "check_writable")
+
+
+class _ReadOnly:
+    def __init__(self, inner: object) -> None:
+        self._inner = inner
+
+    def __getattr__(self, name: str) -> Any:
+        found = _refuse if name in _WRITING else getattr(self._inner, name)
+        return _ReadOnly(found) if name == "mirror" and found else found
+
+
+def _refuse(*_: object, **__: object) -> NoReturn:
+    raise UnreachableError("The dashboard only looks", "An agent's next command will do it.")
+
+
+@contextmanager
+def only_looking(session: Session) -> Iterator[None]:
+    exchange = session.exchange
+    session.exchange = cast(Exchange, _ReadOnly(exchange))
+    try:
+        yield
+    finally:
+        session.exchange = exchange

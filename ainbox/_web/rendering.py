@@ -1,0 +1,73 @@
+"""From a board to HTML. Every value is escaped, with its control characters spelled out."""
+
+from __future__ import annotations
+
+import os
+from datetime import datetime
+from functools import cache
+from urllib.parse import urlencode
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from .._core import caches, clock, ids
+from .._core.text import clip, inert_lines
+from . import graph, markdown, runs
+from .actions import EVERYONE
+from .board import Board, View
+
+_HUES = 8
+
+
+def page(me: str, view: View, board: Board | None, failure: str = "") -> str:
+    html = _environment().get_template("page.html").render(me=me, view=view, board=board, failure=failure)
+    return html.encode(errors="replace").decode()
+
+
+def _inert(value: object) -> object:
+    return inert_lines(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _duration(moment: datetime) -> str:
+    """Never seconds, or the page would differ at every look."""
+    now = clock.now()
+    passed = clock.elapsed(min(moment, now - (moment - now)))
+    return "<1m" if passed.endswith("s") else passed
+
+
+def _address(parameters: dict[str, str]) -> str:
+    return "?" + urlencode(parameters, errors="replace")
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_inert,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "address": _address,
+        "ago": clock.ago,
+        "basename": os.path.basename,
+        "clip": clip,
+        "duration": _duration,
+        "epoch_ms": runs.time_of,
+        "hue": lambda name: f"hue-{caches.checksum(name) % _HUES}",
+        "iso": clock.format_time,
+        "markdown": markdown.rendered,
+        "preview": markdown.preview,
+    }
+    environment.globals |= {
+        "key": lambda *parts: ids.digest(*map(str, parts))[:12],
+        "EVERYONE": EVERYONE,
+        "GRAPH_WIDTH": graph.WIDTH,
+        "LONGEST": markdown.LONGEST,
+    }
+    for name in environment.list_templates():  # An upgrade may remove their folder.
+        environment.get_template(name)
+    return environment

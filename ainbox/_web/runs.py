@@ -1,0 +1,73 @@
+"""Runs as the page shows them."""
+
+from __future__ import annotations
+
+import os
+from collections import deque
+from collections.abc import Collection, Iterator
+from datetime import datetime
+from typing import TYPE_CHECKING, NamedTuple
+
+from .._api import Mailbox, session_of
+from .._core import clock, ids, places
+from .._runs import api
+from .conversations import LONGEST_THREAD, Entry, Reading
+
+if TYPE_CHECKING:
+    from .._runs.messages import Message
+    from .._runs.tasks import Task
+
+_CLOSED_SHOWN = 3
+
+
+class RunCard(NamedTuple):
+    key: str
+    """Stands for it in an address, so that no request names a file."""
+    run: api.Run
+    tasks: list[Task]
+    """The open ones first."""
+    questions: list[Message]
+    telltales: tuple[str, ...]
+
+
+def key_of(run: api.Run) -> str:
+    return ids.digest(run.database, run.id)[:16]
+
+
+def time_of(milliseconds: int) -> datetime:
+    return clock.from_epoch(milliseconds / 1000)
+
+
+def of_team(mailbox: Mailbox, agents: Collection[str]) -> list[api.Run]:
+    """Those in this project or with one of `agents`: the open ones first, and the newest of those."""
+    project = os.path.join(places.project_of(mailbox.workspace), "")
+    found = [
+        run
+        for run in reversed(api.runs(mailbox, everyones=True))
+        if run.database.startswith(project) or any(name in agents for name in run.members)
+    ]
+    return sorted(found, key=lambda run: run.closed_at is not None)
+
+
+def cards(mailbox: Mailbox, runs: list[api.Run]) -> Iterator[RunCard]:
+    for run in runs[: sum(run.closed_at is None for run in runs) + _CLOSED_SHOWN]:
+        with session_of(mailbox).carrying_on(f"Skipped the run {run.id}"):
+            tasks = [task for task in api.tasks(run) if task.state != "reassigned"]
+            tasks.sort(key=lambda task: not task.is_open)
+            yield RunCard(key_of(run), run, tasks, api.open_questions(run), api.telltales(run))
+
+
+def messages_of(run: api.Run) -> Iterator[Message]:
+    last = None
+    while page := api.messages(run, after=last, limit=LONGEST_THREAD):
+        yield from page
+        last = page[-1].id
+
+
+def reading(run: api.Run) -> Reading:
+    latest = deque(enumerate(messages_of(run)), maxlen=LONGEST_THREAD)
+    entries = [
+        Entry(one.id, one.sender_id, one.recipient_id, time_of(one.created_at), one.body, marks=(one.type,))
+        for _, one in latest
+    ]
+    return Reading(run.label, entries, latest[0][0] if latest else 0)

@@ -1,0 +1,85 @@
+"""Searching all that the page can open, through an index of its own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from .._api import Mailbox, session_of
+from .._core import caches, ids
+from .._core.message import thread_of
+from .._core.searchable import Document, Source
+from .._runs.api import Run, telltales
+from .._search.api import search_in
+from . import runs
+from .conversations import LISTED, Row
+from .shelves import Shelf
+from .team_mail import TeamMail
+
+# Sender and recipient each have a copy, and a broadcast has more.
+_COPIES = 4
+
+
+class _Mail(Source):
+    def __init__(self, mail: TeamMail, shelf: Shelf, policy: str) -> None:
+        self.key, self.folder = f"{shelf.key!a} {policy}", shelf.kind
+        self._mail = mail
+        self._shelf = shelf
+
+    def stamp(self) -> int | None:
+        return self._shelf.stamp
+
+    def names(self) -> list[str]:
+        return self._shelf.names
+
+    def version(self, name: str) -> int | None:
+        return self._shelf.version(name)
+
+    def load(self, name: str) -> Document | None:
+        if (copy := self._mail.copy(self._shelf, name)) is None:
+            return None
+        one = copy.message
+        return Document(one.id, one.sender, one.to, one.subject, one.body, one.sent_at, thread_of(one), "")
+
+
+class _Run(Source):
+    folder = "run"
+
+    def __init__(self, run: Run) -> None:
+        self.key = f"{runs.key_of(run)} {run.created_at}"
+        self._run = run
+
+    def stamp(self) -> int | None:
+        stamp = max(map(caches.change_stamp, telltales(self._run)))
+        return stamp if caches.is_settled(stamp) else None
+
+    def names(self) -> list[str]:
+        return list(self._documents)
+
+    def load(self, name: str) -> Document | None:
+        return self._documents.get(name)
+
+    @cached_property
+    def _documents(self) -> dict[str, Document]:
+        key = runs.key_of(self._run)
+        return {
+            m.id: Document(
+                m.id, m.sender_id, m.recipient_id, "", m.body, runs.time_of(m.created_at), "", "", run=key
+            )
+            for m in runs.messages_of(self._run)
+        }
+
+
+def hits(mailbox: Mailbox, mail: TeamMail, team_runs: Sequence[Run], query: str) -> list[Row]:
+    session = session_of(mailbox)
+    policy = f"{caches.change_stamp(session.keys_folder)} {session.requires_signed}"
+    sources = [*(_Mail(mail, shelf, policy) for shelf in mail.shelves), *map(_Run, team_runs)]
+    index = "team-" + ids.digest(session.exchange.location, session.agent, mailbox.workspace)[:16]
+    labels = {runs.key_of(run): run.label for run in team_runs}
+    rows: dict[object, Row] = {}
+    for _, found, snippet in search_in(mailbox, sources, query, index=index, limit=_COPIES * LISTED):
+        opens = {"run": found.run} if found.run else {"thread": found.thread}
+        subject = f"Run: {labels[found.run]}" if found.run else found.subject
+        row = Row(opens, subject, found.sender, found.recipient, found.at, snippet, anchor=found.id)
+        rows.setdefault((found.run, found.thread, found.sender, found.subject, found.body.strip()), row)
+    return list(rows.values())[:LISTED]

@@ -1,0 +1,139 @@
+"""The mail that the person may see: their own, and that in the team's workspaces on this machine.
+
+Anyone who can write to the exchange can name a folder there, so a workspace counts only if this user has
+used it, and no link is followed out of it.
+"""
+
+from __future__ import annotations
+
+import heapq
+import os
+from collections.abc import Iterator
+from itertools import islice, repeat
+from typing import NamedTuple
+
+from .._core import places, presence, screening, threads, used_workspaces
+from .._core.message import Message, is_expired, thread_of
+from .._core.message_files import Stored
+from .._core.session import Session
+from .._core.workspace import Workspace
+from .shelves import Folder, Shelf, Uncollected
+
+# Of the copies of a message, the first in this order says how far it has come.
+_STATES = {"archive": "read", "inbox": "unread", "exchange": "unread", "sent": "sent", "outbox": "queued"}
+_MOST_SCANNED = 3000
+
+
+class Copy(NamedTuple):
+    message: Message
+    state: str
+    is_for_me: bool
+    """Unread, and where the person can mark it as read."""
+
+
+class TeamMail:
+    def __init__(self, session: Session) -> None:
+        self.shelves: list[Shelf] = []
+        self._session = session
+        self._uncollected = Uncollected(session)
+        self._folders: dict[str, list[Folder]] = {}
+
+    def refresh(self) -> None:
+        self._folders = {path: self._folders.get(path) or self._open(path) for path in self._workspaces()}
+        shelves: list[Shelf] = [self._uncollected, *(one for some in self._folders.values() for one in some)]
+        # In the order that mail moves, so that a message on its way is seen in one of them.
+        moves = ("outbox", "sent", "exchange", "inbox", "archive")
+        for shelf in sorted(shelves, key=lambda shelf: moves.index(shelf.kind)):
+            shelf.refresh()
+        self.shelves = sorted(shelves, key=lambda shelf: list(_STATES).index(shelf.kind))
+
+    def recent_threads(self) -> Iterator[str]:
+        """The latest to have had a message first."""
+        newest = heapq.merge(
+            *(zip(reversed(shelf.names), repeat(shelf)) for shelf in self.shelves),
+            key=lambda pair: pair[0],
+            reverse=True,
+        )
+        seen: set[str | None] = {None}
+        for name, shelf in islice(newest, _MOST_SCANNED):
+            if (thread := shelf.thread_of(name)) not in seen and thread:
+                seen.add(thread)
+                yield thread
+
+    def unread(self) -> list[Message]:
+        """The person's, newest first. A body may be cut short."""
+        found = {
+            copy.message.id: copy.message
+            for shelf in self.shelves
+            if shelf.is_own and _STATES[shelf.kind] == "unread"
+            for name in shelf.names[-_MOST_SCANNED:]
+            if (header := shelf.load(name, header_only=True))
+            and header.message.to == self._session.agent
+            and (copy := self.copy(shelf, name))
+        }
+        return sorted(found.values(), key=lambda message: (message.sent_at, message.id), reverse=True)
+
+    def places(self, thread: str) -> list[tuple[str, list[Shelf]]]:
+        """The name of each message in the thread, oldest first, and the shelves that have it."""
+        found: dict[str, list[Shelf]] = {}
+        for shelf in self.shelves:
+            for name in shelf.in_thread(thread):
+                found.setdefault(name, []).append(shelf)
+        return sorted(found.items(), key=lambda item: item[0])
+
+    def first_copy(self, name: str, shelves: list[Shelf]) -> Copy | None:
+        return next(filter(None, (self.copy(shelf, name) for shelf in shelves)), None)
+
+    def thread(self, thread: str, limit: int) -> list[Copy]:
+        """Its last messages, in order."""
+        copies = (self.first_copy(*place) for place in self.places(thread)[-limit:])
+        by_id = {copy.message.id: copy for copy in copies if copy and thread_of(copy.message) == thread}
+        ordered = threads.in_order({id: copy.message for id, copy in by_id.items()})
+        return [by_id[message.id] for message in ordered]
+
+    def message(self, thread: str, id: str) -> Copy | None:
+        named = (place for place in self.places(thread) if id in place[0])
+        copies = filter(None, (self.first_copy(*place) for place in named))
+        return next((copy for copy in copies if copy.message.id == id), None)
+
+    def copy(self, shelf: Shelf, name: str) -> Copy | None:
+        """Judged and opened as `read` would for the person, but nothing is set aside."""
+        session, stored = self._session, shelf.load(name)
+        if stored is None or self._is_withheld(shelf, stored):
+            return None
+        if (shown := session.shown(stored._replace(place=""))) is None:
+            return None
+        state = _STATES[shelf.kind]
+        if state == "sent" and is_expired(stored.message):
+            state = "expired"
+        return Copy(
+            shown.message, state, state == "unread" and shelf.is_own and stored.message.to == session.agent
+        )
+
+    def _is_withheld(self, shelf: Shelf, stored: Stored) -> bool:
+        session, message = self._session, stored.message
+        if shelf.kind not in ("archive", "sent") and is_expired(message):
+            return True
+        is_own_letter = shelf.kind in ("outbox", "sent") and message.sender == session.agent
+        if not session.requires_signed or shelf.kind == "archive" or is_own_letter:
+            return False
+        return screening.is_refused(session, message, screening.verdict_on(session, message))
+
+    def _workspaces(self) -> list[str]:
+        named = {
+            place["workspace"]
+            for record in presence.records(self._session).values()
+            for place in presence.places_in(record)
+            if place["host"] == places.host_name()
+        }
+        used = [p for p in sorted(named) if p in self._folders or used_workspaces.settings_of(p) is not None]
+        return list(dict.fromkeys([self._session.workspace.path, *used]))
+
+    def _open(self, path: str) -> list[Folder]:
+        workspace = Workspace(path)
+        return [
+            Folder(self._session, folder)
+            for folder in (workspace.inbox, workspace.archive, workspace.outbox, workspace.sent)
+            if path == self._session.workspace.path
+            or os.path.realpath(folder).startswith(os.path.join(path, ""))
+        ]
