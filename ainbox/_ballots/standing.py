@@ -45,10 +45,14 @@ def brief_lines(session: Session) -> Iterator[BriefLine]:
         if session.agent in ballot.remaining_voters:
             choices = f" ({_listed(ballot.choices_for(session.agent))})" if ballot.kind.choices_field else ""
             text = f"{_named(ballot)}{choices}{until}"
-            yield BriefLine(topic="vote", text=text, command=wording.vote_command(ballot))
+            yield BriefLine(
+                topic="vote", text=text, command=wording.vote_command(ballot), sender=ballot.creator
+            )
         if scope := ballot.blocked_scope:
             text = f"{quoted(scope, 60)} is shut by the {_named(ballot)}; yet to vote: {missing}"
-            yield BriefLine(topic="gate", text=text, command=wording.show_command(ballot))
+            yield BriefLine(
+                topic="gate", text=text, command=wording.show_command(ballot), sender=ballot.creator
+            )
         elif ballot.creator == session.agent:
             text = f"your {_named(ballot)}{until}" + (f"; yet to vote: {missing}" if missing else "")
             yield BriefLine(topic="awaited", text=text, command=wording.show_command(ballot))

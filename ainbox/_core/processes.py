@@ -4,18 +4,31 @@ from __future__ import annotations
 
 import os
 import sys
+from contextlib import suppress
 from functools import cache
 from typing import Any, Literal
 
 from . import places
 
 Condition = Literal["running", "suspended", "ended"]
+_SHELLS = (b"sh", b"bash", b"dash", b"ash", b"zsh", b"ksh", b"fish", b"pwsh", b"busybox")
 
 
 def mark(pid: int) -> dict[str, Any]:
     """What tells this process from any other, on any machine and at any time."""
     status = _status(pid)
     return {"scope": _scope(), "pid": pid, "start": status[19] if status else None}
+
+
+def caller() -> int | None:
+    """On Linux, the nearest ancestor that is no shell: for a hook, its host."""
+    pid = os.getppid()
+    while status := _status(pid):
+        with suppress(OSError), open(f"/proc/{pid}/comm", "rb") as stream:
+            if stream.read().strip() not in _SHELLS:
+                return pid
+        pid = int(status[1])
+    return None
 
 
 def condition(marked: object) -> Condition | None:

@@ -46,5 +46,7 @@ class BriefLine:
     topic: Topic
     text: str
     command: str = ""
+    sender: str | None = None
+    """Whose words it quotes."""
     count: int = 1
     """How many things it stands for. With no text, they are only counted."""

@@ -10,7 +10,7 @@ import os
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from . import caches, places, state_files
+from . import caches, files, places, state_files
 from .errors import MailboxError, StorageError
 
 if TYPE_CHECKING:
@@ -49,6 +49,15 @@ def settings_of(workspace: str) -> dict[str, str] | None:
     if record.get("workspace") != workspace or not isinstance(settings, dict):
         return None
     return settings if all(isinstance(value, str) for value in settings.values()) else None
+
+
+def of_project(project: str) -> list[str]:
+    """Those in any worktree of a repository."""
+    folder = records_folder()
+    named = (
+        state_files.load(os.path.join(folder, name)).get("workspace") for name in files.list_folder(folder)
+    )
+    return sorted(path for path in named if isinstance(path, str) and places.project_of(path) == project)
 
 
 def refuse_links_out(workspace: Workspace) -> None:

@@ -45,7 +45,7 @@ def brief_lines(session: Session) -> Iterator[BriefLine]:
             yield BriefLine(topic="reservation", text=f"{text} {wording.until(one)}")
     for one in held:
         if one.holder != session.agent and one.project == project:
-            yield BriefLine(topic="reservation", text=wording.holding(one))
+            yield BriefLine(topic="reservation", text=wording.holding(one), sender=one.holder)
 
 
 def _force_command(reservation: Reservation) -> str:

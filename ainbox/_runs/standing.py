@@ -90,14 +90,16 @@ def _lines(seat: Seat) -> Iterator[BriefLine]:
     more = f" and {len(others) - _MOST_LINES} more" if len(others) > _MOST_LINES else ""
     team = f", with {', '.join(others[:_MOST_LINES])}{more}" if others else ""
     text = f"{role} the run {quoted(seat.run, 60)} ({quoted(label, 80)}){team}"
-    yield BriefLine(topic="role", text=text, command=_command(seat, me, "tasks", "--open"))
+    yield BriefLine(topic="role", text=text, command=_command(seat, me, "tasks", "--open"), sender=lead)
     for task in sorted(tasks.listed(seat), key=lambda task: task.owner_id != me):
         yield from _task_lines(seat, task)
     questions = tasks.open_questions(seat)
     for question in questions:
         if question.recipient_id == me:
             text = f"{quoted(question.sender_id, 60)} asked: {_summary(seat, question.id)}"
-            yield BriefLine(topic="owed", text=text, command=_answering(seat, question))
+            yield BriefLine(
+                topic="owed", text=text, command=_answering(seat, question), sender=question.sender_id
+            )
         elif question.sender_id == me:
             text = f"you asked {quoted(question.recipient_id, 60)}: {_summary(seat, question.id)}"
             yield BriefLine(topic="awaited", text=text, command=_command(seat, me, "wait", "--timeout", "30"))
@@ -111,21 +113,26 @@ def _task_lines(seat: Seat, task: Task) -> Iterator[BriefLine]:
     saved = f"; checkpoint {task.checkpoint.version}" if task.checkpoint else ""
     if task.owner_id == me and task.successor_id:
         text = f"{summary} was handed to {quoted(task.successor_id, 60)}. Do no more work on it"
-        yield BriefLine(topic="handoff", text=text)
+        yield BriefLine(topic="handoff", text=text, sender=task.sender_id)
     elif task.owner_id == me and task.is_open:
         if earlier := tasks.chain(seat, task.id)[:-1]:
             text = f"you succeed {quoted(earlier[-1].owner_id, 60)} on {quoted(earlier[0].summary, 100)}"
-            yield BriefLine(topic="handoff", text=text)
+            yield BriefLine(topic="handoff", text=text, sender=task.sender_id)
         if task.checkpoint:
             step = checkpoint_text.next_action(checkpoint_files.text_of(seat, task.checkpoint))
             saved += f" at {quoted(task.checkpoint.path, 300)}" + (
                 f" says next: {quoted(step, 200)}" if step else ""
             )
         command = _command(seat, me, "accept" if task.state == "assigned" else "packet", "--id", task.id)
-        yield BriefLine(topic="task", text=f"yours ({task.state}): {summary}{saved}", command=command)
+        yield BriefLine(
+            topic="task",
+            text=f"yours ({task.state}): {summary}{saved}",
+            command=command,
+            sender=task.sender_id,
+        )
     elif task.is_open and me in (task.sender_id, seat.lead()):
         text = f"{quoted(task.owner_id, 60)} has {task.id} ({task.state}): {summary}{saved}"
-        yield BriefLine(topic="task", text=text)
+        yield BriefLine(topic="task", text=text, sender=task.sender_id)
 
 
 def _answering(seat: Seat, question: Entry) -> str:

@@ -6,8 +6,11 @@ every few seconds.
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from .._api import Mailbox, session_of
 from .._core.errors import typed_errors
+from .._core.inbox import Inbox
 from .._core.message import Message
 from .._core.standing import Task, Wait
 from . import asks, briefing, deliveries, overview
@@ -43,9 +46,12 @@ def delivery(mailbox: Mailbox, id: str) -> Delivery:
 
 
 @typed_errors()
-def brief(mailbox: Mailbox, limit: int = briefing.LIMIT) -> str:
-    """What `mailbox brief` prints. `limit` must leave room for the headings, which take up to 1,200."""
-    return briefing.brief(mailbox, limit).text()
+def brief(mailbox: Mailbox, limit: int, is_admitted: Callable[[str], bool]) -> str:
+    """As `mailbox brief` prints it, for a caller that has pulled, with the words of admitted agents only.
+
+    `limit` must leave room for the headings, which take up to 1,200 characters.
+    """
+    return briefing.of_inbox(mailbox, Inbox(session_of(mailbox)), limit, is_admitted).text()
 
 
 @typed_errors()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from .._api import Mailbox, session_of
 from .._core import reading
 from .._core.announcements import CAUTION, quoted, size_of
+from .._core.inbox import Inbox
 from .._core.standing import BriefLine, Topic
 from .._core.text import inert_line
 from .._extend.notices import answers
@@ -44,23 +45,29 @@ class Brief(NamedTuple):
     sections: list[Section]
 
     def text(self) -> str:
-        start = f"You are {quoted(self.agent, 128)} in the mailbox of {quoted(self.workspace, 200)}."
+        start = f"AInbox: your mailbox name is {quoted(self.agent, 128)}, in {quoted(self.workspace, 200)}."
         if not self.sections:
             return f"{start} Nothing awaits you."
         return "\n".join([start, CAUTION, *chain.from_iterable(map(_rendered, self.sections))])
 
 
-def brief(mailbox: Mailbox, limit: int = LIMIT) -> Brief:
+def brief(mailbox: Mailbox) -> Brief:
     """New mail is pulled, and none is marked as read."""
     session = session_of(mailbox)
-    inbox = reading.fresh_inbox(session)
-    lines = list(
-        answers(mailbox, "ainbox_brief", (BriefLine,), partial(session.carrying_on, "The brief has gaps"))
-    )
-    with session.carrying_on("The brief has gaps"):
+    return of_inbox(mailbox, reading.fresh_inbox(session), LIMIT, lambda sender: True)
+
+
+def of_inbox(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Callable[[str], bool]) -> Brief:
+    session = session_of(mailbox)
+    optional = partial(session.carrying_on, "The brief has gaps")
+    lines = list(answers(mailbox, "ainbox_brief", (BriefLine,), optional))
+    with optional():
         lines += [*own_lines.team(session), *own_lines.open_questions(session)]
     lines += [*own_lines.drafts(session), *own_lines.unread(inbox)]
-    return _fitted(session.agent, mailbox.workspace, lines, limit)
+    admitted = [
+        line for line in lines if line.sender in (None, session.agent) or is_admitted(line.sender or "")
+    ]
+    return _fitted(session.agent, mailbox.workspace, admitted, limit)
 
 
 def _fitted(agent: str, workspace: str, lines: list[BriefLine], limit: int) -> Brief:

@@ -42,7 +42,9 @@ def open_questions(session: Session) -> Iterator[BriefLine]:
     awaited = [one for one in unanswered if one.asker == session.agent]
     for one in owed[:_MOST_LINES]:
         text = f"{quoted(one.asker, 128)} asked {clock.ago(one.asked_at)}: {asks.described(session, one)}"
-        yield BriefLine(topic="owed", text=text, command=f"mailbox reply --id {one.id} --body ANSWER")
+        yield BriefLine(
+            topic="owed", text=text, command=f"mailbox reply --id {one.id} --body ANSWER", sender=one.asker
+        )
     for one in awaited[:_MOST_LINES]:
         text = f"you asked {quoted(one.to, 128)} {clock.ago(one.asked_at)}: {asks.described(session, one)}"
         yield BriefLine(topic="awaited", text=text, command=f"mailbox ask --id {one.id}")
@@ -68,6 +70,8 @@ def unread(inbox: Inbox) -> Iterator[BriefLine]:
         if stored := inbox.load(name, header_only=True):
             message = stored.message
             text = f"from {quoted(message.sender, 128)}: {quoted(message.subject, 100)}"
-            yield BriefLine(topic="mail", text=text, command=f"mailbox read --id {message.id}")
+            yield BriefLine(
+                topic="mail", text=text, command=f"mailbox read --id {message.id}", sender=message.sender
+            )
     if rest := len(names[:-_MOST_LINES]):
         yield BriefLine(topic="mail", text="", count=rest)

@@ -31,7 +31,7 @@ def sections(text):
 
 def test_with_nothing_to_tell_it_is_one_line(alice):
     assert re.fullmatch(
-        r'You are "alice" in the mailbox of ".*"\. Nothing awaits you\.\n', alice.run("brief").out
+        r'AInbox: your mailbox name is "alice", in ".*"\. Nothing awaits you\.\n', alice.run("brief").out
     )
 
 
@@ -45,7 +45,7 @@ def test_a_lead_gets_back_its_role_team_tasks_and_open_questions(run, bob):
     me.run("reserve", "docs/", "--reason", "The manual")
     (me.box / "draft" / "plan.md").write_text("Notes")
     text = me.run("brief").out
-    assert text.startswith('You are "lead"')
+    assert text.startswith('AInbox: your mailbox name is "lead"')
     expected = {
         "Team": ['you lead the run "job" ("The parser job"), with "ann"', '"bob"'],
         "Tasks": [f'"ann" has {task["id"]} (blocked): "Write the parser."; checkpoint 2'],
