@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from .._api import Mailbox, unasked_mailbox
+from .._api import Mailbox, session_of, unasked_mailbox
 from .._core import host_sessions, locks, places, state_files, used_workspaces
 from .._core.names import safe_name
 from .._core.notices import Notice
@@ -77,9 +77,8 @@ class Delivery:
             gathering.push_only(mailbox, stamp)
             return ("prompt", "after_tool", "stop")
         given = name if call.subagent else None
-        one, another = self._open(given), self._open(given)
         pull = not call.subagent or subagents.gets_mail_here(name, mailbox)
-        notices = gathering.gather(one, another, stamp, pull=pull) if one and another else []
+        notices = gathering.gather(self._as(given, mailbox), self._as(given, mailbox), stamp, pull=pull)
         if call.subagent:
             notices = [subagents.addressed(notice, name) for notice in notices]
         is_all_held = self._tell(mailbox.workspace, name, notices, memory)
@@ -125,16 +124,21 @@ class Delivery:
         stamp.unless.append(subagents.FLAG)
         return subagents.name_used_in(self._call.command, parent)
 
-    def _open(self, agent: str | None = None) -> Mailbox | None:
+    def _open(self) -> Mailbox | None:
         """An agent that has changed to a folder without a mailbox keeps the one where it started."""
         call = self._call
         for folder in filter(None, (call.folder, host_sessions.folder_of(call.session))):
-            mailbox = unasked_mailbox(
-                folder, call.session, agent, on_warning=self._warn, plugins=self._plugins
-            )
+            mailbox = unasked_mailbox(folder, call.session, on_warning=self._warn, plugins=self._plugins)
             if mailbox:
                 return mailbox
         return None
+
+    def _as(self, name: str | None, opened: Mailbox) -> Mailbox:
+        """Without checking the workspace again, which takes a listing of the inbox."""
+        unasked = session_of(opened).settings.unasked
+        return Mailbox(
+            opened.workspace, name, on_warning=self._warn, _plugins=self._plugins, _unasked=unasked
+        )
 
     def _say(self, text: str) -> None:
         self._reply(self._host.context(self._call, text))

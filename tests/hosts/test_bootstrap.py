@@ -149,6 +149,15 @@ def test_without_a_zipapp_it_installs_from_the_stamped_address(release, home, mo
     assert (home / ".local" / "bin" / "mailbox").exists()
 
 
+@pytest.mark.usefixtures("release")  # Its build leaves the locked wheels behind.
+@both_shells
+def test_run_in_place_it_builds_the_checkout(home, shell):
+    plugin = Plugin(ROOT, home, shell)
+    in_place = {"PLUGIN_ROOT": str(ROOT / "plugins" / "copilot" / "ainbox"), "PIP_NO_INDEX": "1"}
+    assert plugin.hook("sessionStart", **in_place) == {}
+    assert "Building this checkout" in (plugin.bin / "install.log").read_text("utf-8-sig")
+
+
 def test_another_program_called_mailbox_is_neither_used_nor_in_the_way(bundle, home, tmp_path):
     plugin = Plugin(bundle, home, "bash", "claude")
     write_script(tmp_path / "old" / "mailbox", "echo mailbox 0.2.0; exit 2")
