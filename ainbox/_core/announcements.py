@@ -24,7 +24,7 @@ def quoted(text: str, length: int) -> str:
 def render(notices: Sequence[Notice], heading: str, limit: int = LIMIT) -> str:
     """`heading`, then as many of `notices` as fit in `limit` characters, then how many did not."""
     lines = [heading, CAUTION]
-    room = limit - len(heading) - len(CAUTION) - _ROOM_FOR_THE_REST
+    room = limit - size_of(heading) - len(CAUTION) - _ROOM_FOR_THE_REST
     left = list(notices)
     while left and size_of(line := _line(left[0])) < room:
         lines.append(line)

@@ -34,6 +34,7 @@ class Delivery:
         self._plugins = plugins
         self._reply = reply
         self._warn = warn
+        self._is_first_start = False
         listener = os.path.join(
             idle.state_folder(), safe_name(f"{host.name}-{call.subagent or call.session}")
         )
@@ -64,7 +65,7 @@ class Delivery:
         """Returns the moments that need no answer until something changes."""
         call = self._call
         if call.moment == "start":
-            sessions.begin(self._host.name, call)
+            self._is_first_start = sessions.begin(self._host.name, call)
         stamp.watch([used_workspaces.records_folder(), places.global_config()])
         mailbox = self._open()
         if mailbox is None:
@@ -98,7 +99,10 @@ class Delivery:
                 announced = held = keys
         elif has_forgotten:
             is_taken = bool(sessions.others_named(workspace, name, call.session))
-            self._say(wording.introduction(name, is_taken=is_taken, waiting=notices))
+            # Copilot runs the hooks of the start and of the first prompt side by side.
+            heard = announced if self._is_first_start else set()
+            waiting = [notice for notice in notices if notice.key not in heard]
+            self._say(wording.introduction(name, is_taken=is_taken, has_heard=bool(heard), waiting=waiting))
             announced, has_forgotten = keys, False
         elif new := [notice for notice in notices if notice.key not in announced]:
             self._say(wording.news(name, new))

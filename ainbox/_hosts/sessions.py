@@ -27,7 +27,8 @@ def note(session_id: str, **facts: object) -> None:
     state_files.update(host_sessions.record_path(session_id), seen=time.time(), **facts)
 
 
-def begin(host: str, call: Call) -> None:
+def begin(host: str, call: Call) -> bool:
+    """Returns whether this is the first start, and not one after compaction or a pause."""
     known = state_files.load(host_sessions.record_path(call.session))
     note(
         call.session,
@@ -43,6 +44,7 @@ def begin(host: str, call: Call) -> None:
         _inherit_name(call)
     for folder in (host_sessions.records_folder(), idle.state_folder()):
         _forget_old(folder)
+    return "started" not in known
 
 
 def end(call: Call) -> None:

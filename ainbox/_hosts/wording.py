@@ -10,7 +10,7 @@ from .._core.notices import Notice
 _NAME_LENGTH = 128
 
 
-def introduction(name: str, *, is_taken: bool, waiting: Sequence[Notice]) -> str:
+def introduction(name: str, *, is_taken: bool, has_heard: bool, waiting: Sequence[Notice]) -> str:
     text = f"AInbox: your mailbox name is {announcements.quoted(name, _NAME_LENGTH)}."
     if is_taken:
         text += (
@@ -19,7 +19,7 @@ def introduction(name: str, *, is_taken: bool, waiting: Sequence[Notice]) -> str
         )
     text += " New mail is announced to you, so do not poll."
     if not waiting:
-        return f"{text} Nothing is waiting."
+        return f"{text} Nothing {'else ' * has_heard}is waiting."
     return announcements.render(waiting, f"{text} {announcements.count(waiting)} waiting:")
 
 

@@ -74,13 +74,13 @@ function Install-FromRelease {
 
 # A host runs a plugin from the marketplace's folder, or from a copy while it keeps a clone elsewhere.
 function Install-FromCheckout {
-    $caches = $env:LOCALAPPDATA, $env:XDG_CACHE_HOME, "$HOME/.cache", "$HOME/Library/Caches" |
-        Where-Object { $_ } | ForEach-Object { "$_/copilot" }
+    $above = "$PSScriptRoot/../../../.."
+    $usual = $above, $HOME | ForEach-Object { "$_/.cache", "$_/Library/Caches", "$_/AppData/Local" }
+    $caches = $usual + $env:LOCALAPPDATA + $env:XDG_CACHE_HOME | Where-Object { $_ } | ForEach-Object { "$_/copilot" }
     $clones = @($env:COPILOT_CACHE_HOME) + $caches | Where-Object { $_ } |
         ForEach-Object { Get-ChildItem -LiteralPath "$_/marketplaces" -ErrorAction Ignore } |
         ForEach-Object { $_.FullName }
-    $near = '../../../..', '../../../../../marketplaces/ainbox-marketplace' | ForEach-Object { "$PSScriptRoot/$_" }
-    foreach ($checkout in @($near) + $clones) {
+    foreach ($checkout in @($above, "$above/../marketplaces/ainbox-marketplace") + $clones) {
         $installer, $manifest = "$checkout/installers/install.ps1", "$checkout/.claude-plugin/marketplace.json"
         if ((Test-Path -LiteralPath $installer) -and (Test-Path -LiteralPath $manifest) -and
             (Select-String -LiteralPath $manifest -Pattern '^  "name": "ainbox-marketplace"' -Quiet)) {

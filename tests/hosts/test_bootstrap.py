@@ -150,11 +150,18 @@ def test_without_a_zipapp_it_installs_from_the_stamped_address(release, home, mo
 
 
 @pytest.mark.usefixtures("release")  # Its build leaves the locked wheels behind.
-@both_shells
-def test_run_in_place_it_builds_the_checkout(home, shell):
+@pytest.mark.parametrize(("shell", "is_in_place"), [("bash", True), ("powershell", False)])
+def test_with_nothing_else_it_builds_the_hosts_checkout(home, shell, is_in_place):
     plugin = Plugin(ROOT, home, shell)
-    in_place = {"PLUGIN_ROOT": str(ROOT / "plugins" / "copilot" / "ainbox"), "PIP_NO_INDEX": "1"}
-    assert plugin.hook("sessionStart", **in_place) == {}
+    root = ROOT / "plugins" / "copilot" / "ainbox"
+    if not is_in_place:
+        root = shutil.copytree(
+            root, home / ".copilot" / "installed-plugins" / "ainbox-marketplace" / "ainbox"
+        )
+        clones = home / ".copilot" / ".cache" / "copilot" / "marketplaces"
+        clones.mkdir(parents=True)
+        (clones / "ours").symlink_to(ROOT)
+    assert plugin.hook("sessionStart", PLUGIN_ROOT=str(root), PIP_NO_INDEX="1") == {}
     assert "Building this checkout" in (plugin.bin / "install.log").read_text("utf-8-sig")
 
 

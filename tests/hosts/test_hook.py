@@ -48,6 +48,13 @@ def test_a_turn_that_was_held_is_let_go_and_the_next_one_hears(alice, session):
     assert "Late" in session("prompt")
 
 
+def test_a_first_prompt_that_overtakes_the_start_repeats_nothing(alice, session):
+    alice.send("bob", "Early")
+    told = session("prompt") + session("start")
+    assert told.count("Early") == 1
+    assert "Nothing else is waiting" in told
+
+
 def test_mail_that_was_read_holds_no_turn(alice, bob, session):
     alice.send("bob")
     assert session("tool")
@@ -115,6 +122,7 @@ def test_an_idle_hook_imports_next_to_nothing_whatever_others_record(agent, sess
 
 
 def test_500_large_messages_are_a_short_preview_and_a_count(bob, session):
+    session("start")
     for number in range(500):
         drop(bob.box / "inbox", id=f"aaaa0000-{number:04}", subject="😀" * 200, body="long " * 20_000)
     for moment, count in (("tool", "500 new"), ("start", "500 waiting"), ("stop", "500 still")):

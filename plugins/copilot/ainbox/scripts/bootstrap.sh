@@ -51,7 +51,9 @@ from_release() {
 
 # A host runs a plugin from the marketplace's folder, or from a copy while it keeps a clone elsewhere.
 from_checkout() {
-    for checkout in "$scripts/../../../.." "$scripts/../../../../../marketplaces/ainbox-marketplace" \
+    above=$scripts/../../../..
+    for checkout in "$above" "$above/../marketplaces/ainbox-marketplace" \
+        "$above"/.cache/copilot/marketplaces/* "$above"/Library/Caches/copilot/marketplaces/* \
         "${COPILOT_CACHE_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/copilot}"/marketplaces/* \
         "$HOME/Library/Caches/copilot/marketplaces"/*; do
         if [ -f "$checkout/installers/install.sh" ] &&
