@@ -34,17 +34,22 @@ have_program() {
     return 1
 }
 
+is_on_path() {
+    is_linked && [ "$(command -v mailbox)" = "$target" ]
+}
+
 start() {
-    if [ -n "${CLAUDE_ENV_FILE:-}" ] && ! grep -qsF /ainbox/agent-bin "$CLAUDE_ENV_FILE"; then
+    have_program 90 && is_linked && "$bin/mailbox" hook "$host" "$event"
+    # After a failure too, so that a later install is found.
+    if [ -n "${CLAUDE_ENV_FILE:-}" ] && ! is_on_path && ! grep -qsF /ainbox/agent-bin "$CLAUDE_ENV_FILE"; then
         printf '%s\n' "export PATH=$(quoted "$bin"):\"\$PATH\"" >>"$CLAUDE_ENV_FILE"
     fi
-    have_program 90 && is_linked && "$bin/mailbox" hook "$host" "$event"
 }
 
 before_shell() {
     if is_linked; then
         # Only Copilot has no way to change the shell's PATH but to change each command.
-        [ "$host" = copilot ] && [ "$(command -v mailbox)" != "$target" ] || return
+        [ "$host" = copilot ] && ! is_on_path || return
     fi
     input=$(cat)
     case $input in
@@ -54,8 +59,7 @@ before_shell() {
     if ! is_linked; then
         have_program 90 && is_linked || return
         if [ "$host" != copilot ]; then
-            [ "$(command -v mailbox)" = "$target" ] ||
-                tell "if the shell does not find \`mailbox\`, run it as $(quoted "$bin/mailbox")."
+            is_on_path || tell "if the shell does not find \`mailbox\`, run it as $(quoted "$bin/mailbox")."
             return
         fi
     fi

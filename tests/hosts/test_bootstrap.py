@@ -175,6 +175,12 @@ def test_another_program_called_mailbox_is_neither_used_nor_in_the_way(bundle, h
     assert plugin.hook("SessionStart") == plugin.hook("SessionStart") == {}
     assert len((tmp_path / "env").read_text().splitlines()) == 1
     assert "(AInbox)" in plugin.run('. "$CLAUDE_ENV_FILE"; mailbox --version').out
+    on_path = {
+        "PATH": f"{home}/.local/bin:{plugin.env['PATH']}",
+        "CLAUDE_ENV_FILE": str(tmp_path / "unneeded"),
+    }
+    plugin.hook("SessionStart", **on_path)
+    assert not (tmp_path / "unneeded").exists()
 
 
 def test_a_shell_call_that_needs_no_mailbox_starts_the_install_and_goes_on(bundle, home):
