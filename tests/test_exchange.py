@@ -62,6 +62,8 @@ def test_expired_mail_is_claimed_apart(open_exchange):
     assert take(exchange.claims("bob")) == [message(2)]
     assert take(exchange.expired_claims()) == [expired]
     assert take(exchange.expired_claims()) == []
+    exchange.publish([message(3)])
+    assert take(exchange.claims("bob")) == [message(3)]
 
 
 def test_what_is_waiting_can_be_seen_without_taking_it(open_exchange):

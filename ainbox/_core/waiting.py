@@ -16,6 +16,8 @@ Watch = Callable[[Callable[[], None]], AbstractContextManager[object]]
 
 # Network and container mounts report no events.
 SAFETY_POLL_SECONDS = 2.0
+# A server tells of a change only once, and that word can be lost when its leader changes.
+WATCH_TRUSTED_SECONDS = 10.0
 
 _this_thread = threading.local()
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from .._core import caches, file_events, presence, pulling
 from .._core.notices import Notice, Triggers
-from .._core.waiting import SAFETY_POLL_SECONDS, Watch, check_timeout
+from .._core.waiting import SAFETY_POLL_SECONDS, WATCH_TRUSTED_SECONDS, Watch, check_timeout
 from .notices import notices_for, triggers_for
 
 if TYPE_CHECKING:
@@ -59,7 +59,8 @@ class Lookout:
         self._mailbox = mailbox
         self._session = mailbox._session
         self._unread_mail = unread_mail
-        self._watches = Watches(self.changed.set)
+        self._watches = Watches(self._wake)
+        self._wake_ups = 0
         self._triggers = Triggers()
         self._stamps: list[int] | None = None
         self._notices: list[Notice] | None = None
@@ -114,12 +115,18 @@ class Lookout:
         """None where timestamps cannot vouch that nothing has changed."""
         exchange, collections = self._session.exchange, self._triggers.collections
         shared = exchange.telltales(collections) if collections else []
-        if shared is None:
-            return None
         of_mail = exchange.telltales(()) or ()
-        paths = [*self._triggers.paths, *(path for path in shared if path not in of_mail)]
+        paths = [*self._triggers.paths, *(path for path in shared or () if path not in of_mail)]
         stamps = [caches.change_stamp(path) for path in paths]
-        return stamps if all(map(caches.is_settled, stamps)) else None
+        if not all(map(caches.is_settled, stamps)):
+            return None
+        # A server has no timestamps to show, and is spared by trusting its watches for a while.
+        heard = [self._wake_ups, int(time.monotonic() / WATCH_TRUSTED_SECONDS)] if shared is None else []
+        return stamps + heard
+
+    def _wake(self) -> None:
+        self._wake_ups += 1
+        self.changed.set()
 
     def _arm(self) -> None:
         exchange = self._session.exchange

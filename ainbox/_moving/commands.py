@@ -71,6 +71,11 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
 def _session_at(invocation: Invocation, location: str) -> Session:
     if not (location := checked_value("shared_mailbox_path", location.strip(), "the command line")):
         raise InvalidValueError("The exchange's URL is empty", "Give nats://HOST:PORT/TEAM, or a folder.")
+    if not is_url(location) and ":" in os.path.splitdrive(location)[1].partition("/")[0]:
+        raise InvalidValueError(
+            "That is neither a URL nor clearly a folder",
+            "Write nats://HOST:PORT/TEAM, or start a folder with ./",
+        )
     shared = location if is_url(location) else os.path.abspath(os.path.expanduser(location))
     workspace = invocation.mailbox.workspace
     return session_of(

@@ -9,6 +9,7 @@ from .._core import caches
 _KIND = "nats-backoff-1"
 _FIRST_SECONDS = 5
 _LONGEST_SECONDS = 120
+_IN_A_ROW_SECONDS = 30
 
 
 def seconds_left(path: str) -> float:
@@ -19,7 +20,9 @@ def seconds_left(path: str) -> float:
 
 def note_failure(path: str) -> None:
     if not seconds_left(path):
-        _, pause = caches.load(path, _KIND) or (0, 0)
+        since, pause = caches.load(path, _KIND) or (0, 0)
+        if time.time() - since > pause + _IN_A_ROW_SECONDS:
+            pause = 0
         caches.save(path, _KIND, [time.time(), min(2 * pause or _FIRST_SECONDS, _LONGEST_SECONDS)])
 
 

@@ -160,11 +160,10 @@ class Connection:
                     str(error).removeprefix("nats: "), "Check the team's name, and this user's permissions."
                 )
                 replies.changed.set()
-            self._drop(client, quietly=True)
         elif not isinstance(error, errors.SlowConsumerError):
             self._drop(client)
 
-    def _drop(self, client: Client, *, quietly: bool = False) -> None:
+    def _drop(self, client: Client) -> None:
         if client is not self._client:
             return
         self._client = None
@@ -172,5 +171,5 @@ class Connection:
         for replies in self._calls.values():
             replies.is_cut_off = True
             replies.changed.set()
-        for _, listener in () if quietly else self._listeners:
+        for _, listener in self._listeners:
             listener(None)

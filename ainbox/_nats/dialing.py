@@ -116,7 +116,7 @@ def _explained(error: BaseException, access: Access) -> Refusal:
     if access.is_withheld and (is_login or isinstance(error, ssl.SSLError)):
         return Refusal(
             "it wants credentials, and a server that only a project's config names gets none",
-            f"If you trust it: mailbox config --global --set nats_servers {','.join(access.servers)}",
+            f"If your user trusts it, run `mailbox config -g --set nats_servers {','.join(access.servers)}`.",
         )
     if is_login:
         cause = "it refused the credentials" if access.login != Login() else "it wants credentials"

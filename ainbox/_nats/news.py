@@ -9,11 +9,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 
+from .._core.waiting import WATCH_TRUSTED_SECONDS
 from .location import token
 from .team import Team
-
-# News is sent once and not stored, so one that a change of leader swallows is made up for by asking.
-_ASK_ANYWAY_SECONDS = 10.0
 
 
 class MailNews:
@@ -49,7 +47,7 @@ class MailNews:
     def is_time_to_ask(self, recipient: str | None) -> bool:
         """None stands for the expired mail of all."""
         with self._lock:
-            if time.monotonic() - self._asked_at.get(recipient, -math.inf) < _ASK_ANYWAY_SECONDS:
+            if time.monotonic() - self._asked_at.get(recipient, -math.inf) < WATCH_TRUSTED_SECONDS:
                 return False
             if self._wakes:
                 self._asked_at[recipient] = time.monotonic()

@@ -18,12 +18,13 @@ NO_STREAM = 10059
 NO_MESSAGE = 10037
 WRONG_SEQUENCE = (10071, 10164)
 _NAME_TAKEN = 10058
+_NO_JETSTREAM = 10076
 _NOT_DELETED = (10043, 10057)
 # No leader yet, or the same message is still on its way to the replicas.
 _PASSING = (10008, 10118, 10158)
 _HINTS = {
     10039: "Enable JetStream for this user's account.",
-    10076: "Start the server with --jetstream.",
+    _NO_JETSTREAM: "Start the server with --jetstream.",
     10074: "Set nats_replicas to 1, or run a cluster.",
     10005: "Start all of the servers, or lower nats_replicas.",
 }
@@ -55,7 +56,7 @@ class Stream:
         return self.call_all([request], *bearable)[0]
 
     def call_all(
-        self, requests: Sequence[Request], *bearable: int, on_nobody: Callable[[], object] = lambda: None
+        self, requests: Sequence[Request], *bearable: int, on_nobody: Callable[[], object] | None = None
     ) -> list[Answer]:
         """Each request must be safe to repeat. An error raises, unless its code is among `bearable`."""
         answers: dict[int, Answer] = {}
@@ -70,7 +71,7 @@ class Stream:
                 if len(answers) > before:
                     break
                 if any(packet and packet.status == NO_RESPONDERS for packet in packets):
-                    on_nobody()
+                    (on_nobody or self._refuse_plain_server)()
         return [answers[number] for number in range(len(requests))]
 
     def store(self, requests: Sequence[Request]) -> list[Answer]:
@@ -128,6 +129,9 @@ class Stream:
         cluster = answer.get("cluster") or {}
         is_leaderless = cluster.get("replicas") and not cluster.get("leader")
         return None if is_leaderless or (answer.get("duplicate") and not answer.get("seq")) else answer
+
+    def _refuse_plain_server(self) -> None:
+        raise self.link.unreachable("JetStream is not running there", _HINTS[_NO_JETSTREAM])
 
     def _refused(self, error: Answer) -> UnreachableError:
         hint = _HINTS.get(error.get("err_code", 0), "Nothing is lost; see the server's log and its limits.")
