@@ -1,7 +1,8 @@
 """Bringing the index up to its sources, at a cost that follows what has changed.
 
 A source's stamp tells whether documents came or went. An edit in place leaves it alone, so a small
-source has each document's version compared every time, and a large one every few minutes.
+source has each document's version compared every time, a middling one before a search comes back
+empty, and any every few minutes.
 """
 
 from __future__ import annotations
@@ -16,6 +17,7 @@ from .words import indexable
 Progress = Callable[[str, int, int | None], None]
 
 SMALL_SOURCE = 2000
+_MIDDLING_SOURCE = 20_000
 _RECHECK_SECONDS = 600
 _PER_COMMIT = 2000
 
@@ -52,10 +54,7 @@ def _update(
     # With the same names under a new stamp, an editor has put a new file in the place of one.
     was_replaced = not outdated and known_stamp not in (None, stamp)
     if compares_all or was_replaced:
-        versions = database.execute("SELECT name, version FROM documents WHERE source = ?", [number])
-        outdated.update(
-            name for name, version in versions if version is None or version != source.version(name)
-        )
+        outdated.update(_edited(database, number, source))
     if outdated:
         take_in(database, number, source, outdated, progress)
     if is_due or stamp != known_stamp:
@@ -63,6 +62,23 @@ def _update(
             "UPDATE sources SET stamp = ?, checked_at = ? WHERE id = ?",
             [stamp, started if is_due else checked_at, number],
         )
+
+
+def overlooked(database: sqlite3.Connection, sources: dict[int, Source]) -> list[tuple[int, str]]:
+    """The edits that `update` may have passed over, where looking costs about as much as a search does."""
+    query = "SELECT id FROM sources WHERE size > ? AND size <= ?"
+    middling = [number for (number,) in database.execute(query, [SMALL_SOURCE, _MIDDLING_SOURCE])]
+    return [
+        (number, name)
+        for number in middling
+        if number in sources
+        for name in _edited(database, number, sources[number])
+    ]
+
+
+def _edited(database: sqlite3.Connection, number: int, source: Source) -> list[str]:
+    versions = database.execute("SELECT name, version FROM documents WHERE source = ?", [number])
+    return [name for name, version in versions if version is None or version != source.version(name)]
 
 
 def _came_or_went(database: sqlite3.Connection, number: int, source: Source) -> set[str]:

@@ -33,6 +33,8 @@ def matches(
                 stale.append((number, name))
             elif document:
                 found.append((source, document))
+        if not (found or stale):
+            stale = [one for one in indexing.overlooked(database, sources) if one not in refreshed]
         if not stale:
             return found
         for number, name in stale:

@@ -199,12 +199,16 @@ def test_in_a_large_folder_no_stale_hit_is_shown_and_an_edit_is_found_in_time(bo
         path.write_text(path.read_text().replace("filler", word))
     assert found(bob, "filler 0") == []
     assert found(bob, "apple") == ["m0"]
-    assert found(bob, "melon", "--refresh") == ["m1"]
     settle(bob)
-    paths[3].write_text(paths[3].read_text().replace("filler", "grape"))
+    paths[4].write_text(paths[4].read_text().replace("filler", "olive"))
+    assert found(bob, "olive") == ["m4"]
+    paths[5].write_text(paths[5].read_text().replace("filler", "melon"))
+    assert sorted(found(bob, "melon", "--refresh")) == ["m1", "m5"]
+    settle(bob)
+    paths[3].write_text(paths[3].read_text().replace("filler", "lemon"))
     with closing(sqlite3.connect(index_of(bob))) as index, index:
         index.execute("UPDATE sources SET checked_at = ?", [time.time() - 601])
-    assert found(bob, "grape") == ["m3"]
+    assert sorted(found(bob, "lemon")) == ["m2", "m3"]
     archive(bob, new="peach")
     assert found(bob, "peach") == ["new"]
 
@@ -212,8 +216,8 @@ def test_in_a_large_folder_no_stale_hit_is_shown_and_an_edit_is_found_in_time(bo
 def test_in_a_large_folder_a_file_that_an_editor_replaced_is_found_at_once(bob):
     path, *_ = crowd(bob)
     settle(bob)
-    drop(path.parent, path.read_text().replace("filler", "apple"), name=".swap").replace(path)
-    assert found(bob, "apple") == ["m0"]
+    drop(path.parent, path.read_text().replace("filler", "filler 7"), name=".swap").replace(path)
+    assert sorted(found(bob, "7")) == ["m0", "m7"]
 
 
 def _overwrite(path, start, data):
