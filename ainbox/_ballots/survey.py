@@ -38,6 +38,11 @@ class Survey:
                 self.damaged[key] = error.damage
         return True
 
+    def is_elsewhere(self, motion_id: str, scope: str, order: int) -> bool:
+        """Than the index says. Being void would not shut a gate that no longer goes by it."""
+        motion = self._found.get((MOTION, motion_id))
+        return motion is not None and (motion.blocked_scope, motion.order) != (scope, order)
+
     def add_all(self, kinds: Sequence[Kind]) -> None:
         exchange = self._session.exchange
         for marker in index.markers(exchange):
@@ -98,6 +103,10 @@ def for_gate(session: Session, scope: str, refs: Iterable[str]) -> Survey:
             if not survey.add(MOTION, key):
                 survey.damaged[MOTION, key] = Damage(
                     f"The record of motion {key}", "it is gone, so create a new motion"
+                )
+            elif session.requires_signed and survey.is_elsewhere(key, scope, pointer.order):
+                survey.damaged[MOTION, key] = Damage(
+                    f"The record of motion {key}", "it or its index was altered, so create a new motion"
                 )
     return survey
 

@@ -185,3 +185,14 @@ def test_nobody_is_made_to_sign_invitations_to_a_ballot_forged_in_its_name(alice
     assert len(alice.json("list-motions")) == 2
     alice.run("sync", "--push-only")
     assert messages_in(exchange) == []
+
+
+@pytest.mark.parametrize("change", [{"blocking": False}, {"scope": "docs"}, {"order": 1}])
+def test_a_motion_that_is_edited_out_of_a_gates_way_leaves_it_shut(alice, change):
+    ballots.decided(alice, "yes", ref="v1")
+    refused = ballots.decided(alice, "no", ref="v2")
+    rewrite(refused, definition=stored(refused)["definition"] | change)
+    for gate in (GATE, GATE[:3]):
+        assert "was altered" in alice.run(*gate, status=4).out
+    ballots.decided(alice, "yes", ref="v1")
+    alice.run(*GATE)
