@@ -32,12 +32,14 @@ class Pins:
     def __init__(self, session: Session) -> None:
         self._session = session
         location = session.settings.shared_root.value
-        place = (
-            location.partition("://")[2].rpartition("@")[2]
-            if is_url(location)
-            else os.path.realpath(location)
+        # As it is spelled too: whoever owns the exchange could make it a link, and so a first use again.
+        places = (
+            [location.partition("://")[2]] if is_url(location) else [location, os.path.realpath(location)]
         )
-        self._folder = os.path.join(installation.user_data_folder(), "pins", ids.digest(place)[:32])
+        self._folders = [
+            os.path.join(installation.user_data_folder(), "pins", ids.digest(place)[:32])
+            for place in dict.fromkeys(places)
+        ]
 
     def published(self, name: str) -> Card | None:
         """Raises `Malformed`."""
@@ -49,27 +51,32 @@ class Pins:
 
     def pinned(self, name: str) -> Card | None:
         """Raises `Malformed`: a damaged pin must not let another key in as if it were the first."""
-        data = files.read_bytes(self._path(name))
-        try:
-            return None if data is None else cards.read(name, json.loads(data))
-        except (Malformed, ValueError):
-            raise Malformed(f"the pinned key of {clip(name)!r}, {self._path(name)}, is damaged") from None
+        for path in self._paths(name):
+            if (data := files.read_bytes(path)) is not None:
+                try:
+                    return cards.read(name, json.loads(data))
+                except (Malformed, ValueError):
+                    raise Malformed(f"the pinned key of {clip(name)!r}, {path}, is damaged") from None
+        return None
 
     def names(self) -> set[str]:
         found = {record.key for record in self._session.exchange.records(cards.COLLECTION)}
-        for file_name in files.list_folder(self._folder):
-            with suppress(OSError, ValueError, KeyError, TypeError):
-                found.add(json.loads(files.read_bytes(os.path.join(self._folder, file_name)) or b"")["name"])
+        for folder in self._folders:
+            for file_name in files.list_folder(folder):
+                with suppress(OSError, ValueError, KeyError, TypeError):
+                    found.add(json.loads(files.read_bytes(os.path.join(folder, file_name)) or b"")["name"])
         return set(filter(is_name, found))
 
     def trusted(self, name: str) -> Card | None:
         """The pinned card, after pinning the published one if this is its first use. Raises `Malformed`."""
-        if pinned := self.pinned(name):
-            return pinned
-        if published := self.published(name):
-            with files.staged(self._folder, _written(published)) as temporary:
-                files.publish(temporary, self._path(name))
-            files.sync_folder(self._folder)
+        missing = [path for path in self._paths(name) if not os.path.lexists(path)]
+        card = self.pinned(name) or self.published(name)
+        if not (card and missing):
+            return card
+        for path in missing:
+            with files.staged(os.path.dirname(path), _written(card)) as temporary:
+                files.publish(temporary, path)
+            files.sync_folder(os.path.dirname(path))
         return self.pinned(name)
 
     def to_encrypt_to(self, name: str) -> Card:
@@ -101,11 +108,12 @@ class Pins:
                 f"The key of {clip(name)!r} in the exchange has another fingerprint, {card.fingerprint}",
                 "Check what you typed. If that is right, someone else has published this key.",
             )
-        files.replace(self._path(name), _written(card))
+        for path in self._paths(name):
+            files.replace(path, _written(card))
         return card
 
-    def _path(self, name: str) -> str:
-        return os.path.join(self._folder, f"{safe_name(name)}.json")
+    def _paths(self, name: str) -> list[str]:
+        return [os.path.join(folder, f"{safe_name(name)}.json") for folder in self._folders]
 
 
 def _written(card: Card) -> bytes:

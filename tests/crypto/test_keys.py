@@ -162,3 +162,21 @@ def test_a_killed_rotation_loses_no_key(alice, bob, sandbox):
     for _ in kills(bob, sandbox, "keys", "rotate"):
         with_keys(bob)
         assert bob.api().read().body == "b\n"
+
+
+@pytest.mark.posix
+def test_pins_hold_when_the_exchange_becomes_a_link_and_under_its_other_name(
+    alice, bob, tmp_path, monkeypatch
+):
+    root, moved = tmp_path / "root", tmp_path / "moved"
+    monkeypatch.setenv("MAILBOX_SHARED", str(root))
+    with_keys(alice, bob)
+    alice.run(*SEAL)
+    root.rename(moved)
+    root.symlink_to(moved)
+    lose_keys(bob)
+    bob.run("keys", "rotate")
+    for spelling in (root, moved):
+        assert "has changed" in alice.fails(4, *SEAL, env={"MAILBOX_SHARED": spelling})
+    alice.run("keys", "trust", "bob")
+    alice.run(*SEAL, env={"MAILBOX_SHARED": moved})
