@@ -7,7 +7,7 @@ from dataclasses import replace
 from .._core import clock, ids, pushing, sending
 from .._core.errors import Malformed
 from .._core.letter import RECIPIENTS_FIELD, compose, listed_recipients
-from .._core.message import BALLOTS_SENDER, CREATOR_FIELD, Message
+from .._core.message import BALLOTS_SENDER, CREATOR_FIELD, INVITATION, Message
 from .._core.names import is_name
 from .._core.session import Session
 from .._core.text import clip, inert_line
@@ -23,7 +23,8 @@ def invite(session: Session, ballot: Ballot) -> None:
     if ballot.participants and not signatures.is_foreign(session, ballot):
         body = wording.invitation(ballot)
         to = ballot.participants
-        letter = compose(to, _subject(ballot), body, correlation_id=ballot.address, fields=_everyone(to))
+        fields = {"message_type": INVITATION, **_everyone(to)}
+        letter = compose(to, _subject(ballot), body, correlation_id=ballot.address, fields=fields)
         sending.queue(session, letter._replace(is_public=True), f"invitation to {ballot.address}")
         pushing.push_if_possible(session)
 

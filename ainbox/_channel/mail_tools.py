@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from .._api import Mailbox, session_of
 from .._core import clock, message_format, reading, sending, threads
-from .._core.errors import TimedOutError, UsageError
+from .._core.errors import NotFoundError, TimedOutError, UsageError
 from .._core.message import summary_json, thread_of
 from .._core.waiting import CalledOffError, check_not_called_off
 from .._extend.tools import BOOLEAN, INTEGER, NUMBER, TEXT, WAIT_SECONDS, Arguments, Tool, needed
@@ -29,6 +30,9 @@ def _reply(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
         original = threads.find_any(session_of(mailbox), answered)
         arguments |= {"in_reply_to": original.id, "correlation_id": thread_of(original)}
         arguments["encrypt"] = original.encrypted
+    elif (thread := arguments.get("correlation_id")) and session_of(mailbox).has_keys:
+        with suppress(NotFoundError):
+            arguments["encrypt"] = any(one.encrypted for one in threads.collect(session_of(mailbox), thread))
     return _send(mailbox, arguments)
 
 

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import os
+from dataclasses import replace
 from typing import NamedTuple
 
 from . import header, message_files, message_format
 from .errors import InvalidValueError, Malformed, NotFoundError
 from .header import Field, Structure
-from .message import SIGNATURE_FIELD
-from .workspace import Workspace
+from .message import SEALED_FIELD, SEALED_WITH, SIGNATURE_FIELD
+from .session import Session
+from .settings import truth_of
+
+# `read` prints the second, so what it showed stays sealed when it is passed on.
+_ASKING_TO_SEAL = ("encrypt", SEALED_FIELD)
 
 
 class Draft(NamedTuple):
@@ -20,17 +25,20 @@ class Draft(NamedTuple):
     expires_at: str | None
     in_reply_to: str | None
     fields: dict[str, str]
+    encrypt: bool
 
 
-def read(workspace: Workspace, path: str) -> Draft:
+def read(session: Session, path: str) -> Draft:
     """`path` is looked for as it is, then in `draft/`. Its id, sender, times and signature are not used."""
+    workspace = session.workspace
     choices = (path, os.path.join(workspace.draft, path), os.path.join(workspace.draft, f"{path}.md"))
     found = next(filter(os.path.isfile, choices), None)
     if found is None:
         raise NotFoundError(f"There is no file {path}", f"Give its path, or its name in {workspace.draft}.")
     try:
-        lines, body = header.split(message_files.read_text(found))
+        lines, body = header.split(_plain_text(session, message_files.read_text(found)))
         known, others = message_format.sort_fields(lines)
+        switches = {key: others.pop(key) for key in [*others] if header.folded_key(key) in _ASKING_TO_SEAL}
         return Draft(
             to=_recipients(known.get("to")),
             subject=_value(known.get("subject")),
@@ -39,11 +47,24 @@ def read(workspace: Workspace, path: str) -> Draft:
             expires_at=_value(message_format.optional(known.get("expires_at"))),
             in_reply_to=_value(message_format.optional(known.get("in_reply_to"))),
             fields={key: value for key, value in others.items() if key != SIGNATURE_FIELD},
+            encrypt=any(truth_of(value, f"`{key}` in {found}") for key, value in switches.items()),
         )
     except Malformed as error:
         raise InvalidValueError(
             f"Cannot send {found}: {error}", "A draft is ---, `to:` and `subject:` lines, ---, then the body."
         ) from None
+
+
+def _plain_text(session: Session, text: str) -> str:
+    """A sealed file, such as one in `sent/`, as `read` would print it."""
+    _, others = message_format.sort_fields(header.split(text)[0])
+    if others.get(SEALED_FIELD) != SEALED_WITH:
+        return text
+    if not session.has_keys:
+        raise Malformed(f"it is encrypted, and {session.agent} has no keys")
+    return message_format.render(
+        replace(session.protection.opened(message_format.parse(text)), encrypted=True)
+    )
 
 
 def _value(field: Field | None) -> str | None:

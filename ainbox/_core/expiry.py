@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from . import clock, ids
-from .message import Message
+from .message import EXPIRY_SENDER, Message
 from .message_files import ID_TAKEN, Stored
 from .message_format import with_final_newline
 from .names import DEAD_LETTERS
@@ -24,7 +24,7 @@ def notice_for(stored: Stored) -> Message:
     return Message(
         id=ids.derived_id("expired", original.id, original.to, original.sender),
         to=DEAD_LETTERS,
-        sender="mailbox-expiry",
+        sender=EXPIRY_SENDER,
         subject=f"Expired: {subject}".rstrip(),
         sent_at=max(expired_at, original.sent_at),
         correlation_id=clip(original.correlation_id or f"expired:{original.id}", _LONGEST_COPIED_VALUE),

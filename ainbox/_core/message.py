@@ -19,6 +19,8 @@ MARKS = (SIGNATURE_FIELD, SEALED_FIELD)
 """Fields that only AInbox sets. A reader is shown our findings in their place, so none can be forged."""
 BALLOTS_SENDER = "mailbox-ballots"
 CREATOR_FIELD = "created_by"
+EXPIRY_SENDER = "mailbox-expiry"
+INVITATION = "invitation"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +68,11 @@ def is_question(message: Message) -> bool:
 
 def is_expiry_notice(message: Message) -> bool:
     return message.to == DEAD_LETTERS and message.fields.get("message_type") == "expired"
+
+
+def is_invitation(message: Message) -> bool:
+    """To a ballot."""
+    return message.fields.get("message_type") == INVITATION
 
 
 def is_outcome(message: Message) -> bool:

@@ -21,7 +21,7 @@ def push(session: Session) -> int:
             batch = message_files.take_batch(workspace.outbox, waiting, session.report_damage)
             live: list[Stored] = []
             overdue: list[Stored] = []
-            for stored in batch:
+            for stored in _fit_to_leave(session, batch):
                 (overdue if is_expired(stored.message) else live).append(stored)
             sent = _publish(session, live)
             expired = _expire(session, overdue)
@@ -51,6 +51,14 @@ def _waiting(session: Session) -> deque[str]:
             names = files.list_folder(workspace.outbox)
     files.clear_abandoned(workspace.outbox, names)
     return deque(sorted(filter(message_files.is_message_name, names)))
+
+
+def _fit_to_leave(session: Session, batch: list[Stored]) -> list[Stored]:
+    if session.settings.encrypt.value != "true":
+        return batch
+    from .outgoing import sealed_in_outbox
+
+    return [sealed for stored in batch if (sealed := sealed_in_outbox(session, stored))]
 
 
 def _publish(session: Session, batch: list[Stored]) -> list[Message]:

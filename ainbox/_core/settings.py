@@ -135,8 +135,12 @@ class Settings:
 
     @cached_property
     def encrypt(self) -> Setting:
-        """On if either file says so: a cloned repository must not turn off what the user has turned on."""
-        found = [self.in_file(path, "encrypt") for path in (self.local_config, places.global_config())]
+        """On if any file says so: no cloned repository, new worktree or outdated record turns it off."""
+        checkouts = map(_config_of, places.counterparts(self._workspace))
+        paths = (self.local_config, *checkouts, places.global_config())
+        found = [self.in_file(path, "encrypt") for path in paths]
+        if self.unasked:
+            found.append(Settings(self._workspace).in_file(self.local_config, "encrypt"))
         return max(filter(None, found), key=lambda setting: setting.value == "true", default=_OFF)
 
     @cached_property

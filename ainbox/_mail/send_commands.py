@@ -85,11 +85,12 @@ def send(
     if draft is not None:
         from .._core import drafts
 
-        drafted = drafts.read(session_of(mailbox).workspace, draft)
+        drafted = drafts.read(session_of(mailbox), draft)
         to = to or tuple(drafted.to)
         subject = drafted.subject if subject is None else subject
         correlation_id = correlation_id or drafted.correlation_id
         expires_at = expires_at or drafted.expires_at
+        encrypt = encrypt or drafted.encrypt
     if not to or subject is None:
         missing = "subject" if to else "to"
         if drafted:

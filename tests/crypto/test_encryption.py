@@ -4,6 +4,7 @@ import json
 import subprocess
 
 import pytest
+from mcp_support import Client
 
 from crypto_support import (
     SECRET,
@@ -15,7 +16,7 @@ from crypto_support import (
     lose_keys,
     with_keys,
 )
-from support import drop, finish, messages_in, program
+from support import drop, finish, git, kills, messages_in, program, repository
 
 SEND = ("send", "--now", "--to", "bob", "--subject", SECRET, "--body", f"The {SECRET}.")
 MIB = 1024 * 1024
@@ -199,3 +200,72 @@ def test_hooks_leave_no_plain_text_outside_the_workspace(alice, bob, home):
     told = bob.run("hook", "claude", "PostToolUse", stdin=event).out
     assert ("(encrypted)" in told, SECRET in told) == (True, False)
     assert files_holding(SECRET, home) == []
+
+
+def test_the_setting_seals_what_was_queued_before_it_and_signs_nothing_new(alice, bob, home):
+    alice.api().send("bob", SECRET)
+    alice.api().send("bob", SECRET, expires_at="2020-01-01")
+    alice.api().send("keyless", SECRET)
+    drop(alice.box / "outbox", subject=SECRET)
+    alice.run("send", "--as", "carol", *SEND[2:])
+    alice.run("config", "--set", "encrypt", "true")
+    result = alice.run("sync")
+    assert "no key" in result.err
+    assert "sync as 'carol'" in result.err
+    alice.run("sync", "--as", "carol")
+    assert files_holding(SECRET, home) == []
+    assert len(alice.files("outbox")) == 1
+    assert [(one["subject"], one["signature"], one["encrypted"]) for one in bob.json("read", "--all")] == [
+        (SECRET, signature, True) for signature in ("unsigned", "verified", "unsigned")
+    ]
+
+
+@pytest.mark.posix
+def test_a_push_that_is_killed_while_it_seals_leaks_and_doubles_nothing(alice, sandbox, home):
+    alice.api().send("alice", SECRET)
+    alice.run("config", "--set", "encrypt", "true")
+    for _ in kills(alice, sandbox, "sync", "--push-only"):
+        assert files_holding(SECRET, home) == []
+        mailbox = alice.api()
+        mailbox.sync()
+        assert ([one.subject for one in mailbox.list()], alice.files("outbox")) == ([SECRET], [])
+
+
+def test_the_setting_holds_in_a_worktree_and_for_a_server_that_was_started_before(
+    alice, agent, home, tmp_path
+):
+    git(repository(alice.folder), "worktree", "add", tmp_path / "linked")
+    alice.run("init")
+    server = Client(alice)
+    drop(alice.box, "encrypt: true\n", name="config.yaml")
+    server.call("send", to="bob", subject=SECRET)
+    agent("alice", folder=tmp_path / "linked").run(*SEND)
+    assert len(messages_in(home / ".mailbox" / "shared" / "outbox")) == 2
+    assert files_holding(SECRET, home) == []
+
+
+@pytest.mark.parametrize("kind", ["asks for it", "as read prints it", "as it is stored"])
+def test_a_draft_is_sealed_if_it_asks_for_that_or_was_sealed(alice, bob, home, kind):
+    alice.run(*SEND, "--encrypt")
+    texts = {
+        "asks for it": f"---\nto: bob\nsubject: {SECRET}\nEncrypt: yes\n---\nThe {SECRET}.",
+        "as read prints it": bob.run("read").out,
+        "as it is stored": alice.files("sent")[0].read_text(),
+    }
+    alice.run("send", "--now", "--draft", drop(alice.folder, texts[kind]))
+    assert files_holding(SECRET, home) == []
+    message = bob.json("read")
+    assert (message["subject"], message["body"], message["fields"]) == (SECRET, f"The {SECRET}.\n", {})
+
+
+def test_a_draft_with_a_mistyped_switch_is_not_sent(alice):
+    draft = drop(alice.folder, "---\nto: bob\nsubject: s\nencrypt: ture\n---\n")
+    assert "true or false" in alice.fails(3, "send", "--draft", draft)
+
+
+def test_the_reply_tool_seals_an_answer_that_names_only_the_thread(alice, bob, home):
+    question = alice.send("bob", SECRET, "--encrypt")
+    bob.run("read")
+    Client(bob).call("reply", to="alice", subject=f"Re: {SECRET}", body=SECRET, correlation_id=question)
+    assert files_holding(SECRET, home) == []
+    assert alice.subjects() == [f"Re: {SECRET}"]

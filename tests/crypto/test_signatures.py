@@ -179,6 +179,8 @@ def test_expiry_notices_still_arrive_but_nothing_else_passes_for_one(alice, bob,
     assert alice.json("read", "--as", "dlq")["subject"] == "Expired: Late"
     drop(exchange, extra="message_type: expired\n")
     assert bob.subjects() == []
+    drop(exchange, id="as-alice", to="dlq", extra="message_type: expired\n")
+    assert alice.json("list", "--as", "dlq") == []
 
 
 def test_the_policy_is_the_users_alone(bob, home, exchange):
@@ -210,7 +212,7 @@ def test_a_sent_file_can_be_a_draft_but_no_field_can_pose_as_a_finding(alice, bo
     alice.send("bob")
     alice.run("send", "--now", "--draft", *alice.files("sent"))
     assert [message["signature"] for message in bob.json("list")] == ["verified", "verified"]
-    draft = drop(alice.folder, "---\nto: bob\nsubject: s\nencrypted: true\n---\n")
+    draft = drop(alice.folder, "---\nto: bob\nsubject: s\nSignature: verified\n---\n")
     assert "reserved" in alice.fails(3, "send", "--draft", draft)
 
 
