@@ -18,7 +18,7 @@ from .board import View
 from .desk import Desk
 
 # States follow from processes and the clock, and some mounts report no events.
-POLL_SECONDS = 4.0
+_POLL_SECONDS = 4.0
 _LONGEST_HOLD_SECONDS = 25.0
 _LONGEST_REQUEST = 2 * message_format.MAX_BODY
 _FILES = {
@@ -43,9 +43,8 @@ def application(desk: Desk) -> Starlette:
             tag = {"ETag": f'"{ids.digest(html)[:32]}"'}
             if tag["ETag"] != request.headers.get("if-none-match"):
                 return HTMLResponse(html, 200 if is_whole else 503, tag)
-            await desk.changes.after(seen, POLL_SECONDS)
-            is_over = desk.changes.is_closed or await request.is_disconnected()
-            if is_over or (time.monotonic() > give_up and desk.changes.count == seen):
+            await desk.changes.after(seen, _POLL_SECONDS)
+            if desk.changes.is_closed or time.monotonic() > give_up or await request.is_disconnected():
                 return Response(status_code=304, headers=tag)
 
     async def file(request: Request) -> Response:

@@ -59,8 +59,8 @@ def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
     mail.refresh()
     team_runs = runs.of_team(mailbox, {me, *(member.name for member in team.agents)})
     run_cards, held = list(runs.cards(mailbox, team_runs)), reservations(mailbox)
-    stalls = list(needs.stalls(team, me, mail, asked, run_cards, held))
     ballot_cards, unread = ballots.cards(mailbox), mail.unread()
+    stalls = list(needs.stalls(team, me, mail, asked, run_cards, ballot_cards, held))
     votes_due = {f"{ballot.kind}:{ballot.id}" for ballot in ballot_cards if ballot.is_due}
     others = {thread_of(m): None for m in unread if m.id not in asked and thread_of(m) not in votes_due}
     unread_rows = (conversations.row_of(mail, one, is_unread=True) for one in list(others)[:_UNREAD_SHOWN])

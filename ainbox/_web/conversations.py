@@ -25,7 +25,6 @@ class Row(NamedTuple):
     to: str
     at: datetime
     preview: str
-    size: int = 1
     is_unread: bool = False
     anchor: str = ""
     """The message to show first."""
@@ -73,16 +72,8 @@ def row_of(mail: TeamMail, thread: str, *, is_unread: bool) -> Row | None:
         return None
     message = last.message
     to = message.fields.get(RECIPIENTS_FIELD, message.to)
-    return Row(
-        {"thread": thread},
-        first.message.subject,
-        message.sender,
-        to,
-        message.sent_at,
-        message.body,
-        len(places),
-        is_unread,
-    )
+    subject = first.message.subject
+    return Row({"thread": thread}, subject, message.sender, to, message.sent_at, message.body, is_unread)
 
 
 def reading(mail: TeamMail, thread: str, me: str, open_questions: Collection[str]) -> Reading:

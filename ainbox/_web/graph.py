@@ -1,13 +1,13 @@
 """Where to draw who waits on whom.
 
-Agents stand in a ring with their names outside it, so no arrow crosses an agent or a name, whatever the
-shape of the waits. Each is followed by one that it waits on, which makes a circle of waits look like one.
+A few agents stand in a ring, each followed by one that it waits on, so a circle of waits looks like one. More
+stand in two columns, across from those they wait on. Names are on the outside, where no arrow goes.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,7 +15,9 @@ from .._team.api import Wait
 
 WIDTH = 520
 _MOST_LARGE = 8
-_ROW_HEIGHT = 24
+_MOST_ROWS = 20
+_ROW_HEIGHT = 22
+_MARGIN = 44
 _ARROW_LENGTH = 9
 
 
@@ -51,67 +53,69 @@ def drawing(waits: Sequence[Wait], troubled: Collection[tuple[str, ...]]) -> Dra
         (wait.waiter, wait.on): wait.since for wait in sorted(waits, key=lambda w: w.since, reverse=True)
     }
     pairs = sorted(since, key=lambda pair: (pair not in troubled, pair))
-    names = _in_ring_order(pairs)
-    is_large = len(names) <= _MOST_LARGE
-    height, nodes = _oval(names) if is_large else _two_arcs(names)
+    linked = _in_walking_order(pairs)
+    is_large = len(linked) <= _MOST_LARGE
+    height, nodes = _ring(list(linked)) if is_large else _columns(linked)
     radius, places = 19 if is_large else 6, {node.name: node.at for node in nodes}
-    centre = complex(WIDTH, height) / 2
     arrows = []
     for waiter, on in reversed(pairs):
         start, end = places[waiter], places[on]
-        middle = (start + end) / 2
-        if is_large:
-            bend = middle - 1j * (end - start) * (0.2 if (on, waiter) in since else 0.08)
-        else:
-            inward = (centre - middle) / (abs(centre - middle) or 1) * min(abs(centre - middle), 70)
-            bend = middle + inward - 14j * _direction(start, end) * ((on, waiter) in since)
+        sway = (0.08 if is_large else 0) + (0.1 if (on, waiter) in since else 0)
+        bend = (start + end) / 2 - 1j * (end - start) * sway
+        if not is_large and start.real == end.real:
+            bend += math.copysign(min(40 + abs(end - start) / 2, 170), WIDTH / 2 - start.real)
         shape = _arrow(start, bend, end, radius + 4)
         arrows.append(Arrow(waiter, on, since[waiter, on], (waiter, on) in troubled, *shape))
     return Drawing(height, radius, is_large, nodes, arrows)
 
 
-def _in_ring_order(pairs: Sequence[tuple[str, str]]) -> list[str]:
+def _in_walking_order(pairs: Sequence[tuple[str, str]]) -> dict[str, str | None]:
+    """Each agent, and the one from which the walk along the arrows reached it."""
     awaited: dict[str, list[str]] = {}
     waiters: dict[str, list[str]] = {}
     for waiter, on in pairs:
         awaited.setdefault(waiter, []).append(on)
         waiters.setdefault(on, []).append(waiter)
-    placed: dict[str, None] = {}
-    pending = list(reversed(awaited))
+    reached: dict[str, str | None] = {}
+    pending: list[tuple[str, str | None]] = [(name, None) for name in reversed(awaited)]
     while pending:
-        if (name := pending.pop()) not in placed:
-            placed[name] = None
-            pending += reversed([*awaited.get(name, []), *waiters.get(name, [])])
-    return list(placed)
+        name, previous = pending.pop()
+        if name not in reached:
+            reached[name] = previous
+            pending += [(other, name) for other in reversed([*awaited.get(name, []), *waiters.get(name, [])])]
+    return reached
 
 
-def _oval(names: Sequence[str]) -> tuple[int, list[Node]]:
+def _ring(names: Sequence[str]) -> tuple[int, list[Node]]:
     if len(names) <= 2:
         row = [complex(WIDTH / 2 + side * 120, 70) for side in (-1, 1)]
         return 160, [Node(name, at, at + 40j, "middle") for name, at in zip(names, row, strict=False)]
-    height, nodes = 330, []
-    for number, name in enumerate(names):
-        turn = 2 * math.pi * (number - 0.5) / len(names)
+    turns = [2 * math.pi * (number - 0.5) / len(names) for number in range(len(names))]
+    nodes = []
+    for name, turn in zip(names, turns, strict=True):
         across, down = math.sin(turn), -math.cos(turn)
-        at = complex(WIDTH / 2 + 140 * across, height / 2 + 108 * down)
-        if abs(down) > 0.8 and abs(across) < 0.3:
-            nodes.append(Node(name, at, at + 36j * math.copysign(1, down), "middle"))
+        at = complex(WIDTH / 2 + 126 * across, _MARGIN + 108 * (down + math.cos(turns[0])))
+        if abs(across) < 0.1:
+            nodes.append(Node(name, at, at + 40j, "middle"))
         else:
             nodes.append(Node(name, at, at + math.copysign(28, across), "start" if across > 0 else "end"))
-    return height, nodes
+    return round(max(node.label_at.imag for node in nodes)) + _MARGIN, nodes
 
 
-def _two_arcs(names: Sequence[str]) -> tuple[int, list[Node]]:
-    """Down the right and up the left, a row each, so that names never touch."""
-    rows = math.ceil(len(names) / 2)
-    step = max(_ROW_HEIGHT, 280 // rows)
-    nodes = []
-    for number, name in enumerate(names):
-        side, row = (1, number) if number < rows else (-1, 2 * rows - 1 - number)
-        down = (2 * row + 1) / rows - 1
-        at = complex(WIDTH / 2 + side * (30 + 100 * math.sqrt(1 - down**2)), 12 + (row + 0.5) * step)
-        nodes.append(Node(name, at, at + 13 * side, "start" if side > 0 else "end"))
-    return rows * step + 24, nodes
+def _columns(linked: Mapping[str, str | None]) -> tuple[int, list[Node]]:
+    """A row each, so that names never touch."""
+    columns: dict[int, list[str]] = {-1: [], 1: []}
+    for name, previous in linked.items():
+        side = 1 if previous in columns[-1] else -1
+        columns[side if len(columns[side]) < max(_MOST_ROWS, len(linked) / 2) else -side].append(name)
+    height = max(240, _ROW_HEIGHT * max(map(len, columns.values())))
+    nodes = [
+        Node(name, at, at + 13 * side, "start" if side > 0 else "end")
+        for side, names in columns.items()
+        for row, name in enumerate(names)
+        for at in [complex(WIDTH / 2 + side * 110, 12 + height * (row + 0.5) / len(names))]
+    ]
+    return height + 24, nodes
 
 
 def _arrow(start: complex, bend: complex, end: complex, gap: float) -> tuple[str, str, complex]:

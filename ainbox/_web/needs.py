@@ -7,10 +7,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from .._core.questions import Question
+from .._core.text import clip
 from .._reservations.api import Reservation
 from .._team.api import Problem, Status, Wait
+from .ballots import BallotCard
+from .markdown import preview
 from .runs import RunCard
 from .team_mail import TeamMail
+
+_ANSWER = "an answer to"
 
 
 class Stall(NamedTuple):
@@ -18,6 +23,8 @@ class Stall(NamedTuple):
 
     wait: Wait
     what: str
+    name: str = ""
+    """Of the question, ballot or files, where `what` leads up to it."""
     opens: dict[str, str] | None = None
     question: str = ""
     may_answer: bool = False
@@ -27,9 +34,8 @@ class Stall(NamedTuple):
 class Need(NamedTuple):
     problem: Problem | None
     """None for a question to the person."""
-    summary: str
     steps: Sequence[Stall]
-    """Around a circle."""
+    """The waits that make it up, if it is made of waits."""
     remedy: Stall | None
     """The wait to end."""
 
@@ -40,46 +46,51 @@ def stalls(
     mail: TeamMail,
     questions: Mapping[str, Question],
     runs: Sequence[RunCard],
+    ballots: Sequence[BallotCard],
     reservations: Sequence[Reservation],
 ) -> Iterator[Stall]:
     in_runs = {question.id: (run.key, question.body) for run in runs for question in run.questions}
+    topics = {ballot.id: ballot.topic for ballot in ballots}
     for wait in status.waits:
-        if wait.kind == "question" and wait.id in questions:
-            thread = questions[wait.id].thread
-            if copy := mail.message(thread, wait.id):
-                what = f"an answer to “{copy.message.subject}”"
-                yield Stall(wait, what, {"thread": thread}, copy.message.body, may_answer=True)
-            else:
-                yield Stall(wait, wait.what, may_answer=True)
+        question = questions.get(wait.id) if wait.kind == "question" else None
+        if question and (copy := mail.message(question.thread, wait.id)):
+            opens = {"thread": question.thread}
+            yield Stall(wait, _ANSWER, copy.message.subject, opens, copy.message.body, may_answer=True)
         elif wait.kind == "run-question" and wait.id in in_runs:
             key, body = in_runs[wait.id]
-            yield Stall(wait, wait.what, {"run": key}, body, may_answer=wait.on == me)
-        else:
+            yield Stall(wait, _ANSWER, clip(preview(body)), {"run": key}, body, may_answer=wait.on == me)
+        elif wait.kind == "vote" and wait.id in topics:
+            yield Stall(wait, "a vote on", topics[wait.id])
+        elif wait.kind == "reservation":
             held = [one for one in reservations if (one.holder, one.pattern) == (wait.on, wait.id)]
-            is_clear = wait.kind == "reservation" and len(held) == 1
-            yield Stall(wait, wait.what, reservation=held[0] if is_clear else None)
+            yield Stall(wait, "the files", wait.id, reservation=held[0] if len(held) == 1 else None)
+        else:
+            yield Stall(wait, wait.what, may_answer=question is not None)
 
 
 def needs(status: Status, me: str, all_stalls: Sequence[Stall]) -> list[Need]:
     """The person's unread mail and votes are listed apart."""
-    by_command = {stall.wait.command: stall for stall in all_stalls}
-    by_agents = {(stall.wait.waiter, stall.wait.on): stall for stall in reversed(all_stalls)}
     found = []
     for problem in status.findings:
         if (problem.kind, problem.agents) != ("uncollected", (me,)):
-            remedy = by_command.get(problem.command)
-            summary = problem.summary.replace(remedy.wait.what, remedy.what) if remedy else problem.summary
-            steps = [by_agents[pair] for pair in circle_of(problem) if pair in by_agents]
-            found.append(Need(problem, summary, steps, remedy))
+            ended = [stall for stall in all_stalls if stall.wait.command == problem.command]
+            steps = [_step(pair, [*ended, *all_stalls]) for pair in _pairs_in(problem)]
+            remedy = next((step for step in steps if step in ended), None)
+            found.append(Need(problem, [step for step in steps if step and remedy], remedy))
     covered = [need.remedy for need in found]
     asked = [one for one in all_stalls if one.wait.on == me and one.may_answer and one not in covered]
-    return [*found, *(Need(None, "", (), stall) for stall in asked)]
-
-
-def circle_of(problem: Problem) -> list[tuple[str, str]]:
-    return list(pairwise([*problem.agents, problem.agents[0]])) if problem.kind == "circle" else []
+    return [*found, *(Need(None, (), stall) for stall in asked)]
 
 
 def troubled_pairs(status: Status) -> set[tuple[str, ...]]:
-    circles = (pair for problem in status.findings for pair in circle_of(problem))
-    return {*circles, *(problem.agents for problem in status.findings if problem.kind == "gone")}
+    return {pair for problem in status.findings for pair in _pairs_in(problem)}
+
+
+def _pairs_in(problem: Problem) -> list[tuple[str, ...]]:
+    if problem.kind == "circle":
+        return list(pairwise([*problem.agents, problem.agents[0]]))
+    return [problem.agents] if problem.kind == "gone" else []
+
+
+def _step(pair: tuple[str, ...], candidates: Sequence[Stall]) -> Stall | None:
+    return next((stall for stall in candidates if (stall.wait.waiter, stall.wait.on) == pair), None)

@@ -35,6 +35,11 @@ def _duration(moment: datetime) -> str:
     return "<1m" if passed.endswith("s") else passed
 
 
+def _squeezed(name: str, length: int) -> str:
+    """Names of one team often differ only at the end."""
+    return name if len(name) <= length else clip(name, length - 4) + name[-4:]
+
+
 def _address(parameters: dict[str, str]) -> str:
     return "?" + urlencode(parameters, errors="replace")
 
@@ -61,6 +66,7 @@ def _environment() -> Environment:
         "iso": clock.format_time,
         "markdown": markdown.rendered,
         "preview": markdown.preview,
+        "squeezed": _squeezed,
     }
     environment.globals |= {
         "key": lambda *parts: ids.digest(*map(str, parts))[:12],

@@ -32,9 +32,6 @@ class _Mail(Source):
     def names(self) -> list[str]:
         return self._shelf.names
 
-    def version(self, name: str) -> int | None:
-        return self._shelf.version(name)
-
     def load(self, name: str) -> Document | None:
         if (copy := self._mail.copy(self._shelf, name)) is None:
             return None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
 
 from .._core import caches, files, message_files
 from .._core.folder_index import FolderIndex
@@ -36,7 +35,7 @@ class Folder:
                 self.stamp = stamp if caches.is_settled(stamp) else None
                 self.names = sorted(filter(message_files.is_message_name, files.list_folder(self._path)))
                 self._index = FolderIndex(self._path, self._cache, thread_of, ignore_damage)
-                self._threads.clear()
+                self._threads = {name: self._threads[name] for name in self._threads.keys() & self.names}
         except OSError:
             self.stamp, self.names, self._index = None, [], None
 
@@ -47,12 +46,6 @@ class Folder:
         if name not in self._threads and (stored := self.load(name, header_only=True)):
             self._threads[name] = thread_of(stored.message)
         return self._threads.get(name)
-
-    def version(self, name: str) -> int | None:
-        with suppress(OSError):
-            stamp = caches.change_stamp(os.path.join(self._path, name))
-            return stamp if caches.is_settled(stamp) else None
-        return None
 
     def load(self, name: str, *, header_only: bool = False) -> Stored | None:
         path = os.path.join(self._path, name)
@@ -97,9 +90,6 @@ class Uncollected:
 
     def thread_of(self, name: str) -> str | None:
         return thread_of(self._held[name].message)
-
-    def version(self, name: str) -> int:
-        return 0
 
     def load(self, name: str, *, header_only: bool = False) -> Stored | None:
         return self._held.get(name)

@@ -22,6 +22,7 @@ from .shelves import Folder, Shelf, Uncollected
 # Of the copies of a message, the first in this order says how far it has come.
 _STATES = {"archive": "read", "inbox": "unread", "exchange": "unread", "sent": "sent", "outbox": "queued"}
 _MOST_SCANNED = 3000
+_MOST_UNREAD = 1000
 
 
 class Copy(NamedTuple):
@@ -61,12 +62,12 @@ class TeamMail:
                 yield thread
 
     def unread(self) -> list[Message]:
-        """The person's, newest first. A body may be cut short."""
+        """The person's, newest first."""
         found = {
             copy.message.id: copy.message
             for shelf in self.shelves
             if shelf.is_own and _STATES[shelf.kind] == "unread"
-            for name in shelf.names[-_MOST_SCANNED:]
+            for name in shelf.names[-_MOST_UNREAD:]
             if (header := shelf.load(name, header_only=True))
             and header.message.to == self._session.agent
             and (copy := self.copy(shelf, name))

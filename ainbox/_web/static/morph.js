@@ -53,6 +53,7 @@ function retire(node) {
   const writing = [...(node.querySelectorAll?.("textarea") ?? []), node].some(
     (field) => field.matches?.("textarea") && (field.value || field === document.activeElement),
   );
-  if (writing && !node.matches(".reading")) node.classList.add("outdated");
-  else node.remove();
+  if (!writing || node.matches(".reading")) node.remove();
+  else if (node.matches("ul")) [...node.childNodes].forEach(retire);
+  else node.classList.add("outdated");
 }
