@@ -13,6 +13,7 @@ from .._reservations import api as reservations
 from .._runs import api as run_api
 from .._team import api as team
 from . import conversations, runs
+from .ballots import is_invitation
 from .team_mail import Copy, TeamMail
 
 EVERYONE = "@thread"
@@ -89,12 +90,12 @@ def mark_read(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
 
 
 def vote(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
-    kind = fields["kind"]
-    ballot = ballots.vote(mailbox, kind, fields["id"], fields["choice"], reason=fields["reason"].strip())
+    kind, reason = fields["kind"], fields["reason"].strip()
+    terms = ballots.vote(mailbox, kind, fields["id"], fields["choice"], reason=reason)[kind]
     mail.refresh()
-    invitations = mail.thread(f"{kind}:{ballot[kind]['id']}", conversations.LONGEST_THREAD)
-    _mark_read(mailbox, invitations)
-    return f"You voted for “{fields['choice']}”. The {kind} is {ballot[kind]['status']}."
+    copies = mail.thread(f"{kind}:{terms['id']}", conversations.LONGEST_THREAD)
+    _mark_read(mailbox, [copy for copy in copies if is_invitation(copy.message, kind, terms)])
+    return f"You voted “{fields['choice']}”. The {kind} is {terms['status']}."
 
 
 def release(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import time
 from importlib import resources
@@ -20,6 +21,8 @@ from .desk import Desk
 # States follow from processes and the clock, and some mounts report no events.
 _POLL_SECONDS = 4.0
 _LONGEST_HOLD_SECONDS = 25.0
+# A busy team changes something all the time, which must not keep a core busy.
+_LEAST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.2, 2.0
 _LONGEST_REQUEST = 2 * message_format.MAX_BODY
 _FILES = {
     "page.css": "text/css",
@@ -38,11 +41,13 @@ def application(desk: Desk) -> Starlette:
         view = View(*(request.query_params.get(name, "") for name in View._fields))
         give_up = time.monotonic() + _LONGEST_HOLD_SECONDS
         while True:
-            seen = desk.changes.count
+            seen, began = desk.changes.count, time.monotonic()
             html, is_whole = await desk.page(view)
             tag = {"ETag": f'"{ids.digest(html)[:32]}"'}
             if tag["ETag"] != request.headers.get("if-none-match"):
                 return HTMLResponse(html, 200 if is_whole else 503, tag)
+            rest = min(max(_LEAST_REST_SECONDS, 3 * (time.monotonic() - began)), _LONGEST_REST_SECONDS)
+            await asyncio.sleep(rest)
             await desk.changes.after(seen, _POLL_SECONDS)
             if desk.changes.is_closed or time.monotonic() > give_up or await request.is_disconnected():
                 return Response(status_code=304, headers=tag)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from .._api import Mailbox
 from .._ballots import api
 from .._core import clock
+from .._core.message import Message
 
 _FINISHED_SHOWN = 5
 _TOPICS = {"poll": "question", "election": "role", "motion": "title"}
@@ -42,6 +43,12 @@ def cards(mailbox: Mailbox) -> list[BallotCard]:
     found = [_card(ballot, mailbox.agent) for ballot in api.list_ballots(mailbox)]
     finished = [card for card in found if not card.is_open]
     return [*(card for card in found if card.is_open), *finished[:_FINISHED_SHOWN]]
+
+
+def is_invitation(message: Message, kind: str, terms: dict[str, Any]) -> bool:
+    """A vote deals with that, and with nothing else in its thread."""
+    expected = (f"{kind}:{terms['id']}", terms["created_by"], None)
+    return (message.correlation_id, message.sender, message.in_reply_to) == expected
 
 
 def _card(ballot: dict[str, Any], me: str) -> BallotCard:

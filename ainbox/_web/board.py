@@ -61,8 +61,12 @@ def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
     run_cards, held = list(runs.cards(mailbox, team_runs)), reservations(mailbox)
     ballot_cards, unread = ballots.cards(mailbox), mail.unread()
     stalls = list(needs.stalls(team, me, mail, asked, run_cards, ballot_cards, held))
-    votes_due = {f"{ballot.kind}:{ballot.id}" for ballot in ballot_cards if ballot.is_due}
-    others = {thread_of(m): None for m in unread if m.id not in asked and thread_of(m) not in votes_due}
+    due = [ballot for ballot in ballot_cards if ballot.is_due]
+    others = dict.fromkeys(
+        thread_of(message)
+        for message in unread
+        if message.id not in asked and not any(ballots.is_invitation(message, b.kind, b.terms) for b in due)
+    )
     unread_rows = (conversations.row_of(mail, one, is_unread=True) for one in list(others)[:_UNREAD_SHOWN])
 
     reading = None

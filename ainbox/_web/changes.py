@@ -5,9 +5,6 @@ from __future__ import annotations
 import asyncio
 from contextlib import suppress
 
-# A busy team changes something all the time, and one step changes several things.
-_GATHER_SECONDS = 0.15
-
 
 class Changes:
     def __init__(self) -> None:
@@ -34,6 +31,5 @@ class Changes:
             with suppress(asyncio.TimeoutError):
                 if self.count == seen and not self.is_closed:
                     await asyncio.wait_for(event.wait(), longest)
-                await asyncio.sleep(_GATHER_SECONDS)
         finally:
             del self._waiting[event]

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterable
+import os
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import partial
 
 from .._api import Mailbox, session_of
@@ -31,6 +33,7 @@ class Desk:
         self._session = session_of(mailbox)
         self._mail = TeamMail(self._session)
         self._watches = Watches(self.changes.note)
+        self._telltales: set[str] = set()
         self._worker = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Desk:
@@ -58,7 +61,7 @@ class Desk:
                     self._watch(())
                 with only_looking(self._session):
                     shown = board.assemble(self._mailbox, self._mail, view)
-                self._watch(path for run in shown.runs for path in run.telltales)
+                self._watch([path for run in shown.runs for path in run.telltales])
         except MailboxError as error:
             return rendering.page(self._session.agent, view, None, str(error)), False
         return rendering.page(self._session.agent, view, shown), True
@@ -75,11 +78,18 @@ class Desk:
                 usual(warning)
             self.changes.note()
 
-    def _watch(self, paths: Iterable[str]) -> None:
+    def _watch(self, paths: Sequence[str]) -> None:
         exchange = self._session.exchange
         wanted: dict[tuple[str, str], Watch] = {("mail", ""): exchange.on_mail}
         for collection in _COLLECTIONS:
             wanted["records", collection] = partial(exchange.on_records, collection)
+        self._telltales = set(map(os.path.basename, paths))
         for folder in folders_to_watch(paths):
-            wanted["folder", folder] = partial(file_events.watching, folder)
+            wanted["folder", folder] = partial(self._watching_telltales, folder)
         self._watches.keep(wanted)
+
+    def _watching_telltales(self, folder: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
+        """Reading a run touches the files beside them, and must not wake the reader."""
+        return file_events.watching_names(
+            folder, lambda name: wake() if name is None or name in self._telltales else None
+        )

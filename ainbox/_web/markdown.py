@@ -39,7 +39,7 @@ def preview(text: str) -> str:
 
 @lru_cache(512)
 def _rendered(text: str) -> Markup:
-    tokens = _PARSER.parse(inert_lines(text))
+    tokens = _PARSER.parse(text)
     for token in tokens:
         if token.type in ("heading_open", "heading_close"):  # Below the page's own.
             token.tag = f"h{min(6, int(token.tag[1]) + 3)}"
@@ -49,7 +49,7 @@ def _rendered(text: str) -> Markup:
             token.info = ""
         if token.children:
             token.children = list(_defused(token.children))
-    return Markup(_PARSER.renderer.render(tokens, _PARSER.options, {}))
+    return Markup(inert_lines(_PARSER.renderer.render(tokens, _PARSER.options, {})))
 
 
 def _defused(tokens: Iterable[Token]) -> Iterable[Token]:
