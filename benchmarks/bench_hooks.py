@@ -15,11 +15,13 @@ from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
 
 PLUGIN = Path(__file__).resolve().parent.parent / "plugins" / "claude" / "ainbox"
 HOOK = (MAILBOX, "hook", "claude", "PostToolUse")
+BEFORE_AN_EDIT = (MAILBOX, "hook", "claude", "PreToolUse")
 
 
 def fed(place: Place, *command: str, before: Callable[[], object] = lambda: None) -> Timer:
     """With what a host hands to a hook on stdin."""
     call = {"session_id": "bench", "cwd": str(place.workspace), "tool_response": {"stdout": "x" * 5000}}
+    call |= {"tool_name": "Edit", "tool_input": {"file_path": "a.py"}} if command == BEFORE_AN_EDIT else {}
     payload = json.dumps(call).encode()
 
     def timed() -> float:
@@ -51,6 +53,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
     place = bench.place("hooks")
     bare = fed(place, sys.executable, "-c", "pass")
     yield Figure("An idle `mailbox hook`, against `python -c pass`", ratio(fed(place, *HOOK), bare, 100), 2)
+    what = "The hook before an edit, with no reservations, against the same"
+    yield Figure(what, ratio(fed(place, *BEFORE_AN_EDIT), bare, 100), 2)
 
     path = os.pathsep.join([os.path.dirname(MAILBOX), os.environ["PATH"]])
     place.environment |= {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), "PATH": path}

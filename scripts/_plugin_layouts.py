@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -88,12 +88,26 @@ class Layout(ABC):
     def server(self) -> dict[str, Any]:
         return {"command": "${CLAUDE_PLUGIN_ROOT}/scripts/mcp", "args": []}
 
-    def in_sh(self, variable: str, event: str) -> str:
-        # Without braces the shell expands it, not the host, so a backslash or a $ in the path stays as it is.
-        return f'sh "${variable}/scripts/hook.sh" {self.host.name} {event} {self.host.moments[event]}'
+    def by_event(self, entry: Callable[[str, Moment], dict[str, Any]]) -> dict[str, list[dict[str, Any]]]:
+        """The event before a tool has a second entry, for the tools that edit."""
+        return {
+            event: [
+                entry(event, moment),
+                *([entry(event, "before_edit")] if moment == "before_shell" else []),
+            ]
+            for event, moment in self.host.moments.items()
+        }
 
-    def in_powershell(self, variable: str, event: str) -> str:
-        call = f'& "$env:{variable}/scripts/hook.ps1" {self.host.name} {event} {self.host.moments[event]}'
+    def matcher(self, moment: Moment, shells: str) -> dict[str, str]:
+        tools = {"before_shell": shells, "before_edit": "|".join(self.host.edit_tools)}.get(moment)
+        return {"matcher": tools} if tools else {}
+
+    def in_sh(self, variable: str, event: str, moment: Moment) -> str:
+        # Without braces the shell expands it, not the host, so a backslash or a $ in the path stays as it is.
+        return f'sh "${variable}/scripts/hook.sh" {self.host.name} {event} {moment}'
+
+    def in_powershell(self, variable: str, event: str, moment: Moment) -> str:
+        call = f'& "$env:{variable}/scripts/hook.ps1" {self.host.name} {event} {moment}'
         return f"try {{ {call} }} catch {{ }}; exit 0"
 
     @abstractmethod
@@ -106,13 +120,13 @@ class ClaudeLayout(Layout):
     hooks_file = "hooks/hooks.json"
 
     def hooks(self) -> dict[str, Any]:
-        return {"hooks": {event: [self._group(event, moment)] for event, moment in self.host.moments.items()}}
+        return {"hooks": self.by_event(self._group)}
 
     def _group(self, event: str, moment: Moment) -> dict[str, Any]:
         # One command for both shells: sh never reads past its `exec`, which Windows does not have.
         root = "CLAUDE_PLUGIN_ROOT"
-        command = f"{self.in_sh(root, event)}; exec true\n{self.in_powershell(root, event)}"
-        matcher = {"matcher": "Bash|PowerShell"} if moment == "before_shell" else {}
+        command = f"{self.in_sh(root, event, moment)}; exec true\n{self.in_powershell(root, event, moment)}"
+        matcher = self.matcher(moment, "Bash|PowerShell")
         return {**matcher, "hooks": [{"type": "command", "command": command, "timeout": seconds_for(moment)}]}
 
 
@@ -127,15 +141,14 @@ class CopilotLayout(Layout):
         return {**super().manifest(name), "commands": "commands/", **own}
 
     def hooks(self) -> dict[str, Any]:
-        hooks = {event: [self._hook(event, moment)] for event, moment in self.host.moments.items()}
-        return {"version": 1, "hooks": hooks}
+        return {"version": 1, "hooks": self.by_event(self._hook)}
 
     def _hook(self, event: str, moment: Moment) -> dict[str, Any]:
         return {
             "type": "command",
-            **({"matcher": "bash|powershell"} if moment == "before_shell" else {}),
-            "bash": f"{self.in_sh('PLUGIN_ROOT', event)}; exit 0",
-            "powershell": self.in_powershell("PLUGIN_ROOT", event),
+            **self.matcher(moment, "bash|powershell"),
+            "bash": f"{self.in_sh('PLUGIN_ROOT', event, moment)}; exit 0",
+            "powershell": self.in_powershell("PLUGIN_ROOT", event, moment),
             "timeoutSec": seconds_for(moment),
         }
 

@@ -23,6 +23,7 @@ class Claude(Host):
         "SubagentStop": "stop",
         "SessionEnd": "end",
     }
+    edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     folder_variable = "CLAUDE_CONFIG_DIR"
     instruction_file = "CLAUDE.md"
     manifest = ".claude-plugin/marketplace.json"
@@ -32,12 +33,14 @@ class Claude(Host):
         process = os.environ.get("CLAUDE_PID", "")
         return Call(
             event=event,
-            moment=self.moments[event],
+            moment=self.moment_of(event, text_in(payload, "tool_name")),
             payload=payload,
             session=text_in(payload, "session_id"),
             subagent=text_in(payload, "agent_id") or None,
             folder=text_in(payload, "cwd"),
             command=text_in(payload, "tool_input", "command"),
+            edited=tuple(text_in(payload, "tool_input", key) for key in ("file_path", "notebook_path")),
+            is_compacted=payload.get("source") == "compact",
             is_cleared="clear" in (payload.get("source"), payload.get("reason")),
             was_held=payload.get("stop_hook_active") is True,
             process=int(process) if process.isdecimal() else None,
@@ -45,6 +48,9 @@ class Claude(Host):
 
     def context(self, call: Call, text: str) -> dict[str, Any]:
         return {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}}
+
+    def refuse(self, call: Call, text: str) -> dict[str, Any]:
+        return {"hookSpecificOutput": {"hookEventName": call.event, **super().refuse(call, text)}}
 
     def usual_folders(self) -> list[str]:
         return [os.path.join(self.config_folder(), "local")]

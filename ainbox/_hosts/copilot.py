@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from .host import MARKETPLACE, Call, Host, Installed, Moment, Run, listed, text_in
+from .host import MARKETPLACE, Call, Host, Installed, Moment, Run, files_in_patch, listed, text_in
 
 
 class Copilot(Host):
@@ -23,6 +23,7 @@ class Copilot(Host):
         "preCompact": "before_compaction",
         "sessionEnd": "end",
     }
+    edit_tools = ("create", "edit", "apply_patch", "str_replace_editor")
     folder_variable = "COPILOT_HOME"
     instruction_file = "copilot-instructions.md"
     manifest = ".github/plugin/marketplace.json"
@@ -30,12 +31,13 @@ class Copilot(Host):
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         return Call(
             event=event,
-            moment=self.moments[event],
+            moment=self.moment_of(event, text_in(payload, "toolName")),
             payload=payload,
             session=text_in(payload, "parentAgentId") or text_in(payload, "sessionId"),
             subagent=text_in(payload, "agentId") or None,
             folder=text_in(payload, "cwd"),
             command=text_in(payload, "toolArgs", "command"),
+            edited=_edited(payload.get("toolArgs")),
             was_held=payload.get("stop_hook_active") is True,
         )
 
@@ -81,3 +83,9 @@ class Copilot(Host):
 
     def remove_marketplace(self, run: Run) -> None:
         run("plugin", "marketplace", "remove", MARKETPLACE, "--force")
+
+
+def _edited(arguments: object) -> tuple[str, ...]:
+    if text_in(arguments, "command") == "view":  # `str_replace_editor` reads too.
+        return ()
+    return text_in(arguments, "path"), *files_in_patch(arguments)

@@ -11,7 +11,7 @@ from .._core import host_sessions, locks, places, state_files, used_workspaces
 from .._core.names import safe_name
 from .._core.notices import Notice
 from .._extend.manager import Plugins
-from . import gathering, idle, sessions, shim, subagents, wording
+from . import gathering, idle, sessions, shim, signs, subagents, wording
 from .host import Call, Host, Moment
 from .stamps import Stamp
 
@@ -47,11 +47,15 @@ class Delivery:
             if "mailbox" in call.command and (answer := self._host.with_on_path(call, shim.folder())):
                 self._reply(answer)
             return
+        if call.moment == "before_edit":
+            self._guard_edit()
+            return
         # Tools that run side by side start their hooks together.
         with locks.locked(self._lock_path, patience=_TURN_SECONDS):
             stamp = Stamp(self._host.name, dict(call.payload))
             if call.moment == "end":
                 sessions.end(call)
+                self._sign_off(state_files.load(self._memory_path).get("agent"), stamp)
             elif call.moment == "before_compaction":
                 state_files.update(self._memory_path, has_forgotten=True)
             elif call.moment == "subagent_start":
@@ -79,17 +83,19 @@ class Delivery:
             return ("prompt", "after_tool", "stop")
         given = name if call.subagent else None
         pull = not call.subagent or subagents.gets_mail_here(name, mailbox)
-        notices = gathering.gather(self._as(given, mailbox), self._as(given, mailbox), stamp, pull=pull)
+        if memory.get("agent") != name:
+            self._sign_off(memory.get("agent"), stamp)
+        state = signs.state_at(call, memory, is_first_start=self._is_first_start)
+        own, sign = self._as(given, mailbox), signs.noting(call, state)
+        notices = gathering.gather(own, self._as(given, mailbox), stamp, pull=pull, then=sign)
         if call.subagent:
             notices = [subagents.addressed(notice, name) for notice in notices]
-        is_all_held = self._tell(mailbox.workspace, name, notices, memory)
-        if call.moment == "stop" and not is_all_held:
-            return ()
-        return ("prompt", "after_tool", "stop") if is_all_held else ("prompt", "after_tool")
+        is_all_held = self._tell(own, notices, memory, state)
+        return tuple(moment for moment in signs.unchanged_by(state) if is_all_held or moment != "stop")
 
-    def _tell(self, workspace: str, name: str, notices: list[Notice], memory: dict[str, Any]) -> bool:
+    def _tell(self, mailbox: Mailbox, notices: list[Notice], memory: dict[str, Any], state: str) -> bool:
         """The answer goes out before it is remembered: better twice than never."""
-        call = self._call
+        call, name = self._call, mailbox.agent
         keys = {notice.key for notice in notices}
         announced, held = (keys & _keys_in(memory, kind, name) for kind in ("announced", "held"))
         has_forgotten = call.moment == "start" or (bool(memory.get("has_forgotten")) and not call.subagent)
@@ -97,8 +103,11 @@ class Delivery:
             if keys - held and not call.was_held:
                 self._reply(self._host.hold(call, wording.before_stopping(notices)))
                 announced = held = keys
+        elif has_forgotten and (call.is_compacted or call.moment != "start"):
+            self._say(wording.after_compaction(mailbox))
+            announced, has_forgotten = keys, False
         elif has_forgotten:
-            is_taken = bool(sessions.others_named(workspace, name, call.session))
+            is_taken = bool(sessions.others_named(mailbox.workspace, name, call.session))
             # Copilot runs the hooks of the start and of the first prompt side by side.
             heard = announced if self._is_first_start else set()
             waiting = [notice for notice in notices if notice.key not in heard]
@@ -110,11 +119,31 @@ class Delivery:
         state_files.update(
             self._memory_path,
             agent=name,
+            state=state,
             announced=sorted(announced),
             held=sorted(held),
             has_forgotten=has_forgotten,
         )
         return keys == held and not has_forgotten
+
+    def _sign_off(self, name: object, stamp: Stamp) -> None:
+        if isinstance(name, str) and (opened := self._open()):
+            gathering.in_time(session_of(self._as(name, opened)), stamp, signs.noting(self._call, "ended"))
+
+    def _guard_edit(self) -> None:
+        from . import edits
+
+        call = self._call
+        stamp = Stamp(self._host.name, dict(call.payload), idle.OF_EDITS)
+        stamp.watch([used_workspaces.records_folder(), places.global_config()])
+        subagents_name = state_files.load(self._memory_path).get("agent") if call.subagent else None
+        if opened := self._open():
+            text = edits.refusal(opened, subagents_name or opened.agent, call, stamp)
+        else:
+            text = edits.refusal_in_a_new_worktree(call, stamp, self._plugins, self._warn)
+        if text:
+            self._reply(self._host.refuse(call, text))
+        stamp.save([call.event], self._host.edit_tools)
 
     def _own_name(self, mailbox: Mailbox, stamp: Stamp) -> str:
         session = self._call.session

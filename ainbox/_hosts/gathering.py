@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from .._api import Mailbox, session_of
-from .._core import channel_settings, presence, pulling, pushing
+from .._core import channel_settings, presence, pulling, pushing, reminders
 from .._core.inbox import Inbox
 from .._core.notices import Notice
 from .._core.session import Session
@@ -21,7 +21,7 @@ _PRESENCE_SECONDS = 60.0
 
 Steps = dict[str, Callable[[Session], object]]
 """Each by what its failure means."""
-_PUSHING: Steps = {"Mail stays queued": pushing.push}
+_PUSHING: Steps = {"Mail stays queued": pushing.push, "Nothing was renewed": reminders.deliver_if_due}
 _PULLING: Steps = {
     "New mail was not pulled": pulling.pull,
     "Expired mail was left": lambda session: Inbox(session).expire(),
@@ -32,14 +32,16 @@ _PULLING: Steps = {
 def push_only(mailbox: Mailbox, stamp: Stamp) -> None:
     session = session_of(mailbox)
     stamp.watch([session.workspace.outbox])
-    _in_time(session, stamp, _PUSHING)
+    _until_reminded(session, stamp)
+    in_time(session, stamp, _PUSHING)
 
 
-def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp, *, pull: bool) -> list[Notice]:
+def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp, *, pull: bool, then: Steps) -> list[Notice]:
     """`for_syncing` is a second object for the same mailbox, since a slow sync is left running."""
     session = session_of(mailbox)
     stamp.lapse_in(_PRESENCE_SECONDS)
     stamp.watch([session.workspace.outbox, channel_settings.path()])
+    _until_reminded(session, stamp)
     optional = partial(_optional, session, stamp)
     triggers = triggers_for(mailbox, around=optional)
     stamp.watch(triggers.paths)
@@ -50,9 +52,15 @@ def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp, *, pull: bool) 
         stamp.watch(telltales or ())
         if telltales is None:
             stamp.lapse_in(_ASK_AGAIN_SECONDS)
-    _in_time(session_of(for_syncing), stamp, _PUSHING | _PULLING if pull else _PUSHING)
+    in_time(session_of(for_syncing), stamp, _PUSHING | (_PULLING if pull else {}) | then)
     is_admitted = channel_settings.admission(session.warn)
     return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(notice.sender)]
+
+
+def _until_reminded(session: Session, stamp: Stamp) -> None:
+    stamp.watch([reminders.path_of(session)])
+    if due := reminders.due(session):
+        stamp.lapse_at(due)
 
 
 @contextmanager
@@ -64,7 +72,7 @@ def _optional(session: Session, stamp: Stamp) -> Iterator[None]:
     stamp.lapse_in(_ASK_AGAIN_SECONDS)
 
 
-def _in_time(session: Session, stamp: Stamp, steps: Steps) -> None:
+def in_time(session: Session, stamp: Stamp, steps: Steps) -> None:
     """Each step is safe to be killed in, so one that waits for a lock or a mount is simply left behind."""
     done = []
 

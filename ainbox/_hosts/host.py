@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -17,9 +18,18 @@ if TYPE_CHECKING:
 
 MARKETPLACE = "ainbox-marketplace"
 PLUGINS = ("ainbox", "agent-poll", "elections")
+_FILE_IN_A_PATCH = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)"
 
 Moment = Literal[
-    "start", "prompt", "before_shell", "after_tool", "stop", "subagent_start", "before_compaction", "end"
+    "start",
+    "prompt",
+    "before_shell",
+    "before_edit",
+    "after_tool",
+    "stop",
+    "subagent_start",
+    "before_compaction",
+    "end",
 ]
 Run = Callable[..., str]
 """Runs the host's program with these arguments and returns its output. A failure is a `MailboxError`."""
@@ -38,6 +48,10 @@ class Call:
     folder: str
     command: str = ""
     """What the shell tool was given."""
+    edited: tuple[str, ...] = ()
+    """The files that an edit tool is about to change, absolute or from `folder`."""
+    is_compacted: bool = False
+    """The session starts anew because its context has been compacted."""
     is_cleared: bool = False
     """The session starts or ends because the user has cleared the conversation."""
     was_held: bool = False
@@ -52,6 +66,8 @@ class Host(ABC):
     title: ClassVar[str]
     moments: ClassVar[Mapping[str, Moment]]
     """By the host's name for each event. The plugin's hooks are generated from this."""
+    edit_tools: ClassVar[tuple[str, ...]] = ()
+    """For these, the event of `before_shell` is the moment `before_edit`."""
     folder_variable: ClassVar[str]
     instruction_file: ClassVar[str]
     """The user's own, in the config folder."""
@@ -70,6 +86,14 @@ class Host(ABC):
     def hold(self, call: Call, text: str) -> dict[str, Any]:
         """The answer that keeps the turn going."""
         return {"decision": "block", "reason": text}
+
+    def refuse(self, call: Call, text: str) -> dict[str, Any]:
+        """The answer that keeps a tool from running, and tells the model why."""
+        return {"permissionDecision": "deny", "permissionDecisionReason": text}
+
+    def moment_of(self, event: str, tool: str) -> Moment:
+        moment = self.moments[event]
+        return "before_edit" if moment == "before_shell" and tool in self.edit_tools else moment
 
     def with_on_path(self, call: Call, folder: str) -> dict[str, Any] | None:
         """The answer that runs a shell command with `folder` on PATH, where the host has no better way."""
@@ -130,6 +154,16 @@ def text_in(payload: object, *keys: str) -> str:
     for key in keys:
         payload = payload.get(key) if isinstance(payload, Mapping) else None
     return payload if isinstance(payload, str) else ""
+
+
+def files_in_patch(arguments: object) -> tuple[str, ...]:
+    """Of the tool `apply_patch`, which gets the patch bare or in an object."""
+    patch = (
+        arguments
+        if isinstance(arguments, str)
+        else text_in(arguments, "input") or text_in(arguments, "patch")
+    )
+    return tuple(map(str.strip, re.findall(_FILE_IN_A_PATCH, patch)))
 
 
 def listed(run: Run, *arguments: str) -> list[dict[str, Any]]:

@@ -10,7 +10,9 @@ import time
 
 _SESSION_FIELDS = ("agent_id", "agentId", "session_id", "sessionId")
 _VARIABLES = ("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS")
+_BEFORE_A_TOOL = ("PreToolUse", "preToolUse")
 STAMP_VERSION = 1
+OF_NOTICES, OF_EDITS = "idle", "edit"
 
 
 class _Decoding:
@@ -33,12 +35,12 @@ def read_input() -> bytes:
         return b""
 
 
-def stamp_path(host: str, payload: dict[str, object]) -> str | None:
+def stamp_path(host: str, payload: dict[str, object], kind: str) -> str | None:
     for field in _SESSION_FIELDS:
         if value := payload.get(field):
             name = f"{host}-{value}"
             is_safe = name.isascii() and name.replace("-", "").replace("_", "").isalnum() and len(name) < 200
-            return os.path.join(state_folder(), f"{name}.idle") if is_safe else None
+            return os.path.join(state_folder(), f"{name}.{kind}") if is_safe else None
     return None
 
 
@@ -60,10 +62,14 @@ def has_nothing_to_do(host: str, event: str, data: bytes) -> bool:
 
         scan = make_scanner(_Decoding)  # type: ignore[arg-type]
         payload = scan(data.decode("utf-8", "replace").lstrip("\ufeff \t\r\n"), 0)[0]
-        with open(stamp_path(host, payload) or "", "rb") as stream:
+        tool = payload.get("tool_name") or payload.get("toolName")
+        with open(
+            stamp_path(host, payload, OF_EDITS if event in _BEFORE_A_TOOL else OF_NOTICES) or "", "rb"
+        ) as stream:
             stamp = scan(stream.read().decode(), 0)[0]
         return bool(
             event in stamp["events"]
+            and (not stamp["tools"] or tool in stamp["tools"])
             and stamp["from"] <= time.time() < stamp["until"]
             and stamp["circumstances"] == circumstances(payload)
             and not any(word.encode() in data for word in stamp["unless"])

@@ -14,8 +14,8 @@ from . import idle
 class Stamp:
     """Name each path before looking at what it stands for, so that a change in between is not missed."""
 
-    def __init__(self, host: str, payload: dict[str, Any]) -> None:
-        self._path = idle.stamp_path(host, payload)
+    def __init__(self, host: str, payload: dict[str, Any], kind: str = idle.OF_NOTICES) -> None:
+        self._path = idle.stamp_path(host, payload, kind)
         self._circumstances = idle.circumstances(payload)
         self._paths: dict[str, list[int]] = {}
         self._from = time.time()
@@ -36,10 +36,12 @@ class Stamp:
     def lapse_at(self, moment: float) -> None:
         self._until = min(self._until, moment)
 
-    def save(self, events: Iterable[str]) -> None:
+    def save(self, events: Iterable[str], tools: Iterable[str] = ()) -> None:
+        """With `tools`, it holds only for those."""
         if self._path and self._until > time.time():
             stamp = {
                 "events": list(events),
+                "tools": list(tools),
                 "from": self._from,
                 "until": self._until,
                 "circumstances": self._circumstances,

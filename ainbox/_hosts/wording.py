@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from .._core import announcements
+from .._api import Mailbox, session_of
+from .._core import announcements, channel_settings
 from .._core.notices import Notice
 
 _NAME_LENGTH = 128
@@ -21,6 +22,16 @@ def introduction(name: str, *, is_taken: bool, has_heard: bool, waiting: Sequenc
     if not waiting:
         return f"{text} Nothing {'else ' * has_heard}is waiting."
     return announcements.render(waiting, f"{text} {announcements.count(waiting)} waiting:")
+
+
+def after_compaction(mailbox: Mailbox) -> str:
+    from .._team.api import brief
+
+    ending = (
+        "\nNew mail is announced to you, so do not poll. `mailbox brief` tells this again, with more room."
+    )
+    is_admitted = channel_settings.admission(session_of(mailbox).warn)
+    return brief(mailbox, announcements.LIMIT - len(ending), is_admitted) + ending
 
 
 def news(name: str, notices: Sequence[Notice]) -> str:

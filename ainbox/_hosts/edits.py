@@ -1,0 +1,55 @@
+"""The hook before an edit, which refuses a file that another agent has reserved."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from .._api import Mailbox, session_of, unasked_mailbox
+from .._core import activity, caches, places, presence, used_workspaces
+from .._core.announcements import CAUTION
+from .._extend.manager import Plugins
+from .._reservations import api as reservations
+from .host import Call
+from .stamps import Stamp
+
+if TYPE_CHECKING:
+    from .._reservations.api import Reservation
+
+
+def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str | None:
+    """`name` is the editor's, if it has one. The stamp holds only while nobody has any reservation."""
+    exchange = session_of(mailbox).exchange
+    telltales = exchange.telltales([reservations.COLLECTION])
+    of_mail = exchange.telltales(()) or ()
+    stamp.watch(path for path in telltales or () if path not in of_mail)
+    has_any = bool(reservations.reservations(mailbox))
+    if has_any or telltales is None:
+        stamp.lapse_in(0)
+    paths = [os.path.join(call.folder, os.path.expanduser(path)) for path in call.edited if path]
+    text = reservations.refusal(mailbox, paths, _is_own(mailbox, name, call)) if has_any else None
+    return text and f"AInbox: {text} Do not change it through the shell. {CAUTION}"
+
+
+def refusal_in_a_new_worktree(
+    call: Call, stamp: Stamp, plugins: Plugins, warn: Callable[[str], None]
+) -> str | None:
+    """No command has run here, so the exchange is that of another worktree. It is only read."""
+    project = places.project_of(os.path.realpath(call.folder))
+    for workspace in used_workspaces.of_project(project) if places.work_tree_top(call.folder) else ():
+        if other := unasked_mailbox(workspace, None, on_warning=warn, plugins=plugins):
+            return refusal(other, os.environ.get("MAILBOX_AGENT_ID", "").strip() or None, call, stamp)
+    return None
+
+
+def _is_own(mailbox: Mailbox, name: str | None, call: Call) -> Callable[[Reservation], bool]:
+    """Also what this very session has reserved with `--as`, unless a subagent goes by that name."""
+
+    def is_own(held: Reservation) -> bool:
+        if held.holder == name or held.host_session != caches.short_name(call.subagent or call.session):
+            return held.holder == name
+        signs = activity.host_sessions(presence.record_of(session_of(mailbox), held.holder))
+        return all(sign["state"] == "ended" for sign in signs)
+
+    return is_own

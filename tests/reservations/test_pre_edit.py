@@ -1,0 +1,122 @@
+import sys
+
+import pytest
+
+from hook_support import HostSession
+from support import Agent, eventually, git
+
+TOOLS = {
+    "claude": ("PreToolUse", "tool_name", "tool_input"),
+    "copilot": ("preToolUse", "toolName", "toolArgs"),
+}
+PATCH = (
+    "*** Begin Patch\r\n*** Update File: Makefile\r\n*** Move to: {}\r\n@@\r\n-a\r\n+b\r\n*** End Patch\r\n"
+)
+
+
+def attempt(session, tool, arguments, **options):
+    event, name_key, arguments_key = TOOLS[session.host]
+    return session.hook(event, options=options, **{name_key: tool, arguments_key: arguments})
+
+
+def refusal(session, tool, arguments):
+    result = attempt(session, tool, arguments)
+    assert not result.err
+    if not result.out:
+        return None
+    answer = result.json().get("hookSpecificOutput", result.json())
+    assert answer["permissionDecision"] == "deny"
+    return answer["permissionDecisionReason"]
+
+
+def edit(session, path):
+    return refusal(session, "Edit", {"file_path": str(session.agent.folder / path)})
+
+
+def is_idle(session):
+    timing = [sys.executable, "-X", "importtime", "-m", "ainbox"]
+    return "pluggy" not in attempt(session, "Edit", {"file_path": "a.py"}, command=timing).err
+
+
+@pytest.fixture
+def ben(ben):
+    """Hosts run their hooks with no `--as`."""
+    return Agent("ben", ben.folder, named=False)
+
+
+@pytest.fixture
+def holder(ann):
+    ann.run("reserve", "src", "--reason", "New grammar")
+    return ann
+
+
+@pytest.mark.parametrize(
+    ("host", "tool", "arguments"),
+    [
+        ("claude", "Write", lambda path: {"file_path": path}),
+        ("claude", "NotebookEdit", lambda path: {"notebook_path": path}),
+        ("copilot", "edit", lambda path: {"path": path}),
+        ("copilot", "apply_patch", PATCH.format),
+        ("copilot", "apply_patch", lambda path: {"input": PATCH.format(path)}),
+    ],
+)
+def test_each_edit_tool_is_refused_anothers_file_and_told_whom_to_ask(holder, ben, host, tool, arguments):
+    ben.run("list")
+    session = HostSession(ben, host)
+    told = refusal(session, tool, arguments("src/new.py"))
+    assert '"src/new.py" is reserved: ann holds "src/**" for "New grammar"' in told
+    assert "mailbox ask --to ann" in told
+    assert refusal(session, tool, arguments(str(ben.folder / "docs" / "guide.md"))) is None
+
+
+def test_with_no_reservations_it_is_idle_and_misses_no_new_one(ann, ben):
+    ben.run("list")
+    ann.run("list")
+    session = HostSession(ben)
+    eventually(lambda: is_idle(session))
+    ann.send("ben")
+    assert is_idle(session)
+    ann.run("reserve", "src")
+    assert edit(session, "src/parser.py")
+    ann.run("release")
+    assert edit(session, "src/parser.py") is None
+    eventually(lambda: is_idle(session))
+
+
+def test_a_worktree_that_has_used_no_command_is_held_to_them_and_left_untouched(holder, ben):
+    assert edit(HostSession(ben), "src/parser.py")
+    assert edit(HostSession(ben), "Makefile") is None
+    assert git(ben.folder, "status", "--porcelain", "--ignored") == ""
+
+
+def test_a_session_edits_what_it_has_reserved_under_any_name_and_a_subagent_is_another_agent(main):
+    one = Agent("main", main, named=False)
+    parent, scout, nameless = (HostSession(one, subagent=id) for id in (None, "sub-1", "sub-2"))
+    parent.shell("reserve", "Makefile")
+    parent.shell("--as", "alias", "reserve", "docs")
+    parent.shell("--as", "scout", "reserve", "src")
+    scout("tool", command="mailbox --as scout reserve src")
+    paths = ("Makefile", "docs/guide.md", "src/parser.py")
+    assert [bool(edit(parent, path)) for path in paths] == [False, False, True]
+    assert [bool(edit(scout, path)) for path in paths] == [True, True, False]
+    assert [bool(edit(nameless, path)) for path in ("Makefile", "src/parser.py")] == [False, True]
+    assert edit(HostSession(one, id="session-2"), "docs/guide.md")
+
+
+def test_its_own_trouble_never_blocks_an_edit(holder, ben, home):
+    ben.run("list")
+    session = HostSession(ben)
+    for arguments in (None, [], {"file_path": 7}, {"file_path": "a\0b"}, {"file_path": "/"}):
+        assert attempt(session, "Edit", arguments).out == ""
+    next((home / ".mailbox/shared/records/reservations").iterdir()).write_text("{")
+    assert attempt(session, "Edit", {"file_path": "src/parser.py"}).out == ""
+
+
+def test_hooks_renew_what_a_working_agent_holds(ben):
+    (taken,) = ben.json("reserve", "src", "--ttl", "20s")
+
+    def is_renewed():
+        HostSession(ben)("tool")
+        return ben.json("reservations")[0]["expires_at"] > taken["expires_at"]
+
+    eventually(is_renewed)

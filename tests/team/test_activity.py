@@ -1,0 +1,107 @@
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from team_support import asked, kill, states, waiting
+
+from hook_support import HostSession
+from support import eventually
+
+
+@pytest.fixture
+def person(agent):
+    return agent("person")
+
+
+@pytest.fixture
+def host_process():
+    """Stands for a host, as far as being alive goes."""
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
+        yield process
+        process.kill()
+
+
+@pytest.mark.parametrize("host", ["claude", "copilot"])
+def test_hooks_tell_a_turn_from_a_pause_and_from_the_end(bob, person, host):
+    bob.run("init")
+    session, seen = HostSession(bob, host), []
+    for moment in ("start", "prompt", "tool", "stop", "stop", "prompt", "end"):
+        session(moment)
+        seen.append(states(person)["bob"])
+        if moment == "tool":
+            session.settle()
+    assert seen == ["idle", "working", "working", "idle", "idle", "working", "gone"]
+
+
+@pytest.mark.linux
+def test_an_idle_agent_is_alive_for_as_long_as_its_host_is(bob, person, host_process, monkeypatch):
+    bob.run("init")
+    HostSession(bob, env={"CLAUDE_PID": host_process.pid})("stop")
+    kill(waiting(bob))
+    later = time.time() + 86400
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert states(person) == {"bob": "idle"}
+    host_process.send_signal(signal.SIGSTOP)
+    eventually(lambda: states(person) == {"bob": "gone"})
+    host_process.send_signal(signal.SIGCONT)
+    eventually(lambda: states(person) == {"bob": "idle"})
+    kill(host_process)
+    assert states(person) == {"bob": "gone"}
+
+
+def test_a_turn_that_falls_silent_is_unknown(bob, person, monkeypatch):
+    bob.run("init")
+    HostSession(bob)("prompt")
+    later = time.time() + 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert states(person) == {"bob": "unknown"}
+
+
+def test_a_subagent_and_a_renamed_session_have_states_of_their_own(bob, person):
+    bob.run("init")
+    parent, child = HostSession(bob), HostSession(bob, subagent="sub-1")
+    parent("prompt")
+    parent.shell("name", "lead")
+    parent("tool")
+    parent.shell("--as", "scout", "list")
+    child("tool", command="mailbox --as scout list")
+    assert states(person) == {"bob": "gone", "lead": "working", "scout": "working"}
+    child("SubagentStop")
+    assert states(person) == {"bob": "gone", "lead": "working", "scout": "gone"}
+
+
+@pytest.mark.parametrize(("host", "compacting"), [("claude", "start"), ("copilot", "preCompact")])
+def test_after_compaction_the_hook_gives_the_brief_within_the_allowlist(
+    alice, bob, agent, person, host, compacting
+):
+    bob.run("reserve", "a.py")
+    bob.run("channel", "set-allowlist", "add", "alice")
+    bob.run("channel", "enforce-allowlist", "on")
+    asked(bob, "alice", "Which port?")
+    asked(agent("stranger"), "bob", "Not for the model")
+    for number in range(30):
+        alice.api().send("bob", f"Report {number} " * 20, now=True)
+    session = HostSession(bob, host)
+    session("start")
+    session("prompt")
+    told = session(compacting, source="compact") + session("tool")
+    assert len(told) < 2000
+    assert ['you hold "a.py"' in told, "Which port?" in told, "Not for the model" in told] == [
+        True,
+        True,
+        False,
+    ]
+    assert session("tool") == ""
+
+
+def test_receipts_make_a_hook_neither_speak_nor_run_in_full(alice, bob):
+    bob.run("init")
+    bob.send("alice")
+    alice.run("list")
+    session = HostSession(bob)
+    session("start")
+    session.settle()
+    alice.run("read")
+    assert "pluggy" not in session.imports()
