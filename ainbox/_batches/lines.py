@@ -42,8 +42,9 @@ def is_one_array(text: str) -> bool:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in pairs:
-        if found.setdefault(key, value) != value:
+        if key in found and found[key] != value:
             raise InvalidValueError(f"The key {clip(key)!r} appears twice, with different values")
+        found[key] = value
     return found
 
 

@@ -64,6 +64,7 @@ def test_a_file_is_read_as_editors_save_it(alice, bob, encoding, line_end):
         ({"to": [], "subject": "s"}, "empty"),
         ({"to": "@none", "subject": "s"}, "no group"),
         ('{"to": "a", "to": "b", "subject": "s"}', "twice"),
+        ('{"to": "a", "subject": NaN}', "not a string"),
     ],
     ids=lambda value: str(value)[:20],
 )
