@@ -70,7 +70,7 @@ def search(
 def search_in(
     mailbox: Mailbox, sources: Sequence[Source], query: str, *, index: str, limit: int
 ) -> list[Hit]:
-    """The same in the caller's own sources, whose index has the name `index` in the user's cache."""
+    """The same in the caller's own sources, with an index of their own, named `index`."""
     session, terms = session_of(mailbox), words.terms(_as_text(query)[:_LONGEST_QUERY])
     folders = [source.folder for source in sources]
     asked = querying.Query(terms, {}, limit)

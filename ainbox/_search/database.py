@@ -1,4 +1,4 @@
-"""The index's file: one per agent, inside the workspace, and thrown away at any sign of trouble."""
+"""An index's file: where it lies, and throwing it away at any sign of trouble."""
 
 from __future__ import annotations
 
@@ -39,12 +39,19 @@ class Place(NamedTuple):
 
 
 def in_workspace(session: Session) -> Place | None:
-    workspace, name = session.workspace, f"search-{safe_name(session.agent)}"
+    return _in_workspace(session, f"search-{safe_name(session.agent)}")
+
+
+def _in_workspace(session: Session, name: str) -> Place | None:
+    workspace = session.workspace
     place = Place(os.path.join(workspace.cache, f"{name}.sqlite"), workspace.lock_path(name))
     return place if workspace.exists() else None
 
 
-def in_shared_cache(session: Session, name: str) -> Place:
+def in_shared_cache(session: Session, name: str) -> Place | None:
+    """Not for an agent with keys, since the words of what it has opened must stay in its workspace."""
+    if session.has_keys:
+        return _in_workspace(session, f"search.{safe_name(name)}")
     start = os.path.join(session.shared_cache(), f"search-{safe_name(name)}")
     return Place(f"{start}.sqlite", f"{start}.lock")
 
@@ -56,6 +63,7 @@ def with_index(place: Place | None, work: Callable[[sqlite3.Connection], Result]
         with suppress(OSError), locks.locked(place.lock):
             files.make_folder(os.path.dirname(path))
             for _ in range(2):
+                _create_private(path)
                 # What a damaged file gives back may be of any type.
                 with suppress(sqlite3.Error, TypeError, ValueError, MemoryError):
                     return _run(path, work)
@@ -66,9 +74,15 @@ def with_index(place: Place | None, work: Callable[[sqlite3.Connection], Result]
         raise StorageError(f"SQLite cannot search: {error}", "Use a Python whose SQLite has FTS5.") from None
 
 
-def _run(path: str, work: Callable[[sqlite3.Connection], Result]) -> Result:
+def _create_private(path: str) -> None:
+    """It holds the words of encrypted mail. SQLite gives its journal the same mode."""
     if os.path.islink(path):
         os.unlink(path)
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+
+
+def _run(path: str, work: Callable[[sqlite3.Connection], Result]) -> Result:
     with closing(sqlite3.connect(path)) as database:
         database.execute("PRAGMA synchronous = OFF")
         if database.execute("PRAGMA user_version").fetchone() == (0,):

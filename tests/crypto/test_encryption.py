@@ -1,10 +1,15 @@
 """Sealed mail: who can read it, and that nothing else leaves the workspace."""
 
 import json
+import os
 import subprocess
 
 import pytest
 from mcp_support import Client
+
+from ainbox._api import session_of
+from ainbox._search import folders
+from ainbox._search.api import search_in
 
 from crypto_support import (
     SECRET,
@@ -269,3 +274,13 @@ def test_the_reply_tool_seals_an_answer_that_names_only_the_thread(alice, bob, h
     Client(bob).call("reply", to="alice", subject=f"Re: {SECRET}", body=SECRET, correlation_id=question)
     assert files_holding(SECRET, home) == []
     assert alice.subjects() == [f"Re: {SECRET}"]
+
+
+@pytest.mark.posix
+def test_every_search_index_of_opened_mail_is_private_and_in_the_workspace(alice, bob, home):
+    alice.run(*SEND, "--encrypt")
+    bob.run("search", "the", preexec_fn=lambda: os.umask(0))
+    sources = folders.sources(session_of(bob.api()))
+    assert len(search_in(bob.api(), sources, SECRET, index="team", limit=5)) == 1
+    assert files_holding(SECRET, home) == []
+    assert [path.stat().st_mode & 0o777 for path in files_holding(SECRET, bob.folder)] == [0o600, 0o600]
