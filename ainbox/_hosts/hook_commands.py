@@ -11,13 +11,15 @@ from dataclasses import replace
 from typing import Any
 
 from .._cli import output
-from .._core import state_files
+from .._core import allowance, state_files
 from .._core.errors import InvalidValueError, MailboxError, UsageError, storage_error
 from .._core.text import clip
 from .._extend.manager import Plugins
 from . import idle
 from .delivery import Delivery
 from .host import Call, Host, known_hosts
+
+_NETWORK_SECONDS = 1.0
 
 
 def last_failure_path() -> str:
@@ -27,6 +29,7 @@ def last_failure_path() -> str:
 def answer(host_name: str, event: str, data: bytes) -> None:
     """A failure goes to stderr and to `mailbox doctor`, never to the model."""
     output.use_utf8()
+    allowance.limit_to(_NETWORK_SECONDS)
     try:
         plugins = Plugins(output.warn)
         host = _host(plugins, host_name, event)

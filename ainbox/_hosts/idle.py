@@ -45,7 +45,12 @@ def stamp_path(host: str, payload: dict[str, object], kind: str) -> str | None:
 
 
 def circumstances(payload: dict[str, object]) -> list[object]:
-    return [STAMP_VERSION, payload.get("cwd"), *map(os.environ.get, _VARIABLES)]
+    return [STAMP_VERSION, payload.get("cwd"), *map(_without_login, map(os.environ.get, _VARIABLES))]
+
+
+def _without_login(value: str | None) -> str | None:
+    """The stamp is a file, and a URL may hold a password."""
+    return value.rpartition("@")[2] if value and "://" in value else value
 
 
 def fingerprint(path: str) -> list[int]:

@@ -11,7 +11,7 @@ from nacl.signing import SigningKey
 
 from hook_support import HostSession
 from nats_servers import Relay, Server
-from support import ROOT, program
+from support import ROOT, eventually, program
 
 SECRET = "xylo/ph@ne#7"
 IN_URL = "xylo%2Fph%40ne%237"
@@ -72,6 +72,7 @@ def test_a_login_works_from_each_source_and_shows_nowhere(
         alice.run("doctor", status=None),
     ]
     assert alice.json("read")["subject"] == source
+    eventually(lambda: said.append(HostSession(alice).hook("tool")) or list(home.rglob("*.idle")))
 
 
 def test_a_wrong_or_missing_login_is_named_and_not_shown(alice, guarded, said):

@@ -1,14 +1,18 @@
 """A server that is down, frozen or full, and replies that are lost."""
 
+import itertools
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 
 from ainbox import UnreachableError
 from ainbox._api import session_of
 from ainbox._extend.lookout import Lookout
+from ainbox._nats import backoff
 
+from hook_support import HostSession
 from nats_servers import Relay, Server, free_port
 from support import eventually, finish
 
@@ -180,6 +184,39 @@ def test_a_quiet_waiter_does_not_keep_asking(bob, relay):
             return relay.sent.count(b"PUB ") == before
 
         eventually(asks_nothing)
+
+
+@pytest.mark.posix
+def test_a_hook_gives_up_on_a_frozen_server_and_then_leaves_it_alone(alice, bob, home, server):
+    server.start()
+    bob.run("init")
+    alice.api().send("bob", "Pulled before", now=True)
+    bob.api().sync()
+    alice.api().send("bob", "Plan", now=True)
+    sessions = (HostSession(bob, id=f"s{number}") for number in itertools.count())
+    showing_imports = {"command": [sys.executable, "-X", "importtime", "-m", "ainbox"]}
+
+    def is_left_alone():
+        errors = next(sessions).hook("tool", options=showing_imports).err
+        return "hooks leave it alone" in errors and "nats.aio" not in errors
+
+    with server.frozen():
+        first = next(sessions).hook("tool")
+        assert "longer than a hook may wait" in first.err
+        assert "Pulled before" in first.out
+        eventually(is_left_alone)
+    assert bob.json("sync")["pulled"] == 1
+    assert list(home.rglob("backoff")) == []
+
+
+def test_the_pause_doubles_while_failures_follow_each_other(tmp_path, monkeypatch):
+    path, now, pauses = str(tmp_path / "backoff"), [1000.0], []
+    monkeypatch.setattr(backoff, "time", SimpleNamespace(time=lambda: now[0]))
+    for quiet in (0, 0, 0, 0, 0, 0, 3600, 0):
+        backoff.note_failure(path)
+        pauses.append(backoff.seconds_left(path))
+        now[0] += pauses[-1] + quiet
+    assert pauses == [5, 10, 20, 40, 80, 120, 120, 5]
 
 
 def test_a_server_without_jetstream_is_named_as_the_cause(alice, tmp_path):
