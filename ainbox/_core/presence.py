@@ -131,13 +131,20 @@ def known_agents(session: Session) -> list[Agent]:
     return sorted(agents, key=lambda agent: (-agent.last_seen.timestamp(), agent.name))
 
 
+def _is_known(session: Session, name: str) -> bool:
+    """Asked once in a process, since each name may cost a trip to a server."""
+    if name not in session.known_names and session.exchange.get(_COLLECTION, name):
+        session.known_names.add(name)
+    return name in session.known_names
+
+
 def check_recipients(session: Session, recipients: Sequence[str], *, strict: bool) -> None:
     """Warn of each name that nobody has used yet; with `strict`, refuse it."""
     try:
         unknown = [
             name
             for name in recipients
-            if name not in (session.agent, DEAD_LETTERS) and not session.exchange.get(_COLLECTION, name)
+            if name not in (session.agent, DEAD_LETTERS) and not _is_known(session, name)
         ]
         known = [agent.name for agent in known_agents(session)] if unknown else []
     except (MailboxError, OSError):

@@ -51,6 +51,7 @@ class Session:
         """Told how far a step that may be long has come. The total is None if it is not known."""
         self.noted_unread: object = None
         """What the exchange was last told of this inbox."""
+        self.known_names: set[str] = set()
         self._extensions = extensions
         self._failures: dict[str, str] = {}
         self._warned: set[str] = set()

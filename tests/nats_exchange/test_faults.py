@@ -25,7 +25,7 @@ MAIL, RECORDS = "ainbox_team", "KV_ainbox_team"
 
 # In each round it writes to everyone. It goes as far as the file of orders allows, and prints what it reads.
 AGENT = """
-import json, pathlib, sys
+import json, pathlib, sys, time
 from ainbox import BusyError, InvalidValueError, Mailbox, TimedOutError
 from ainbox._api import session_of
 from ainbox._ballots import api as ballots
@@ -40,8 +40,8 @@ def show(message):
 while True:
     allowed, is_last = json.loads(pathlib.Path(orders).read_text())
     try:
-        if sent < allowed:
-            mailbox.send(names, f"round {sent}", "Hello.")
+        for number in range(sent, min(sent + 2, allowed)):
+            mailbox.send(names, f"round {number}", "Hello.")
             sent += 1
         mailbox.sync()
         if sent >= int(voting_round) and not has_voted:
@@ -57,8 +57,7 @@ while True:
             mailbox.wait(timeout=1)
     except (BusyError, TimedOutError) as error:
         print(error, file=sys.stderr)
-        if isinstance(error, BusyError):
-            import time; time.sleep(0.3)
+    time.sleep(1)  # Twenty agents that never rest would starve the servers of a small machine.
 """
 
 
