@@ -36,17 +36,26 @@ def needing(extra: str, purpose: str) -> Iterator[None]:
 def requirements() -> dict[str, list[str]]:
     """Of each extra, from our own metadata, for any system: markers other than the extra's are kept."""
     import re
-    from importlib import metadata
 
-    try:
-        declared = metadata.requires("ainbox") or []
-    except metadata.PackageNotFoundError:
-        declared = []
     found: dict[str, list[str]] = {}
-    for line in declared:
+    for line in _declared():
         if match := re.fullmatch(r"""(.*?)\s*(?:;|\band)\s*extra\s*==\s*["'](.+)["']""", line):
             found.setdefault(match[2], []).append(match[1])
     return found
+
+
+def _declared() -> list[str]:
+    from importlib import metadata
+
+    from . import bundle
+
+    if installation.zipapp_command:
+        ours = (package for name, package in bundle.packages().items() if name.startswith("ainbox-"))
+        return [line for package in ours for line in package.requires or []]
+    try:
+        return metadata.requires("ainbox") or []
+    except metadata.PackageNotFoundError:
+        return []
 
 
 def line_for_extra(extra: str) -> str:

@@ -28,15 +28,20 @@ def current_plugins() -> str | None:
     return os.path.join(folder, name.decode()) if name.isalnum() else None
 
 
+def _holds_other_packages(folder: str) -> bool:
+    return folder.endswith((PACKAGES, "dist-packages")) and not __file__.startswith(folder)
+
+
 def _add_plugins(generation: str) -> None:
-    """After our own packages, so that no plugin replaces one of them."""
+    """After our own packages, which no plugin may replace, and before those of a bare zipapp's Python."""
     packages = os.path.join(generation, PACKAGES)
     in_use.hold(generation)
     try:
         has_path_files = any(name.endswith(".pth") for name in os.listdir(packages))
     except OSError:
         return
-    sys.path.append(packages)
+    foreign = (place for place, folder in enumerate(sys.path) if _holds_other_packages(folder))
+    sys.path.insert(next(foreign, len(sys.path)), packages)
     if has_path_files:
         import site
 

@@ -9,11 +9,11 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from .._core import caches, installation
+from .._core import bundle, caches, installation
 from .._core.errors import MailboxError, storage_error
 from .._core.upkeep import Removal
 from .._extend.manager import Plugins
-from . import entry, installer, launcher, wheels
+from . import entry, installer, launcher
 from .asking import answers
 from .generations import Generations
 
@@ -51,8 +51,8 @@ def _own_removals() -> Iterator[Removal]:
         yield Removal(what=f"the plugins in {plugins}", remove=partial(_remove_generations, plugins))
     if entry.running_tree:
         yield from _of_launcher(installation.zipapp_command[0], os.path.dirname(entry.running_tree))
-    elif installation.zipapp_command and os.path.isdir(wheels.BUNDLE):
-        by_shiv = os.path.dirname(wheels.BUNDLE)
+    elif installation.zipapp_command and os.path.isdir(bundle.FOLDER):
+        by_shiv = os.path.dirname(bundle.FOLDER)
         yield Removal(what=f"the unpacked zipapp in {by_shiv}", remove=partial(shutil.rmtree, by_shiv))
 
 

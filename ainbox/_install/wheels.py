@@ -8,10 +8,9 @@ import os
 import re
 import zipfile
 
-from .._core import files
+from .._core import bundle, files
 from .._extend.hookspecs import PROJECT
 
-BUNDLE = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 _ABOUT = "Wheel-Version: 1.0\nGenerator: ainbox\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 
 
@@ -54,14 +53,9 @@ def write_stand_ins(folder: str) -> list[str]:
     That matters most for `ainbox` itself, on which a plugin may well depend: the name may be a stranger's.
     """
     files.make_folder(folder)
-    for name in os.listdir(BUNDLE):
-        if name.endswith(".dist-info"):
-            wheel = os.path.join(folder, f"{name.removesuffix('.dist-info')}-py3-none-any.whl")
-            with (
-                open(os.path.join(BUNDLE, name, "METADATA"), "rb") as stream,
-                zipfile.ZipFile(wheel, "w") as new,
-            ):
-                new.writestr(f"{name}/METADATA", stream.read())
-                new.writestr(f"{name}/WHEEL", _ABOUT)
-                new.writestr(f"{name}/RECORD", "")
+    for name, package in bundle.packages().items():
+        with zipfile.ZipFile(os.path.join(folder, f"{name}-py3-none-any.whl"), "w") as wheel:
+            wheel.writestr(f"{name}.dist-info/METADATA", package.read_text("METADATA") or "")
+            wheel.writestr(f"{name}.dist-info/WHEEL", _ABOUT)
+            wheel.writestr(f"{name}.dist-info/RECORD", "")
     return in_folder(folder)

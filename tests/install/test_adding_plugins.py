@@ -8,7 +8,7 @@ import sys
 
 import platformdirs
 import pytest
-from install_support import edited_zipapp, make_wheel, with_version
+from install_support import PYTHON, edited_zipapp, make_wheel, with_version
 
 from ainbox._core import installation
 
@@ -120,6 +120,17 @@ def test_a_missing_extra_names_the_line_that_installs_it(machine, index, zipapp,
     assert index.names_asked_for() == {"words"}
 
 
+@pytest.mark.posix
+def test_a_zipapp_that_runs_packed_knows_its_extras_and_asks_no_index_for_their_names(
+    machine, index, zipapp, tmp_path
+):
+    packed = (PYTHON, with_extra(zipapp, tmp_path / "1.pyz", "words>=1"))
+    machine.env["SHIV_ROOT"] = f"{os.devnull}/nowhere"
+    machine.run(*packed, "plugins", "install", "demo")
+    assert index.names_asked_for() == {"words"}
+    assert "extras: demo" in machine.run(*packed, "doctor").out
+
+
 @pytest.mark.linux
 def test_compiled_packages_are_fetched_again_for_another_python(machine, index, zipapp):
     platform = f"linux_{os.uname().machine}"
@@ -162,8 +173,10 @@ def test_what_cannot_be_installed_gets_one_line_and_changes_nothing(installed, i
 
 
 @pytest.mark.posix
-def test_a_python_without_pip_uses_the_one_that_it_carries(machine, zipapp, tmp_path):
+def test_a_bare_zipapp_needs_no_pip_in_its_python_and_takes_no_package_from_it(machine, zipapp, tmp_path):
     machine.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    (packages,) = (tmp_path / "env" / "lib").glob("*/site-packages")
+    (packages / "greeter.py").write_text("raise ImportError('an older one')")
     mailbox = (tmp_path / "env" / "bin" / "python", zipapp)
     machine.run(*mailbox, "plugins", "install", make_wheel(tmp_path, "greeter", GREETER))
     assert "Greet." in machine.run(*mailbox, "--help").out
