@@ -18,6 +18,8 @@ from ainbox._install import launcher
 from support import ROOT, finish, program
 
 PYTHON = Path(launcher.interpreter())
+# pip finds its package index through the real home folder's settings; nothing is written there.
+FOR_PIP = {**os.environ, "PIP_NO_CACHE_DIR": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 _BASIC_TOOLS = ("sh", "mktemp", "rm", "dirname", "readlink")
 _FOR_WINDOWS = ("SYSTEMROOT", "OS", "PATHEXT", "COMSPEC")
 _QUIET = {
@@ -44,16 +46,35 @@ def built_release(tmp_path_factory):
     return folder
 
 
-def edited_zipapp(source, target, edits):
+def pip_settings():
+    """Those that pip has on this machine, as variables that hold under another home folder."""
+    listing = subprocess.check_output([sys.executable, "-m", "pip", "config", "list"], env=FOR_PIP, text=True)
+    in_files = re.findall(r"^global\.(.+?)='(.*)'$", listing, re.MULTILINE)
+    return {
+        **{f"PIP_{key.upper().replace('-', '_')}": value.replace("\\n", " ") for key, value in in_files},
+        **{name: value for name, value in FOR_PIP.items() if name.upper().endswith("_PROXY")},
+        **{name: value for name, value in FOR_PIP.items() if name.startswith("PIP_")},
+    }
+
+
+def edited_zipapp(source, target, edits, *, without=()):
     """`edits` maps a pattern for a member's name to a function of its text."""
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         for member in old.infolist():
+            if any(member.filename.startswith(f"site-packages/{package}/") for package in without):
+                continue
             data = old.read(member)
             for pattern, edit in edits.items():
                 if re.fullmatch(f"site-packages/{pattern}", member.filename):
                     data = edit(data.decode()).encode()
             new.writestr(member, data, zipfile.ZIP_STORED)
     return target
+
+
+def quick_to_install(source, target):
+    """Without what only a progress bar or the dashboard imports, and compiling nothing before its use."""
+    lazily = {"ainbox/_install/tree.py": lambda text: text + "_COMPILED_AHEAD = ()\n"}
+    return edited_zipapp(source, target, lazily, without=("rich", "pygments", "markdown_it", "mdurl"))
 
 
 def with_version(source, folder, version):

@@ -6,11 +6,9 @@ import subprocess
 import sys
 
 import pytest
+from install_support import FOR_PIP, pip_settings
 
 from support import ROOT, git, repository
-
-# pip finds its package index through the real home folder's settings; nothing is written there.
-FOR_PIP = {**os.environ, "PIP_NO_CACHE_DIR": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 
 
 def run(*command, **options):
@@ -54,17 +52,6 @@ def test_an_install_runs_with_the_source_gone(checkout, tmp_path, alice, source)
 
 
 def test_the_demo_sets_itself_up_and_leaves_the_home_folder_alone(checkout, alice, home):
-    for_pip = {name: value for name, value in FOR_PIP.items() if name.startswith("PIP_")}
-    shown = alice.run(command=[sys.executable, checkout / "scripts" / "demo"], env=for_pip | pip_index()).out
+    shown = alice.run(command=[sys.executable, checkout / "scripts" / "demo"], env=pip_settings()).out
     assert "> Yes, merge it." in shown
     assert list(home.iterdir()) == []
-
-
-def pip_index():
-    """The index settings that pip has on this machine, as variables that hold under another home folder."""
-    lines = run(sys.executable, "-m", "pip", "config", "list").splitlines()
-    settings = (line.removeprefix("global.").split("=", 1) for line in lines if line.startswith("global."))
-    return {
-        f"PIP_{key.upper().replace('-', '_')}": value.strip("'").replace("\\n", " ")
-        for key, value in settings
-    }

@@ -1,5 +1,5 @@
 import pytest
-from install_support import Machine, Server, built_release
+from install_support import Machine, Server, built_release, quick_to_install
 
 
 @pytest.fixture(scope="session")
@@ -8,8 +8,14 @@ def release(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def zipapp(release):
+def shipped(release):
     return release / "mailbox.pyz"
+
+
+@pytest.fixture(scope="session")
+def zipapp(shipped, tmp_path_factory):
+    """For the many tests of installing, to which the rest of what is installed makes no difference."""
+    return quick_to_install(shipped, tmp_path_factory.mktemp("quick") / "mailbox.pyz")
 
 
 @pytest.fixture

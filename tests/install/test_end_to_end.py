@@ -1,33 +1,36 @@
 """The project's own end-to-end tests, run again on the built zipapp."""
 
+import contextlib
+import http.client
 import json
 import os
 import subprocess
 import sys
+from urllib.parse import urlsplit
 
 import pytest
-from install_support import PYTHON
+from install_support import PYTHON, pip_settings, write_script
 
 import support
-from support import ROOT, program
+from crypto_support import files_holding
+from support import ROOT, finish, program
 
 _MAIL = "tests/test_mail.py::test_"
-ON_EVERY_PYTHON = [
+THROUGH_SHIV = [
     "tests/install/test_end_to_end.py::test_the_command_under_test_is_the_one_that_was_asked_for",
     f"{_MAIL}a_message_goes_from_outbox_to_exchange_to_inbox_to_archive",
-    f"{_MAIL}a_draft_is_sent_and_kept",
-    "tests/test_conversations.py::test_asking_twice_in_one_thread_gets_each_its_own_answer",
-    "tests/test_init.py::test_init_makes_the_folders_and_instructions_and_is_safe_to_repeat",
 ]
 # What a zipapp could break: streams, encodings and signals, PyYAML and watchdog without their compiled
 # parts, package data, and each feature's imports.
 THROUGH_THE_LAUNCHER = [
-    *ON_EVERY_PYTHON,
+    *THROUGH_SHIV,
+    f"{_MAIL}a_draft_is_sent_and_kept",
+    f"{_MAIL}a_bad_draft_is_refused",
     f"{_MAIL}the_body_comes_back_exactly",
     f"{_MAIL}japanese_and_emoji_survive_a_legacy_code_page",
     f"{_MAIL}a_body_is_inert_at_a_terminal",
-    f"{_MAIL}a_bad_draft_is_refused",
-    "tests/test_conversations.py",
+    "tests/test_conversations.py::test_asking_twice_in_one_thread_gets_each_its_own_answer",
+    "tests/test_conversations.py::test_ctrl_c_ends_a_wait_with_one_line",
     "tests/test_help.py::test_every_way_of_asking_for_help_agrees",
     "tests/ballots/test_ballot_commands.py::test_a_ballot_from_invitation_to_outcome",
     "tests/channel/test_official_client.py::test_a_conversation_with_events",
@@ -35,6 +38,7 @@ THROUGH_THE_LAUNCHER = [
     "tests/runs/test_protocol.py::test_a_message_goes_from_send_to_ack",
     "tests/search/test_search.py::test_every_folder_is_searched_and_nothing_is_marked_read",
 ]
+_ONE_OF_A_KIND = "not copilot and not election and not motion"
 # Modules that need an extra, or pytest, may lack those; none may lack a module of Python's or of ours.
 _IMPORTING_EVERYTHING = """
 import importlib, os, pkgutil, sys
@@ -57,6 +61,7 @@ def passes(tests, command, tmp_path):
         "-m",
         "pytest",
         "-q",
+        f"-k={_ONE_OF_A_KIND}",
         "-p",
         "no:cacheprovider",
         f"--basetemp={tmp_path / 'inner'}",
@@ -76,20 +81,75 @@ def test_the_command_under_test_is_the_one_that_was_asked_for(alice):
     assert ("installed by" in about) == ("AINBOX_TEST_COMMAND" not in os.environ), support.MAILBOX
 
 
-def test_through_the_launcher(installed, tmp_path):
-    passes(THROUGH_THE_LAUNCHER, [installed.launcher], tmp_path)
+def test_through_the_launcher(machine, shipped, tmp_path):
+    machine.install(shipped)
+    passes(THROUGH_THE_LAUNCHER, [machine.launcher], tmp_path)
 
 
-def test_through_shiv(zipapp, tmp_path, monkeypatch):
+def test_through_shiv(shipped, tmp_path, monkeypatch):
     monkeypatch.setenv("SHIV_ROOT", str(tmp_path / "shiv"))
-    passes(ON_EVERY_PYTHON, [PYTHON, "-S", zipapp], tmp_path)
+    passes(THROUGH_SHIV, [PYTHON, "-S", shipped], tmp_path)
+
+
+@pytest.mark.posix
+def test_each_feature_answers_from_the_bare_zipapp(machine, shipped, tmp_path):
+    def bare(*words, **options):
+        return machine.run(PYTHON, shipped, *words, **options).out
+
+    host = write_script(tmp_path / "claude", "echo '[]'")
+    assert "did not install" in bare("init", "-g", env={"MAILBOX_CLAUDE_BIN": host}, status=1)
+    data = machine.home / ".local" / "share" / "ainbox"
+    assert machine.run(data / "agent-bin" / "mailbox", "--version").out.endswith("(AInbox)\n")
+    assert list(machine.home.rglob("marketplace/plugins/claude/ainbox/hooks/hooks.json"))
+
+    bare("--as", "bob", "create-motion", "--title", "Xylophones", "--participant", "project")
+    session = json.dumps({"session_id": "s", "cwd": str(machine.project)})
+    assert "Xylophones" in bare("hook", "claude", "SessionStart", stdin=session)
+    assert "Xylophones" in bare("search", "xylophones")
+    assert json.loads(bare("--run", "job", "run-create", "--label", "L"))["ok"]
+    server = machine.start(PYTHON, shipped, "mcp")
+    server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}\n')
+    server.stdin.flush()
+    assert json.loads(server.stdout.readline())["result"]["tools"]
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13"])
-def test_on_each_python(machine, zipapp, tmp_path, version):
+def test_on_each_python(machine, shipped, version):
     python = program(f"python{version}")
-    assert machine.run(python, zipapp, "--version").out.endswith("(AInbox)\n")
-    machine.install(zipapp, python=python)
+    machine.install(shipped, python=python)
+    machine.mailbox("init")
     assert f"on Python {version}." in machine.mailbox("doctor").out
-    passes(ON_EVERY_PYTHON, [machine.launcher], tmp_path)
+
+    asking = machine.start(machine.launcher, "ask", "--to", "bob", "--subject", "Why?", "--body", "Say.")
+    machine.run(python, shipped, "--as", "bob", "wait")
+    question = machine.json("--as", "bob", "read")
+    machine.mailbox("--as", "bob", "reply", "--id", question["id"], stdin="Just so.")
+    assert "Just so." in finish(asking).out
+
+    machine.mailbox("--run", "job", "run-create", "--label", "L")
+    assigned = machine.json("--run", "job", "assign", "--to", "bob", "--send-key", "k", "--body", "Go.")
+    assert os.path.isfile(assigned["data"]["packet"]["skill_path"])
+    assert machine.run(assigned["data"]["packet"]["mailbox_cli"], "search", "just").out
     machine.run(python, "-IS", "-c", _IMPORTING_EVERYTHING, machine.trees()[0] / "site-packages")
+
+
+def test_the_real_extras_work_through_the_launcher_and_the_bare_zipapp(
+    machine, shipped, nats_server, nats_team
+):
+    machine.install(shipped)
+    assert machine.json("keys", "init", status=1)["error"]["hint"] == "Run: mailbox plugins install crypto"
+    machine.mailbox("plugins", "install", "crypto", "nats", "web", env={"PIP_NO_INDEX": 0, **pip_settings()})
+
+    machine.env["MAILBOX_SHARED"] = nats_server.url(nats_team)
+    machine.mailbox("keys", "init")
+    machine.run(PYTHON, shipped, "--as", "bob", "keys", "init")
+    machine.mailbox("send", "--now", "--encrypt", "--to", "bob", "--subject", "Sealed", stdin="xylophone")
+    assert files_holding("xylophone", nats_server.folder) == []
+    assert "xylophone" in machine.run(PYTHON, shipped, "--as", "bob", "read").out
+
+    for command in ([machine.launcher], [PYTHON, shipped]):
+        url = urlsplit(machine.start(*command, "web").stdout.readline().decode().strip())
+        for path in ("", "static/page.js"):
+            with contextlib.closing(http.client.HTTPConnection(url.netloc, timeout=120)) as browser:
+                browser.request("GET", url.path + path)
+                assert browser.getresponse().status == 200

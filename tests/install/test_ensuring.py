@@ -72,10 +72,10 @@ def test_a_failure_never_ends_the_caller_but_fails_the_script_run_by_itself(mach
 
 
 @pytest.mark.posix
-def test_alone_it_fetches_the_installer(machine, server, release):
+def test_alone_it_fetches_the_installer(machine, server, release, zipapp):
     machine.add("curl")
     shutil.copy(release / "ensure-mailbox.sh", machine.project)
-    unexported = f"AINBOX_BASE_URL={server.offer('/files', release)}; AINBOX_INSTALL_DIR=bin"
+    unexported = f"AINBOX_BASE_URL={server.offer('/files', release, zipapp)}; AINBOX_INSTALL_DIR=bin"
     result = machine.run("sh", "-c", f"{unexported}; . ./ensure-mailbox.sh; cd /; mailbox --version")
     assert result.out == f"{VERSION}\n"
 
@@ -86,13 +86,13 @@ def test_mailbox_sh_keeps_arguments_stdin_and_status_even_when_linked_as_mailbox
     assert echoing.run("mailbox", *AWKWARD, stdin="a\r\n\u00e9", status=7).json() == [AWKWARD, "a\r\n\u00e9"]
 
 
-def test_ensure_mailbox_ps1_installs_once_and_never_ends_the_caller(machine, server, release):
+def test_ensure_mailbox_ps1_installs_once_and_never_ends_the_caller(machine, server, release, zipapp):
     shutil.copy(release / "ensure-mailbox.ps1", machine.project)
     script = f"""
         $ErrorActionPreference = 'Stop'
         . '{release / "ensure-mailbox.ps1"}'
         "alive [$env:AINBOX_MAILBOX]"
-        $env:AINBOX_BASE_URL = '{server.offer("/files", release)}'
+        $env:AINBOX_BASE_URL = '{server.offer("/files", release, zipapp)}'
         . ./ensure-mailbox.ps1
         . ./ensure-mailbox.ps1
         mailbox --version

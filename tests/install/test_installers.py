@@ -1,11 +1,12 @@
 """install.sh and install.ps1, through their real pipes. Both must behave alike."""
 
 import os
+import runpy
 import shutil
 import subprocess
 
 import pytest
-from install_support import PYTHON, build, with_version, write_script
+from install_support import PYTHON, with_version, write_script
 
 from ainbox import __version__
 
@@ -64,7 +65,7 @@ def test_one_line_installs_and_repeating_it_upgrades(shell, machine, server, rel
 def test_a_bad_download_shows_its_true_cause_and_the_old_install_stays(
     shell, installed, server, release, zipapp
 ):
-    url, data = server.offer("/files", release), zipapp.read_bytes()
+    url, data = server.offer("/files", release, zipapp), zipapp.read_bytes()
     before = installed.launcher.read_bytes(), installed.trees()
     good = dict(server.pages)
     for name, page, causes in [
@@ -86,17 +87,17 @@ def test_a_bad_download_shows_its_true_cause_and_the_old_install_stays(
 
 
 def test_a_stamped_installer_takes_its_own_repositorys_latest_release_or_a_tag(
-    shell, machine, server, zipapp, tmp_path
+    shell, machine, server, release, zipapp, tmp_path
 ):
-    assert build(tmp_path / "stamped", "--repo", f"{server.url}/team/ainbox").returncode == 0
-    server.offer("/storage", tmp_path / "stamped")
+    server.offer("/storage", release, zipapp)
+    script = f"/storage/{shell.name}"
+    stamped = runpy.run_path(ROOT / "scripts" / "_stamping.py")["stamped"]
+    server.pages[script] = stamped(server.pages[script], f"{server.url}/team/ainbox")
     for name in (shell.name, "SHA256SUMS", "mailbox.pyz"):
         server.pages[f"/team/ainbox/releases/latest/download/{name}"] = lambda request, name=name: (
             request.answer(302, Location=f"/storage/{name}")
         )
-    server.offer(
-        "/team/ainbox/releases/download/v0.1", tmp_path / "stamped", with_version(zipapp, tmp_path, "0.1")
-    )
+    server.offer("/team/ainbox/releases/download/v0.1", release, with_version(zipapp, tmp_path, "0.1"))
     latest = f"{server.url}/team/ainbox/releases/latest/download"
     shell.piped(latest)
     assert machine.version() == __version__
@@ -163,8 +164,8 @@ def test_a_real_python_is_found_behind_stubs_and_old_ones_or_through_uv(
 
 
 @pytest.mark.posix
-def test_without_curl_python_downloads(machine, server, release):
-    url = server.offer("/files", release)
+def test_without_curl_python_downloads(machine, server, release, zipapp):
+    url = server.offer("/files", release, zipapp)
     assert (
         "404" in machine.run("sh", release / "install.sh", env={"AINBOX_BASE_URL": url + "x"}, status=1).err
     )

@@ -43,16 +43,20 @@ def test_the_launcher_does_not_depend_on_the_virtual_environment_that_installed_
     assert os.fsencode(sys.prefix) not in machine.launcher.read_bytes()
 
 
-@pytest.mark.parametrize(
-    "lost",
-    ["ainbox/_core/pushing.py", "ainbox/__init__.py", "_ainbox_start.py", "ainbox/_setup/MAILBOX.md", ""],
-)
-def test_what_goes_missing_from_the_tree_is_restored_before_a_command_begins(installed, lost):
-    path = installed.trees()[0] / "site-packages" / lost
-    path.unlink() if lost else shutil.rmtree(path)
-    assert installed.mailbox("send", "--now", "--to", "project", "--subject", "Once", stdin="").err == ""
-    assert path.exists()
-    assert len(installed.json("list")) == 1
+def test_what_goes_missing_from_the_tree_is_restored_before_a_command_begins(installed):
+    losses = [
+        "ainbox/_core/pushing.py",
+        "ainbox/__init__.py",
+        "_ainbox_start.py",
+        "ainbox/_setup/MAILBOX.md",
+        "",
+    ]
+    for lost in losses:
+        path = installed.trees()[0] / "site-packages" / lost
+        path.unlink() if lost else shutil.rmtree(path)
+        assert installed.mailbox("send", "--now", "--to", "project", "--subject", "Once", stdin="").err == ""
+        assert path.exists()
+    assert len(installed.json("list")) == len(losses)
 
 
 def test_a_whole_tree_is_not_repaired_again_and_again(installed):
@@ -141,14 +145,14 @@ def test_an_upgrade_that_fails_keeps_the_old_install(installed, zipapp, tmp_path
 
 
 @pytest.mark.linux
-def test_with_no_writable_home_the_zipapp_runs_and_installs_elsewhere(machine, zipapp, tmp_path):
+def test_with_no_writable_home_the_zipapp_runs_and_installs_elsewhere(machine, shipped, tmp_path):
     (tmp_path / "project").mkdir()
     elsewhere = {"MAILBOX_SHARED": tmp_path / "shared", "AINBOX_INSTALL_DIR": tmp_path / "bin"}
     with read_only(machine.home):
         options = {"env": elsewhere, "cwd": tmp_path / "project", "preexec_fn": obeying_permissions}
-        machine.run(zipapp, "init", **options)
-        assert sends_and_reads(lambda *words, **more: machine.run(zipapp, *words, **more), **options)
-        machine.install(zipapp, **options)
+        machine.run(shipped, "init", **options)
+        assert sends_and_reads(lambda *words, **more: machine.run(shipped, *words, **more), **options)
+        machine.install(shipped, **options)
         machine.launcher = tmp_path / "bin" / "mailbox"
         assert sends_and_reads(machine.mailbox, **options)
     assert os.listdir(machine.home) == ["project"]

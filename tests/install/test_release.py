@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import socket
+import tarfile
 import zipfile
 from email.parser import BytesHeaderParser
 
@@ -14,8 +15,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ainbox import __version__
+from ainbox._core import extras
 
-from support import ROOT, eventually, git, program
+from support import ROOT, drop, eventually, git, program
 
 INSTALLERS = {f"{name}.{kind}" for name in ("install", "ensure-mailbox", "mailbox") for kind in ("sh", "ps1")}
 OUT_OF_STEP = "locks/ is out of step. Run ./scripts/update-locks"
@@ -39,15 +41,15 @@ def test_a_release_holds_its_files_and_their_checksums(release):
     )
 
 
-def test_the_zipapp_is_shivs_and_pure_python(zipapp):
-    with zipfile.ZipFile(zipapp) as archive:
+def test_the_zipapp_is_shivs_and_pure_python(shipped):
+    with zipfile.ZipFile(shipped) as archive:
         assert b"shiv_version" in archive.read("environment.json")
         native = (b"\x7fELF", b"MZ\x90", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
         assert [name for name in archive.namelist() if archive.read(name).startswith(native)] == []
 
 
-def test_the_zipapp_holds_the_locked_versions_which_are_all_that_the_project_needs(zipapp):
-    with zipfile.ZipFile(zipapp) as archive:
+def test_the_zipapp_holds_the_locked_versions_which_are_all_that_the_project_needs(shipped):
+    with zipfile.ZipFile(shipped) as archive:
         files = [name for name in archive.namelist() if name.endswith(".dist-info/METADATA")]
         carried = [BytesHeaderParser().parsebytes(archive.read(name)) for name in files]
     locked = pins("zipapp.txt")
@@ -66,6 +68,12 @@ def test_the_zipapp_holds_the_locked_versions_which_are_all_that_the_project_nee
     assert all(locked[canonicalize_name(one.name)] in one.specifier for one in needed), OUT_OF_STEP
 
 
+@pytest.mark.parametrize("file", ["requirements-dev.txt", "benchmarks/requirements.txt"])
+def test_the_scripts_environments_get_every_extra(file):
+    line = f"--editable .[{','.join(sorted(extras.requirements()))}]"
+    assert line in (ROOT / file).read_text().splitlines()
+
+
 def test_the_locks_cover_the_tools_and_name_no_registry():
     locked = pins("release-tools.txt")
     for line in (ROOT / "locks" / "release-tools.in").read_text().splitlines()[1:]:
@@ -74,16 +82,22 @@ def test_the_locks_cover_the_tools_and_name_no_registry():
 
 
 @pytest.mark.posix
-def test_another_python_folder_and_umask_build_the_same_bytes(release, tmp_path):
+def test_another_python_folder_and_umask_build_the_same_bytes_stamped_and_without_mail(release, tmp_path):
     copy = tmp_path / "elsewhere"
     for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():
         if (ROOT / name).is_file():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(ROOT / name, copy / name)
     shutil.copytree(ROOT / "build" / "wheels", copy / "build" / "wheels")
-    done = build(tmp_path / "out", python=program("python3.10"), checkout=copy, umask=0o077)
+    drop(copy / ".mailbox" / "inbox")
+    out = tmp_path / "out"
+    done = build(out, "--repo", "team/ours", python=program("python3.10"), checkout=copy, umask=0o077)
     assert done.returncode == 0, done.stderr
-    assert sums_of(tmp_path / "out")["mailbox.pyz"] == sums_of(release)["mailbox.pyz"]
+    assert sums_of(out)["mailbox.pyz"] == sums_of(release)["mailbox.pyz"]
+    stamped = {name for name in INSTALLERS if "'team/ours'" in (out / name).read_text()}
+    assert stamped == INSTALLERS - {"mailbox.sh", "mailbox.ps1"}
+    with tarfile.open(out / f"ainbox-{__version__}.tar.gz") as sdist:
+        assert [name for name in sdist.getnames() if "/.mailbox/" in name] == []
 
 
 @pytest.mark.parametrize(
