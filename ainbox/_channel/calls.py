@@ -9,6 +9,8 @@ from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any
 
+from .._api import session_of
+from .._core import reminders
 from .._core.errors import BusyError, MailboxError, typed_errors
 from .._core.text import clip
 from .._core.waiting import CallOff
@@ -93,7 +95,9 @@ class Calls:
             with typed_errors(), self._room_for(call), call.call_off.in_this_thread():
                 arguments = schemas.checked_arguments(call.tool, call.arguments)
                 agent = arguments.pop(schemas.IDENTITY, "") or None
-                value = call.tool.run(self._place.mailbox_for_call(warnings.append, agent), arguments)
+                mailbox = self._place.mailbox_for_call(warnings.append, agent)
+                reminders.deliver_if_due(session_of(mailbox))
+                value = call.tool.run(mailbox, arguments)
         except MailboxError as error:
             failed = True
             value = {"error": {"code": error.code, "message": error.message, "hint": error.hint}}

@@ -92,6 +92,8 @@ def _announce(session: Session) -> None:
     session.noted_unread = before.get("unread")
     others = [place for place in seen_at if place is not before]
     here = {**before, **where, "project": places.project_of(session.workspace.path), "seen": now}
+    if not session.settings.unasked:  # A hook or a server says nothing of life beyond its host's.
+        here["commanded"] = now
     rival = next((place for place in others if _is_rival(place, here)), None)
     if rival and not session.settings.unasked and now - here["warned"] > _WARN_AGAIN_SECONDS:
         here["warned"] = now

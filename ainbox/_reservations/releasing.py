@@ -90,7 +90,7 @@ def _tell_holders(session: Session, released: list[Reservation]) -> None:
             ),
         )
         with session.carrying_on(f"{holder} was not told"):
-            sending.queue(session, notice)
+            sending.queue(session, notice._replace(is_public=True))
         pushing.push_if_possible(session)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
@@ -27,7 +28,7 @@ def resend(session: Session, typed_ids: Iterable[str]) -> list[Resent]:
         if is_expired(stored.message):
             raise ConflictError(
                 f"Message {stored.message.id} has expired, so nothing was sent",
-                f"`mailbox send --now --draft {stored.place} --expires-at 1h` sends its text as a new one.",
+                f"`mailbox send --now --draft {shlex.quote(stored.place)} --expires-at 1h` sends it anew.",
             )
     presence.announce(session)
     queued = {id for id, stored in found.items() if os.path.dirname(stored.place) == session.workspace.outbox}

@@ -8,13 +8,15 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from .._core import activity, places, presence, processes
-from .._core.record_updates import Value
+from .._core.record_updates import Value, entries
 from .._core.text import clip
 
 State = Literal["working", "waiting", "idle", "gone", "unknown"]
 # The longest that hosts let a shell command run. A turn that is interrupted calls no hook.
 _WORKING_SECONDS = 11 * 60
 _IDLE_UNCHECKED_SECONDS = 3600
+# Hooks report once a minute, so a command that came soon after was still that session's.
+_HOOK_LAG_SECONDS = 120
 _LIVELINESS: tuple[State, ...] = ("waiting", "working", "idle")
 
 
@@ -23,6 +25,7 @@ class Sign(NamedTuple):
     why: str
     since: int | None
     at: int = 0
+    """A later command shows that the agent has outlived it."""
 
 
 def is_local(place: Value) -> bool:
@@ -54,7 +57,8 @@ def state_of(value: Value) -> Sign:
     if seen_at and all(map(is_removed, seen_at)):
         return Sign("gone", "its workspace has been removed", seen)
     last = max(signs, key=lambda sign: sign.at, default=None)
-    if last and (seen is None or seen <= last.at):
+    commanded = max((place["commanded"] for place in entries(seen_at, commanded=int)), default=0)
+    if last and commanded <= last.at:
         return last
     return Sign("unknown", "no hook or wait reports on it" if seen else "it has not used this exchange", seen)
 
@@ -75,7 +79,12 @@ def _host_sign(session: Value) -> Sign:
     if state == "ended":
         return Sign("gone", "its session has ended", since, at)
     if condition in ("ended", "suspended"):
-        return Sign("gone", f"its host {'has exited' if condition == 'ended' else 'is suspended'}", at, at)
+        return Sign(
+            "gone",
+            f"its host {'has exited' if condition == 'ended' else 'is suspended'}",
+            at,
+            at + _HOOK_LAG_SECONDS,
+        )
     if state == "working" and silence <= _WORKING_SECONDS:
         return Sign("working", "in a turn", since, at)
     if state == "idle" and (condition or silence <= _IDLE_UNCHECKED_SECONDS):

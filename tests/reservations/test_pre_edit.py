@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from mcp_support import Client
 
 from hook_support import HostSession
 from support import Agent, eventually, git
@@ -41,7 +42,9 @@ def is_idle(session):
 @pytest.fixture
 def ben(ben):
     """Hosts run their hooks with no `--as`."""
-    return Agent("ben", ben.folder, named=False)
+    one = Agent("ben", ben.folder, named=False)
+    yield one
+    one.stop_all()
 
 
 @pytest.fixture
@@ -112,11 +115,16 @@ def test_its_own_trouble_never_blocks_an_edit(holder, ben, home):
     assert attempt(session, "Edit", {"file_path": "src/parser.py"}).out == ""
 
 
-def test_hooks_renew_what_a_working_agent_holds(ben):
-    (taken,) = ben.json("reserve", "src", "--ttl", "20s")
+@pytest.mark.parametrize("through", ["hooks", "tools"])
+def test_what_a_working_agent_holds_is_renewed(ben, through):
+    (taken,) = ben.json("reserve", "src")
 
     def is_renewed():
-        HostSession(ben)("tool")
+        (ben.box / "state" / "reminders" / "ben.json").write_text('{"due": 1}')
+        if through == "hooks":
+            HostSession(ben)("tool")
+        else:
+            Client(ben).call("who")
         return ben.json("reservations")[0]["expires_at"] > taken["expires_at"]
 
     eventually(is_renewed)

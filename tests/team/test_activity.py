@@ -6,6 +6,9 @@ import time
 import pytest
 from team_support import asked, kill, states, waiting
 
+from ainbox._api import session_of, unasked_mailbox
+from ainbox._core import presence
+
 from hook_support import HostSession
 from support import eventually
 
@@ -47,8 +50,12 @@ def test_an_idle_agent_is_alive_for_as_long_as_its_host_is(bob, person, host_pro
     eventually(lambda: states(person) == {"bob": "gone"})
     host_process.send_signal(signal.SIGCONT)
     eventually(lambda: states(person) == {"bob": "idle"})
+    presence.announce(session_of(unasked_mailbox(str(bob.folder), None, on_warning=print)))  # Its MCP server.
     kill(host_process)
     assert states(person) == {"bob": "gone"}
+    later += 3600
+    bob.api().list()
+    assert states(person) == {"bob": "unknown"}
 
 
 def test_a_turn_that_falls_silent_is_unknown(bob, person, monkeypatch):
