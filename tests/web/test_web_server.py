@@ -94,6 +94,18 @@ def test_events_wake_a_waiting_page(request, dana, alice, bob, where):
     assert [message.subject for message in dana.api().list()] == ["For the person"]
 
 
+def test_an_exchange_that_fails_is_named_on_the_page_until_it_is_back(dana, alice, exchange):
+    sent(alice.api(), "dana", "Patience")
+    web, away = Dashboard(dana), exchange.with_name("away")
+    exchange.rename(away)
+    exchange.touch()
+    page = web.request(web.root)
+    assert (page.status, f"exchange at {exchange}" in page.text) == (503, True)
+    exchange.unlink()
+    away.rename(exchange)
+    assert "Patience" in web.text("needs")
+
+
 @pytest.mark.posix
 def test_ctrl_c_ends_it_quietly_while_a_page_is_open_and_the_next_token_differs(dana):
     web = Dashboard(dana, polling=False)

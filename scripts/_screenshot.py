@@ -1,0 +1,151 @@
+"""Set a team to work with real commands, in a temporary folder, and take a picture of its dashboard."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+from playwright.sync_api import Browser, sync_playwright
+
+from _environment import with_home
+
+_NO_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+_REVIEW = """\
+Two things before I approve `checkout-v2`:
+
+1. **Refunds** round each line, while charges round the total.
+2. The retry has no idempotency key:
+
+```python
+gateway.charge(order.total, key=order.id)
+```
+
+| Suite | Passed | Failed |
+| --- | --: | --: |
+| unit | 412 | 0 |
+| end to end | 37 | 1 |
+"""
+
+
+class Team:
+    """Agents in one repository, each under a name of its own."""
+
+    def __init__(self, root: Path, stack: ExitStack) -> None:
+        self._stack = stack
+        self._env = with_home(root / "home")
+        self._project = root / "shop"
+        (root / "home").mkdir()
+        subprocess.run(["git", "init", "--quiet", self._project], env=self._env, check=True)
+
+    def start(self, agent: str, *words: str) -> subprocess.Popen[str]:
+        process = subprocess.Popen(
+            [sys.executable, "-m", "ainbox", *words],
+            cwd=self._project,
+            env={**self._env, "MAILBOX_AGENT_ID": agent, "CLAUDE_PID": str(os.getpid())},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            encoding="utf-8",
+        )
+        self._stack.enter_context(process)
+        self._stack.callback(process.kill)
+        return process
+
+    def run(self, agent: str, *words: str, stdin: str = "") -> str:
+        process = self.start(agent, *words)
+        printed = process.communicate(stdin)[0]
+        if process.returncode:
+            sys.exit(f"{printed}Failed: mailbox {' '.join(words)}")
+        return printed
+
+    def json(self, agent: str, *words: str, stdin: str = "") -> Any:
+        return json.loads(self.run(agent, *words, "--format=json", stdin=stdin))
+
+    def hook(self, agent: str, event: str) -> None:
+        call = {"session_id": f"session-{agent}", "cwd": str(self._project), "stop_hook_active": True}
+        self.run(agent, "hook", "claude", event, stdin=json.dumps(call))
+
+    def send(self, agent: str, to: str, subject: str, body: str) -> str:
+        sent = self.json(agent, "send", "--now", f"--to={to}", f"--subject={subject}", stdin=body)
+        return str(sent[0]["id"])
+
+    def ask(self, agent: str, to: str, subject: str, body: str) -> None:
+        self.start(agent, "ask", f"--to={to}", f"--subject={subject}", f"--body={body}", "--timeout=900")
+
+
+def _work(team: Team) -> None:
+    for name in ("lead", "backend", "frontend", "reviewer", "tester", "docs"):
+        team.run(name, "sync")
+        team.hook(name, "SessionStart")
+    team.run("dana", "sync")
+    run = ("--run", "checkout")
+    team.run("lead", *run, "run-create", "--label=Checkout v2")
+    tasks = {"backend": "Move payments to the new API", "tester": "Cover refunds", "docs": "Update the guide"}
+    for name, task in tasks.items():
+        assigned = json.loads(
+            team.run("lead", *run, "assign", f"--to={name}", f"--send-key={name}", stdin=task)
+        )
+        task_id = assigned["data"]["message"]["id"]
+        team.run(name, *run, "accept", f"--id={task_id}")
+    result = ("reply", "--to=lead", f"--reply-to={task_id}", "--type=result", "--send-key=done")
+    team.run("docs", *run, *result, stdin="The guide is up to date.")
+
+    team.send("tester", "backend", "Flaky refund test", "`test_partial_refund` fails one run in twenty.")
+    review = team.send("backend", "reviewer", "Review: payment retries", "Ready on `checkout-v2`.")
+    team.run("reviewer", "reply", f"--id={review}", stdin=_REVIEW)
+    team.run("backend", "reserve", "src/payments/**", "--reason=Moving to the new API")
+    team.run("tester", "reserve", "tests/e2e/**", "--shared", "--ttl=2h")
+    voters = [f"--participant={name}" for name in ("dana", "reviewer", "tester")]
+    motion = team.json("lead", "create-motion", "--title=Ship checkout v2 today", "--scope=release", *voters)
+    for name in ("reviewer", "tester"):
+        team.run(name, "vote-motion", f"--id={motion.get('motion', motion)['id']}", "--vote=yes")
+
+    for name in ("lead", "backend", "reviewer", "tester"):
+        team.run(name, "read", "--all")
+        team.hook(name, "UserPromptSubmit")
+    team.hook("docs", "Stop")
+    team.start("frontend", "reserve", "src/payments/form.ts", "--wait=900")
+    team.ask("backend", "reviewer", "Round per line or per order?", "Which rounding should refunds use?")
+    team.ask("reviewer", "frontend", "Is the card form final?", "Shall I review it now, or is more to come?")
+    team.ask("tester", "dana", "Sandbox keys", "May the tests use the staging account of the gateway?")
+    team.send(
+        "docs", "dana", "Release notes are drafted", "They are in `docs/releases/v2.md`, for you to read."
+    )
+
+
+@contextmanager
+def dashboard() -> Iterator[tuple[Browser, str]]:
+    chromium = shutil.which("chromium") or sys.exit("There is no chromium. Install it.")
+    with ExitStack() as stack:
+        team = Team(Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve(), stack)
+        _work(team)
+        server = team.start("dana", "web")
+        assert server.stdout
+        playwright = stack.enter_context(sync_playwright())
+        browser = playwright.chromium.launch(
+            executable_path=chromium, args=[*_NO_NETWORK, "--disable-lcd-text"]
+        )
+        yield stack.enter_context(browser), server.stdout.readline().strip()
+
+
+def main(target: str) -> None:
+    with dashboard() as (browser, url):
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page.goto(url)
+        page.locator("#waits-list li").nth(4).wait_for()
+        picture = Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB")
+    picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2).save(target, optimize=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
