@@ -14,10 +14,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from _environment import with_home
 from PIL import Image
 from playwright.sync_api import Browser, sync_playwright
-
-from _environment import with_home
 
 _NO_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 _REVIEW = """\
@@ -110,9 +109,9 @@ def _work(team: Team) -> None:
     for name in ("reviewer", "tester"):
         team.run(name, "vote-motion", f"--id={motion.get('motion', motion)['id']}", "--vote=yes")
 
-    for name in ("lead", "backend", "reviewer", "tester"):
+    for name in ("backend", "reviewer", "tester"):
         team.run(name, "read", "--all")
-        team.hook(name, "UserPromptSubmit")
+    team.hook("lead", "UserPromptSubmit")
     team.hook("docs", "Stop")
     team.start("frontend", "reserve", "src/payments/form.ts", "--wait=900")
     team.ask("backend", "reviewer", "Round per line or per order?", "Which rounding should refunds use?")
