@@ -30,16 +30,23 @@ def path() -> str:
     return os.path.join(places.global_folder(), "channel-config.yaml")
 
 
+def everyone(sender: str | None) -> bool:
+    """The `Admission` while no allowlist is enforced."""
+    return True
+
+
 def admission(warn: Callable[[str], None]) -> Admission:
     """Whose mail and notices may be put before a model unasked. Unusable settings let no agent through."""
     try:
         settings = ChannelSettings()
-        allowed = frozenset(settings.allowlist) if settings.allowlist_enforced else None
+        if not settings.allowlist_enforced:
+            return everyone
+        allowed = frozenset(settings.allowlist)
     except (MailboxError, OSError) as error:
         cause = storage_error(error) if isinstance(error, OSError) else error
         warn(f"No mail is announced, since the allowlist cannot be read: {cause}")
         allowed = frozenset()
-    return lambda sender: allowed is None or sender is None or sender in allowed
+    return lambda sender: sender is None or sender in allowed
 
 
 def milliseconds(key: str, value: str, what: str) -> int:

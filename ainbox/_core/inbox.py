@@ -45,6 +45,17 @@ class Inbox:
         in_thread = set(index.names(thread))
         return [name for name in names if name in in_thread]
 
+    def admitted_names(self, is_admitted: Callable[[str | None], bool]) -> list[str]:
+        """For a caller that only counts most of them, and so never sees who wrote those."""
+        from .channel_settings import everyone
+
+        if is_admitted is everyone:
+            return self.names()
+        index = self._workspace.inbox_by_author(self._session.report_damage)
+        authors = (author for author in index.counts() if is_admitted(author or None))
+        admitted = {name for author in authors for name in index.names(author)}
+        return [name for name in self.names() if name in admitted]
+
     def load(self, name: str, *, header_only: bool = False) -> Stored | None:
         """The message in a file, if as it stands now it is unread mail that this agent may be shown."""
         stored = self._as_stored(name, header_only=header_only)

@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from . import files, locks
 from .folder_index import FolderIndex
 from .id_ledger import IdLedger
+from .message import announced_author
 from .message_files import DamageReport
 from .places import CONFIG, MAIL_FOLDERS, MAILBOX
 
@@ -46,6 +47,10 @@ class Workspace:
     def inbox_by_recipient(self, on_damage: DamageReport) -> FolderIndex:
         cache = os.path.join(self.cache, "inbox-by-recipient")
         return FolderIndex(self.inbox, cache, lambda message: message.to, on_damage)
+
+    def inbox_by_author(self, on_damage: DamageReport) -> FolderIndex:
+        cache = os.path.join(self.cache, "inbox-by-author")
+        return FolderIndex(self.inbox, cache, lambda message: announced_author(message) or "", on_damage)
 
     def by_correlation(self, folder: str, on_damage: DamageReport) -> FolderIndex:
         cache = os.path.join(self.cache, f"{os.path.basename(folder)}-by-correlation")

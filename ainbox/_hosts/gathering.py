@@ -53,7 +53,7 @@ def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp, *, pull: bool, 
         if telltales is None:
             stamp.lapse_in(_ASK_AGAIN_SECONDS)
     in_time(session_of(for_syncing), stamp, _PUSHING | (_PULLING if pull else {}) | then)
-    is_admitted = channel_settings.admission(session.warn)
+    is_admitted = channel_settings.admission(session.warn_once)
     return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(notice.sender)]
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core import clock
+from .._core import channel_settings, clock
 from .._core.inbox import Inbox
 from .._core.message import announced_author, as_announced
 from .._core.notices import PREVIEW_LENGTH, Notice
@@ -17,6 +17,8 @@ NEWEST = 200
 def unread_mail(session: Session) -> Iterator[Notice]:
     inbox = Inbox(session)
     names = inbox.names()
+    if len(names) > NEWEST and session.settings.unasked:
+        names = inbox.admitted_names(channel_settings.admission(session.warn_once))
     for name in names[-NEWEST:]:
         if stored := inbox.load(name, header_only=True):
             message = as_announced(stored.message)

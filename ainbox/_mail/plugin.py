@@ -43,6 +43,8 @@ def ainbox_notices(mailbox: Mailbox, unread_mail: bool) -> Iterator[Notice]:
 
 @hookimpl
 def ainbox_notice_triggers(mailbox: Mailbox, unread_mail: bool) -> list[Triggers]:
+    from .._core import channel_settings
     from .._core.notices import Triggers
 
-    return [Triggers(paths=(session_of(mailbox).workspace.inbox,))] if unread_mail else []
+    paths = (session_of(mailbox).workspace.inbox, channel_settings.path())
+    return [Triggers(paths=paths)] if unread_mail else []

@@ -40,6 +40,11 @@ def available(seat: Seat, limit: int) -> list[Message]:
     return [messages.get(seat, id) for id in available_ids(seat, limit)]
 
 
+def available_by_sender(seat: Seat) -> dict[str, int]:
+    query = f"SELECT sender_id, count(*) FROM messages WHERE {_INCOMING} AND {_IS_FREE} GROUP BY sender_id"
+    return dict(seat.db.execute(query, seat.run, seat.agent, seat.db.now).fetchall())
+
+
 def next_lapse(seat: Seat) -> int | None:
     query = f"SELECT min(lease_until) FROM messages WHERE {_INCOMING} AND lease_until > ?"
     moment: int | None = seat.db.value(query, seat.run, seat.agent, seat.db.now)

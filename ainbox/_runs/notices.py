@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -65,8 +66,9 @@ def _notices(seat: Seat) -> Iterator[Notice]:
     earliest = min((message.created_at for message in shown), default=0)
     for message in shown:
         yield _of_message(seat, message, earliest if message.id in urgent else message.created_at)
-    if len(first) == _MOST_MESSAGES and (more := leases.counts(seat)["available"] - len(first)):
-        yield _of_backlog(seat, more, shown[-1].created_at)
+    if len(first) == _MOST_MESSAGES:
+        rest = Counter(leases.available_by_sender(seat)) - Counter(message.sender_id for message in shown)
+        yield from (_of_backlog(seat, sender, count, shown[-1].created_at) for sender, count in rest.items())
     own = tasks.listed(seat, seat.agent)
     yield from (_of_task(seat, task) for task in own if task.is_open and task.id not in first)
 
@@ -83,11 +85,11 @@ def _of_message(seat: Seat, message: Message, moment: int) -> Notice:
     )
 
 
-def _of_backlog(seat: Seat, count: int, moment: int) -> Notice:
+def _of_backlog(seat: Seat, sender: str, count: int, moment: int) -> Notice:
     return Notice(
-        key=_key(seat, "backlog"),
+        key=_key(seat, f"backlog:{sender}"),
         kind="run-backlog",
-        sender=None,
+        sender=sender,
         summary=f"{count} more in the run {seat.run}",
         command=_command(seat, "inbox"),
         at=_time(moment),

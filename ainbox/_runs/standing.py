@@ -103,9 +103,11 @@ def _lines(seat: Seat) -> Iterator[BriefLine]:
         elif question.sender_id == me:
             text = f"you asked {quoted(question.recipient_id, 60)}: {_summary(seat, question.id)}"
             yield BriefLine(topic="awaited", text=text, command=_command(seat, me, "wait", "--timeout", "30"))
-    if available := leases.counts(seat)["available"]:
-        text = f"{available} in the run {quoted(seat.run, 60)}"
-        yield BriefLine(topic="mail", text=text, command=_command(seat, me, "inbox"), count=available)
+    for sender, count in leases.available_by_sender(seat).items():
+        text = f"{count} from {quoted(sender, 60)} in the run {quoted(seat.run, 60)}"
+        yield BriefLine(
+            topic="mail", text=text, command=_command(seat, me, "inbox"), sender=sender, count=count
+        )
 
 
 def _task_lines(seat: Seat, task: Task) -> Iterator[BriefLine]:

@@ -6,9 +6,8 @@ every few seconds.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from .._api import Mailbox, session_of
+from .._core.channel_settings import Admission
 from .._core.errors import typed_errors
 from .._core.inbox import Inbox
 from .._core.message import Message
@@ -46,7 +45,7 @@ def delivery(mailbox: Mailbox, id: str) -> Delivery:
 
 
 @typed_errors()
-def brief(mailbox: Mailbox, limit: int, is_admitted: Callable[[str], bool]) -> str:
+def brief(mailbox: Mailbox, limit: int, is_admitted: Admission) -> str:
     """As `mailbox brief` prints it, for a caller that has pulled, with the words of admitted agents only.
 
     `limit` must leave room for the headings, which take up to 1,200 characters.

@@ -8,7 +8,7 @@ from contextlib import suppress
 from .._core import lookup, presence, questions
 from .._core.announcements import quoted
 from .._core.errors import InvalidValueError, MailboxError, NotFoundError
-from .._core.message import Message
+from .._core.message import Message, as_announced
 from .._core.questions import Question
 from .._core.session import Session
 from .._core.standing import Wait
@@ -33,7 +33,8 @@ def described(session: Session, question: Question) -> str:
     workspace = session.workspace
     folders = (workspace.inbox, workspace.archive, workspace.outbox, workspace.sent)
     with suppress(MailboxError):
-        return quoted(lookup.find(session, question.id, folders, whole=True).message.subject, 100)
+        message = lookup.find(session, question.id, folders, whole=True).message
+        return quoted(as_announced(message).subject, 100)
     return question.id
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from typing import NamedTuple
 from .._api import Mailbox, session_of
 from .._core import reading
 from .._core.announcements import CAUTION, quoted, size_of
+from .._core.channel_settings import Admission, everyone
 from .._core.inbox import Inbox
 from .._core.standing import BriefLine, Topic
 from .._core.text import inert_line
@@ -54,19 +55,17 @@ class Brief(NamedTuple):
 def brief(mailbox: Mailbox) -> Brief:
     """New mail is pulled, and none is marked as read."""
     session = session_of(mailbox)
-    return of_inbox(mailbox, reading.fresh_inbox(session), LIMIT, lambda sender: True)
+    return of_inbox(mailbox, reading.fresh_inbox(session), LIMIT, everyone)
 
 
-def of_inbox(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Callable[[str], bool]) -> Brief:
+def of_inbox(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Admission) -> Brief:
     session = session_of(mailbox)
     optional = partial(session.carrying_on, "The brief has gaps")
     lines = list(answers(mailbox, "ainbox_brief", (BriefLine,), optional))
     with optional():
         lines += [*own_lines.team(session), *own_lines.open_questions(session)]
-    lines += [*own_lines.drafts(session), *own_lines.unread(inbox)]
-    admitted = [
-        line for line in lines if line.sender in (None, session.agent) or is_admitted(line.sender or "")
-    ]
+    lines += [*own_lines.drafts(session), *own_lines.unread(inbox, is_admitted)]
+    admitted = [line for line in lines if line.sender == session.agent or is_admitted(line.sender)]
     return _fitted(session.agent, mailbox.workspace, admitted, limit)
 
 

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 
 from .._core import caches, clock, files, presence, questions
 from .._core.announcements import quoted
+from .._core.channel_settings import Admission
 from .._core.inbox import Inbox
+from .._core.message import announced_author, as_announced
 from .._core.session import Session
 from .._core.standing import BriefLine
 from . import asks, states
@@ -48,8 +50,7 @@ def open_questions(session: Session) -> Iterator[BriefLine]:
     for one in awaited[:_MOST_LINES]:
         text = f"you asked {quoted(one.to, 128)} {clock.ago(one.asked_at)}: {asks.described(session, one)}"
         yield BriefLine(topic="awaited", text=text, command=f"mailbox ask --id {one.id}")
-    if rest := len(owed[_MOST_LINES:]):
-        yield BriefLine(topic="owed", text="", count=rest)
+    yield from (BriefLine(topic="owed", text="", sender=one.asker) for one in owed[_MOST_LINES:])
     if rest := len(awaited[_MOST_LINES:]):
         yield BriefLine(topic="awaited", text="", count=rest)
 
@@ -63,15 +64,14 @@ def drafts(session: Session) -> Iterator[BriefLine]:
         yield BriefLine(topic="draft", text=quoted(path, 200))
 
 
-def unread(inbox: Inbox) -> Iterator[BriefLine]:
+def unread(inbox: Inbox, is_admitted: Admission) -> Iterator[BriefLine]:
     """The newest first."""
-    names = inbox.names()
+    names = inbox.admitted_names(is_admitted)
     for name in reversed(names[-_MOST_LINES:]):
         if stored := inbox.load(name, header_only=True):
-            message = stored.message
+            message = as_announced(stored.message)
             text = f"from {quoted(message.sender, 128)}: {quoted(message.subject, 100)}"
-            yield BriefLine(
-                topic="mail", text=text, command=f"mailbox read --id {message.id}", sender=message.sender
-            )
+            command = f"mailbox read --id {message.id}"
+            yield BriefLine(topic="mail", text=text, command=command, sender=announced_author(message))
     if rest := len(names[:-_MOST_LINES]):
         yield BriefLine(topic="mail", text="", count=rest)

@@ -4,6 +4,7 @@ import pytest
 from mcp_support import Client, Lines
 
 from crypto_support import SECRET, files_holding, require_signed, with_keys
+from hook_support import HostSession
 from support import drop
 
 
@@ -18,6 +19,8 @@ def test_an_encrypted_question_is_announced_blank_and_answered_encrypted(alice, 
     asking = asker.begin_call("ask", to="bob", subject=SECRET, body=SECRET, encrypt=True)
     event = answerer.event()
     assert (event["content"], event["meta"]["subject"]) == ("", "(encrypted)")
+    after_compaction = HostSession(bob)("start", source="compact")
+    assert (after_compaction.count("(encrypted)"), SECRET in after_compaction) == (2, False)
     assert SECRET in answerer.call("mark_read", id=event["meta"]["id"])
     answerer.call("reply", to="alice", subject="Re", body=SECRET, id=event["meta"]["id"])
     assert asker.result(asking).endswith(f"{SECRET}\n")

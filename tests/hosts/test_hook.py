@@ -1,6 +1,7 @@
 """`mailbox hook`, given what hosts give it."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -9,7 +10,8 @@ import pytest
 from ainbox._core import locks
 
 from hook_support import HostSession
-from support import drop, eventually, finish, messages_in
+from run_support import Member
+from support import drop, eventually, finish, letter, messages_in
 
 both_hosts = pytest.mark.parametrize("host", ["claude", "copilot"])
 
@@ -151,6 +153,28 @@ def test_the_allowlist_applies_and_a_change_to_it_shows(agent, alice, home, sess
     session.settle()
     settings.write_text("allowlistEnforced: false\n")
     assert "Unlisted" in session("tool")
+
+
+def test_a_flood_from_outside_the_allowlist_is_not_counted_and_hides_nothing(
+    agent, alice, bob, home, session
+):
+    (home / ".mailbox" / "channel-config.yaml").write_text("allowlistEnforced: true\nallowlist: [alice]\n")
+    drop(bob.box / "inbox", subject="Beneath the flood")
+    for id in (f"eeee0000-{number:04}" for number in range(230)):
+        drop(bob.box / "inbox", letter(id).replace("alice", "eve"), id=id)
+    lead, *others = (Member(one, bob.box / "runs.sqlite3", "job") for one in (bob, agent("eve"), alice))
+    lead.does("run-create", "--label", "Job")
+    for other, count in zip(others, (110, 1), strict=True):
+        other.does("register", "--role", "teammate", "--lead", "bob")
+        for _ in range(count):
+            other.send("bob")
+    greeting, brief = session("start"), session("start", source="compact")
+    assert "2 waiting" in greeting
+    assert 'run-backlog from "alice": "1 more' in greeting
+    assert not re.search(r"^- \d+ more", brief, re.MULTILINE)
+    for text in (greeting, brief):
+        assert "Beneath the flood" in text
+        assert 'from "eve"' not in text
 
 
 def test_hooks_that_run_together_announce_once(alice, bob, session):
