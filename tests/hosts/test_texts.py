@@ -17,8 +17,15 @@ from support import ROOT
 GUIDE = ROOT / "ainbox" / "_setup" / "MAILBOX.md"
 TEXTS = [*ROOT.glob("agents/*.md"), *ROOT.glob("skills/*/SKILL.md"), *ROOT.glob("marketplace/commands/*.md")]
 # Waits are cut short, and nothing of the user's is set up.
-INSTEAD = {"--timeout 100": "--timeout 1", "--timeout 60": "--timeout 1", "--timeout 30": "--timeout 1"}
+INSTEAD = {"--timeout 100": "--timeout 0", "--timeout 60": "--timeout 0", "--timeout 30": "--timeout 1"}
 INSTEAD |= {"mailbox ask ": "mailbox ask --timeout 0 ", "init -g": "init -g --dry-run", " MS": " 500"}
+INSTEAD |= {"--wait 100": "--wait 0"}
+# A process for each line would take twenty times as long.
+_EACH_IN_TURN = """
+import json, sys
+from ainbox._cli.main import run
+print("\\n", [run(words) for words in json.loads(sys.argv[1])])
+"""
 
 
 def mailbox_lines(text):
@@ -29,22 +36,22 @@ def mailbox_lines(text):
 
 def usage_errors(one, lines):
     (one.folder / "FILE").write_text("Some text.\n")
-    errors = {}
+    typed = {}
     for line in dict.fromkeys(lines):
         changed = line.replace(" DB ", f" {shlex.quote(str(one.box / 'runs.sqlite3'))} ")
-        for typed, instead in INSTEAD.items():
-            changed = changed.replace(typed, instead)
-        result = one.run(*shlex.split(changed)[1:], status=None, env={"CLAUDE_CODE_SESSION_ID": "one"})
-        if result.status == 2:
-            errors[line] = result.out + result.err
-    return errors
+        for words, instead in INSTEAD.items():
+            changed = changed.replace(words, instead)
+        typed[line] = shlex.split(changed)[1:]
+    command = [sys.executable, "-c", _EACH_IN_TURN, json.dumps(list(typed.values()))]
+    statuses = one.run(command=command, env={"CLAUDE_CODE_SESSION_ID": "one"}).out.splitlines()[-1]
+    return [line for line, status in zip(typed, json.loads(statuses), strict=True) if status == 2]
 
 
 def test_the_real_command_line_takes_every_line(alice):
     lines = [line for path in [GUIDE, *sorted(TEXTS)] for line in mailbox_lines(path.read_text("utf-8"))]
     wrong = ["mailbox read --newest", "mailbox --run RUN assign --to NAME"]
     assert len(lines) > 100
-    assert list(usage_errors(alice, [*lines, *wrong])) == wrong
+    assert usage_errors(alice, [*lines, *wrong]) == wrong
 
 
 def test_every_option_named_in_passing_exists():
