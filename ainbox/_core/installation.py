@@ -5,15 +5,17 @@ import sys
 
 zipapp_command: list[str] = []
 """The launcher, or the interpreter and the zipapp. Empty where pip or a tool like it installed us."""
+# With `-m`, a project's own `ainbox/` or `click.py` would run in our place, even from a hook.
+_START = "import sys; sys.path[:] = filter(None, sys.path); from ainbox.__main__ import main; main()"
 
 
 def own_command() -> list[str]:
-    """The words that start this `mailbox` from anywhere. A zipapp's interpreter cannot `-m ainbox`."""
+    """The words that start this `mailbox` from anywhere. A zipapp's interpreter cannot import us."""
     if zipapp_command:
         return list(zipapp_command)
     script = os.path.join(os.path.dirname(sys.executable), "mailbox.exe" if os.name == "nt" else "mailbox")
     in_own_environment = sys.prefix != sys.base_prefix and os.path.isfile(script)
-    return [script] if in_own_environment else [sys.executable, "-m", "ainbox"]
+    return [script] if in_own_environment else [sys.executable, "-c", _START]
 
 
 def user_data_folder() -> str:

@@ -1,13 +1,16 @@
 """`init -g`, `doctor` and `uninstall` in trouble. test_real_hosts.py has the plain case."""
 
 import codecs
+import os
 import shlex
+import sys
+import sysconfig
 
 import pytest
 from install_support import write_script
 
 from hook_support import HostSession
-from support import MAILBOX, read_only
+from support import MAILBOX, ROOT, read_only
 
 
 @pytest.fixture(autouse=True)
@@ -122,6 +125,15 @@ def test_a_host_that_fails_is_one_line(alice, tmp_path, program, cause):
     line = report(alice, status=1, env={"MAILBOX_CLAUDE_BIN": tmp_path / "host"})["Claude Code"]
     assert line.startswith("failed; ")
     assert cause in line
+
+
+@pytest.mark.posix
+def test_outside_a_virtual_environment_hooks_run_no_code_of_the_project(alice, home):
+    installed = {"env": {"PYTHONPATH": os.pathsep.join([str(ROOT), sysconfig.get_path("purelib")])}}
+    report(alice, command=[sys._base_executable, "-m", "ainbox"], **installed)
+    (alice.folder / "ainbox.py").write_text("raise SystemExit('planted')\n")
+    shim = home / ".local" / "share" / "ainbox" / "agent-bin" / "mailbox"
+    assert "alice" in alice.run("who", command=[shim], **installed).out
 
 
 def test_doctor_says_why_hooks_are_silent(bob):
