@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ._core.host_sessions import ID_VARIABLES
+from ._core.host_sessions import ID_VARIABLES, SIGN_VARIABLES
 
 __all__ = ["Sandbox", "sandbox"]
 
@@ -51,7 +51,7 @@ def sandbox(tmp_path_factory: pytest.TempPathFactory, monkeypatch: pytest.Monkey
     """Points this process, and so its children too, at a new `Sandbox`."""
     created = Sandbox(tmp_path_factory.mktemp("sandbox"))
     for name in list(os.environ):
-        if name.startswith(("MAILBOX_", "XDG_")) or name in (*ID_VARIABLES, *_HOST_FOLDERS):
+        if name.startswith(("MAILBOX_", "XDG_")) or name in (*ID_VARIABLES, *SIGN_VARIABLES, *_HOST_FOLDERS):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(created.home))

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ainbox._hosts.claude import Claude
+from ainbox._hosts.codex import Codex
 from ainbox._hosts.copilot import Copilot
+from ainbox._hosts.gemini import PROCESS_VARIABLE, Gemini
 from ainbox._hosts.host import MARKETPLACE, Host, Moment
 from ainbox._version import __version__
 
@@ -19,6 +22,13 @@ Catalogue = dict[str, Any]
 
 CORE = "ainbox"
 """The plugin that has the hooks, their scripts and the MCP server."""
+
+# Codex hands a server only the variables that it names.
+_VARIABLES_OF_THE_SERVER = [
+    *("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS"),
+    *("MAILBOX_NATS_USER", "MAILBOX_NATS_PASSWORD", "MAILBOX_NATS_TOKEN"),
+    *("XDG_DATA_HOME", "XDG_CACHE_HOME"),
+]
 
 
 def as_json(value: object) -> bytes:
@@ -70,17 +80,26 @@ class Layout(ABC):
     def plugin(self, name: str) -> Files:
         parts = self.catalogue["plugins"][name]
         yield self.plugin_manifest, as_json(self.manifest(name))
+        yield from self.texts(parts)
+        if name == CORE:
+            yield ".mcp.json", as_json({"mcpServers": {"ainbox": self.server()}})
+            yield from self.hooks_and_scripts()
+
+    def texts(self, parts: Catalogue) -> Files:
         for agent in parts.get("agents", ()):
             yield f"agents/{agent}{self.agent_ending}", self.source(f"agents/{agent}.md")
-        for skill in parts.get("skills", ()):
-            yield f"skills/{skill}/SKILL.md", self.source(f"skills/{skill}/SKILL.md")
+        yield from self.skills(parts)
         for command in parts.get("commands", ()):
             yield f"commands/{command}.md", self.source(f"marketplace/commands/{command}.md")
-        if name == CORE:
-            yield self.hooks_file, as_json(self.hooks())
-            yield ".mcp.json", as_json({"mcpServers": {"ainbox": self.server()}})
-            for script in sorted((self.root / "marketplace" / "scripts").glob("[!.]*")):
-                yield f"scripts/{script.name}", script.read_bytes()
+
+    def skills(self, parts: Catalogue) -> Files:
+        for skill in parts.get("skills", ()):
+            yield f"skills/{skill}/SKILL.md", self.source(f"skills/{skill}/SKILL.md")
+
+    def hooks_and_scripts(self) -> Files:
+        yield self.hooks_file, as_json(self.hooks())
+        for script in sorted((self.root / "marketplace" / "scripts").glob("[!.]*")):
+            yield f"scripts/{script.name}", script.read_bytes()
 
     def source(self, path: str) -> bytes:
         return (self.root / path).read_text("utf-8-sig").encode()
@@ -153,4 +172,84 @@ class CopilotLayout(Layout):
         }
 
 
-LAYOUTS = (ClaudeLayout, CopilotLayout)
+class CodexLayout(Layout):
+    host = Codex()
+    plugin_manifest = ".codex-plugin/plugin.json"
+    hooks_file = "hooks/hooks.json"
+
+    def marketplace(self) -> dict[str, Any]:
+        plugins = [
+            {"name": name, "source": {"source": "local", "path": f"./{self.folder(name)}"}}
+            for name in self.catalogue["plugins"]
+        ]
+        return {"name": MARKETPLACE, "plugins": plugins}
+
+    def manifest(self, name: str) -> dict[str, Any]:
+        own = {"mcpServers": "./.mcp.json"} if name == CORE else {}
+        return {**super().manifest(name), "skills": "./skills/", **own}
+
+    def texts(self, parts: Catalogue) -> Files:
+        """Its plugins have neither agents nor slash commands."""
+        return self.skills(parts)
+
+    def server(self) -> dict[str, Any]:
+        """From PATH: a script of the plugin can be named only by starting it there, not in the project."""
+        return {"command": "mailbox", "args": ["mcp"], "env_vars": _VARIABLES_OF_THE_SERVER}
+
+    def hooks(self) -> dict[str, Any]:
+        return {"hooks": self.by_event(self._group)}
+
+    def _group(self, event: str, moment: Moment) -> dict[str, Any]:
+        hook = {
+            "type": "command",
+            "command": self.in_sh("PLUGIN_ROOT", event, moment),
+            "commandWindows": self.in_powershell("PLUGIN_ROOT", event, moment),
+            "timeout": 3 if moment == "end" else seconds_for(moment),  # It warns of any more than that.
+        }
+        return {**self.matcher(moment, "Bash"), "hooks": [hook]}
+
+
+class GeminiLayout(Layout):
+    """One extension with the skills and commands of all plugins. Its agents could only be subagents."""
+
+    host = Gemini()
+    hooks_file = "hooks/hooks.json"
+
+    def files(self) -> Files:
+        yield self.host.manifest, as_json({**self.about(CORE), "mcpServers": {"ainbox": self.server()}})
+        texts = (file for parts in self.catalogue["plugins"].values() for file in self.texts(parts))
+        for path, content in (*texts, *self.hooks_and_scripts()):
+            yield f"{self.folder(CORE)}/{path}", content
+
+    def texts(self, parts: Catalogue) -> Files:
+        yield from self.skills(parts)
+        for command in parts.get("commands", ()):
+            _, header, body = self.source(f"marketplace/commands/{command}.md").decode().split("---\n", 2)
+            fields = {
+                "description": re.findall(r"(?m)^description: (.*)", header)[0],
+                "prompt": body.strip().replace("$ARGUMENTS", "{{args}}"),
+            }
+            # A JSON string is one of TOML too.
+            lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
+            yield f"commands/{command}.toml", "".join(lines).encode()
+
+    def server(self) -> dict[str, Any]:
+        return {"command": "${extensionPath}/scripts/mcp", "args": [], "cwd": "${workspacePath}"}
+
+    def hooks(self) -> dict[str, Any]:
+        return {"hooks": self.by_event(self._group)}
+
+    def _group(self, event: str, moment: Moment) -> dict[str, Any]:
+        # One command for both shells, as for Claude Code. Gemini puts in the path as it is.
+        words = f"{self.host.name} {event} {moment}"
+        command = (
+            f'{PROCESS_VARIABLE}=$PPID sh "${{extensionPath}}/scripts/hook.sh" {words}; exec true\n'
+            f'try {{ & "${{extensionPath}}/scripts/hook.ps1" {words} }} catch {{ }}; exit 0'
+        )
+        hook = {"name": f"ainbox-{moment}", "type": "command", "command": command}
+        # It looks for a match anywhere in a tool's name.
+        matcher = {key: f"^({tools})$" for key, tools in self.matcher(moment, "run_shell_command").items()}
+        return {**matcher, "hooks": [{**hook, "timeout": 1000 * seconds_for(moment)}]}
+
+
+LAYOUTS = (ClaudeLayout, CopilotLayout, CodexLayout, GeminiLayout)

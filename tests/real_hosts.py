@@ -127,4 +127,69 @@ class Copilot(RealHost):
         }
 
 
-HOSTS = {host.name: host for host in (Claude, Copilot)}
+class Codex(RealHost):
+    """In the sandbox of a trusted project, less /tmp, where this home folder would be writable."""
+
+    name = "codex"
+    unattended = ("--dangerously-bypass-hook-trust",)
+
+    def __init__(self, home, model, cache):
+        super().__init__(home, model, cache)
+        (self.home / ".codex").mkdir(exist_ok=True)
+        (self.home / ".codex" / "config.toml").write_text(
+            'model = "scripted"\nmodel_provider = "scripted"\nsandbox_mode = "workspace-write"\n'
+            "check_for_update_on_startup = false\nanalytics.enabled = false\n"
+            "features.shell_snapshot = false\n"
+            "[sandbox_workspace_write]\nexclude_slash_tmp = true\n"
+            f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{model.url}/v1"\n'
+            'env_key = "SCRIPTED_KEY"\nwire_api = "responses"\n'
+        )
+
+    def variables(self, model_url, scratch):
+        return {"SCRIPTED_KEY": "scripted"}
+
+    def prompt(self, text, folder, *arguments, **options):
+        headless = ("exec", "--skip-git-repo-check", *self.unattended)
+        return self.run(*headless, *arguments, text, cwd=folder, **options)
+
+    def install(self, source, *plugins):
+        self.run("plugin", "marketplace", "add", source)
+        for plugin in plugins or ("ainbox",):
+            self.run("plugin", "add", f"{plugin}@ainbox-marketplace")
+
+    def plugins(self):
+        listed = json.loads(self.run("plugin", "list", "--json").out)["installed"]
+        return sorted(entry["name"] for entry in listed if entry["enabled"])
+
+
+class Gemini(RealHost):
+    name = "gemini"
+    unattended = ("--skip-trust", "--model", "gemini-2.5-flash", "--approval-mode", "yolo")
+
+    def prepare(self, cache):
+        settings = {
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "tools": {"useRipgrep": False},
+        }
+        (self.home / ".gemini").mkdir(exist_ok=True)
+        (self.home / ".gemini" / "settings.json").write_text(json.dumps(settings))
+        self._compiled = cache / "node"
+
+    def variables(self, model_url, scratch):
+        return {
+            "GOOGLE_GEMINI_BASE_URL": model_url,
+            "GEMINI_API_KEY": "scripted",
+            "NODE_COMPILE_CACHE": str(self._compiled),
+        }
+
+    def install(self, source):
+        extension = Path(source) / "plugins" / "gemini" / "ainbox"
+        self.run("extensions", "install", extension, "--consent", env={"GEMINI_CLI_TRUST_WORKSPACE": "true"})
+
+    def plugins(self):
+        return [path.parent.name for path in self.home.glob(".gemini/extensions/*/.gemini-extension-*")]
+
+
+HOSTS = {host.name: host for host in (Claude, Copilot, Codex, Gemini)}

@@ -130,7 +130,60 @@ class ChatCompletions(Dialect):
         yield "data: [DONE]\n\n"
 
 
-DIALECTS = [Anthropic(), ChatCompletions()]
+class Responses(Dialect):
+    """A `Tool` named `NAMESPACE.NAME` is one of a namespace, as an MCP server's are."""
+
+    path = "/v1/responses"
+
+    def messages(self, body):
+        return body.get("input", [])
+
+    def is_from_model(self, message):
+        return message.get("role") == "assistant" or message.get("type") == "function_call"
+
+    def tool_for(self, step):
+        if isinstance(step, Shell):
+            return Tool("exec_command", {"cmd": step.command, "login": False, "yield_time_ms": 30_000})
+        return Tool("multi_agent_v1.spawn_agent", {"message": step.prompt})
+
+    def events(self, step, call_id):
+        if isinstance(step, Say):
+            content = [{"type": "output_text", "text": step.text}]
+            item = {"type": "message", "role": "assistant", "id": f"msg_{call_id}", "content": content}
+        else:
+            namespace, _, name = step.name.rpartition(".")
+            item = {"type": "function_call", "call_id": f"call_{call_id}", "name": name}
+            item |= {
+                "arguments": json.dumps(step.arguments),
+                **({"namespace": namespace} if namespace else {}),
+            }
+        yield event({"type": "response.output_item.done", "item": item})
+        yield event({"type": "response.completed", "response": {"id": f"resp_{call_id}"}})
+
+
+class GenerateContent(Dialect):
+    path = ":streamGenerateContent"
+
+    def messages(self, body):
+        return body.get("contents", [])
+
+    def is_from_model(self, message):
+        return message.get("role") == "model"
+
+    def tool_for(self, step):
+        if isinstance(step, Shell):
+            return Tool("run_shell_command", {"command": step.command})
+        return Tool("invoke_agent", {"agent_name": "generalist", "prompt": step.prompt})
+
+    def events(self, step, call_id):
+        if isinstance(step, Say):
+            part = {"text": step.text}
+        else:
+            part = {"functionCall": {"name": step.name, "args": step.arguments}}
+        yield event({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})
+
+
+DIALECTS = [Anthropic(), ChatCompletions(), Responses(), GenerateContent()]
 
 
 class Script:

@@ -23,8 +23,9 @@ _MOST_WAITS = 32
 
 
 class Call:
-    def __init__(self, request: RequestId, tool: Tool, arguments: Arguments) -> None:
+    def __init__(self, request: RequestId, tool: Tool, arguments: Arguments, session: str | None) -> None:
         self.request = request
+        self.session = session
         self.tool = tool
         self.arguments = arguments
         self.call_off = CallOff()
@@ -51,7 +52,7 @@ class Calls:
             raise ProtocolError(INVALID_PARAMS, f"There is no tool {clip(str(name))!r}")
         if not isinstance(arguments, dict | None):
             raise ProtocolError(INVALID_PARAMS, "`arguments` is not an object")
-        call = Call(request, self._tools[name], arguments or {})
+        call = Call(request, self._tools[name], arguments or {}, _session_in(params))
         self._open.add(call)
         self._queue.put(call)
 
@@ -95,7 +96,7 @@ class Calls:
             with typed_errors(), self._room_for(call), call.call_off.in_this_thread():
                 arguments = schemas.checked_arguments(call.tool, call.arguments)
                 agent = arguments.pop(schemas.IDENTITY, "") or None
-                mailbox = self._place.mailbox_for_call(warnings.append, agent)
+                mailbox = self._place.mailbox_for_call(warnings.append, agent, call.session)
                 reminders.deliver_if_due(session_of(mailbox))
                 value = call.tool.run(mailbox, arguments)
         except MailboxError as error:
@@ -118,6 +119,13 @@ class Calls:
             yield
         finally:
             self._room_to_wait.release()
+
+
+def _session_in(params: dict[str, Any]) -> str | None:
+    """Codex tells a server its session with each call, and in no other way."""
+    meta = params.get("_meta")
+    thread = meta.get("threadId") if isinstance(meta, dict) else None
+    return thread if isinstance(thread, str) and thread.isascii() else None
 
 
 def _whole(text: str) -> str:

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 
 from .._api import Mailbox, unasked_mailbox
-from .._core import host_sessions, places, used_workspaces
+from .._core import host_sessions, places, sandboxed_use, used_workspaces
 from .._core.errors import MailboxError, NotFoundError
 from .._core.settings import Settings
 from .._core.workspace import Workspace
@@ -29,23 +29,28 @@ class ServingPlace:
         self.changed = threading.Event()
         """Set when a call starts to use the workspace."""
 
-    def used_mailbox(self, warn: Warn, agent: str | None = None) -> Mailbox | None:
+    def used_mailbox(
+        self, warn: Warn, agent: str | None = None, session: str | None = None
+    ) -> Mailbox | None:
         """None in a workspace that has not been used."""
         folder = self._folder()
         if folder is None:
             return None
         name = self._agent if agent is None else agent
-        return unasked_mailbox(folder, host_sessions.current(), name, on_warning=warn, plugins=self.plugins)
+        session = session or host_sessions.current()
+        return unasked_mailbox(folder, session, name, on_warning=warn, plugins=self.plugins)
 
-    def mailbox_for_call(self, warn: Warn, agent: str | None) -> Mailbox:
+    def mailbox_for_call(self, warn: Warn, agent: str | None, session: str | None) -> Mailbox:
         """A tool call counts as use, as a command does, unless the workspace brings settings of its own.
 
         Those could aim the server, which no sandbox holds, at any folder.
         """
-        if mailbox := self.used_mailbox(warn, agent):
+        if session and (folder := self._folder()):
+            sandboxed_use.honour_request(folder, session)
+        if mailbox := self.used_mailbox(warn, agent, session):
             return mailbox
         self._start_using()
-        return self.mailbox_for_call(warn, agent)
+        return self.mailbox_for_call(warn, agent, session)
 
     def _start_using(self) -> None:
         folder = self._folder()

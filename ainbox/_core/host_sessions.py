@@ -13,11 +13,15 @@ from .names import name_fault, safe_name
 
 ID_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID", "CODEX_THREAD_ID")
 """What hosts set for the commands that their agents run."""
+SIGN_VARIABLES = ("GEMINI_CLI",)
+"""What hosts set that give no id. Their sessions are found by the process that a command runs under."""
 
 
 def current() -> str | None:
     """A host that another one started inherits its variable too; the later session is the inner one."""
     ids = [value for name in ID_VARIABLES if (value := os.environ.get(name, "").strip())]
+    if any(map(os.environ.get, SIGN_VARIABLES)) and (found := _of_an_ancestor()):
+        ids.append(found)
     return max(ids, key=_started) if len(ids) > 1 else next(iter(ids), None)
 
 
@@ -56,6 +60,26 @@ def bound_name(workspace: str, session_id: str) -> str | None:
 
 def bind(workspace: str, session_id: str, name: str | None) -> None:
     state_files.update(binding_path(workspace, session_id), name=name)
+
+
+def note_process(pid: int, session_id: str) -> None:
+    from . import processes
+
+    state_files.update(_process_path(pid), session=session_id, process=processes.mark(pid))
+
+
+def _process_path(pid: int) -> str:
+    return os.path.join(records_folder(), f"{pid}.process")
+
+
+def _of_an_ancestor() -> str | None:
+    from . import processes
+
+    for pid in processes.ancestors():
+        record = state_files.load(_process_path(pid))
+        if isinstance(record.get("session"), str) and processes.condition(record.get("process")) == "running":
+            return str(record["session"])
+    return None
 
 
 def _started(session_id: str) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from typing import Any, Literal
@@ -29,6 +30,24 @@ def caller() -> int | None:
                 return pid
         pid = int(status[1])
     return None
+
+
+def ancestors() -> Iterator[int]:
+    """The nearest first. On Windows, none."""
+    pid = 0 if sys.platform == "win32" else os.getppid()
+    while pid > 0:
+        yield pid
+        status = _status(pid)
+        pid = int(status[1]) if status else _parent_by_ps(pid)
+
+
+def _parent_by_ps(pid: int) -> int:
+    import subprocess
+
+    try:
+        return int(subprocess.check_output(["/bin/ps", "-o", "ppid=", "-p", str(pid)]))
+    except (OSError, ValueError, subprocess.SubprocessError):
+        return 0
 
 
 def condition(marked: object) -> Condition | None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from . import caches, files, places, state_files
 from .errors import MailboxError, StorageError
+from .names import safe_name
 
 if TYPE_CHECKING:
     from .session import Session
@@ -37,9 +38,20 @@ def remember(workspace: str, settings: dict[str, str]) -> None:
 
 def note_use(session: Session) -> None:
     """For an explicit command. That it cannot be recorded never fails the command."""
-    if not session.settings.unasked:
-        with suppress(MailboxError, OSError):
+    if session.settings.unasked:
+        return
+    with suppress(MailboxError, OSError):
+        try:
             remember(session.workspace.path, session.settings.of_workspace())
+        except OSError:
+            if host_session := session.settings.host_session:
+                session.workspace.create()
+                files.replace(request_path(session.workspace.path, host_session), b"", durable=False)
+
+
+def request_path(workspace: str, host_session: str) -> str:
+    """What a command in a sandbox leaves instead of a record; see `sandboxed_use`."""
+    return os.path.join(workspace, places.MAILBOX, "state", "used-by", safe_name(host_session))
 
 
 def settings_of(workspace: str) -> dict[str, str] | None:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._api import Mailbox, session_of, unasked_mailbox
-from .._core import host_sessions, locks, places, state_files, used_workspaces
+from .._core import host_sessions, locks, places, sandboxed_use, state_files, used_workspaces
 from .._core.names import safe_name
 from .._core.notices import Notice
 from .._extend.manager import Plugins
@@ -70,6 +70,9 @@ class Delivery:
         call = self._call
         if call.moment == "start":
             self._is_first_start = sessions.begin(self._host.name, call)
+            if self._host.is_known_by_process and call.process:
+                host_sessions.note_process(call.process, call.session)
+        self._honour_request(stamp)
         stamp.watch([used_workspaces.records_folder(), places.global_config()])
         mailbox = self._open()
         if mailbox is None:
@@ -92,6 +95,11 @@ class Delivery:
             notices = [subagents.addressed(notice, name) for notice in notices]
         is_all_held = self._tell(own, notices, memory, state)
         return tuple(moment for moment in signs.unchanged_by(state) if is_all_held or moment != "stop")
+
+    def _honour_request(self, stamp: Stamp) -> None:
+        folder, session = self._call.folder, self._call.subagent or self._call.session
+        stamp.watch([used_workspaces.request_path(places.find_workspace(os.path.realpath(folder)), session)])
+        sandboxed_use.honour_request(folder, session)
 
     def _tell(self, mailbox: Mailbox, notices: list[Notice], memory: dict[str, Any], state: str) -> bool:
         """The answer goes out before it is remembered: better twice than never."""
@@ -154,8 +162,8 @@ class Delivery:
     def _subagents_name(self, parent: Mailbox, memory: dict[str, Any], stamp: Stamp) -> str | None:
         if isinstance(name := memory.get("agent"), str):
             return name
-        stamp.unless.append(subagents.FLAG)
-        return subagents.name_used_in(self._call.command, parent)
+        stamp.unless += subagents.SIGNS
+        return subagents.name_used_in(self._call, parent)
 
     def _open(self) -> Mailbox | None:
         """An agent that has changed to a folder without a mailbox keeps the one where it started."""

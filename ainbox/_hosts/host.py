@@ -6,7 +6,7 @@ import json
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -14,6 +14,7 @@ from .._core import files
 from .._core.errors import MailboxError
 
 if TYPE_CHECKING:
+    from .._core.upkeep import Removal
     from .._extend.manager import Plugins
 
 MARKETPLACE = "ainbox-marketplace"
@@ -48,6 +49,8 @@ class Call:
     folder: str
     command: str = ""
     """What the shell tool was given."""
+    acts_as: str = ""
+    """The name that a tool of our MCP server was given."""
     edited: tuple[str, ...] = ()
     """The files that an edit tool is about to change, absolute or from `folder`."""
     is_compacted: bool = False
@@ -75,6 +78,15 @@ class Host(ABC):
     """Where in a marketplace the host looks for its list of plugins."""
     is_always_instructed: ClassVar[bool] = False
     """Whether `init -g` writes its instruction file even if there is no sign of the host."""
+    plugins: ClassVar[tuple[str, ...]] = PLUGINS
+    after_setup: ClassVar[str] = ""
+    """What `init -g` must leave to the user."""
+    does_update_enable: ClassVar[bool] = False
+    """If so, a plugin that the user has disabled is not updated."""
+    can_extend_path: ClassVar[bool] = True
+    """Whether hooks can put `mailbox` on the PATH of the agent's shell."""
+    is_known_by_process: ClassVar[bool] = False
+    """Its commands and MCP servers are told no session id, so they go by the process that they run under."""
 
     @abstractmethod
     def call(self, event: str, payload: Mapping[str, Any]) -> Call: ...
@@ -103,6 +115,24 @@ class Host(ABC):
         chosen = os.environ.get(self.folder_variable, "").strip()
         return os.path.abspath(os.path.expanduser(chosen) or os.path.join(files.home(), f".{self.name}"))
 
+    def variables(self) -> dict[str, str]:
+        """For its plugin commands. They run in another folder, where a relative path would mislead."""
+        return {self.folder_variable: self.config_folder()} if os.environ.get(self.folder_variable) else {}
+
+    def instruction_step(self) -> str:
+        """What `instruct` would do."""
+        return f"import MAILBOX.md in {os.path.join(self.config_folder(), self.instruction_file)}"
+
+    def instruct(self) -> None:
+        from .._setup.api import add_guide
+
+        add_guide(self.config_folder(), self.instruction_file)
+
+    def instruction_removals(self) -> Iterator[Removal]:
+        from .._setup.api import guide_removals
+
+        return guide_removals(self.config_folder(), self.instruction_file)
+
     def usual_folders(self) -> list[str]:
         """Where its program may be, besides PATH and the folders of common installers."""
         return []
@@ -130,6 +160,13 @@ class Host(ABC):
 
     def update(self, run: Run, plugin: str) -> None:
         run("plugin", "update", f"{plugin}@{MARKETPLACE}")
+
+    def how_to_enable(self) -> str:
+        return f"Run `{self.name} plugin enable {PLUGINS[0]}@{MARKETPLACE}`."
+
+    def obstacle(self, program: str) -> tuple[str, str] | None:
+        """For `doctor`: what keeps the installed plugin from working, and the remedy."""
+        return None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ import time
 
 _SESSION_FIELDS = ("agent_id", "agentId", "session_id", "sessionId")
 _VARIABLES = ("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS")
-_BEFORE_A_TOOL = ("PreToolUse", "preToolUse")
+_BEFORE_A_TOOL = ("PreToolUse", "preToolUse", "BeforeTool")
 STAMP_VERSION = 1
 OF_NOTICES, OF_EDITS = "idle", "edit"
 

@@ -9,9 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from .._core import files, locks, places
 from .._core.errors import MailboxError, typed_errors
 from .._core.upkeep import Finding
-from .._setup.api import add_guide
 from . import marketplace, programs, shim
-from .host import MARKETPLACE, PLUGINS, Host, Run
+from .host import MARKETPLACE, Host, Run
 
 
 def for_each(hosts: list[Host], step: Callable[[Host], Finding]) -> list[Finding]:
@@ -52,7 +51,7 @@ def _set_up(host: Host) -> Finding:
     if _is_instructed(host, run):
         with files.staged(host.config_folder(), b"", durable=False):
             pass  # A host may report success though it could not save its settings.
-        add_guide(host.config_folder(), host.instruction_file)
+        host.instruct()
     if run is None:
         return _not_found(host)
     source = host.marketplace_source(run)
@@ -64,20 +63,22 @@ def _set_up(host: Host) -> Finding:
         if source is not None:
             host.remove_marketplace(run)
         host.add_marketplace(run, marketplace.folder())
-    for plugin in PLUGINS:
-        (host.update if plugin in before else host.install)(run, plugin)
+    off = {plugin for plugin, one in before.items() if host.does_update_enable and not one.enabled}
+    for plugin in host.plugins:
+        if plugin not in off:
+            (host.update if plugin in before else host.install)(run, plugin)
     after = host.installed(run)
-    if missing := [plugin for plugin in PLUGINS if plugin not in after]:
-        raise MailboxError(f"{', '.join(missing)} did not install", f"See `{host.name} plugin list`.")
+    if missing := [plugin for plugin in host.plugins if plugin not in after]:
+        raise MailboxError(f"{', '.join(missing)} did not install", f"See what `{host.name}` lists.")
     states = [
-        f"{plugin} {'updated' if plugin in before else 'installed'}"
+        f"{plugin} {'left' if plugin in off else 'updated' if plugin in before else 'installed'}"
         + ("" if after[plugin].enabled else " (disabled)")
-        for plugin in PLUGINS
+        for plugin in host.plugins
     ]
     message = f"marketplace {'updated' if is_update else 'added'}; {', '.join(states)}"
     if source is not None and not is_update:
         message += f"; replaced the {MARKETPLACE} from {source}"
-    return Finding(check=host.title, status="ok", message=message)
+    return Finding(check=host.title, status="ok", message=message, remedy=host.after_setup)
 
 
 def _foresee(host: Host) -> Finding:
@@ -92,9 +93,9 @@ def _foresee(host: Host) -> Finding:
             steps.append("update the marketplace")
         else:
             steps.append(f"replace the {MARKETPLACE} from {source}")
-        steps.append(f"install or update {', '.join(PLUGINS)}")
+        steps.append(f"install or update {', '.join(host.plugins)}")
     if _is_instructed(host, run):
-        steps.append(f"import MAILBOX.md in {os.path.join(host.config_folder(), host.instruction_file)}")
+        steps.append(host.instruction_step())
     parts = [*([] if run else ["not found"]), *map("would {}".format, steps)]
     return Finding(check=host.title, status="ok", message="; ".join(parts))
 

@@ -29,9 +29,11 @@ def ainbox_commands() -> list[Command]:
 @hookimpl
 def ainbox_hosts() -> list[Host]:
     from .claude import Claude
+    from .codex import Codex
     from .copilot import Copilot
+    from .gemini import Gemini
 
-    return [Claude(), Copilot()]
+    return [Claude(), Copilot(), Codex(), Gemini()]
 
 
 @hookimpl

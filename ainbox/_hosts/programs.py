@@ -13,7 +13,7 @@ from .._core.errors import MailboxError, NotFoundError, TimedOutError
 from .._core.text import clip
 from .host import Host, Run
 
-_PATIENCE_SECONDS = 120
+PATIENCE_SECONDS = 120
 
 
 def variable_of(host: Host) -> str:
@@ -21,6 +21,15 @@ def variable_of(host: Host) -> str:
 
 
 def find(host: Host) -> Run | None:
+    program = path_of(host)
+    return None if program is None else partial(_run, host, program)
+
+
+def environment_for(host: Host) -> dict[str, str]:
+    return {**os.environ, **host.variables()}
+
+
+def path_of(host: Host) -> str | None:
     if chosen := os.environ.get(variable_of(host), "").strip():
         program = shutil.which(os.path.expanduser(chosen))
         if program is None:
@@ -33,7 +42,7 @@ def find(host: Host) -> Run | None:
         names = [host.name + ending for ending in ((".exe", ".cmd") if os.name == "nt" else ("",))]
         paths = (os.path.join(folder, name) for folder in folders for name in names)
         program = next(filter(None, map(shutil.which, paths)), None)
-    return None if program is None else partial(_run, host, os.path.abspath(program))
+    return None if program is None else os.path.abspath(program)
 
 
 def _common_folders() -> list[str]:
@@ -50,18 +59,17 @@ def _common_folders() -> list[str]:
 def _run(host: Host, program: str, *arguments: str) -> str:
     """In an empty folder, so that no project's settings count as the user's."""
     line = " ".join([host.name, *arguments])
-    moved = {host.folder_variable: host.config_folder()} if os.environ.get(host.folder_variable) else {}
     try:
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as nowhere:
             done = subprocess.run(
                 [program, *arguments],
                 cwd=nowhere,
-                env={**os.environ, **moved},
+                env=environment_for(host),
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",
                 errors="replace",
-                timeout=_PATIENCE_SECONDS,
+                timeout=PATIENCE_SECONDS,
                 check=False,
             )
     except subprocess.TimeoutExpired:

@@ -12,15 +12,19 @@ from .._core.errors import MailboxError
 from .._core.names import DEAD_LETTERS, name_fault, normal_name
 from .._core.notices import Notice
 from .._core.presence import known_agents
+from .host import Call
 
 FLAG = "--as"
+SIGNS = (FLAG, '"as"')
+"""In a hook's input: of a command, and of a call to our MCP server."""
 _USE = rf"""mailbox\b[^;&|\n]*?\s{FLAG}(?:=|\s+)("[^"\n]+"|'[^'\n]+'|[^\s;&|)]+)"""
 _LONGEST_COMMAND = 20_000
 
 
-def name_used_in(command: str, parent: Mailbox) -> str | None:
+def name_used_in(call: Call, parent: Mailbox) -> str | None:
     """A name in a run, or one whose mail comes here."""
-    typed: list[str] = []
+    command = call.command
+    typed = [normal_name(call.acts_as)] if call.acts_as else []
     for word in re.findall(_USE, command[:_LONGEST_COMMAND]):
         with suppress(ValueError):
             typed += map(normal_name, shlex.split(word))

@@ -12,7 +12,6 @@ from .._core import state_files, used_workspaces
 from .._core.errors import MailboxError
 from .._core.session import Session
 from .._core.upkeep import Finding, Removal
-from .._setup.api import guide_removals
 from .._version import __version__
 from . import idle, marketplace, programs, shim
 from .hook_commands import last_failure_path
@@ -40,13 +39,17 @@ def _of_host(host: Host) -> Finding:
     if (core := installed.get(PLUGINS[0])) is None:
         return finding(status="warning", message="no ainbox plugin, so no mail is announced", remedy=_SET_UP)
     if not core.enabled:
-        remedy = f"Run `{host.name} plugin enable {PLUGINS[0]}@{MARKETPLACE}`."
-        return finding(status="warning", message="the ainbox plugin is disabled", remedy=remedy)
+        return finding(status="warning", message="the ainbox plugin is disabled", remedy=host.how_to_enable())
     if other := [f"{name} {one.version}" for name, one in installed.items() if one.version != __version__]:
         message = f"has {', '.join(other)}, but `mailbox` is {__version__}"
         return finding(
             status="warning", message=message, remedy=f"Upgrade `mailbox` if it is older. {_SET_UP}"
         )
+    if not host.can_extend_path and not shutil.which("mailbox"):
+        message = "`mailbox` is not on PATH, where its agents look for it"
+        return finding(status="warning", message=message, remedy=f"Add {shim.folder()} to PATH.")
+    if obstacle := host.obstacle(programs.path_of(host) or host.name):
+        return finding(status="warning", message=obstacle[0], remedy=obstacle[1])
     return finding(status="ok", message=f"{', '.join(sorted(installed))} {__version__}, from {source}")
 
 
@@ -90,7 +93,7 @@ def removals(hosts: list[Host]) -> Iterator[Removal]:
                 yield Removal(what=what, remove=partial(host.remove_marketplace, run))
         except MailboxError as error:
             failures.append(error)
-        yield from guide_removals(host.config_folder(), host.instruction_file)
+        yield from host.instruction_removals()
     if failures:
         raise failures[0]
     for folder in filter(os.path.isdir, (marketplace.folder(), shim.folder(), idle.state_folder())):

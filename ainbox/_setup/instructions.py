@@ -22,20 +22,24 @@ def _sha256(content: str) -> str:
     return hashlib.sha256(content.encode()).hexdigest()
 
 
-def _signed(content: str) -> str:
+def signed(content: str) -> str:
     """The last line vouches for the rest, so any release can tell an untouched guide from an edited one."""
     return f"{content}<!-- ainbox {_sha256(content)[:8]} -->\n"
 
 
 def guide() -> str:
+    return signed(guide_text())
+
+
+def guide_text() -> str:
     from importlib import resources
 
-    return _signed(text.with_lf(resources.files(__package__).joinpath("MAILBOX.md").read_text("utf-8")))
+    return text.with_lf(resources.files(__package__).joinpath("MAILBOX.md").read_text("utf-8"))
 
 
 def is_ours(content: str) -> bool:
     unsigned = content[: content.rfind("<!-- ainbox ")]
-    return content == _signed(unsigned) or _sha256(content) == _WRITTEN_BY_0_2
+    return content == signed(unsigned) or _sha256(content) == _WRITTEN_BY_0_2
 
 
 def write_guide(path: str) -> None:

@@ -51,7 +51,12 @@ def _remove_import(path: str) -> None:
     except UnicodeDecodeError:
         first = _IMPORT + text.line_end_of(_decoded(data))
         rest = data[len(mark) :].removeprefix(first.encode(encoding))
-    if mark + rest or os.path.islink(path) or (data and os.stat(path).st_nlink > 1):
-        files.rewrite_users_file(path, mark + rest)
+    leave(path, mark + rest)
+
+
+def leave(path: str, content: bytes) -> None:
+    """A file that is left empty goes, unless it is a link."""
+    if content or os.path.islink(path) or (os.path.exists(path) and os.stat(path).st_nlink > 1):
+        files.rewrite_users_file(path, content)
     else:
         files.remove(path)
