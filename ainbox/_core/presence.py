@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from . import clock, places, reminders, used_workspaces
-from .errors import InvalidValueError, MailboxError
+from .errors import InvalidValueError, MailboxError, NotFoundError
 from .names import DEAD_LETTERS, is_name, nearest
 from .record_updates import Value, amend, entries
 from .session import Session
@@ -19,6 +19,7 @@ _REFRESH_SECONDS = 60
 _LIVE_SECONDS = 15 * 60
 _WARN_AGAIN_SECONDS = 24 * 3600
 _PLACES_KEPT = 8
+_LISTING = "`mailbox who` lists them."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +110,28 @@ def _announce(session: Session) -> None:
     session.exchange.put(_COLLECTION, session.agent, value, replacing=record, durable=False)
 
 
+def leave(session: Session) -> None:
+    """The workspace now has another name or exchange. An agent that was nowhere else is known no longer."""
+
+    def change(value: Value) -> Value:
+        here = _where(session).items()
+        elsewhere = [place for place in places_in(value) if not here <= place.items()]
+        return {**value, "places": elsewhere} if elsewhere else {}
+
+    amend_own(session, change)
+
+
+def forget(session: Session, agents: Sequence[str]) -> None:
+    for name in agents:
+        if not session.exchange.get(_COLLECTION, name):
+            hint = _guess(name, known_agents(session)) or _LISTING
+            raise NotFoundError(f"No agent named {name!r} is known", hint)
+    for name in agents:
+        while record := session.exchange.get(_COLLECTION, name):
+            if session.exchange.delete(_COLLECTION, record):
+                break
+
+
 def _is_rival(place: Value, here: Value) -> bool:
     # Paths say nothing across machines, where one project may lie anywhere.
     return (
@@ -148,14 +171,18 @@ def check_recipients(session: Session, recipients: Sequence[str], *, strict: boo
             for name in recipients
             if name not in (session.agent, DEAD_LETTERS) and not _is_known(session, name)
         ]
-        known = [agent.name for agent in known_agents(session)] if unknown else []
+        known = known_agents(session) if unknown else []
     except (MailboxError, OSError):
         if strict:
             raise
         return
     for name in unknown:
-        similar = nearest(name, known)
-        guess = f"Did you mean {' or '.join(map(repr, similar))}?" if similar else ""
+        guess = _guess(name, known)
         if strict:
-            raise InvalidValueError(f"No agent named {name!r} is known", guess or "`mailbox who` lists them.")
+            raise InvalidValueError(f"No agent named {name!r} is known", guess or _LISTING)
         session.warn(f"No agent named {name!r} is known yet; the message will wait for it. {guess}".rstrip())
+
+
+def _guess(name: str, known: list[Agent]) -> str:
+    similar = nearest(name, [agent.name for agent in known])
+    return f"Did you mean {' or '.join(map(repr, similar))}?" if similar else ""

@@ -5,9 +5,10 @@ from __future__ import annotations
 import click
 
 from .._api import session_of
+from .._cli import completers
 from .._cli.invocation import Invocation
 from .._cli.progress import showing_progress
-from .._core import clock
+from .._core import clock, names, presence
 from .._core.errors import UsageError
 from .._core.text import inert_line
 
@@ -32,10 +33,19 @@ def sync(invocation: Invocation, push_only: bool, pull_only: bool) -> None:
 
 
 @click.command()
+@click.option(
+    "--forget",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=completers.agent_names,
+    help="First take this agent off the list, and so out of @all, until it is seen again. Its mail stays.",
+)
 @click.pass_obj
-def who(invocation: Invocation) -> None:
+def who(invocation: Invocation, forget: tuple[str, ...]) -> None:
     """List the agents that have used this exchange, with when and where each was last seen."""
     mailbox = invocation.mailbox
+    if forget:
+        presence.forget(session_of(mailbox), names.recipients(forget, "agent"))
     agents = mailbox.who()
     several_hosts = len({agent.host for agent in agents}) > 1
     labels = [f"{agent.name} (you)" if agent.name == mailbox.agent else agent.name for agent in agents]

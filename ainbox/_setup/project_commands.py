@@ -15,7 +15,7 @@ from .._core.names import nearest
 from .._core.session import Session
 from .._core.settings import Setting
 from .._core.text import clip, inert_line, valid_unicode
-from . import instructions, teams
+from . import instructions, leaving, teams
 
 
 @click.command()
@@ -88,21 +88,13 @@ def _initialize(invocation: Invocation, team: str | None) -> tuple[list[str], di
     if team_root and root.source == "MAILBOX_SHARED":
         invocation.warn("MAILBOX_SHARED is set, and comes before the team's exchange. Unset it.")
     if root.value != former_root:
-        _collect_what_waits(session)
+        leaving.leave_exchange(session)
     presence.announce(updated)
     lines = [f"Initialized mailbox at {session.workspace.mailbox}", f"Agent ID: {agent}"]
     return (
         [*lines, *([f"Shared root: {root.value}"] if team_root else [])],
         {"mailbox": session.workspace.mailbox, "agent_id": agent, "shared_mailbox_path": root.value},
     )
-
-
-def _collect_what_waits(former: Session) -> None:
-    """Mail in the exchange that the agent is leaving would otherwise wait there for ever."""
-    from .._core.pulling import pull
-
-    with former.carrying_on("Mail may still wait in the former exchange"):
-        pull(former)
 
 
 @click.command()
@@ -185,7 +177,8 @@ def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: boo
         value = os.path.abspath(os.path.expanduser(value))
         if not os.path.isfile(value):  # It is not shown, since it may be the secret itself.
             raise InvalidValueError(f"The value for {key} names no file", "Give the file's path.")
-    workspace = session_of(invocation.mailbox).workspace
+    former = session_of(invocation.mailbox)
+    workspace, before = former.workspace, leaving.identity(former)
     path = places.global_config() if for_user else workspace.config
     if not for_user:
         workspace.create()
@@ -198,5 +191,9 @@ def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: boo
     with updated.carrying_on("Another setting needs mending"):
         if value and key in settings.KEYS and (source := _current(updated)[key].source) != path:
             invocation.warn(f"Here, {key} still comes from {source}.")
+        if before and before[0] != updated.agent:
+            leaving.leave_name(former)
+        elif before and before != leaving.identity(updated):
+            presence.leave(former)
         if not for_user:
             presence.announce(updated)
