@@ -19,6 +19,15 @@ def test_every_way_of_asking_for_help_agrees(alice):
     alice.fails(2, "help", "nothing")
 
 
+def test_the_overview_names_every_command_on_two_screens(alice):
+    overview = alice.run("--help").out
+    reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
+    names = set(re.findall(r"^#+ `?mailbox ([a-z][a-z-]*)`?$", reference, re.M))
+    assert len(names) > 50
+    assert names <= set(re.findall(r"[a-z-]+", overview))
+    assert len(overview.splitlines()) <= 76
+
+
 def test_common_options_go_before_or_after_the_command(alice):
     assert alice.run("--as", "x", "--format", "json", "config").json() == alice.json("config", "--as", "x")
 
@@ -60,3 +69,10 @@ def test_bash_completes_commands_options_names_and_ids(alice, bob, words, offere
 @pytest.mark.parametrize("shell", ["zsh", "fish"])
 def test_other_shells_get_a_script(alice, shell):
     assert f"_MAILBOX_COMPLETE={shell}_complete" in alice.run("completion", shell).out
+
+
+@pytest.mark.parametrize("flag", ["--timeout", "--timeout-seconds"])
+def test_every_timeout_takes_both_flags_and_a_duration(alice, flag):
+    assert "within 0.1 s" in alice.fails(5, "wait", flag, "0.1s")
+    assert "Gate passed" in alice.run("gate", "--scope", "s", flag, "1m").out
+    assert "such as 2m" in alice.fails(2, "ask", "--to", "bob", "--subject", "s", flag, "soon")

@@ -7,6 +7,7 @@ import click
 from .._api import session_of
 from .._cli import completers, output
 from .._cli.invocation import Invocation
+from .._cli.seconds import seconds, timeout_option
 from .._core.errors import ConflictError
 from .._core.text import inert_line
 from . import actions, reports, wording
@@ -121,19 +122,12 @@ class _Commands:
 
         @click.command(help=f"Wait until the {kind.name} {until}.")
         @_id_option
-        @click.option(
-            "--timeout-seconds",
-            "--timeout",
-            "timeout",
-            type=float,
-            metavar="N",
-            help="Exit 5 after this long (default: never).",
-        )
+        @timeout_option("Exit 5 after this long (default: never).")
         @click.option(
             "--poll-interval-seconds",
             "poll",
-            type=float,
-            metavar="N",
+            type=seconds,
+            metavar="SECONDS",
             help="How often to look when no event comes.",
         )
         @click.pass_obj

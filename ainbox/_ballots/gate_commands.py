@@ -6,6 +6,7 @@ import click
 
 from .._api import session_of
 from .._cli.invocation import Invocation
+from .._cli.seconds import timeout_option
 from .._core.errors import ConflictError
 from .._core.text import inert_line
 from . import acts, refs, waits
@@ -14,15 +15,7 @@ from . import acts, refs, waits
 @click.command()
 @click.option("--scope", required=True, metavar="SCOPE", help="Whose motions count.")
 @click.option("--ref", metavar="COMMIT", help="Also require a motion accepted for this very ref.")
-@click.option(
-    "--timeout-seconds",
-    "--timeout",
-    "timeout",
-    type=float,
-    default=0,
-    metavar="N",
-    help="Wait this long for a decision (default: 0).",
-)
+@timeout_option("Wait this long for a decision (default: 0).", 0)
 @click.pass_obj
 def gate(invocation: Invocation, scope: str, ref: str | None, timeout: float) -> None:
     """Exit 0 if no blocking motion of the scope is open, and the latest, if there is any, was accepted.

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, Companion, hookimpl
 
 if TYPE_CHECKING:
     from .._core.message import Message
@@ -25,19 +25,20 @@ _KINDS = (
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    rows = []
+    rows: list[tuple[type[Command], str, str, str]] = []
     for kind, one, purpose in _KINDS:
         rows += [
-            (f"create-{kind}", purpose, f"create_commands:create_{kind}"),
-            (f"list-{kind}s", f"List {kind}s, newest first.", f"commands:{kind}.list"),
-            (f"show-{kind}", f"Show {one} and its tally.", f"commands:{kind}.show"),
-            (f"vote-{kind}", f"Cast or change your vote in {one}.", f"commands:{kind}.vote"),
-            (f"close-{kind}", f"End {one} now, for good.", f"commands:{kind}.close"),
-            (f"wait-{kind}", f"Wait for the result of {one}.", f"commands:{kind}.wait"),
+            (Command, f"create-{kind}", purpose, f"create_commands:create_{kind}"),
+            (Companion, f"list-{kind}s", f"List {kind}s, newest first.", f"commands:{kind}.list"),
+            (Companion, f"show-{kind}", f"Show {one} and its tally.", f"commands:{kind}.show"),
+            (Companion, f"vote-{kind}", f"Cast or change your vote in {one}.", f"commands:{kind}.vote"),
+            (Companion, f"close-{kind}", f"End {one} now, for good.", f"commands:{kind}.close"),
+            (Companion, f"wait-{kind}", f"Wait for the result of {one}.", f"commands:{kind}.wait"),
         ]
-    rows.append(("gate", "Exit 0 only if a scope's motions let work go on.", "gate_commands:gate"))
+    rows.append((Command, "gate", "Exit 0 only if a scope's motions let work go on.", "gate_commands:gate"))
     return [
-        Command(name, summary, f"{__package__}.{target}", section="Ballots") for name, summary, target in rows
+        listed(name, summary, f"{__package__}.{target}", section="Ballots")
+        for listed, name, summary, target in rows
     ]
 
 

@@ -21,7 +21,7 @@ _COMMANDS = (
 @hookimpl
 def ainbox_commands() -> list[Command]:
     return [
-        Command(name, summary, f"{__package__}.{target}", section="Push")
+        Command(name, summary, f"{__package__}.{target}", section="Hosts")
         for name, summary, target in _COMMANDS
     ]
 

@@ -10,13 +10,15 @@ import click
 from .._core.errors import MailboxError, UsageError
 from .._core.names import nearest
 from .._core.text import clip
-from .._extend.hookspecs import Command
+from .._extend.hookspecs import Command, Companion
 from .._extend.manager import Plugin, Plugins, import_target
 from .invocation import Invocation
 from .options import show_help, with_common_options
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
+
+_LAST_SECTION = "Setup"
 
 
 class UnknownCommandError(UsageError):
@@ -32,12 +34,20 @@ def no_such_command(name: str, offered: Iterable[str], listing: str) -> UnknownC
 
 
 def write_sections(formatter: click.HelpFormatter, commands: Iterable[Command]) -> None:
-    sections: dict[str, list[tuple[str, str]]] = {}
+    sections: dict[str, list[list[Command]]] = {}
     for command in commands:
-        sections.setdefault(command.section, []).append((command.name, command.summary))
-    for title, rows in sections.items():
+        rows = sections.setdefault(command.section, [])
+        if isinstance(command, Companion):
+            rows[-1].append(command)
+        else:
+            rows.append([command])
+    for title in sorted(sections, key=lambda title: title == _LAST_SECTION):
         with formatter.section(title):
-            formatter.write_dl(rows)
+            width = max(len(first.name) for first, *_ in sections[title])
+            for first, *companions in sections[title]:
+                formatter.write_dl([(first.name.ljust(width), first.summary)])
+                if companions:  # click would wrap these at their hyphens.
+                    formatter.write(f"    {', '.join(companion.name for companion in companions)}\n")
 
 
 def _plugins(context: click.Context) -> Plugins:

@@ -39,6 +39,10 @@ class Command:
         self.section = section
 
 
+class Companion(Command):
+    """A command that the overview only names, under the one before it. Not yet public."""
+
+
 class CommandSet:
     """Commands with a grammar and an output of their own, whose names may be those of ordinary ones.
 

@@ -10,6 +10,7 @@ from .._api import ASK_TIMEOUT
 from .._cli import completers, output
 from .._cli.bodies import body_options, read_body
 from .._cli.invocation import Invocation
+from .._cli.seconds import timeout_option
 from .._core.errors import UsageError
 from .._core.message import summary_json
 from . import views
@@ -17,7 +18,7 @@ from .send_commands import encrypt_option, send_key_option, strict_option
 
 
 @click.command()
-@click.option("--timeout", type=float, metavar="SECONDS", help="Exit 5 after this long (default: never).")
+@timeout_option("Exit 5 after this long (default: never).")
 @click.option(
     "--from", "sender", metavar="NAME", shell_complete=completers.agent_names, help="Only from this agent."
 )
@@ -37,13 +38,7 @@ def wait(
 )
 @click.option("--subject", metavar="TEXT", help="One line.")
 @body_options
-@click.option(
-    "--timeout",
-    type=float,
-    default=ASK_TIMEOUT,
-    metavar="SECONDS",
-    help=f"Exit 5 after this long (default {ASK_TIMEOUT:g}).",
-)
+@timeout_option(f"Exit 5 after this long (default: {ASK_TIMEOUT:g}).", ASK_TIMEOUT)
 @click.option("--id", "question_id", metavar="ID", help="Go on waiting for the answer to this question.")
 @click.option("--correlation-id", metavar="THREAD", help="Ask in this thread.")
 @send_key_option

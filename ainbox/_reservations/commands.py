@@ -6,6 +6,7 @@ import click
 
 from .._api import session_of
 from .._cli.invocation import Invocation
+from .._cli.seconds import seconds
 from .._core import places
 from .._core.errors import UsageError
 from . import checking, record, repositories, reserving, views
@@ -22,7 +23,7 @@ from . import checking, record, repositories, reserving, views
 @click.option("--reason", default="", metavar="TEXT", help="What others are told.")
 @click.option("--shared", is_flag=True, help="Let others reserve the same files with --shared.")
 @click.option(
-    "--wait", type=float, default=0, metavar="SECONDS", help="Wait this long for them to come free."
+    "--wait", type=seconds, default=0, metavar="SECONDS", help="Wait this long for them to come free."
 )
 @click.pass_obj
 def reserve(
