@@ -20,16 +20,26 @@ class Clash(NamedTuple):
     reservation: Reservation
 
 
-def clashes(session: Session, paths: Iterable[str], is_own: Callable[[Reservation], bool]) -> list[Clash]:
-    """For absolute paths. A shared reservation keeps out only those who do not share the file."""
+def clashes(
+    session: Session, paths: Iterable[str], is_own: Callable[[Reservation], bool], *, wild: bool = False
+) -> list[Clash]:
+    """For absolute paths, which with `wild` are patterns.
+
+    A shared reservation keeps out only those who do not share the file.
+    """
+    meets, covers = (patterns.overlap, patterns.includes) if wild else (patterns.matches, patterns.matches)
     own_tree = repositories.tree_of(session.workspace.path)
     held_in = cache(partial(record.held_in, session))
     found = []
     for path in paths:
         for tree, relative in repositories.trees_around(path, own_tree):
-            covering = [one for one in held_in(tree.key) if patterns.matches(one.pattern, relative)]
-            if not any(map(is_own, covering)):
-                found += [Clash(relative, one) for one in covering]
+            touched = [one for one in held_in(tree.key) if meets(one.pattern, relative)]
+            own = [one.pattern for one in touched if is_own(one)]
+            found += [
+                Clash(relative, one)
+                for one in touched
+                if not any(covers(mine, relative) or patterns.includes(mine, one.pattern) for mine in own)
+            ]
     return found
 
 

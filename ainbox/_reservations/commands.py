@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import click
 
 from .._api import session_of
@@ -65,7 +67,7 @@ def reservations(context: click.Context, everywhere: bool) -> None:
 
 
 @reservations.command()
-@click.argument("typed", metavar="[FILE]...", nargs=-1)
+@click.argument("typed", metavar="[PATTERN]...", nargs=-1)
 @click.option("--staged", is_flag=True, help="The files that git is about to commit.")
 @click.pass_obj
 def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
@@ -74,8 +76,10 @@ def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
         raise UsageError("There is nothing to check", "Name files, or give --staged.")
     session, folder = session_of(invocation.mailbox), places.current_folder()
     tree = repositories.tree_of(session.workspace.path)
-    paths = [repositories.absolute(one, folder, tree) for one in typed]
-    paths += checking.staged_files(folder, tree.top) if staged else []
-    if found := checking.clashes(session, paths, lambda held: held.holder == session.agent):
+    spelled = [each for one in typed for each in repositories.spelled_out([one], folder)]
+    named = [repositories.absolute(one, folder, tree) for one in spelled]
+    files = checking.staged_files(folder, tree.top) if staged else []
+    clashes = partial(checking.clashes, session, is_own=lambda held: held.holder == session.agent)
+    if found := clashes(named, wild=True) + clashes(files):
         raise checking.refusal(found)
-    invocation.show("No other agent holds these files", {"checked": len(paths)})
+    invocation.show("No other agent holds these files", {"checked": len(named) + len(files)})

@@ -53,7 +53,7 @@ def _release_in(
         released.clear()
         for pattern in meant:
             touched = [one for one in held if patterns.overlap(pattern, one.pattern)]
-            own = [o for o in touched if o.holder == session.agent and patterns.includes(pattern, o.pattern)]
+            own = [one for one in held if one.holder == session.agent and _is_within(one, pattern)]
             others = [one for one in touched if one.holder != session.agent] if force else []
             if is_named and touched and not (own or others):
                 raise _refusal(session, pattern, touched)
@@ -63,6 +63,11 @@ def _release_in(
     record.change(session, repository, decide)
     _tell_holders(session, released)
     return released
+
+
+def _is_within(reservation: Reservation, pattern: str) -> bool:
+    """What is a file now may have been a folder, or not there yet, when it was reserved."""
+    return any(patterns.includes(one, reservation.pattern) for one in (pattern, f"{pattern}/**"))
 
 
 def _refusal(session: Session, pattern: str, touched: list[Reservation]) -> ConflictError:

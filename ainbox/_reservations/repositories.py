@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -74,29 +75,28 @@ def too_many() -> InvalidValueError:
 
 
 def absolute(typed: str, folder: str, own: Tree) -> str:
-    """From `folder`, unless the path's first name exists only at the top. Links are followed."""
-    typed = os.path.expanduser(typed)
+    """The whole pattern, with links followed. From `folder`, unless its first name exists only at the top."""
+    # Else `**.py` would stay in one folder, which nobody who writes it means.
+    typed = re.sub(r"(?<![^/])\*{2,}(?=[^/*])", "**/*", os.path.expanduser(typed))
     first = typed.replace(os.sep, "/").partition("/")[0]
     is_from_top = not os.path.lexists(os.path.join(folder, first)) and os.path.lexists(
         os.path.join(own.top, first)
     )
-    return os.path.realpath(os.path.join(own.top if is_from_top else folder, typed))
+    path = os.path.realpath(os.path.join(own.top if is_from_top else folder, typed))
+    is_folder = typed.endswith(("/", os.sep)) or os.path.isdir(path) or _may_become_a_folder(path)
+    is_whole = os.path.basename(path) == patterns.EVERYTHING
+    return os.path.join(path, patterns.EVERYTHING) if is_folder and not is_whole else path
 
 
 def locate(typed: str, folder: str, own: Tree, *, anywhere: bool = False) -> tuple[Tree, str]:
     """With `anywhere`, the pattern may be in another repository."""
-    path = absolute(typed, folder, own)
-    around = list(trees_around(path, own))
+    around = list(trees_around(absolute(typed, folder, own), own))
     found = [entry for entry in around if entry[0].project == own.project] or (around if anywhere else [])
     if not found:
         raise InvalidValueError(
             f"{text.clip(typed, 200)!r} is outside {own.top}", "Run this in the repository that holds it."
         )
-    tree, relative = found[0]
-    if relative == ".":
-        return tree, patterns.EVERYTHING
-    is_folder = typed.endswith(("/", os.sep)) or os.path.isdir(path) or _may_become_a_folder(path)
-    return tree, f"{relative}/**" if is_folder and not relative.endswith("**") else relative
+    return found[0]
 
 
 def _may_become_a_folder(path: str) -> bool:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import re
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -18,6 +20,12 @@ DEFAULT_TTL = "30m"
 _LONGEST_TTL = 7 * 86400
 _LONGEST_REASON = 500
 _RENEW_SECONDS = 60
+# Each is a legal name, but would leave unreserved what was probably meant.
+_LIKELY_MISTAKES = {
+    r"\[[^/]*\*|\*[^/]*\[": "Brackets in a pattern stand for themselves. For a choice, write {a,b}.",
+    r"\.\w+[, ]+\S": "Commas and spaces in a pattern stand for themselves. Give each path on its own.",
+    r"^!": "A `!` in a pattern stands for itself, and leaves nothing out.",
+}
 
 
 class HeldError(ConflictError):
@@ -55,8 +63,9 @@ def reserve(
     wanted = list(dict.fromkeys(repositories.locate(one, folder, tree)[1] for one in spelled))
     if not wanted:
         raise UsageError("There is nothing to reserve", "Give a path such as src/parser.py or 'src/**'.")
-    if any("[" in name and "*" in name for pattern in wanted for name in pattern.split("/")):
-        session.warn("Brackets in a pattern stand for themselves. For a choice, write {a,b}.")
+    for sign, warning in _LIKELY_MISTAKES.items():
+        if any(re.search(sign, one) and not os.path.lexists(os.path.join(folder, one)) for one in spelled):
+            session.warn(warning)
     take = partial(_take, session, tree.key, wanted, _seconds(ttl), _checked_reason(reason), shared)
     presence.announce(session)
     taken = _when_free(session, take, wait, tree.key, wanted, shared) if wait else take()

@@ -31,9 +31,5 @@ def several(texts: Sequence[str]) -> str:
 
 def way_out(reservation: Reservation) -> str:
     ask = f"Ask with `mailbox ask --to {shlex.quote(reservation.holder)} --subject TEXT --body TEXT`"
-    other = (
-        "join with `mailbox reserve --shared`"
-        if reservation.shared
-        else "`mailbox reserve --wait 90` the path"
-    )
-    return inert_line(f"{ask}, {other}, or work on other files.")
+    verb, option = ("join", "--shared") if reservation.shared else ("wait", "--wait 90")
+    return inert_line(f"{ask}, {verb} with `mailbox reserve PATH {option}`, or work on other files.")

@@ -41,7 +41,7 @@ def test_every_spelling_of_a_path_is_the_same_reservation(ann, ben, main):
     (main / "link").symlink_to("src")
     spellings = ["parser.py", "./parser.py", "../src//parser.py", "src/parser.py", "../link/parser.py"]
     ann.run("reserve", *spellings, main / "src/parser.py", ben.folder / "src/parser.py", cwd=main / "src")
-    ann.run("reserve", "new/", "newer", "a.{c,h}", "Makefile")
+    ann.run("reserve", "new/", "newer", "a.{c,h}", "Makefile", "docs/**.md", "lib/**/")
     assert [pattern for _, pattern in held(ann)] == [
         "src/parser.py",
         "new/**",
@@ -49,7 +49,33 @@ def test_every_spelling_of_a_path_is_the_same_reservation(ann, ben, main):
         "a.c",
         "a.h",
         "Makefile",
+        "docs/**/*.md",
+        "lib/**",
     ]
+
+
+def test_a_name_is_released_as_it_was_typed_whatever_has_become_of_it(ann, main):
+    (main / "v1.2").mkdir()
+    names = ["Dockerfile", "v1.2", "Makefile", "new.d"]
+    ann.run("reserve", *names)
+    (main / "Dockerfile").touch()
+    (main / "v1.2").rmdir()
+    (main / "Makefile").unlink()
+    (main / "new.d").mkdir()
+    ann.run("release", *names)
+    assert held(ann) == []
+
+
+def test_a_pattern_that_would_miss_what_it_means_is_warned_of(ann):
+    assert ann.run("reserve", "app/[id]/*.tsx", "My notes.md", "a.{c,h}").err == ""
+    assert ann.run("reserve", "*.[ch]", "a.py, b.py", "!a.py").err.count("stand") == 3
+
+
+def test_the_check_takes_patterns_as_reserve_does(ann, ben):
+    ann.run("reserve", "src/parser.py")
+    for pattern in (".", "src", "**/*.py", "src/{lexer,parser}.py"):
+        assert 'ann holds "src/parser.py"' in ben.fails(4, "reservations", "check", pattern)
+    ben.run("reservations", "check", "docs", "src/l*.py", "src/lexer.py", ben.folder.anchor + "elsewhere.py")
 
 
 @pytest.mark.parametrize("exchange_kind", ["folder", "nats"])
@@ -70,7 +96,7 @@ def test_shared_reservations_admit_each_other_and_nobody_else(ann, ben, agent, m
     outsider = agent("outsider", folder=main)
     for one in (ann, ben):
         one.run("reserve", "docs", "--shared")
-    ben.run("reservations", "check", "docs/guide.md")
+    ben.run("reservations", "check", "docs/guide.md", ".")
     assert "--shared" in outsider.fails(4, "reservations", "check", "docs/guide.md")
     assert 'ben shares "docs/**"' in ann.fails(4, "reserve", "docs")
     ben.run("release", "docs")
