@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 
 import pytest
@@ -21,6 +22,11 @@ collect_ignore_glob = [] if os.environ.get("AINBOX_0_2_SAMPLE") else ["*_0_2_sam
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
+
+
+def pytest_configure():
+    # A shell's background job ignores Ctrl-C, and so would each process that a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):
