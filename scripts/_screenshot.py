@@ -19,6 +19,15 @@ from PIL import Image
 from playwright.sync_api import Browser, sync_playwright
 
 _NO_NETWORK = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+# The program, on a clock that is behind by the seconds in a file, so that a morning's work takes a minute.
+_ON_THE_TEAMS_CLOCK = """
+import os, pathlib, time
+real, behind = time.time, pathlib.Path(os.environ["BEHIND"])
+time.time = lambda: real() - int(behind.read_text())
+time.time_ns = lambda: int(time.time() * 1e9)
+from ainbox.__main__ import main
+main()
+"""
 _REVIEW = """\
 Two things before I approve `checkout-v2`:
 
@@ -41,14 +50,20 @@ class Team:
 
     def __init__(self, root: Path, stack: ExitStack) -> None:
         self._stack = stack
-        self._env = with_home(root / "home")
+        self._behind = root / "behind"
+        self._env = {**with_home(root / "home"), "BEHIND": str(self._behind)}
         self._project = root / "shop"
         (root / "home").mkdir()
         subprocess.run(["git", "init", "--quiet", self._project], env=self._env, check=True)
 
+    def minutes_ago(self, minutes: int) -> None:
+        fresh = self._behind.with_suffix(".new")
+        fresh.write_text(str(60 * minutes))
+        fresh.replace(self._behind)
+
     def start(self, agent: str, *words: str) -> subprocess.Popen[str]:
         process = subprocess.Popen(
-            [sys.executable, "-m", "ainbox", *words],
+            [sys.executable, "-c", _ON_THE_TEAMS_CLOCK, *words],
             cwd=self._project,
             env={**self._env, "MAILBOX_AGENT_ID": agent, "CLAUDE_PID": str(os.getpid())},
             stdin=subprocess.PIPE,
@@ -79,10 +94,19 @@ class Team:
         return str(sent[0]["id"])
 
     def ask(self, agent: str, to: str, subject: str, body: str) -> None:
-        self.start(agent, "ask", f"--to={to}", f"--subject={subject}", f"--body={body}", "--timeout=900")
+        self.wait(agent, "ask", f"--to={to}", f"--subject={subject}", f"--body={body}", "--timeout=3600")
+
+    def wait(self, agent: str, *words: str) -> None:
+        process = self.start(agent, *words)
+        while not any(
+            (one["name"], one["state"]) == (agent, "waiting") for one in self.json(agent, "status")["agents"]
+        ):
+            if process.poll() is not None:
+                sys.exit(f"It did not wait: mailbox {' '.join(words)}")
 
 
 def _work(team: Team) -> None:
+    team.minutes_ago(48)
     for name in ("lead", "backend", "frontend", "reviewer", "tester", "docs"):
         team.run(name, "sync")
         team.hook(name, "SessionStart")
@@ -96,30 +120,38 @@ def _work(team: Team) -> None:
         )
         task_id = assigned["data"]["message"]["id"]
         team.run(name, *run, "accept", f"--id={task_id}")
-    result = ("reply", "--to=lead", f"--reply-to={task_id}", "--type=result", "--send-key=done")
-    team.run("docs", *run, *result, stdin="The guide is up to date.")
 
+    team.minutes_ago(35)
     team.send("tester", "backend", "Flaky refund test", "`test_partial_refund` fails one run in twenty.")
     review = team.send("backend", "reviewer", "Review: payment retries", "Ready on `checkout-v2`.")
+    team.minutes_ago(22)
     team.run("reviewer", "reply", f"--id={review}", stdin=_REVIEW)
-    team.run("backend", "reserve", "src/payments/**", "--reason=Moving to the new API")
-    team.run("tester", "reserve", "tests/e2e/**", "--shared", "--ttl=2h")
+    team.hook("docs", "UserPromptSubmit")
+    team.minutes_ago(14)
     voters = [f"--participant={name}" for name in ("dana", "reviewer", "tester")]
     motion = team.json("lead", "create-motion", "--title=Ship checkout v2 today", "--scope=release", *voters)
     for name in ("reviewer", "tester"):
-        team.run(name, "vote-motion", f"--id={motion.get('motion', motion)['id']}", "--vote=yes")
-
+        team.run(name, "vote-motion", f"--id={motion['id']}", "--vote=yes")
     for name in ("backend", "reviewer", "tester"):
         team.run(name, "read", "--all")
-    team.hook("lead", "UserPromptSubmit")
-    team.hook("docs", "Stop")
-    team.start("frontend", "reserve", "src/payments/form.ts", "--wait=900")
-    team.ask("backend", "reviewer", "Round per line or per order?", "Which rounding should refunds use?")
+    team.run("backend", "reserve", "src/payments/**", "--reason=Moving to the new API")
+    team.run("tester", "reserve", "tests/e2e/**", "--shared", "--ttl=2h", "--reason=Adding refund cases")
+
+    team.minutes_ago(12)
+    team.wait("frontend", "reserve", "src/payments/form.ts", "--wait=3600")
+    team.minutes_ago(9)
     team.ask("reviewer", "frontend", "Is the card form final?", "Shall I review it now, or is more to come?")
+    team.minutes_ago(7)
+    team.ask("backend", "reviewer", "Round per line or per order?", "Which rounding should refunds use?")
+    team.minutes_ago(5)
+    result = ("reply", "--to=lead", f"--reply-to={task_id}", "--type=result", "--send-key=done")
+    team.run("docs", *run, *result, stdin="The guide is up to date.")
+    team.send("docs", "dana", "Release notes are drafted", "They are in `docs/releases/v2.md`.")
+    team.hook("docs", "Stop")
+    team.minutes_ago(2)
     team.ask("tester", "dana", "Sandbox keys", "May the tests use the staging account of the gateway?")
-    team.send(
-        "docs", "dana", "Release notes are drafted", "They are in `docs/releases/v2.md`, for you to read."
-    )
+    team.hook("lead", "UserPromptSubmit")
+    team.minutes_ago(0)
 
 
 @contextmanager
@@ -139,9 +171,9 @@ def dashboard() -> Iterator[tuple[Browser, str]]:
 
 def main(target: str) -> None:
     with dashboard() as (browser, url):
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
+        page = browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=1.5)
         page.goto(url)
-        page.locator("#waits-list li").nth(4).wait_for()
+        page.locator("#summary", has_text="4 waiting").wait_for()
         picture = Image.open(io.BytesIO(page.screenshot(full_page=True))).convert("RGB")
     picture.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=2).save(target, optimize=True)
 
