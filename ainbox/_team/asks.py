@@ -2,30 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from .._core import lookup, presence, questions
+from .._core import ids, lookup, presence, questions, used_workspaces
 from .._core.announcements import quoted
 from .._core.errors import InvalidValueError, MailboxError, NotFoundError
 from .._core.message import Message, as_announced
+from .._core.message_files import ignore_damage, load
 from .._core.questions import Question
+from .._core.record_updates import Value
 from .._core.session import Session
 from .._core.standing import Wait
 from .._core.text import clip
+from .._core.workspace import Workspace
+from .states import is_local
+
+_MOST_SUBJECTS = 30
 
 
-def waits(session: Session) -> Iterator[Wait]:
-    for question in questions.unanswered(session.exchange):
+def waits(session: Session, records: Mapping[str, Value]) -> Iterator[Wait]:
+    for number, question in enumerate(questions.unanswered(session.exchange)):
+        may_look = number < _MOST_SUBJECTS and not session.requires_signed
+        subject = _subject_as_sent(question, records.get(question.asker, {})) if may_look else None
+        named = f"{quoted(subject, 100)} ({question.id})" if subject else question.id
         yield Wait(
             waiter=question.asker,
             on=question.to,
             kind="question",
             id=question.id,
-            what=f"an answer to {question.id}",
+            what=f"an answer to {named}",
             since=question.asked_at,
             command=f"mailbox step-in --id {question.id} --body ANSWER",
         )
+
+
+def _subject_as_sent(question: Question, asker: Value) -> str | None:
+    """Anyone can name a folder in the exchange, so only one that this user has used counts."""
+    for workspace in (place["workspace"] for place in presence.places_in(asker) if is_local(place)):
+        if used_workspaces.settings_of(workspace) is not None:
+            path = os.path.join(Workspace(workspace).sent, ids.file_name(question.asked_at, question.id))
+            if os.path.realpath(path) == path and (sent := load(path, ignore_damage, header_only=True)):
+                return sent.message.subject
+    return None
 
 
 def described(session: Session, question: Question) -> str:

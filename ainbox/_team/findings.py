@@ -19,6 +19,7 @@ from . import inboxes, states
 from .model import Member, Problem
 
 _UNREAD_TOO_LONG = timedelta(minutes=15)
+_IDLE_TOO_LONG = timedelta(minutes=5)
 _MOST_CIRCLES = 10
 _MOST_IDS = 50
 
@@ -27,7 +28,9 @@ def circles(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Pr
     """Each is reported with the wait to end, and the next is looked for as if that had been done."""
     graph: dict[str, dict[str, Wait]] = {}
     for wait in waits:
-        if members[wait.waiter].state != "gone":
+        state = members[wait.waiter].state
+        # A voter may well put a question to a ballot's creator, who has gone on with its work.
+        if state != "gone" and (wait.kind, state) != ("vote", "working"):
             graph.setdefault(wait.waiter, {}).setdefault(wait.on, wait)
     for _ in range(_MOST_CIRCLES):
         try:
@@ -63,6 +66,21 @@ def waits_on_the_gone(waits: Sequence[Wait], members: Mapping[str, Member]) -> I
             yield Problem(kind="gone", agents=(waiter, on), summary=summary, command=command)
 
 
+def waits_on_the_idle(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Problem]:
+    """One that ends its turn without doing its part does nothing more until it is prompted."""
+    for wait in waits:
+        waiter, on = members[wait.waiter], members[wait.on]
+        is_held_up = on.state == "idle" and waiter.state in ("waiting", "idle")
+        if is_held_up and clock.now() - max(wait.since, on.since or wait.since) > _IDLE_TOO_LONG:
+            summary = f"{waiter.name} waits on {on.name} for {wait.what}, but {on.name} is idle: {on.why}"
+            yield Problem(
+                kind="idle",
+                agents=(waiter.name, on.name),
+                summary=f"{summary}. Prompt it, or end the wait",
+                command=wait.command,
+            )
+
+
 def lost_mail(session: Session, records: Mapping[str, Value]) -> Iterator[Problem]:
     for agent, record in records.items():
         if emptied := list(filter(_has_lost_mail, presence.places_in(record))):
@@ -79,7 +97,9 @@ def lost_mail(session: Session, records: Mapping[str, Value]) -> Iterator[Proble
                 )
 
 
-def uncollected_mail(members: Mapping[str, Member], records: Mapping[str, Value]) -> Iterator[Problem]:
+def uncollected_mail(
+    members: Mapping[str, Member], records: Mapping[str, Value], viewer: str
+) -> Iterator[Problem]:
     for name, member in members.items():
         oldest = member.oldest_unread
         if not member.unread:
@@ -94,10 +114,11 @@ def uncollected_mail(members: Mapping[str, Member], records: Mapping[str, Value]
             cause = f"the oldest was sent {clock.ago(oldest)}. Tell {name} to read, or do so in its place"
         else:
             continue
+        whose = "you unread" if name == viewer else f"{name} unread: {cause}"
         yield Problem(
             kind="uncollected",
             agents=(name,),
-            summary=f"{_messages(member.unread)} for {name} unread: {cause}",
+            summary=f"{_messages(member.unread)} for {whose}",
             command=_run_as(name, records.get(name, {}), "read --all"),
         )
 

@@ -32,7 +32,7 @@ class Member:
 class Problem:
     """Something that will not mend itself. `summary` may hold agents' words."""
 
-    kind: Literal["circle", "gone", "lost", "uncollected"]
+    kind: Literal["circle", "gone", "idle", "lost", "uncollected"]
     agents: tuple[str, ...]
     """In a circle, each waits on the next."""
     summary: str

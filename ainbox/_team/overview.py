@@ -19,7 +19,7 @@ def status(mailbox: Mailbox) -> Status:
     session = session_of(mailbox)
     records = presence.records(session)
     backlogs = session.exchange.backlogs()
-    described = [*asks.waits(session), *answers(mailbox, "ainbox_standing", (Wait, Task))]
+    described = [*asks.waits(session, records), *answers(mailbox, "ainbox_standing", (Wait, Task))]
     waits = sorted(
         (one for one in described if isinstance(one, Wait) and one.waiter != one.on),
         key=lambda one: one.since,
@@ -37,8 +37,9 @@ def status(mailbox: Mailbox) -> Status:
     problems = [
         *findings.circles(waits, members),
         *findings.waits_on_the_gone(waits, members),
+        *findings.waits_on_the_idle(waits, members),
         *findings.lost_mail(session, records),
-        *findings.uncollected_mail(members, records),
+        *findings.uncollected_mail(members, records, session.agent),
         *findings.dead_letters(backlogs.get(names.DEAD_LETTERS, EMPTY)),
     ]
     return Status(agents=tuple(members.values()), waits=tuple(waits), findings=tuple(problems))

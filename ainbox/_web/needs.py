@@ -89,7 +89,7 @@ def troubled_pairs(status: Status) -> set[tuple[str, ...]]:
 def _pairs_in(problem: Problem) -> list[tuple[str, ...]]:
     if problem.kind == "circle":
         return list(pairwise([*problem.agents, problem.agents[0]]))
-    return [problem.agents] if problem.kind == "gone" else []
+    return [problem.agents] if problem.kind in ("gone", "idle") else []
 
 
 def _step(pair: tuple[str, ...], candidates: Sequence[Stall]) -> Stall | None:

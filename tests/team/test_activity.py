@@ -4,9 +4,10 @@ import sys
 import time
 
 import pytest
-from team_support import asked, kill, states, waiting
+from team_support import asked, findings, kill, states, waiting
 
 from ainbox._api import session_of, unasked_mailbox
+from ainbox._ballots import api as ballots
 from ainbox._core import presence
 
 from hook_support import HostSession
@@ -56,6 +57,33 @@ def test_an_idle_agent_is_alive_for_as_long_as_its_host_is(bob, person, host_pro
     later += 3600
     bob.api().list()
     assert states(person) == {"bob": "unknown"}
+
+
+def test_a_wait_on_an_agent_that_stays_idle_is_pointed_out(alice, bob, person, monkeypatch):
+    for one in (alice, bob):
+        one.run("init")
+        HostSession(one, id=one.name)("stop")
+    question = asked(alice, "bob")
+    assert findings(person, "idle") == []
+    later = time.time() + 360
+    monkeypatch.setattr(time, "time", lambda: later)
+    (found,) = findings(person, "idle")
+    assert (found["agents"], found["command"].split()[1:4]) == (
+        ["alice", "bob"],
+        ["step-in", "--id", question],
+    )
+
+
+def test_a_voters_question_makes_a_circle_only_once_the_ballots_creator_stops_working(alice, bob, person):
+    ballots.create(bob.api(), "poll", "Ship?", choices=["yes", "no"], participants=["alice"])
+    bob.run("init")
+    session = HostSession(bob)
+    session("prompt")
+    asked(alice, "bob")
+    assert findings(person, "circle") == []
+    bob.api().read()
+    session("stop", stop_hook_active=True)
+    assert len(findings(person, "circle")) == 1
 
 
 def test_a_turn_that_falls_silent_is_unknown(bob, person, monkeypatch):

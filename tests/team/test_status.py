@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 import signal
@@ -10,6 +11,7 @@ from team_support import asked, findings, kill, obey, rewrite, snapshot, states,
 
 from ainbox._api import session_of
 from ainbox._ballots import api as ballots
+from ainbox._core import used_workspaces
 from ainbox._core.activity import Heartbeat
 
 from run_support import Member
@@ -100,6 +102,13 @@ def test_a_question_is_a_wait_until_it_is_answered(alice, bob, person, exchange,
     assert waits(person) == []
 
 
+def test_a_question_shows_its_subject_only_from_a_workspace_of_this_users(alice, person):
+    question = asked(alice, "bob")
+    assert f'an answer to "Which port?" ({question})' in person.run("status").out
+    os.remove(used_workspaces.record_path(alice.api().workspace))
+    assert [wait["what"] for wait in status(person)["waits"]] == [f"an answer to {question}"]
+
+
 def test_a_circle_is_pointed_out_and_its_command_breaks_it(alice, bob, agent, person):
     carol = agent("carol", folder=bob.folder)
     bob.run("reserve", "parser.py")
@@ -159,6 +168,8 @@ def test_mail_that_nobody_collects_is_pointed_out(alice, bob, agent, person, mon
         alice.api().send(to, "Hello", now=True)
     (typo,) = findings(person, "uncollected")
     assert "was engineer meant?" in typo["summary"]
+    (own,) = findings(agent("enginer"), "uncollected")
+    assert own["summary"] == "1 message for you unread"
     later = time.time() + 3600
     monkeypatch.setattr(time, "time", lambda: later)
     found = findings(person, "uncollected")
