@@ -47,6 +47,7 @@ class Pull:
             self._give_back()
         if self._failure:
             raise self._failure
+        self._team.link.note_served()
 
     @contextmanager
     def _claim(self) -> Iterator[Claim]:
@@ -59,6 +60,7 @@ class Pull:
             if not self._fetched:
                 self._fetch()
             parcels, by_place = self._open_batch()
+            self._team.link.note_served()
             done: list[Delivery] = []
             try:
                 total = len(parcels) + len(self._wanted) + len(self._fetched)

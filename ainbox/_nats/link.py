@@ -31,10 +31,12 @@ PATIENCE_SECONDS = 20.0
 _FIRST_SILENCE_SECONDS = 2.0
 # One command asks several times, and should sit through a timeout only once.
 _SLOW_FAILURE_HOLDS_SECONDS = 2.0
+_OUT_OF_TIME = "it took longer than a hook may wait"
 _TRY_LATER = "Nothing is lost; try again once the server can be reached."
 
 _connections: dict[tuple[int, Access], Connection] = {}
 _opening = threading.Lock()
+_have_served: set[Access] = set()
 
 
 class Link:
@@ -88,11 +90,17 @@ class Link:
         finally:
             _start(connection.stop_listening(subject, listener))
 
+    def note_served(self) -> None:
+        """A hook that got its mail has a distant server at worst, and a pause would only delay the next."""
+        _have_served.add(self.access)
+
     def unreachable(self, cause: str, hint: str = "") -> UnreachableError:
         return UnreachableError(f"Cannot use the exchange at {self.place}: {cause}", hint or _TRY_LATER)
 
     def _run(self, call: Callable[[Connection], Coroutine[Any, Any, Result]]) -> Result:
         self._refuse_if_pausing()
+        if not allowance.seconds_left():
+            raise self._failed(Refusal(_OUT_OF_TIME))
         from concurrent import futures
 
         running = _start(call(self._connection()))
@@ -100,7 +108,7 @@ class Link:
             with allowance.spending():
                 result = running.result(allowance.seconds_left() if allowance.is_limited() else None)
         except futures.TimeoutError:
-            raise self._failed(Refusal("it took longer than a hook may wait")) from None
+            raise self._failed(Refusal(_OUT_OF_TIME)) from None
         except Refusal as refusal:
             raise self._failed(refusal) from None
         finally:
@@ -122,7 +130,7 @@ class Link:
     def _failed(self, refusal: Refusal) -> UnreachableError:
         error = self.unreachable(refusal.cause, refusal.hint)
         self._has_succeeded = False
-        if allowance.is_limited():
+        if allowance.is_limited() and self.access not in _have_served:
             backoff.note_failure(self._backoff_path)
         if refusal.was_slow:
             self._slow_failure = (time.monotonic() + _SLOW_FAILURE_HOLDS_SECONDS, error)

@@ -9,8 +9,9 @@ import pytest
 
 from ainbox import UnreachableError
 from ainbox._api import session_of
+from ainbox._core import allowance
 from ainbox._extend.lookout import Lookout
-from ainbox._nats import backoff
+from ainbox._nats import backoff, link
 
 from hook_support import HostSession
 from nats_servers import Relay, Server, free_port
@@ -207,6 +208,28 @@ def test_a_hook_gives_up_on_a_frozen_server_and_then_leaves_it_alone(alice, bob,
         eventually(is_left_alone)
     assert bob.json("sync")["pulled"] == 1
     assert list(home.rglob("backoff")) == []
+
+
+@pytest.mark.parametrize("reached", ["nothing", "no mail", "mail"])
+def test_a_hook_that_runs_out_of_time_pauses_the_next_only_if_it_never_got_to_the_mail(
+    alice, bob, home, over_nats, monkeypatch, reached
+):
+    alice.api().send("bob" if reached == "mail" else "carol", "Plan", now=True)
+    monkeypatch.setattr(link, "_have_served", set())
+    monkeypatch.setattr(allowance, "_seconds_left", 100)
+    exchange = session_of(bob.api()).exchange
+
+    def run_out():
+        for claiming in () if reached == "nothing" else exchange.claims("bob"):
+            with claiming as claim:
+                allowance.limit_to(0)
+                claim.acknowledge(*claim.parcels)
+        allowance.limit_to(0)
+        exchange.get("things", "k")
+
+    with pytest.raises(UnreachableError, match="longer than a hook may wait"):
+        run_out()
+    assert bool(list(home.rglob("backoff"))) == (reached == "nothing")
 
 
 def test_the_pause_doubles_while_failures_follow_each_other(tmp_path, monkeypatch):
