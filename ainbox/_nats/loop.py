@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 import os
 import socket
 import threading
@@ -11,6 +12,10 @@ from typing import Any
 
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _starting = threading.Lock()
+_THREAD = "ainbox-nats"
+
+# Given the way in which nats-py starts TLS, asyncio warns on stderr whenever the server ends a connection.
+logging.getLogger("asyncio").addFilter(lambda record: record.threadName != _THREAD)
 
 
 class _Loop(asyncio.SelectorEventLoop):
@@ -36,5 +41,5 @@ def running() -> asyncio.AbstractEventLoop:
             loop = _loops[os.getpid()] = _Loop()
             # What fails in a connection that was given up is of no interest, and is no traceback for stderr.
             loop.set_exception_handler(lambda loop, context: None)
-            threading.Thread(target=loop.run_forever, name="ainbox-nats", daemon=True).start()
+            threading.Thread(target=loop.run_forever, name=_THREAD, daemon=True).start()
         return _loops[os.getpid()]
