@@ -19,6 +19,15 @@ EVENTS = {
 }
 _SHELL_VARIABLES = {"claude": "CLAUDE_CODE_SESSION_ID", "copilot": "COPILOT_AGENT_SESSION_ID"}
 
+# On a busy machine a hook would run out of its time, and leave the work to a later one.
+_WITH_TIME = """
+from ainbox._hosts import gathering, hook_commands
+gathering.SYNC_SECONDS = hook_commands._NETWORK_SECONDS = 100
+from ainbox.__main__ import main
+main()
+"""
+UNHURRIED = {"command": [sys.executable, "-c", _WITH_TIME]}
+
 
 class HostSession:
     """Each step returns what the model would be shown, or an empty string."""

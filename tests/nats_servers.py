@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import random
+import re
 import signal
 import socket
 import subprocess
@@ -11,7 +12,13 @@ import threading
 
 import nats
 
-from support import eventually, program
+from support import ROOT, eventually, program
+
+
+def documented(start):
+    """The piece of configuration in the docs that starts so."""
+    (block,) = re.findall(rf"```text\n({start}.*?)```", (ROOT / "docs" / "nats.md").read_text("utf-8"), re.S)
+    return block
 
 
 def free_port():
@@ -96,14 +103,16 @@ class Server:
 
 @contextlib.contextmanager
 def cluster(folder):
-    ports = [free_port() for _ in range(3)]
-    routes = ", ".join(f"nats://127.0.0.1:{port}" for port in ports)
+    """As the docs give it, on loopback."""
+    addresses = {name: f"127.0.0.1:{free_port()}" for name in "abc"}
+    config = re.sub(r"(\w):6222", lambda match: addresses[match[1]], documented("server_name"))
+    config, moved = re.subn(r"port: 6222", "listen: OWN", config)
+    assert moved == 1, "it would listen on every interface"
     servers = [
         Server(
-            folder / f"n{number}",
-            f"server_name: n{number}\ncluster {{ name: mail, listen: 127.0.0.1:{port}, routes: [{routes}] }}",
+            folder / name, config.replace("server_name: a", f"server_name: {name}").replace("OWN", address)
         )
-        for number, port in enumerate(ports)
+        for name, address in addresses.items()
     ]
     try:
         for server in servers:

@@ -9,9 +9,11 @@ import nkeys
 import pytest
 from nacl.signing import SigningKey
 
+from ainbox import UnreachableError
+
 from hook_support import HostSession
-from nats_servers import Relay, Server
-from support import ROOT, eventually, program
+from nats_servers import Relay, Server, documented
+from support import eventually, program
 
 SECRET = "xylo/ph@ne#7"
 IN_URL = "xylo%2Fph%40ne%237"
@@ -19,11 +21,7 @@ IN_URL = "xylo%2Fph%40ne%237"
 
 @pytest.fixture(scope="module")
 def guarded(tmp_path_factory):
-    """With the accounts that the docs give."""
-    (accounts,) = re.findall(
-        r"```\w*\n(accounts .*?)```", (ROOT / "docs" / "nats.md").read_text("utf-8"), re.S
-    )
-    config = re.sub(r"\$\w+_PASSWORD", json.dumps(SECRET), accounts)
+    config = re.sub(r"\$\w+_PASSWORD", json.dumps(SECRET), documented("accounts"))
     with Server(tmp_path_factory.mktemp("guarded"), config) as server:
         yield server
 
@@ -152,18 +150,17 @@ def test_accounts_keep_out_a_team_that_gives_the_others_name(alice, bob, guarded
     assert [message.subject for message in bob.api(shared=red).list()] == ["Ours"]
 
 
-def test_the_documented_subjects_are_all_that_a_team_needs(alice, bob, tmp_path):
-    (rules,) = re.findall(
-        r"```\w*\n(permissions.*?)```", (ROOT / "docs" / "nats.md").read_text("utf-8"), re.S
-    )
-    config = f"authorization {{ users: [{{\nuser: red, password: word\n{rules}}}] }}"
+def test_the_documented_subjects_are_all_that_a_team_needs(alice, bob, tmp_path, monkeypatch):
+    for name in ("RED_PASSWORD", "BLUE_PASSWORD"):
+        monkeypatch.setenv(name, '"1word"')
+    config = documented("accounts").replace("$RED_PASSWORD", f"$RED_PASSWORD\n{documented('permissions')}")
     with Server(tmp_path / "server", config) as server:
-        url = server.url("red", login="red:word")
+        url = server.url("red", login="red:1word")
         alice.api(shared=url).send("bob", "Large", "x" * 2**21, now=True)
         alice.api(shared=url).send("bob", "Stale", expires_at="1s", now=True)
         assert bob.api(shared=url).wait(timeout=60).subject == "Large"
         assert bob.run("wait", "--as", "dlq", env={"MAILBOX_SHARED": url}).err == ""
-        other = {"MAILBOX_SHARED": server.url("blue", login="red:word")}
+        other = {"MAILBOX_SHARED": server.url("blue", login="red:1word")}
         assert "permissions violation" in bob.fails(6, "sync", env=other)
 
 
@@ -226,7 +223,7 @@ def test_unusable_credentials_are_refused_unseen(alice, over_nats, said, tmp_pat
     said.append(alice.fails(3, "sync", env={"MAILBOX_NATS_CREDENTIALS": tmp_path / "login"}))
 
 
-def test_tls_checks_the_server_and_can_prove_the_client(alice, nats_server, tmp_path):
+def test_tls_checks_the_server_and_can_prove_the_client(alice, nats_server, tmp_path, monkeypatch, caplog):
     certificate, key = tmp_path / "cert.pem", tmp_path / "key.pem"
     making = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -days 2 -addext"
     command = [program("openssl"), *making.split(), "subjectAltName=IP:127.0.0.1"]
@@ -242,7 +239,12 @@ def test_tls_checks_the_server_and_can_prove_the_client(alice, nats_server, tmp_
         assert "nats_cert" in alice.fails(3, "sync", env={**env, "MAILBOX_NATS_CERT": certificate})
         env |= {"MAILBOX_NATS_CERT": certificate, "MAILBOX_NATS_KEY": key}
         alice.send("alice", "Private", env=env)
-        assert alice.subjects(env=env) == ["Private"]
+        for name, value in env.items():
+            monkeypatch.setenv(name, str(value))
+        assert alice.api().read().subject == "Private"
+    with pytest.raises(UnreachableError):
+        alice.api().sync()
+    assert caplog.text == ""
     with Relay(nats_server) as plain:
         env = {"MAILBOX_SHARED": f"tls://red:xylophone@{plain.address}/team"}
         assert "does not offer TLS" in alice.fails(6, "sync", env=env)

@@ -85,7 +85,8 @@ def leader_when_whole(servers, stream):
         replicas = group.get("replicas", ())
         return len(replicas) == 2 and all(replica["current"] for replica in replicas) and group.get("leader")
 
-    return servers[int(until(leader, f"{stream} is whole")[1:])]
+    name = until(leader, f"{stream} is whole")
+    return next(server for server in servers if server.folder.name == name)
 
 
 class Crowd:

@@ -3,7 +3,7 @@
 import pytest
 from mcp_support import Client, Lines
 
-from hook_support import HostSession
+from hook_support import UNHURRIED, HostSession
 from support import drop, eventually, finish
 
 
@@ -75,6 +75,10 @@ def test_a_reservation_holds_until_released(alice, agent):
     bob = agent("bob", folder=alice.folder)
     alice.run("reserve", "src/**")
     assert "alice" in bob.fails(4, "reserve", "src/app.py")
+    bob.run("list")
+    session = HostSession(bob, env={"MAILBOX_AGENT_ID": "bob"})
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": str(bob.folder / "src" / "app.py")}}
+    assert "alice holds" in session.hook("PreToolUse", options=UNHURRIED, **edit).out
     waiting = bob.start("reserve", "src/app.py", "--wait", 100)
     alice.run("release", "src/**")
     assert finish(waiting).status == 0
@@ -97,9 +101,8 @@ def test_a_hook_pushes_pulls_and_announces(alice, bob):
     session = HostSession(bob)
     drop(bob.box / "outbox", to="alice", subject="Queued")
     alice.send("bob", "Plan")
-    # On a busy machine a hook may run out of its second, and leave the work to a later one.
-    assert eventually(lambda: "Plan" in session.hook("tool").out)
-    assert eventually(lambda: session.hook("tool") and alice.subjects()) == ["Queued"]
+    assert "Plan" in session.hook("tool", options=UNHURRIED).out
+    assert alice.subjects() == ["Queued"]
 
 
 def test_the_channel_and_watch_push_mail_and_ballots(alice, bob):
