@@ -1,0 +1,75 @@
+"""The examples of the manual work as printed. Those that need a host or a server are with its tests."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import ROOT, program
+
+pytestmark = pytest.mark.posix
+
+# A line may say how it ends, as in `# exit 4`. `ID` and the sample ids stand for mail that the reader has.
+PAGES = {
+    "mail": (
+        "echo +x > change.diff; printf -- '---\\nto: reviewer\\nsubject: Plan\\n---\\nSteps' > plan.md",
+        "mailbox --as reviewer list",
+        ["Patch", "Deploy?", "Plan"],
+    ),
+    "broadcast": ("", "mailbox --as bob list", ["Freeze", "Patch", "Re: Hello"]),
+    "batches": ("", "mailbox --as dave list; mailbox list", ["Tests", "No messages"]),
+    "search": (
+        "mailbox --as builder send --now --to app --subject Deployed --body 'parser timeout connection reset'"
+        "; mailbox archive --all",
+        "",
+        ["archive  builder -> app: Deployed"],
+    ),
+    "ballots": ("", "", ["Gate shut", "Gate passed"]),
+    "security": ("", "", ["verified,encrypted  from alice: Token", "s3cret"]),
+}
+SENDER_OF_SAMPLE = {"ID": "bob", "3f9c": "carol", "77b0": "dave"}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+@pytest.fixture
+def shell():
+    path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    return lambda one, script: (
+        one.run(script, command=[program("bash"), "-euo", "pipefail", "-c"], env=path).out
+    )
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_shell_examples(page, agent, shell):
+    before, after, expected = PAGES[page]
+    reader = agent("app")
+    script = "\n".join(blocks(ROOT / "docs" / f"{page}.md", "sh"))
+    for sample, sender in SENDER_OF_SAMPLE.items():
+        if f"--id {sample}" in script or f"--from {sender}" in script:
+            sent = agent(sender).send("app")
+            script = script.replace(f"--id {sample}", f"--id {sent}")
+    if "| age " in script:
+        program("age")
+    script = re.sub(
+        r"^(.*?) +# exit ([1-9]).*$", r"status=0; \1 || status=$?; [ $status = \2 ]", script, flags=re.M
+    )
+    printed = shell(reader, "\n".join([before, script, after]))
+    assert [text for text in expected if text not in printed] == [], printed
+    assert "No matches" not in printed
+
+
+def test_the_first_steps_in_the_readme(agent, shell):
+    printed = ""
+    for name, line in re.findall(r"^(\w+)\$ (.*)$", blocks(ROOT / "README.md", "console")[0], re.M):
+        printed = shell(agent(name), re.sub(r"--id \w+", f"--id {printed[:8]}", line))
+    assert printed.endswith("Looks good.\n")
+
+
+def test_the_python_example(alice):
+    (code,) = blocks(ROOT / "docs" / "api.md", "python")
+    assert alice.run(code, command=[sys.executable, "-c"]).out.strip() == "Looks good."
