@@ -17,6 +17,9 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Else each of the thousands of processes that the tests start would compile the program anew.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 collect_ignore_glob = [] if os.environ.get("AINBOX_0_2_SAMPLE") else ["*_0_2_sample.py"]
 
 
