@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import codecs
 import os
 import shlex
 import shutil
 import sys
+
+from .._core import files
 
 _PROFILES = {"zsh": "~/.zshrc", "bash": "~/.bash_profile" if sys.platform == "darwin" else "~/.bashrc"}
 
@@ -14,7 +17,18 @@ def problem(launcher: str) -> str | None:
     found = shutil.which("mailbox")
     if found is None:
         return f"{os.path.dirname(launcher)} is not on PATH"
-    return None if os.path.samefile(found, launcher) else f"Another `mailbox` comes first on PATH: {found}"
+    if os.path.samefile(found, launcher) or _is_link_to(found, launcher):
+        return None
+    return f"Another `mailbox` comes first on PATH: {found}"
+
+
+def _is_link_to(found: str, launcher: str) -> bool:
+    """The script that hooks put on an agent's PATH has a file `target` beside it, which names its program."""
+    try:
+        target = files.read_bytes(os.path.join(os.path.dirname(found), "target")) or b""
+        return os.path.samefile(os.fsdecode(target.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")), launcher)
+    except (OSError, ValueError):
+        return False
 
 
 def line(launcher: str) -> str:
