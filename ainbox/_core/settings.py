@@ -13,9 +13,10 @@ from .names import checked_name, nearest
 from .text import clip, single_line
 
 KEYS = ("agent_id", "shared_mailbox_path", "auto_sync", "encrypt", "require_signed")
-SWITCHES = ("auto_sync", "encrypt", "require_signed")
+SWITCHES = ("auto_sync", "encrypt", "require_signed", "wake")
 NATS_FILE_KEYS = ("nats_credentials", "nats_ca", "nats_cert", "nats_key")
 NATS_KEYS = (*NATS_FILE_KEYS, "nats_replicas", "nats_servers")
+USER_KEYS = ("wake", "wake_limit", *NATS_KEYS)
 """They count only in the user's config."""
 _TRUE = ("true", "yes", "on", "1")
 _FALSE = ("false", "no", "off", "0")
@@ -63,6 +64,12 @@ def checked_value(key: str, value: str, source: str) -> str:
         return checked_name(value, f"name from {source}")
     if key in SWITCHES:
         return str(truth_of(value, f"{key} from {source}")).lower()
+    if key == "wake_limit":
+        if not (value.isascii() and value.isdigit() and len(value) < 7 and int(value)):
+            raise InvalidValueError(
+                f"{key} from {source} is {clip(value)!r}", "Give a whole number from 1 to 999999."
+            )
+        return str(int(value))
     if "\0" in value:
         raise InvalidValueError(f"{key} from {source} has a NUL character", "Remove it.")
     single_line(value.encode(errors="replace").decode(), f"{key} from {source}")
@@ -147,9 +154,21 @@ class Settings:
     def require_signed(self) -> Setting:
         return self.in_file(places.global_config(), "require_signed") or _OFF
 
+    @cached_property
+    def wake(self) -> Setting:
+        return self.in_file(places.global_config(), "wake") or _OFF
+
+    @cached_property
+    def wake_limit(self) -> Setting:
+        return self.in_file(places.global_config(), "wake_limit") or Setting("20", "default")
+
     @property
     def ignores_local_policy(self) -> bool:
         return "require_signed" in self.config(self.local_config) and not places.is_home(self._workspace)
+
+    def ignored_local_keys(self) -> list[str]:
+        local = {} if places.is_home(self._workspace) else self.config(self.local_config)
+        return [key for key in USER_KEYS if key in local]
 
     def of_workspace(self) -> dict[str, str]:
         """What the workspace's own files say, whatever comes before them in this process."""
@@ -170,7 +189,7 @@ class Settings:
     def misspelt_keys(self, path: str) -> Iterator[tuple[str, str]]:
         """Each key of that file that nothing reads, with the one that it resembles."""
         for key in self.config(path):
-            if key not in KEYS + NATS_KEYS and (similar := nearest(key, KEYS + NATS_KEYS)):
+            if key not in KEYS + USER_KEYS and (similar := nearest(key, KEYS + USER_KEYS)):
                 yield key, similar[0]
 
     def in_file(self, path: str, key: str) -> Setting | None:

@@ -109,8 +109,8 @@ def _initialize(invocation: Invocation, team: str | None) -> tuple[list[str], di
 def config(invocation: Invocation, listing: bool, change: tuple[str, str] | None, for_user: bool) -> None:
     """Show or change settings: agent_id, shared_mailbox_path, auto_sync, encrypt and require_signed.
 
-    For an exchange on NATS, with -g: nats_credentials, nats_ca, nats_cert, nats_key, nats_replicas and
-    nats_servers.
+    Only with -g: wake and wake_limit, for waking idle agents; and for an exchange on NATS, nats_credentials,
+    nats_ca, nats_cert, nats_key, nats_replicas and nats_servers.
     """
     if change and listing:
         raise UsageError("--list and --set are mutually exclusive", "Give one of them.")
@@ -128,6 +128,8 @@ def _current(session: Session) -> dict[str, Setting]:
         "auto_sync": current.auto_sync,
         "encrypt": current.encrypt,
         "require_signed": current.require_signed,
+        "wake": current.wake,
+        "wake_limit": current.wake_limit,
     }
 
 
@@ -142,6 +144,8 @@ def _list(invocation: Invocation) -> None:
         invocation.warn(
             f"{session.workspace.config} sets require_signed, which counts only with `config -g`."
         )
+    for key in session.settings.ignored_local_keys():
+        invocation.warn(f"{session.workspace.config} sets {key}, which counts only with `config -g`.")
     lines = [
         f"Agent ID: {session.agent}",
         f"Local mailbox: {session.workspace.mailbox}",
@@ -149,6 +153,7 @@ def _list(invocation: Invocation) -> None:
         f"Auto sync: {values['auto_sync'].value}",
         f"Encrypt: {values['encrypt'].value}",
         f"Require signed: {values['require_signed'].value}",
+        f"Wake idle agents: {values['wake'].value} (at most {values['wake_limit'].value} times in a row)",
         "Sources:",
         *(f"  {key}: {setting.source}" for key, setting in values.items()),
     ]
@@ -157,6 +162,7 @@ def _list(invocation: Invocation) -> None:
         {
             **{key: setting.value for key, setting in values.items()},
             **{key: values[key].value == "true" for key in settings.SWITCHES},
+            "wake_limit": int(values["wake_limit"].value),
             "mailbox": session.workspace.mailbox,
             "sources": {key: setting.source for key, setting in values.items()},
             **paths,
@@ -166,11 +172,11 @@ def _list(invocation: Invocation) -> None:
 
 def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: bool) -> None:
     key = folded_key(typed_key)
-    if key not in settings.KEYS + settings.NATS_KEYS:
-        choices = nearest(key, settings.KEYS + settings.NATS_KEYS) or settings.KEYS
+    if key not in settings.KEYS + settings.USER_KEYS:
+        choices = nearest(key, settings.KEYS + settings.USER_KEYS) or settings.KEYS
         raise InvalidValueError(f"There is no setting {clip(typed_key)!r}", f"Try {' or '.join(choices)}.")
     value = value.strip() and settings.checked_value(key, valid_unicode(value.strip(), key), "--set")
-    if key in ("require_signed", *settings.NATS_KEYS) and value and not for_user:
+    if key in ("require_signed", *settings.USER_KEYS) and value and not for_user:
         raise InvalidValueError(f"{key} is the user's setting, and no workspace's", "Add -g.")
     settings.refuse_login(value, "--set")
     if key in settings.NATS_FILE_KEYS and value:
