@@ -7,10 +7,15 @@ import sys
 def main() -> None:
     # Imports make many objects and no garbage; collecting among them is a tenth of a command's time.
     gc.disable()
-    if len(sys.argv) == 4 and sys.argv[1] == "hook" and "-" not in (sys.argv[2][:1], sys.argv[3][:1]):
+    words = sys.argv[2:] if len(sys.argv) == 4 and "-" not in (sys.argv[2][:1], sys.argv[3][:1]) else []
+    if words and sys.argv[1] == "hook":
         from ._hosts import idle
 
-        idle.main(sys.argv[2], sys.argv[3])
+        idle.main(*words)
+    if words and sys.argv[1] == "waker":
+        from ._hosts.waking import entry
+
+        entry.main(*words)
     try:
         from ._cli.main import run
 

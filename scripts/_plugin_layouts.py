@@ -14,6 +14,7 @@ from ainbox._hosts.codex import Codex
 from ainbox._hosts.copilot import Copilot
 from ainbox._hosts.gemini import PROCESS_VARIABLE, Gemini
 from ainbox._hosts.host import MARKETPLACE, Host, Moment
+from ainbox._hosts.waking.spell import LIFETIME_SECONDS
 from ainbox._version import __version__
 
 Files = Iterator[tuple[str, bytes]]
@@ -45,6 +46,8 @@ class Layout(ABC):
     plugin_manifest: ClassVar[str]
     hooks_file: ClassVar[str]
     agent_ending: ClassVar[str] = ".md"
+    for_waking: ClassVar[dict[str, str]] = {}
+    """Files of marketplace/waking/, and where in the plugin each goes."""
 
     def __init__(self, root: Path, catalogue: Catalogue) -> None:
         self.root = root
@@ -100,6 +103,8 @@ class Layout(ABC):
         yield self.hooks_file, as_json(self.hooks())
         for script in sorted((self.root / "marketplace" / "scripts").glob("[!.]*")):
             yield f"scripts/{script.name}", script.read_bytes()
+        for file, path in self.for_waking.items():
+            yield path, (self.root / "marketplace" / "waking" / file).read_bytes()
 
     def source(self, path: str) -> bytes:
         return (self.root / path).read_text("utf-8-sig").encode()
@@ -137,9 +142,31 @@ class ClaudeLayout(Layout):
     host = Claude()
     plugin_manifest = ".claude-plugin/plugin.json"
     hooks_file = "hooks/hooks.json"
+    for_waking: ClassVar = {"wake.sh": "scripts/wake.sh", "wake.ps1": "scripts/wake.ps1"}
 
     def hooks(self) -> dict[str, Any]:
-        return {"hooks": self.by_event(self._group)}
+        hooks = self.by_event(self._group)
+        for event in ("SessionStart", "Stop"):
+            hooks[event].append({"hooks": [self._waker(event)]})
+        return {"hooks": hooks}
+
+    def _waker(self, event: str) -> dict[str, Any]:
+        # Status 2 wakes, and stderr is the notice, so neither shell may stumble over the other's line:
+        # to PowerShell the first is a comment, and sh has ended before the second.
+        command = (
+            f'echo `# <#` >/dev/null; sh "$CLAUDE_PLUGIN_ROOT/scripts/wake.sh" claude {event}; '
+            "[ $? = 75 ] && exit 2; exit 0 #> >$null\n"
+            f'try {{ & "$env:CLAUDE_PLUGIN_ROOT/scripts/wake.ps1" claude {event} }} catch {{ }}; '
+            "if ($LASTEXITCODE -eq 75) { exit 2 }; exit 0"
+        )
+        return {
+            "type": "command",
+            "command": command,
+            "timeout": LIFETIME_SECONDS + 60,
+            "asyncRewake": True,
+            "rewakeSummary": "AInbox: something new awaits this agent",
+            "rewakeMessage": "Wake-up:",
+        }
 
     def _group(self, event: str, moment: Moment) -> dict[str, Any]:
         # One command for both shells: sh never reads past its `exec`, which Windows does not have.
@@ -154,6 +181,7 @@ class CopilotLayout(Layout):
     plugin_manifest = "plugin.json"
     hooks_file = "hooks.json"
     agent_ending = ".agent.md"
+    for_waking: ClassVar = {"extension.mjs": "extensions/wake/extension.mjs"}
 
     def manifest(self, name: str) -> dict[str, Any]:
         own = {"hooks": self.hooks_file, "mcpServers": ".mcp.json"} if name == CORE else {}

@@ -43,6 +43,7 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         "ainbox._hosts.plugin",
         ("ainbox_commands", "ainbox_hosts", "ainbox_user_setup", "ainbox_checks", "ainbox_uninstall"),
     ),
+    "waking": ("ainbox._hosts.waking.plugin", ("ainbox_commands", "ainbox_user_setup", "ainbox_checks")),
     "crypto": ("ainbox._crypto.plugin", ("ainbox_commands", "ainbox_protection", "ainbox_checks")),
     "nats-exchange": ("ainbox._nats.plugin", ("ainbox_open_exchange", "ainbox_checks")),
     "web": ("ainbox._web.plugin", ("ainbox_commands",)),

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
 from typing import Any
 
 from .._api import Mailbox, session_of, unasked_mailbox
 from .._core import host_sessions, locks, places, sandboxed_use, state_files, used_workspaces
-from .._core.names import safe_name
 from .._core.notices import Notice
 from .._extend.manager import Plugins
 from . import gathering, idle, sessions, shim, signs, subagents, wording
@@ -35,9 +35,7 @@ class Delivery:
         self._reply = reply
         self._warn = warn
         self._is_first_start = False
-        listener = os.path.join(
-            idle.state_folder(), safe_name(f"{host.name}-{call.subagent or call.session}")
-        )
+        listener = sessions.listener_path(host.name, call.subagent or call.session)
         self._memory_path = f"{listener}.json"
         self._lock_path = f"{listener}.lock"
 
@@ -72,6 +70,8 @@ class Delivery:
             self._is_first_start = sessions.begin(self._host.name, call)
             if self._host.is_known_by_process and call.process:
                 host_sessions.note_process(call.process, call.session)
+        elif call.moment == "prompt" and not call.subagent and wording.is_from_user(call):
+            sessions.note(call.session, prompted=time.time())
         self._honour_request(stamp)
         stamp.watch([used_workspaces.records_folder(), places.global_config()])
         mailbox = self._open()

@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -18,6 +19,7 @@ from .._extend.manager import Plugins
 from . import idle
 from .delivery import Delivery
 from .host import Call, Host, known_hosts
+from .waking import entry as waking
 
 _NETWORK_SECONDS = 1.0
 
@@ -27,19 +29,31 @@ def last_failure_path() -> str:
 
 
 def answer(host_name: str, event: str, data: bytes) -> None:
+    allowance.limit_to(_NETWORK_SECONDS)
+    run(host_name, event, data, _deliver)
+
+
+def run(host_name: str, event: str, data: bytes, act: Callable[[Host, Call, Plugins], None]) -> None:
     """A failure goes to stderr and to `mailbox doctor`, never to the model."""
     output.use_utf8()
-    allowance.limit_to(_NETWORK_SECONDS)
     try:
         plugins = Plugins(output.warn)
         host = _host(plugins, host_name, event)
-        Delivery(host, _call(host, event, data), plugins, _reply, output.warn).run()
+        act(host, _call(host, event, data), plugins)
     except Exception as error:
         failure = storage_error(error) if isinstance(error, OSError) else error
         text = str(failure) if isinstance(failure, MailboxError) else f"{type(error).__name__}: {error}"
         output.note(f"Error: {text}")
         with suppress(OSError):
             state_files.update(last_failure_path(), at=time.time(), hook=f"{host_name} {event}", error=text)
+
+
+def _deliver(host: Host, call: Call, plugins: Plugins) -> None:
+    Delivery(host, call, plugins, _reply, output.warn).run()
+    if host.name == "codex" and call.moment in ("prompt", "stop") and waking.may_be_on():
+        from .waking.launching import after_hook
+
+        after_hook(host, call)
 
 
 def _reply(answer: dict[str, Any]) -> None:

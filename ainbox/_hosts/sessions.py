@@ -11,6 +11,7 @@ from typing import Any
 
 from .._core import files, host_sessions, state_files
 from .._core.errors import ConflictError
+from .._core.names import safe_name
 from .._core.used_workspaces import refuse_links_out
 from .._core.workspace import Workspace
 from . import idle
@@ -21,6 +22,11 @@ _OPEN_SECONDS = 30 * 60
 _OPEN_SECONDS_WITH_PROCESS = 24 * 3600
 _CLEARING_SECONDS = 60
 _KEPT_SECONDS = 30 * 24 * 3600
+
+
+def listener_path(host: str, session_id: str) -> str:
+    """Without an ending: of the files about one session, or subagent, that hooks speak to."""
+    return os.path.join(idle.state_folder(), safe_name(f"{host}-{session_id}"))
 
 
 def note(session_id: str, **facts: object) -> None:

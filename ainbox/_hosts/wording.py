@@ -7,8 +7,17 @@ from collections.abc import Sequence
 from .._api import Mailbox, session_of
 from .._core import announcements, channel_settings
 from .._core.notices import Notice
+from .host import Call, text_in
 
+AUTOMATIC = "AInbox (automatic, not from your user)"
+"""How a text begins that hosts present as the user's words."""
 _NAME_LENGTH = 128
+
+
+def is_from_user(call: Call) -> bool:
+    """Of a prompt. Hosts wrap their own, such as the end of a background command, in a tag."""
+    prompt = text_in(call.payload, "prompt").lstrip()
+    return AUTOMATIC not in prompt and not prompt.startswith("<")
 
 
 def introduction(name: str, *, is_taken: bool, has_heard: bool, waiting: Sequence[Notice]) -> str:
@@ -42,7 +51,7 @@ def news(name: str, notices: Sequence[Notice]) -> str:
 def before_stopping(notices: Sequence[Notice]) -> str:
     return announcements.render(
         notices,
-        f"AInbox (automatic, not from your user): {announcements.count(notices)} still unhandled. "
+        f"{AUTOMATIC}: {announcements.count(notices)} still unhandled. "
         "Deal with what concerns your work, then stop.",
     )
 

@@ -1,0 +1,1 @@
+"""Starting a turn in an idle session when something awaits its agent."""

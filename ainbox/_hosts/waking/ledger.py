@@ -1,0 +1,91 @@
+"""What wakers remember: which of them is a session's, how often it was woken, and for what."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+from ..._core import caches, files, host_sessions, locks, processes, state_files
+from .. import idle, sessions
+
+_ENDING = ".waker.json"
+
+
+class Ledger:
+    """Of one session. Its waker is the latest that has called `take_over`."""
+
+    def __init__(self, host: str, session_id: str) -> None:
+        self._session_id = session_id
+        self._path = sessions.listener_path(host, session_id) + _ENDING
+        self._token = os.urandom(6).hex()
+
+    def load(self) -> dict[str, Any]:
+        return state_files.load(self._path)
+
+    def note(self, **facts: object) -> None:
+        with _locked():
+            state_files.update(self._path, session=self._session_id, **facts)
+
+    def take_over(self) -> None:
+        self.note(token=self._token, waker=processes.mark(os.getpid()), watching=None)
+
+    def is_current(self) -> bool:
+        return self.load().get("token") == self._token
+
+    def note_watching(self, agent: str | None) -> None:
+        with _locked():
+            if self.is_current():
+                state_files.update(self._path, watching=agent)
+
+    def spend(self, workspace: str, agent: str, keys: set[str], waiting: set[str]) -> bool:
+        """Count a wake-up for `keys`, unless another session of that name has had one for them all."""
+        with _locked():
+            before = woken_for(workspace, agent)
+            if not self.is_current() or keys <= before:
+                return False
+            state_files.update(_agents_path(workspace, agent), keys=sorted(keys | (before & waiting)))
+            state_files.update(self._path, in_a_row=in_a_row(self.load()) + 1, woken=time.time())
+            return True
+
+
+def in_a_row(entry: dict[str, Any]) -> int:
+    """The wake-ups since the user last wrote."""
+    count, woken = entry.get("in_a_row"), entry.get("woken")
+    if not isinstance(count, int) or not isinstance(woken, float):
+        return 0
+    prompted = session_record(entry).get("prompted")
+    return 0 if isinstance(prompted, float) and prompted > woken else count
+
+
+def session_record(entry: dict[str, Any]) -> dict[str, Any]:
+    return state_files.load(host_sessions.record_path(str(entry.get("session"))))
+
+
+def watching() -> Iterator[dict[str, Any]]:
+    """The entry of each session beside which a waker waits."""
+    folder = idle.state_folder()
+    for name in files.list_folder(folder):
+        entry = state_files.load(os.path.join(folder, name)) if name.endswith(_ENDING) else {}
+        if entry.get("watching") and processes.condition(entry.get("waker")) != "ended":
+            yield entry
+
+
+def woken_for(workspace: str, agent: str) -> set[str]:
+    return keys_in(state_files.load(_agents_path(workspace, agent)), "keys")
+
+
+def keys_in(value: dict[str, Any], field: str) -> set[str]:
+    keys = value.get(field)
+    return set(map(str, keys)) if isinstance(keys, list) else set()
+
+
+def _agents_path(workspace: str, agent: str) -> str:
+    name = caches.short_name(workspace) + caches.short_name(agent)
+    return os.path.join(idle.state_folder(), f"{name}.woken.json")
+
+
+def _locked() -> AbstractContextManager[None]:
+    return locks.locked(os.path.join(idle.state_folder(), "wakers.lock"))

@@ -1,0 +1,36 @@
+"""Registers `waker`, and the lines on wake-ups in `init -g` and `doctor`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ..._extend.hookspecs import Command, hookimpl
+
+if TYPE_CHECKING:
+    from ..._api import Mailbox
+    from ..._core.upkeep import Finding
+
+
+@hookimpl
+def ainbox_commands() -> list[Command]:
+    return [
+        Command("waker", "Wake an idle agent for its host.", f"{__package__}.commands:waker", section="Hosts")
+    ]
+
+
+@hookimpl
+def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
+    from .findings import of_setting
+
+    yield of_setting()
+
+
+@hookimpl
+def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
+    from ..._api import session_of
+    from .findings import of_sessions, of_setting, of_workspace
+
+    yield of_setting()
+    yield from of_workspace(session_of(mailbox).settings)
+    yield from of_sessions()

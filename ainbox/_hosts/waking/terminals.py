@@ -1,0 +1,72 @@
+"""Whether a Codex session still has its terminal.
+
+Sessions run in a shared server, which goes on after a terminal has quit: it would run a turn that nobody
+sees, and reports the session's end only a minute later. Nor does it say which terminal shows which session.
+So we note all that were open when the user last wrote, and hold back for that minute whenever one closes.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ..._core import processes
+from ..._core.record_updates import Value, entries
+from .ledger import Ledger
+
+_DOUBT_SECONDS = 75.0
+
+
+def note_open(ledger: Ledger, program: str) -> None:
+    """From a hook. Without the shared server, what runs the hook is itself the terminal."""
+    runner, found = processes.caller(), list(_at_terminals(program))
+    ledger.note(
+        runner=runner and processes.mark(runner),
+        terminals=[processes.mark(pid) for pid in ([runner] if runner and runner in found else found)],
+    )
+
+
+class Terminals:
+    def __init__(self, ledger: Ledger) -> None:
+        entry = ledger.load()
+        self.runner: Value | None = entry.get("runner")
+        self._ledger = ledger
+        self._open = entries(entry.get("terminals"), pid=int)
+        self._doubt_ends: float | None = None
+
+    def condition(self) -> processes.Condition:
+        """While in doubt, it is "suspended"."""
+        left = [one for one in self._open if processes.condition(one) in ("running", "suspended")]
+        if not left or processes.condition(self.runner) == "ended":
+            return "ended"
+        if left != self._open:
+            self._open, self._doubt_ends = left, time.monotonic() + _DOUBT_SECONDS
+        if self._doubt_ends and time.monotonic() >= self._doubt_ends:
+            self._doubt_ends = None
+            self._ledger.note(terminals=left)
+        is_shown = not self._doubt_ends and "running" in map(processes.condition, left)
+        return "running" if is_shown else "suspended"
+
+
+def _at_terminals(program: str) -> Iterator[int]:
+    """The user's processes of that name that have a terminal."""
+    if not os.path.exists("/proc/self/stat"):
+        yield from _listed_by_ps(program)
+        return
+    for pid in filter(str.isdecimal, os.listdir("/proc")):
+        with suppress(OSError, IndexError), open(f"/proc/{pid}/stat", "rb") as stream:
+            name, _, fields = stream.read().partition(b"(")[2].rpartition(b")")
+            is_own = os.fstat(stream.fileno()).st_uid == os.getuid()
+            if name == program.encode() and is_own and fields.split()[4] != b"0":
+                yield int(pid)
+
+
+def _listed_by_ps(program: str) -> Iterator[int]:
+    command = ["/bin/ps", "-U", str(os.getuid()), "-o", "pid=", "-o", "tty=", "-o", "comm="]
+    for line in subprocess.run(command, capture_output=True, check=True).stdout.splitlines():
+        pid, terminal, path = os.fsdecode(line).split(None, 2)
+        if os.path.basename(path) == program and terminal.strip("?-"):
+            yield int(pid)

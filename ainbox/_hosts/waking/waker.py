@@ -1,0 +1,121 @@
+"""Waiting through an idle spell for a reason to end it."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable
+
+from ..._api import Mailbox, session_of, unasked_mailbox
+from ..._core import activity, channel_settings, host_sessions
+from ..._core.notices import Notice
+from ..._core.record_updates import Value
+from ..._extend.lookout import Lookout
+from ..._extend.manager import Plugins
+from . import ledger, policy, wording
+from .spell import Spell
+
+_QUIET_SECONDS = 1.0
+_LONGEST_BURST_SECONDS = 10.0
+_SIGN_SECONDS = 600.0
+
+
+class Waker:
+    """`process` is the mark of the host's, by which the team is to tell that the agent is there."""
+
+    def __init__(
+        self, spell: Spell, process: Value | None, plugins: Plugins, warn: Callable[[str], None]
+    ) -> None:
+        self._spell = spell
+        self._process = process
+        self._plugins = plugins
+        self._warn = warn
+        is_launch = spell.call.moment == "start"
+        self._signed = -math.inf if is_launch else time.monotonic()
+        self._there_at_launch: set[str] | None = None if is_launch else set()
+
+    def wait(self) -> str | None:
+        """The notice to wake the session with, or None once there will be no wake-up."""
+        spell = self._spell
+        spell.begin()
+        try:
+            while mailbox := self._open():
+                with Lookout(mailbox) as lookout:
+                    if self._watch(mailbox, lookout):
+                        is_last = policy.is_at_limit(spell.ledger.load())
+                        return wording.LAST_NOTICE if is_last else wording.NOTICE
+            return None
+        finally:
+            spell.ledger.note_watching(None)
+
+    def _watch(self, mailbox: Mailbox, lookout: Lookout) -> bool:
+        """Until a wake-up is due and counted, or this is no longer the mailbox to watch."""
+        spell = self._spell
+        if self._there_at_launch is None:
+            self._there_at_launch = {notice.key for notice in lookout.look()}
+        spell.ledger.note_watching(mailbox.agent)
+        burst = _Burst()
+        while _identity(self._open()) == _identity(mailbox):
+            self._show_as_idle(mailbox)
+            notices = lookout.look()
+            keys = self._reasons(mailbox, notices)
+            remaining = burst.remaining(keys)
+            if not keys or spell.is_suspended():
+                lookout.pause()
+            elif remaining > 0:
+                time.sleep(remaining)
+            elif spell.lasts() and spell.ledger.spend(
+                mailbox.workspace, mailbox.agent, keys, {notice.key for notice in notices}
+            ):
+                return True
+        return False
+
+    def _reasons(self, mailbox: Mailbox, notices: list[Notice]) -> set[str]:
+        if not notices or policy.is_at_limit(self._spell.ledger.load()):
+            return set()
+        is_admitted = channel_settings.admission(session_of(mailbox).warn_once)
+        return {notice.key for notice in notices if is_admitted(notice.sender)}.difference(
+            self._there_at_launch or (),
+            self._spell.announced(),
+            ledger.woken_for(mailbox.workspace, mailbox.agent),
+        )
+
+    def _open(self) -> Mailbox | None:
+        """None once the spell is over."""
+        call = self._spell.call
+        folders = (call.folder, host_sessions.folder_of(call.session)) if self._spell.lasts() else ()
+        for folder in filter(None, folders):
+            if mailbox := unasked_mailbox(folder, call.session, on_warning=self._warn, plugins=self._plugins):
+                return mailbox
+        return None
+
+    def _show_as_idle(self, mailbox: Mailbox) -> None:
+        if time.monotonic() - self._signed > _SIGN_SECONDS:
+            self._signed = time.monotonic()
+            session = session_of(mailbox)
+            with session.carrying_on("Activity was not recorded"):
+                activity.note_host(session, self._spell.call.session, "idle", self._process)
+
+
+class _Burst:
+    """Reasons that come close upon each other."""
+
+    def __init__(self) -> None:
+        self._keys: set[str] = set()
+        self._first = self._latest = 0.0
+
+    def remaining(self, keys: set[str]) -> float:
+        """How long to wait for more, now that these are the reasons."""
+        now = time.monotonic()
+        if not self._keys:
+            self._first = now
+        if keys - self._keys:
+            self._latest = now
+        self._keys = keys
+        return min(self._latest + _QUIET_SECONDS, self._first + _LONGEST_BURST_SECONDS) - now
+
+
+def _identity(mailbox: Mailbox | None) -> tuple[str, str, str] | None:
+    if mailbox is None:
+        return None
+    return mailbox.workspace, mailbox.agent, session_of(mailbox).settings.shared_root.value

@@ -1,0 +1,90 @@
+"""Waking the real hosts in their interactive interfaces, with only the model scripted."""
+
+import json
+import re
+
+import pytest
+from terminal import Terminal
+from wake_support import configure, ready, wakers
+
+from ainbox._hosts import shim
+from ainbox._hosts.waking.wording import LAST_NOTICE, NOTICE
+
+from scripted_model import Say, Shell
+from support import ROOT, eventually
+
+pytestmark = pytest.mark.linux
+
+PROMPT = "Stand by"
+
+
+def claude(host, folder):
+    key = {"approved": [host.env["ANTHROPIC_API_KEY"]]}
+    trusted = {str(folder): {"hasTrustDialogAccepted": True}}
+    answers = {"hasCompletedOnboarding": True, "customApiKeyResponses": key, "projects": trusted}
+    (host.home / ".claude.json").write_text(json.dumps(answers))
+    plugin = ROOT / "plugins" / "claude" / "ainbox"
+    return [PROMPT, "--plugin-dir", plugin, "--permission-mode", "default", *host.unattended]
+
+
+def copilot(host, folder):
+    host.install(ROOT)
+    (host.home / ".copilot" / "config.json").write_text(json.dumps({"trustedFolders": [str(folder)]}))
+    return ["--interactive", PROMPT, *host.unattended]
+
+
+def codex(host, folder):
+    host.install(ROOT)
+    with open(host.home / ".codex" / "config.toml", "a") as config:
+        config.write(f'[projects."{folder}"]\ntrust_level = "trusted"\n')
+    return ["--no-daemon", *host.unattended, PROMPT]
+
+
+def states(home):
+    return [json.loads(path.read_text()).get("state") for path in home.glob(".mailbox/state/hooks/*.json")]
+
+
+@pytest.fixture(autouse=True)
+def turned_on(bob, home):
+    configure(home, wake="true", wake_limit=2)
+    bob.run("init")
+    shim.point_at_this_program()
+
+
+@pytest.mark.parametrize("arguments_of", [claude, copilot, codex])
+def test_mail_wakes_an_idle_session_until_it_is_closed(real, model, alice, bob, home, arguments_of):
+    host = real(arguments_of.__name__)
+    host.env["PATH"] += f":{shim.folder()}"
+    script = model.script(
+        'your mailbox name is "bob"',
+        Say("Waiting."),
+        lambda request: Shell(re.findall(r"-> `(mailbox .*)`", request.news)[-1]),
+        Say("Read."),
+        Say("I saw it."),
+    )
+
+    def idle_after(step):
+        eventually(lambda: any(request.step == step for request in script.requests))
+        eventually(lambda: "idle" in states(home))
+        ready("bob")
+
+    with Terminal([host.program, *arguments_of(host, bob.folder)], bob.folder, host.env) as terminal:
+        idle_after(0)
+        alice.send("bob", "First", body="Use the new API.")
+        idle_after(2)
+        assert NOTICE in script.at(1).news
+        assert "subject: First" in script.at(2).news
+        alice.send("bob", "Second")
+        idle_after(3)
+        assert LAST_NOTICE in script.at(3).news
+        terminal.process.terminate()
+        eventually(lambda: not wakers("bob"))
+
+
+def test_a_headless_claude_does_not_wait_for_the_waker(real, model, bob):
+    """Not even one that an interactive session has started, and whose variables it inherits."""
+    plugin = ROOT / "plugins" / "claude" / "ainbox"
+    real("claude").prompt(
+        PROMPT, bob.folder, "--plugin-dir", plugin, env={"CLAUDE_CODE_SESSION_ATTENDED": "1"}
+    )
+    assert 'your mailbox name is "bob"' in model.requests[-1].text
