@@ -24,7 +24,7 @@ class Subagent(NamedTuple):
 
 class Tool(NamedTuple):
     name: str
-    arguments: dict
+    arguments: dict | str
 
 
 def strings_in(value):
@@ -131,7 +131,10 @@ class ChatCompletions(Dialect):
 
 
 class Responses(Dialect):
-    """A `Tool` named `NAMESPACE.NAME` is one of a namespace, as an MCP server's are."""
+    """A `Tool` named `NAMESPACE.NAME` is one of a namespace, as an MCP server's are.
+
+    One whose arguments are a string takes free text.
+    """
 
     path = "/v1/responses"
 
@@ -139,7 +142,7 @@ class Responses(Dialect):
         return body.get("input", [])
 
     def is_from_model(self, message):
-        return message.get("role") == "assistant" or message.get("type") == "function_call"
+        return message.get("role") == "assistant" or message.get("type", "").endswith("_call")
 
     def tool_for(self, step):
         if isinstance(step, Shell):
@@ -150,6 +153,8 @@ class Responses(Dialect):
         if isinstance(step, Say):
             content = [{"type": "output_text", "text": step.text}]
             item = {"type": "message", "role": "assistant", "id": f"msg_{call_id}", "content": content}
+        elif isinstance(step.arguments, str):
+            item = {"type": "custom_tool_call", "call_id": call_id, "name": step.name, "input": step.arguments}
         else:
             namespace, _, name = step.name.rpartition(".")
             item = {"type": "function_call", "call_id": f"call_{call_id}", "name": name}

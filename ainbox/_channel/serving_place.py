@@ -25,19 +25,19 @@ class ServingPlace:
     def __init__(self, folder: str | None, agent: str | None, plugins: Plugins) -> None:
         self._chosen_folder = folder
         self._agent = agent
+        self._first_caller: str | None = None
         self.plugins = plugins
         self.changed = threading.Event()
         """Set when a call starts to use the workspace."""
 
     def used_mailbox(
-        self, warn: Warn, agent: str | None = None, session: str | None = None
-    ) -> Mailbox | None:
+        self, warn: Warn, agent: str | None = None, session: str | None = None) -> Mailbox | None:
         """None in a workspace that has not been used."""
         folder = self._folder()
         if folder is None:
             return None
         name = self._agent if agent is None else agent
-        session = session or host_sessions.current()
+        session = session or self._first_caller or host_sessions.current()
         return unasked_mailbox(folder, session, name, on_warning=warn, plugins=self.plugins)
 
     def mailbox_for_call(self, warn: Warn, agent: str | None, session: str | None) -> Mailbox:
@@ -45,6 +45,7 @@ class ServingPlace:
 
         Those could aim the server, which no sandbox holds, at any folder.
         """
+        self._first_caller = self._first_caller or session
         if session and (folder := self._folder()):
             sandboxed_use.honour_request(folder, session)
         if mailbox := self.used_mailbox(warn, agent, session):

@@ -80,7 +80,8 @@ function Install-FromCheckout {
     $clones = @($env:COPILOT_CACHE_HOME) + $caches | Where-Object { $_ } |
         ForEach-Object { Get-ChildItem -LiteralPath "$_/marketplaces" -ErrorAction Ignore } |
         ForEach-Object { $_.FullName }
-    foreach ($checkout in @($above, "$above/../marketplaces/ainbox-marketplace") + $clones) {
+    $beside = '..', '../../.tmp' | ForEach-Object { "$above/$_/marketplaces/ainbox-marketplace" }
+    foreach ($checkout in @($above) + $beside + $clones) {
         $installer, $manifest = "$checkout/installers/install.ps1", "$checkout/.claude-plugin/marketplace.json"
         if ((Test-Path -LiteralPath $installer) -and (Test-Path -LiteralPath $manifest) -and
             (Select-String -LiteralPath $manifest -Pattern '^  "name": "ainbox-marketplace"' -Quiet)) {

@@ -53,6 +53,7 @@ from_release() {
 from_checkout() {
     above=$scripts/../../../..
     for checkout in "$above" "$above/../marketplaces/ainbox-marketplace" \
+        "$above/../../.tmp/marketplaces/ainbox-marketplace" \
         "$above"/.cache/copilot/marketplaces/* "$above"/Library/Caches/copilot/marketplaces/* \
         "${COPILOT_CACHE_HOME:-${XDG_CACHE_HOME:-$HOME/.cache}/copilot}"/marketplaces/* \
         "$HOME/Library/Caches/copilot/marketplaces"/*; do
