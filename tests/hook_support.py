@@ -16,8 +16,15 @@ EVENTS = {
         "subagentStart",
         "sessionEnd",
     ),
+    "gemini": ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "BeforeTool", "SessionEnd"),
 }
-_SHELL_VARIABLES = {"claude": "CLAUDE_CODE_SESSION_ID", "copilot": "COPILOT_AGENT_SESSION_ID"}
+EVENTS["codex"] = EVENTS["claude"]
+_SHELL_VARIABLES = {
+    "claude": "CLAUDE_CODE_SESSION_ID",
+    "copilot": "COPILOT_AGENT_SESSION_ID",
+    "codex": "CODEX_THREAD_ID",
+    "gemini": "GEMINI_CLI",
+}
 
 # On a busy machine a hook would run out of its time, and leave the work to a later one.
 _WITH_TIME = """
@@ -39,7 +46,7 @@ class HostSession:
         )
 
     def payload(self, command="ls", **more):
-        if self.host == "claude":
+        if self.host != "copilot":
             own = {"session_id": self.id, "tool_input": {"command": command}}
             own |= {"agent_id": self.subagent} if self.subagent else {}
         else:
@@ -61,7 +68,7 @@ class HostSession:
         if moment == "stop":
             assert answer["decision"] == "block"
             return answer["reason"]
-        return (answer["hookSpecificOutput"] if self.host == "claude" else answer)["additionalContext"]
+        return (answer if self.host == "copilot" else answer["hookSpecificOutput"])["additionalContext"]
 
     def shell(self, *arguments, **options):
         return self.agent.run(*arguments, env={**self.env, _SHELL_VARIABLES[self.host]: self.id}, **options)

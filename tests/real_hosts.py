@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from support import Result, program
@@ -48,6 +49,11 @@ class RealHost:
 
     def variables(self, model_url, scratch):
         raise NotImplementedError
+
+    def with_mailbox(self):
+        """Puts the `mailbox` under test on its PATH."""
+        self.env["PATH"] += os.pathsep + sysconfig.get_path("scripts")
+        return self
 
     def run(self, *arguments, cwd=None, status=0, env=None):
         done = subprocess.run(
@@ -146,7 +152,8 @@ class Codex(RealHost):
         )
 
     def variables(self, model_url, scratch):
-        return {"SCRIPTED_KEY": "scripted"}
+        """It would fetch its maker's list of plugins. As a proxy, the model's server refuses that."""
+        return {"SCRIPTED_KEY": "scripted", "https_proxy": model_url}
 
     def prompt(self, text, folder, *arguments, **options):
         headless = ("exec", "--skip-git-repo-check", *self.unattended)

@@ -4,6 +4,7 @@ A host's wire format is a `Dialect`; add one to `DIALECTS` for another host.
 """
 
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import takewhile
@@ -25,6 +26,21 @@ class Subagent(NamedTuple):
 class Tool(NamedTuple):
     name: str
     arguments: dict | str
+
+
+def once(act, step):
+    """A step before which something happens elsewhere."""
+
+    def acting(request):
+        act()
+        return step
+
+    return acting
+
+
+def announced_command(request):
+    """The last one since the model spoke. Some hosts escape the arrow before it."""
+    return Shell(re.findall(r"-(?:>|&gt;) `(mailbox .*)`", request.news)[-1])
 
 
 def strings_in(value):
@@ -154,7 +170,12 @@ class Responses(Dialect):
             content = [{"type": "output_text", "text": step.text}]
             item = {"type": "message", "role": "assistant", "id": f"msg_{call_id}", "content": content}
         elif isinstance(step.arguments, str):
-            item = {"type": "custom_tool_call", "call_id": call_id, "name": step.name, "input": step.arguments}
+            item = {
+                "type": "custom_tool_call",
+                "call_id": call_id,
+                "name": step.name,
+                "input": step.arguments,
+            }
         else:
             namespace, _, name = step.name.rpartition(".")
             item = {"type": "function_call", "call_id": f"call_{call_id}", "name": name}

@@ -31,7 +31,8 @@ class ServingPlace:
         """Set when a call starts to use the workspace."""
 
     def used_mailbox(
-        self, warn: Warn, agent: str | None = None, session: str | None = None) -> Mailbox | None:
+        self, warn: Warn, agent: str | None = None, session: str | None = None
+    ) -> Mailbox | None:
         """None in a workspace that has not been used."""
         folder = self._folder()
         if folder is None:

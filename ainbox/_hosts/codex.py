@@ -125,6 +125,8 @@ class Codex(Host):
     def obstacle(self, program: str) -> tuple[str, str] | None:
         from .codex_hooks import hooks_of
 
+        if not os.access(self.config_folder(), os.W_OK):
+            return "its hooks cannot be checked from a sandbox", "Run `mailbox doctor` outside it."
         hooks = hooks_of(self, program, f"{PLUGINS[0]}@{MARKETPLACE}")
         if not hooks or not all(hook.get("enabled") for hook in hooks):
             return "hooks are turned off, so mail is not announced", "Turn them on in Codex's /hooks."

@@ -15,7 +15,6 @@ _MANIFEST = "gemini-extension.json"
 
 PROCESS_VARIABLE = "AINBOX_HOST_PID"
 """The extension's hook commands set it."""
-DELEGATING_TOOL = "invoke_agent"
 
 
 class Gemini(Host):
@@ -31,6 +30,7 @@ class Gemini(Host):
         "SessionEnd": "end",
     }
     edit_tools = ("write_file", "replace")
+    delegating_tool = "invoke_agent"
     folder_variable = "GEMINI_CLI_HOME"
     instruction_file = "GEMINI.md"
     manifest = f"{_FOLDER}/{_MANIFEST}"
@@ -49,13 +49,17 @@ class Gemini(Host):
             folder=text_in(payload, "cwd"),
             command=text_in(payload, "tool_input", "command"),
             edited=(text_in(payload, "tool_input", "file_path"),),
+            is_delegation=text_in(payload, "tool_name") == self.delegating_tool,
             is_cleared="clear" in (payload.get("source"), payload.get("reason")),
             was_held=payload.get("stop_hook_active") is True,
             process=int(process) if process.isdecimal() else None,
         )
 
     def context(self, call: Call, text: str) -> dict[str, Any]:
-        return {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}}
+        answer: dict[str, Any] = {"additionalContext": text}
+        if call.moment == "subagent_start":  # Its task is all that reaches it.
+            answer = {"tool_input": {"prompt": f"{text_in(call.payload, 'tool_input', 'prompt')}\n\n{text}"}}
+        return {"hookSpecificOutput": {"hookEventName": call.event, **answer}}
 
     def refuse(self, call: Call, text: str) -> dict[str, Any]:
         return {"decision": "deny", "reason": text}

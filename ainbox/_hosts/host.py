@@ -53,6 +53,8 @@ class Call:
     """The name that a tool of our MCP server was given."""
     edited: tuple[str, ...] = ()
     """The files that an edit tool is about to change, absolute or from `folder`."""
+    is_delegation: bool = False
+    """The tool runs a subagent, whose own hooks the host will pass off as the parent's."""
     is_compacted: bool = False
     """The session starts anew because its context has been compacted."""
     is_cleared: bool = False
@@ -71,6 +73,8 @@ class Host(ABC):
     """By the host's name for each event. The plugin's hooks are generated from this."""
     edit_tools: ClassVar[tuple[str, ...]] = ()
     """For these, the event of `before_shell` is the moment `before_edit`."""
+    delegating_tool: ClassVar[str | None] = None
+    """For this one it is `subagent_start`, where the host has no event for that."""
     folder_variable: ClassVar[str]
     instruction_file: ClassVar[str]
     """The user's own, in the config folder."""
@@ -105,6 +109,8 @@ class Host(ABC):
 
     def moment_of(self, event: str, tool: str) -> Moment:
         moment = self.moments[event]
+        if moment == "before_shell" and tool == self.delegating_tool:
+            return "subagent_start"
         return "before_edit" if moment == "before_shell" and tool in self.edit_tools else moment
 
     def with_on_path(self, call: Call, folder: str) -> dict[str, Any] | None:

@@ -54,16 +54,33 @@ def test_without_a_host_it_writes_the_users_files_once(alice, home):
     ],
 )
 def test_uninstall_gives_the_users_own_bytes_back(alice, home, own):
-    path = home / "elsewhere" / "CLAUDE.md"
-    path.parent.mkdir()
-    path.write_bytes(own)
-    moved = {"env": {"CLAUDE_CONFIG_DIR": "~/elsewhere"}}
+    paths = [home / "elsewhere" / name for name in (".gemini/GEMINI.md", "AGENTS.md", "CLAUDE.md")]
+    paths[0].parent.mkdir(parents=True)
+    for path in paths:
+        path.write_bytes(own)
+    moved = {"env": dict.fromkeys(("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"), "~/elsewhere")}
     report(alice, **moved)
-    assert len(path.read_bytes()) > len(own)
+    assert all(len(path.read_bytes()) > len(own) for path in paths)
     assert not (home / ".claude").exists()
     alice.run("uninstall", **moved)
-    assert path.read_bytes() == own
-    assert list(path.parent.iterdir()) == [path]
+    assert [path.read_bytes() for path in paths] == [own] * 3
+    assert sorted((home / "elsewhere").rglob("*.md")) == paths
+
+
+def test_codex_gets_the_guide_once_in_the_file_that_it_reads_and_an_edited_one_stays(alice, home):
+    usual, override = home / ".codex" / "AGENTS.md", home / ".codex" / "AGENTS.override.md"
+    usual.parent.mkdir()
+    for _ in range(2):
+        report(alice)
+    assert usual.read_text().count("# Mailbox") == 1
+    override.write_text("Mine\n")
+    report(alice)
+    edited = override.read_text().replace("# Mailbox", "# My mailbox")
+    override.write_text(edited)
+    report(alice)
+    alice.run("uninstall")
+    assert not usual.exists()
+    assert override.read_text() == edited != "Mine\n"
 
 
 @pytest.mark.posix

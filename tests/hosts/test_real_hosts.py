@@ -10,7 +10,7 @@ import pytest
 from git_server import serving_checkout
 from install_support import PYTHON
 
-from scripted_model import Say, Shell, Subagent, Tool
+from scripted_model import Say, Shell, Subagent, Tool, announced_command, once
 from support import ROOT, eventually
 
 pytestmark = pytest.mark.posix
@@ -18,20 +18,6 @@ pytestmark = pytest.mark.posix
 ALL_THREE = ["agent-poll", "ainbox", "elections"]
 WITHOUT_AN_INDEX = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(ROOT / "build" / "wheels")}
 MCP_WHO = {"claude": "mcp__plugin_ainbox_ainbox__who", "copilot": "ainbox-who"}
-
-
-def once(act, step):
-    """A step before which something happens elsewhere."""
-
-    def acting(request):
-        act()
-        return step
-
-    return acting
-
-
-def announced_command(request):
-    return Shell(re.findall(r"-> `(mailbox .*)`", request.news)[-1])
 
 
 @pytest.mark.usefixtures("release")  # Its build leaves the locked wheels behind.

@@ -1,0 +1,45 @@
+"""All four real hosts pass a message round a ring, with only the model scripted."""
+
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from scripted_model import Shell, announced_command
+from support import ROOT
+
+pytestmark = pytest.mark.linux
+
+RING = ("claude", "copilot", "codex", "gemini")
+
+
+def sending(baton, to):
+    return Shell(f"mailbox send --now --to {to} --subject Baton --body '{baton}'")
+
+
+def passing_on(name, to):
+    return lambda request: sending(f"{re.findall(r'(?m)^Held by [a-z ]+', request.news)[-1]} {name}", to)
+
+
+def test_a_message_goes_round_all_four_hosts(real, model, agent):
+    hosts = {name: real(name).with_mailbox() for name in RING}
+    agents = {name: agent(name) for name in RING}
+    for one in agents.values():
+        one.run("list")
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda host: host.install(ROOT), hosts.values()))
+
+    def session(name, *steps):
+        script = model.script(f"Job {len(model.requests)} for {name}", *steps)
+        hosts[name].prompt(script.cue, agents[name].folder)
+        return script
+
+    session(RING[0], sending(f"Held by {RING[0]}", RING[1]))
+    # Each learns of the message, and of how to read it, from its hooks alone.
+    for name, to in zip(RING[1:], (*RING[2:], RING[0]), strict=True):
+        session(name, announced_command, passing_on(name, to))
+    back = session(RING[0], announced_command).at(1).news
+
+    assert "from: gemini" in back
+    assert "Held by claude copilot codex gemini" in back
+    assert [one.subjects() for one in agents.values()] == [[]] * len(RING)
