@@ -3,7 +3,7 @@
 # Names load on first use, since every command and hook starts by importing this module.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._api import Mailbox, SyncResult
+    from ._api import Mailbox
     from ._cli.invocation import Invocation
     from ._core.errors import (
         BusyError,
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ._core.events import Event
     from ._core.message import Message
     from ._core.presence import Agent
+    from ._core.syncing import SyncResult
     from ._core.upkeep import Finding, Removal
     from ._extend.hookspecs import Command, hookimpl
     from ._version import __version__
@@ -55,7 +56,7 @@ _HOMES = {
     "Mailbox": "_api",
     "Message": "_core.message",
     "Removal": "_core.upkeep",
-    "SyncResult": "_api",
+    "SyncResult": "_core.syncing",
     "__version__": "_version",
     "hookimpl": "_extend.hookspecs",
     **{name: "_core.errors" for name in __all__ if name.endswith("Error")},

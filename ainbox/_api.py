@@ -5,7 +5,6 @@ from __future__ import annotations
 import builtins
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -21,18 +20,10 @@ from ._extend.manager import Plugins
 if TYPE_CHECKING:
     from ._core.letter import Letter
     from ._core.presence import Agent
+    from ._core.syncing import SyncResult
 
 ASK_TIMEOUT = 100.0
 """Under the two minutes after which agent hosts commonly end a shell command."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class SyncResult:
-    """How many messages moved, and the cause for each damaged file that was left where it is."""
-
-    pushed: int
-    pulled: int
-    skipped: Mapping[str, str]
 
 
 def _log_warning(text: str) -> None:
@@ -167,16 +158,9 @@ class Mailbox:
     @typed_errors()
     def sync(self, *, push: bool = True, pull: bool = True) -> SyncResult:
         """Move queued mail to the exchange, and this agent's mail from there to the inbox."""
-        from ._core import inbox, pulling, pushing
+        from ._core import syncing
 
-        session = self._session
-        session.damaged.clear()
-        presence.announce(session)
-        pushed = pushing.push(session) if push else 0
-        pulled = pulling.pull(session) if pull else 0
-        if pull:
-            inbox.Inbox(session).expire()
-        return SyncResult(pushed=pushed, pulled=pulled, skipped=dict(session.damaged))
+        return syncing.sync(self._session, push=push, pull=pull)
 
     def list(self, limit: int | None = 10) -> builtins.list[Message]:
         """Pull, and return unread mail, newest first. It stays unread."""

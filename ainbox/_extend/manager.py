@@ -5,9 +5,10 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from functools import cached_property, reduce
+from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -175,10 +176,20 @@ class Plugins:
 def _register(module: object, name: str) -> dict[str, pluggy.HookCaller]:
     """A manager per plugin: in a shared one, an exception in one plugin would skip all the others."""
     manager = pluggy.PluginManager(hookspecs.PROJECT)
-    manager.add_hookspecs(hookspecs)
     manager.register(module, name)
+    callers = {caller.name: caller for caller in manager.get_hookcallers(module) or ()}
+    if specs := _specs_of(callers):
+        manager.add_hookspecs(specs)
     manager.check_pending()
-    return {caller.name: caller for caller in manager.get_hookcallers(module) or ()}
+    return callers
+
+
+def _specs_of(hooks: Iterable[str]) -> ModuleType | None:
+    """Only these, since pluggy takes a fifth of a millisecond to inspect each one."""
+    wanted = {hook: spec for hook in hooks if (spec := getattr(hookspecs, hook, None))}
+    specs = ModuleType(hookspecs.__name__)
+    vars(specs).update(wanted)
+    return specs if wanted else None
 
 
 def _checked_command(command: object) -> Command:

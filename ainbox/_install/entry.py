@@ -60,4 +60,20 @@ def main(launcher: str = "", tree: str = "") -> None:
         _add_plugins(generation)
     from ..__main__ import main as run
 
-    run()
+    try:
+        run()
+    except SystemExit as end:
+        # A plugin may count on `atexit`, or on its files being closed for it.
+        if tree and not generation and isinstance(end.code, int):
+            _leave_at_once(end.code)
+        raise
+
+
+def _leave_at_once(status: int) -> None:
+    """Spares the interpreter's clean-up, a twentieth of a command. It reports a flush that fails."""
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except (AttributeError, OSError, ValueError):
+        return
+    os._exit(status)
