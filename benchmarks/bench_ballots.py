@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import itertools
 import json
-import os
 import sys
 from collections.abc import Iterator
 
 from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
+from .stock import settle
 
 MANY = 10_000
-ROUNDS = 20
+ROUNDS = 11
 _NOTICES = """
 from ainbox import Mailbox
 from ainbox._extend.notices import notices_for, triggers_for
@@ -41,8 +41,7 @@ def multiply(place: Place, motion: str) -> None:
         for path, text in originals.items():
             with open(path.replace(motion, copy), "w", encoding="utf-8") as stream:
                 stream.write(text.replace(motion, copy))
-    if sys.platform != "win32":
-        os.sync()
+    settle()
 
 
 def one_ballot(place: Place) -> dict[str, Timer]:

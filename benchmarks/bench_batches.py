@@ -7,7 +7,7 @@ import statistics
 import sys
 from collections.abc import Iterator
 
-from .harness import MAILBOX, Bench, Figure, Place
+from .harness import MAILBOX, Bench, Cost, Figure, Place
 
 MANY = 10_000
 _ROUNDS = 3
@@ -35,22 +35,27 @@ def _with_batch(place: Place, count: int) -> Place:
     return place
 
 
+def _costs(place: Place) -> dict[str, Cost]:
+    return {what: place.cost(*command) for what, command in _STEPS.items()}
+
+
+def _peak_of_sync(costs: dict[str, Cost]) -> float:
+    return max(cost.megabytes for what, cost in costs.items() if "sync" in what)
+
+
 def measure(bench: Bench) -> Iterator[Figure]:
     ratios: dict[str, list[float]] = {what: [] for what in _STEPS}
     for number in range(_ROUNDS):
-        place = _with_batch(bench.place(f"timed-{number}"), MANY)
-        for what, command in _STEPS.items():
-            ratios[what].append(place.timer(*command)() / place.timer(sys.executable, "-c", _BARE_LOOP)())
+        place = _with_batch(bench.place(f"many-{number}"), MANY)
+        bare = place.cost(sys.executable, "-c", _BARE_LOOP)
+        costs = _costs(place)
+        for what, cost in costs.items():
+            ratios[what].append(cost.seconds / bare.seconds)
     for what, found in ratios.items():
         target = 2 if "sync" in what else None
         yield Figure(
             f"{what} 10,000, against a loop that writes and fsyncs as many", statistics.median(found), target
         )
-
-    peaks = []
-    for count in (MANY // 10, MANY):
-        place = _with_batch(bench.place(f"weighed-{count}"), count)
-        place.run(*_STEPS["`send --batch`"])
-        peaks.append(place.peak_megabytes(MAILBOX, "sync"))
-    yield Figure("`sync` of 10,000: peak memory", peaks[1], None, " MB")
-    yield Figure("`sync` of 10,000: peak memory, against 1,000", peaks[1] / peaks[0], 1.5)
+    fewer = _peak_of_sync(_costs(_with_batch(bench.place("fewer"), MANY // 10)))
+    yield Figure("`sync` of 10,000: peak memory", _peak_of_sync(costs), None, " MB")
+    yield Figure("`sync` of 10,000: peak memory, against 1,000", _peak_of_sync(costs) / fewer, 1.5)

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import json
-import os
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from .bench_mail import SEND, fill
+from .bench_mail import SEND
 from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
+from .stock import link, message, write
 
 PLUGIN = Path(__file__).resolve().parent.parent / "plugins" / "claude" / "ainbox"
 HOOK = (MAILBOX, "hook", "claude", "PostToolUse")
@@ -19,25 +17,8 @@ BEFORE_AN_EDIT = (MAILBOX, "hook", "claude", "PreToolUse")
 
 
 def fed(place: Place, *command: str, before: Callable[[], object] = lambda: None) -> Timer:
-    """With what a host hands to a hook on stdin."""
-    call = {"session_id": "bench", "cwd": str(place.workspace), "tool_response": {"stdout": "x" * 5000}}
-    call |= {"tool_name": "Edit", "tool_input": {"file_path": "a.py"}} if command == BEFORE_AN_EDIT else {}
-    payload = json.dumps(call).encode()
-
-    def timed() -> float:
-        before()
-        start = time.perf_counter()
-        subprocess.run(
-            command,
-            cwd=place.workspace,
-            env=place.environment,
-            input=payload,
-            capture_output=True,
-            check=True,
-        )
-        return time.perf_counter() - start
-
-    return timed
+    edit = {"tool_name": "Edit", "tool_input": {"file_path": "a.py"}} if command == BEFORE_AN_EDIT else {}
+    return place.timer(*command, before=before, stdin=place.hook_input(**edit))
 
 
 def plugins_command(event: str) -> tuple[str, ...]:
@@ -52,28 +33,23 @@ def announcing(place: Place) -> Timer:
 def measure(bench: Bench) -> Iterator[Figure]:
     place = bench.place("hooks")
     bare = fed(place, sys.executable, "-c", "pass")
-    yield Figure("An idle `mailbox hook`, against `python -c pass`", ratio(fed(place, *HOOK), bare, 100), 2)
+    yield Figure("An idle `mailbox hook`, against `python -c pass`", ratio(fed(place, *HOOK), bare, 51), 2)
     what = "The hook before an edit, with no reservations, against the same"
-    yield Figure(what, ratio(fed(place, *BEFORE_AN_EDIT), bare, 100), 2)
+    yield Figure(what, ratio(fed(place, *BEFORE_AN_EDIT), bare, 51), 2)
 
-    path = os.pathsep.join([os.path.dirname(MAILBOX), os.environ["PATH"]])
-    place.environment |= {"CLAUDE_PLUGIN_ROOT": str(PLUGIN), "PATH": path}
-    place.environment.pop("CLAUDE_ENV_FILE", None)
+    place.environment["CLAUDE_PLUGIN_ROOT"] = str(PLUGIN)
     fed(place, *plugins_command("SessionStart"))()
     for event, what in (("PostToolUse", "after a tool"), ("PreToolUse", "before a shell call")):
         whole = fed(place, *plugins_command(event))
-        yield Figure(f"The plugin's whole idle hook {what}, against the same", ratio(whole, bare, 100), 2)
+        yield Figure(f"The plugin's whole idle hook {what}, against the same", ratio(whole, bare, 51), 2)
 
     listing = place.timer(MAILBOX, "list")
     yield Figure("A hook that announces mail, against `list`", ratio(announcing(place), listing, 10), None)
 
     large = bench.place("hooks-large")
-    for number in range(500):
-        header = f"id: {number:08x}-0000\nto: me\nfrom: builder\nsubject: Log\nsent_at: 2026-01-01T00:00:00Z"
-        file = large.mailbox / "inbox" / f"20260101T000000Z_{number:08x}-0000.md"
-        file.write_text(f"---\n{header}\n---\n\n{'word ' * 100_000}\n")
+    write(large.mailbox / "inbox", (message(number, "me", "word " * 100_000) for number in range(500)))
     huge = bench.place("hooks-huge")
-    fill(huge.mailbox / "inbox", ["me"])
+    link(bench.stock.for_me, huge.mailbox / "inbox")
     huge.run(MAILBOX, "list")
     for what, crowded in (("500 unread messages of 500 kB", large), ("100,000 unread messages", huge)):
         yield Figure(

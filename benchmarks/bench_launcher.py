@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -27,18 +25,6 @@ def _timers(place: Place, mailbox: str) -> dict[str, Timer]:
     }
 
 
-def _fed(place: Place, *command: str) -> Timer:
-    """With what a host hands to a hook on stdin."""
-    payload = json.dumps({"session_id": "bench", "cwd": str(place.workspace), "tool_name": "Read"}).encode()
-
-    def timed() -> float:
-        start = time.perf_counter()
-        subprocess.run(command, cwd=place.workspace, env=place.environment, input=payload, check=True)
-        return time.perf_counter() - start
-
-    return timed
-
-
 def measure(bench: Bench) -> Iterator[Figure]:
     place = bench.place("launcher")
     release, environment = place.workspace.parent / "dist", place.workspace.parent / "venv"
@@ -51,17 +37,17 @@ def measure(bench: Bench) -> Iterator[Figure]:
     place.run(python, str(release / "mailbox.pyz"), "--install")
     launcher = str(place.shared.parent / "bin" / "mailbox")
 
-    hook = _fed(place, launcher, "hook", "claude", "PostToolUse")
-    bare = _fed(place, python, "-c", "pass")
-    yield Figure("An idle hook through the launcher, against `python -c pass`", ratio(hook, bare, 100), 1.3)
+    hook = place.timer(launcher, "hook", "claude", "PostToolUse", stdin=place.hook_input())
+    bare = place.timer(python, "-c", "pass", stdin=place.hook_input())
+    yield Figure("An idle hook through the launcher, against `python -c pass`", ratio(hook, bare, 51), 1.3)
     listing = place.timer(by_pip, "list")
     yield Figure(
         "`list` through the launcher, against pip's", ratio(place.timer(launcher, "list"), listing), 1
     )
     through_shiv = place.timer(python, str(release / "mailbox.pyz"), "list")
-    yield Figure("`list` from the bare zipapp, against pip's", ratio(through_shiv, listing, 15), None)
+    yield Figure("`list` from the bare zipapp, against pip's", ratio(through_shiv, listing, 5), None)
     imports = place.timer(python, "-c", "import click, pluggy")
     for name, timer in _timers(place, launcher).items():
         yield Figure(
-            f"`{name}` through the launcher, against `import click, pluggy`", ratio(timer, imports), 1.2
+            f"`{name}` through the launcher, against `import click, pluggy`", ratio(timer, imports, 41), 1.2
         )

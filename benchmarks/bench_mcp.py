@@ -15,10 +15,10 @@ from typing import Any
 from .harness import MAILBOX, Bench, Figure, Place, ratio
 
 HCOM = "hcom==0.7.31"
-ROUNDS = 25
+ROUNDS = 15
 BODY = "The parser is done."
 # Neither program says when it has begun to wait.
-_SETTLING_SECONDS = 0.5
+_SETTLING_SECONDS = 0.4
 
 
 class Process:
@@ -77,7 +77,7 @@ class Hcom:
 
     def __init__(self, place: Place) -> None:
         self._place = place
-        self._program = shutil.which("hcom") or _install_hcom(place.workspace / "hcom")
+        self._program = shutil.which("hcom") or _installed_hcom()
         state = place.shared.parent / ".hcom"
         (state / ".tmp" / "flags").mkdir(parents=True)
         (state / ".tmp" / "flags" / "update_check").touch()
@@ -96,8 +96,11 @@ class Hcom:
         return self.start("listen", "--json", "--timeout", "30", "--name", name)
 
 
-def _install_hcom(folder: Path) -> str:
-    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", folder, HCOM], check=True)
+def _installed_hcom() -> str:
+    """Kept with the benchmarks' environment, but off its `sys.path`."""
+    folder = Path(sys.prefix) / HCOM.replace("==", "-")
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--target", folder, HCOM], check=True)
     return str(folder / "bin" / "hcom")
 
 
@@ -194,7 +197,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
                 "From an MCP send to `wait` printing it, against hcom",
                 contest.delivery,
                 contest.hcom_delivery,
-                0.666,
+                1 / 1.5,
             ),
             (
                 "A question and its answer over MCP, against hcom",

@@ -9,6 +9,7 @@ import shutil
 import socket
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -156,7 +157,7 @@ def _noting(timer: Timer, times: list[float]) -> Timer:
 
 def measure(bench: Bench) -> Iterator[Figure]:
     if not (program := shutil.which("nats-server")):
-        print("nats-server is not installed, so the exchange on NATS is not measured.")
+        print("nats-server is not installed, so the exchange on NATS is not measured.", file=sys.stderr)
         return
     folder = str(bench.place("nats").shared)
     with _server(program, folder) as url:

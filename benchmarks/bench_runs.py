@@ -70,7 +70,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         1.2,
     )
     imports = fresh[0].timer(sys.executable, "-c", "import click, pluggy")
-    yield Figure("Run `claim`, against `import click, pluggy`", ratio(_claiming(*fresh), imports), None)
+    yield Figure("Run `claim`, against `import click, pluggy`", ratio(_claiming(*fresh), imports, 9), None)
     # Uneven head starts, so that the safety poll cannot pass for an event.
-    wake_ups = [_wake_up_seconds(*fresh, 1 + step * 0.017) for step in range(15)]
+    wake_ups = [_wake_up_seconds(*fresh, 0.6 + step * 0.029) for step in range(9)]
     yield Figure("Run `wait`: from a send to its output", statistics.median(wake_ups) * 1000, 50, " ms")

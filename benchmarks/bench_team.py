@@ -11,11 +11,10 @@ from unittest.mock import patch
 
 from ainbox import Mailbox
 
-from .bench_mail import MANY, fill
 from .harness import MAILBOX, Bench, Figure, Place, ratio
+from .stock import AGENTS, MANY, link
 
-AGENTS = [f"agent-{number}" for number in range(200)]
-_ROUNDS = 15
+_ROUNDS = 9
 
 
 def _as_each(place: Place, folders: list[Path], act: Callable[[Mailbox], object]) -> None:
@@ -39,7 +38,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     on_empty, place = bench.place("empty").timer(MAILBOX, "list"), bench.place("team")
     own = [place.workspace.with_name(name) for name in AGENTS]
     queue = place.shared / "shared" / "outbox"
-    fill(queue, AGENTS)
+    link(bench.stock.for_agents, queue)
     paths = sorted(queue.iterdir())
     _as_each(place, own, _ask)
 

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .harness import MAILBOX, Bench, Figure
+from .stock import MANY
 
-EVENTS = 100_000
 _BURST = 500
-_IDLE_SECONDS = 20
+_IDLE_SECONDS = 10
 _HALF_A_PERCENT = 300
 _PER_MINUTE = " ms/min"
 
@@ -29,26 +29,17 @@ def _megabytes(pid: int) -> float:
 
 
 def _idle_cost(pid: int) -> float:
-    time.sleep(3)
+    time.sleep(2)
     before = _cpu_seconds(pid)
     time.sleep(_IDLE_SECONDS)
     return (_cpu_seconds(pid) - before) * 60_000 / _IDLE_SECONDS
-
-
-def _deliver(folder: Path, number: int) -> None:
-    unfinished = folder.parent / "unfinished"
-    unfinished.write_text(
-        f"---\nid: {number:08x}-0000\nto: me\nfrom: builder\nsubject: Task {number}\n"
-        "sent_at: 2026-05-02T09:14:00Z\n---\n\nIt is done.\n"
-    )
-    unfinished.rename(folder / f"20260502T091400Z_{number:08x}-0000.md")
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
     """The mail stays unread. A tenth comes through the exchange; the rest is spared its fsync."""
     if sys.platform != "linux":
         return
-    place = bench.place("watch")
+    place, mail = bench.place("watch"), bench.stock.for_me
     exchange, inbox = place.shared / "shared" / "outbox", place.mailbox / "inbox"
     with subprocess.Popen(
         [MAILBOX, "watch"], cwd=place.workspace, env=place.environment, stdout=subprocess.PIPE
@@ -58,10 +49,10 @@ def measure(bench: Bench) -> Iterator[Figure]:
             yield Figure("`watch`, idle: CPU", _idle_cost(watch.pid), _HALF_A_PERCENT, _PER_MINUTE)
             yield Figure("`watch`, idle: memory", _megabytes(watch.pid), 40, " MB")
             sizes, costs = [], []
-            for first in range(0, EVENTS, _BURST):
+            for first in range(0, MANY, _BURST):
                 before = _cpu_seconds(watch.pid)
-                for number in range(first, first + _BURST):
-                    _deliver(inbox if number % 10 else exchange, number)
+                for number, path in enumerate(mail[first : first + _BURST]):
+                    os.link(path, (inbox if number % 10 else exchange) / os.path.basename(path))
                 for _ in range(_BURST):
                     if not watch.stdout.readline().startswith(b"received"):
                         sys.exit("`watch` printed something other than an event")

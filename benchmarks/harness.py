@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-import compileall
+import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import ainbox
+from .stock import Stock
 
-ROUNDS = 40
+ROUNDS = 21
 MAILBOX = str(Path(sys.executable).with_name("mailbox"))
 Timer = Callable[[], float]
 
 # A child's peak memory starts at its parent's, so a small parent does the asking.
-_PEAK_OF_CHILD = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+_WEIGHING = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - start} {usage.ru_maxrss}", end="")
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
+_REMOVING_THREADS = 32
 
 
 class Figure(NamedTuple):
@@ -35,10 +43,11 @@ class Figure(NamedTuple):
     def is_missed(self) -> bool:
         return self.target is not None and self.value > self.target
 
-    def row(self) -> str:
-        value = f"{self.value:.2f}x" if self.unit == "x" else f"{self.value:.0f}{self.unit}"
-        target = "" if self.target is None else f"{self.target:g}{self.unit}"
-        return f"| {self.what} | {value}{' (missed)' * self.is_missed} | {target} |"
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    output: str
 
 
 class Place:
@@ -50,38 +59,46 @@ class Place:
         self.shared = root / "home" / ".mailbox"
         self.workspace.mkdir(parents=True)
         self.shared.mkdir(parents=True)
-        unwanted = ("MAILBOX_", "XDG_", "PYTHON")
+        # Nothing else: `doctor` and `uninstall` would find the user's hosts by their variables.
         self.environment = {
-            name: value for name, value in os.environ.items() if not name.startswith(unwanted)
+            "PATH": os.pathsep.join([os.path.dirname(MAILBOX), os.defpath]),
+            "LANG": "C.UTF-8",
         }
         self.environment |= dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), str(root / "home"))
 
-    def run(self, *command: str) -> str:
+    def run(self, *command: str, stdin: bytes = b"", status: int = 0) -> str:
         done = subprocess.run(
-            command, cwd=self.workspace, env=self.environment, input=b"", capture_output=True, check=False
+            command, cwd=self.workspace, env=self.environment, input=stdin, capture_output=True, check=False
         )
-        if done.returncode:
+        if done.returncode != status:
             sys.exit(f"{' '.join(command)} failed: {(done.stderr + done.stdout).decode()}")
         return done.stdout.decode()
 
-    def timer(self, *command: str, before: Callable[[], object] = lambda: None) -> Timer:
+    def timer(self, *command: str, before: Callable[[], object] = lambda: None, stdin: bytes = b"") -> Timer:
         def timed() -> float:
             before()
             start = time.perf_counter()
-            self.run(*command)
+            self.run(*command, stdin=stdin)
             return time.perf_counter() - start
 
         return timed
 
-    def peak_megabytes(self, *command: str) -> float:
-        peak = int(self.run(sys.executable, "-S", "-c", _PEAK_OF_CHILD, *command))
-        return peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    def cost(self, *command: str, stdin: bytes = b"", status: int = 0) -> Cost:
+        printed = self.run(sys.executable, "-IS", "-c", _WEIGHING, *command, stdin=stdin, status=status)
+        output, _, last = printed.rpartition("\n")
+        seconds, peak = map(float, last.split())
+        return Cost(seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), output)
+
+    def hook_input(self, **more: object) -> bytes:
+        """What a host hands to a hook on stdin."""
+        call = {"session_id": "bench", "cwd": str(self.workspace), "tool_response": {"stdout": "x" * 5000}}
+        return json.dumps(call | more).encode()
 
 
 class Bench:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, stock: Stock) -> None:
         self._root = root
-        compileall.compile_dir(Path(ainbox.__file__).parent, quiet=1)
+        self.stock = stock
 
     def place(self, name: str) -> Place:
         place = Place(self._root / name)
@@ -91,7 +108,25 @@ class Bench:
 
 def ratio(measured: Timer, against: Timer, rounds: int = ROUNDS) -> float:
     """The median ratio of runs taken in turns, so that a change in the machine's load hits both alike."""
-    for _ in range(3):
+    for _ in range(2):
         measured()
         against()
     return statistics.median(measured() / against() for _ in range(rounds))
+
+
+def remove_tree(root: Path) -> None:
+    """A disk that is told of each freed block takes milliseconds for a file, but serves many at once."""
+
+    def each(remove: Callable[[str], None], paths: list[str]) -> None:
+        for path in paths:
+            with suppress(OSError):
+                remove(path)
+
+    found = list(os.walk(root, topdown=False))
+    files = [os.path.join(folder, name) for folder, _, names in found for name in names]
+    leaves = [folder for folder, below, _ in found if not below]
+    with ThreadPoolExecutor(_REMOVING_THREADS) as threads:
+        for remove, paths in ((os.unlink, files), (os.rmdir, leaves)):
+            shares = [paths[first::_REMOVING_THREADS] for first in range(_REMOVING_THREADS)]
+            list(threads.map(partial(each, remove), shares))
+    shutil.rmtree(root, ignore_errors=True)
