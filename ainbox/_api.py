@@ -206,13 +206,23 @@ class Mailbox:
 
     @typed_errors()
     def wait(
-        self, *, timeout: float | None = None, sender: str | None = None, correlation_id: str | None = None
+        self,
+        *,
+        timeout: float | None = None,
+        sender: str | None = None,
+        correlation_id: str | None = None,
+        handle: Callable[[Message], None] = _show_nothing,
     ) -> Message:
-        """Sync until there is matching unread mail, and return the oldest. It stays unread."""
+        """Sync until there is matching unread mail, and return the oldest. It stays unread.
+
+        `handle` gets it as soon as it is safely in the inbox, before its receipt is written.
+        """
         from ._core import awaiting
 
         sender = None if sender is None else names.checked_name(sender, "sender")
-        return awaiting.first_unread(self._session, sender, names.thread_name(correlation_id), timeout)
+        return awaiting.first_unread(
+            self._session, sender, names.thread_name(correlation_id), timeout, handle
+        )
 
     def ask(
         self,

@@ -88,7 +88,7 @@ TOUR = {
         Step(f"{_ANN} reply --to me --reply-to {_TASK} --type question --send-key why --body Why"),
         Step(f"{_LEAD} send --to ann-{{n}} --type message --send-key note-{{n}} --body Note"),
         Step(f"{_ANN} inbox"),
-        Step(f"{_ANN} wait"),
+        Step(f"{_ANN} wait --timeout 5"),
         Step(f"{_ANN} claim", "note"),
         Step(f"{_ANN} renew {_LEASE}"),
         Step(f"{_ANN} ack {_LEASE}"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
@@ -12,6 +13,7 @@ from .letter import Letter
 from .message import Message, file_name, thread_of
 from .session import Session
 from .waiting import Found, Watch, check_timeout
+from .workspace import Workspace
 
 
 def _wait(
@@ -19,7 +21,8 @@ def _wait(
 ) -> Found | None:
     def sync_and_look() -> Found | None:
         pushing.push_if_possible(session)
-        return look(reading.fresh_inbox(session))
+        with session.postponing():
+            return look(reading.fresh_inbox(session))
 
     def on_inbox(wake: Callable[[], None]) -> AbstractContextManager[None]:
         with suppress(OSError):
@@ -31,7 +34,10 @@ def _wait(
     return activity.wait_until(session, what, sync_and_look, watches, timeout)
 
 
-def first_unread(session: Session, sender: str | None, thread: str | None, timeout: float | None) -> Message:
+def first_unread(
+    session: Session, sender: str | None, thread: str | None, timeout: float | None, present: Presenter
+) -> Message:
+    presence.announce(session)
     passed_over: set[str] = set()
 
     def look(inbox: Inbox) -> Message | None:
@@ -41,6 +47,7 @@ def first_unread(session: Session, sender: str | None, thread: str | None, timeo
                     None,
                     stored.message.correlation_id,
                 ):
+                    present(stored.message)
                     return stored.message
                 passed_over.add(name)
         return None
@@ -81,7 +88,7 @@ def answer_to(session: Session, question: Message, timeout: float | None, presen
 def _answer_finder(session: Session, question: Message) -> Callable[[Inbox], Message | None]:
     """The archive counts too, whenever it has changed: the answer may have been read by then."""
     workspace = session.workspace
-    searched_stamp = None
+    searched_stamp = _stamp_before(question, workspace)
 
     def answers_in(folder: str) -> list[Message]:
         in_thread = threads.members(session, thread_of(question), (folder,))
@@ -96,3 +103,14 @@ def _answer_finder(session: Session, question: Message) -> Callable[[Inbox], Mes
         return min(answers, key=file_name, default=None)
 
     return first_answer
+
+
+def _stamp_before(question: Message, workspace: Workspace) -> int | None:
+    """The archive's, if it has not changed since the question was written, and so cannot hold the answer."""
+    stamp = caches.change_stamp(workspace.archive)
+    with suppress(OSError):
+        written = os.stat(sending.place_of(workspace, question) or "").st_mtime_ns
+        # The header is too coarse to go by alone, and a copied or edited file is too new.
+        if stamp < written and stamp / 1e9 < question.sent_at.timestamp() + 1:
+            return stamp
+    return None

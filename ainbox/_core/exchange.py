@@ -57,8 +57,9 @@ class Record(NamedTuple):
     version: object
 
 
-def record_bytes(key: str, value: dict[str, Any]) -> bytes:
-    data = json.dumps({"key": key, "value": value}, indent=1).encode() + b"\n"
+def record_bytes(key: str, value: dict[str, Any], *, indented: bool = False) -> bytes:
+    """Indenting is for a record that a person may have to mend. It is ten times slower."""
+    data = json.dumps({"key": key, "value": value}, indent=1 if indented else None).encode() + b"\n"
     if len(data) > MAX_RECORD:
         raise InvalidValueError("The record would be longer than 16 MiB", "Shorten its texts.")
     return data

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 
 from . import presence
 from .errors import NotFoundError
@@ -15,7 +16,7 @@ from .text import clip
 
 def fresh_inbox(session: Session) -> Inbox:
     """The inbox after a pull. An exchange that is out of reach costs only a warning."""
-    presence.announce(session)
+    session.soon(partial(presence.announce, session))
     with session.carrying_on("New mail was not pulled"):
         pull(session)
     inbox = Inbox(session)

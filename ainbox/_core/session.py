@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Protocol
 
 from . import caches, files, installation, receipts
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     from .events import Event, EventKind
     from .message_files import Stored
     from .protection import Protection
+
+# A delivery leaves three; a long pull must not pile up its batches.
+_MOST_POSTPONED = 4
 
 
 class Extensions(Protocol):
@@ -55,6 +58,7 @@ class Session:
         self._extensions = extensions
         self._failures: dict[str, str] = {}
         self._warned: set[str] = set()
+        self._postponed: list[Callable[[], None]] | None = None
 
     @property
     def agent(self) -> str:
@@ -121,12 +125,39 @@ class Session:
         """For a receipt or a sign of life. That it cannot be recorded is not even worth a warning."""
         return suppress(MailboxError, OSError)
 
+    @contextmanager
+    def postponing(self) -> Iterator[None]:
+        """Keeps what is given to `soon` for the end of the block, so that a result can go out first."""
+        self._postponed = []
+        try:
+            yield
+        finally:
+            self._catch_up()
+
+    def soon(self, chore: Callable[[], None]) -> None:
+        """For bookkeeping that no message's safety depends on. Chores keep their order."""
+        if self._postponed is None:
+            chore()
+        else:
+            self._postponed.append(chore)
+            if len(self._postponed) > _MOST_POSTPONED:
+                self._catch_up()
+
+    def _catch_up(self) -> None:
+        chores, self._postponed = self._postponed, None
+        for chore in chores or ():
+            chore()
+
     def emit(self, kind: EventKind, messages: Sequence[Message], *, with_receipt: bool = True) -> None:
         """Call this with no lock held, since an observer may use the mailbox itself.
 
         Give messages as they are stored, so that no observer learns what is sealed.
         """
-        if with_receipt and messages:
+        if messages:
+            self.soon(partial(self._record, kind, messages, with_receipt))
+
+    def _record(self, kind: EventKind, messages: Sequence[Message], with_receipt: bool) -> None:
+        if with_receipt:
             with self.aside():
                 receipts.note(self, kind, messages)
         for message in messages:

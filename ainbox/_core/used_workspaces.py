@@ -74,17 +74,25 @@ def of_project(project: str) -> list[str]:
 
 def refuse_links_out(workspace: Workspace) -> None:
     inside = os.path.join(workspace.path, "")
-    pending, seen = [workspace.mailbox], set()
+    pending, seen = [(workspace.mailbox, os.path.realpath(workspace.mailbox))], set()
     while pending:
-        path = pending.pop()
-        real = os.path.realpath(path)
+        path, real = pending.pop()
         if not real.startswith(inside):
             raise StorageError(
                 f"{path} is a link that leaves the workspace, so nothing is done there unasked",
                 "Put the real file or folder in its place.",
             )
-        is_skipped = os.path.dirname(path) == workspace.mailbox and os.path.basename(path) in _NOT_LOOKED_INTO
+        folder, name = os.path.split(path)
+        is_skipped = folder == workspace.mailbox and name in _NOT_LOOKED_INTO
         if not is_skipped and real not in seen and os.path.isdir(real):
             seen.add(real)
             with os.scandir(path) as entries:
-                pending += [entry.path for entry in entries if not entry.is_file(follow_symlinks=False)]
+                others = [entry for entry in entries if not entry.is_file(follow_symlinks=False)]
+            pending += [(entry.path, _resolved(entry, real)) for entry in others]
+
+
+def _resolved(entry: os.DirEntry[str], real_folder: str) -> str:
+    """`realpath` looks at every folder above. On Windows it takes that to see a junction."""
+    if entry.is_symlink() or os.name == "nt":
+        return os.path.realpath(entry.path)
+    return os.path.join(real_folder, entry.name)

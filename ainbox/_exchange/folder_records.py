@@ -46,7 +46,7 @@ class FolderRecords(Exchange):
         durable: bool = True,
     ) -> bool:
         path = self._path(collection, key)
-        data = record_bytes(key, value)
+        data = record_bytes(key, value, indented=durable)
         with self.root.reaching(), self._lock(path):
             if not _still_is(path, replacing):
                 return False
