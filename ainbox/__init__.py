@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     )
     from ._core.events import Event
     from ._core.message import Message
-    from ._core.presence import Agent
+    from ._core.roster import Agent
     from ._core.syncing import SyncResult
     from ._core.upkeep import Finding, Removal
     from ._extend.hookspecs import Command, hookimpl
@@ -48,7 +48,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Agent": "_core.presence",
+    "Agent": "_core.roster",
     "Command": "_extend.hookspecs",
     "Event": "_core.events",
     "Finding": "_core.upkeep",

@@ -19,7 +19,7 @@ from ._extend.manager import Plugins
 
 if TYPE_CHECKING:
     from ._core.letter import Letter
-    from ._core.presence import Agent
+    from ._core.roster import Agent
     from ._core.syncing import SyncResult
 
 ASK_TIMEOUT = 100.0
@@ -260,8 +260,10 @@ class Mailbox:
     @typed_errors()
     def who(self) -> builtins.list[Agent]:
         """The agents that have used this exchange, the most recently seen first."""
+        from ._core import roster
+
         presence.announce(self._session)
-        return presence.known_agents(self._session)
+        return roster.known_agents(self._session)
 
     def _audience(self, name: str) -> builtins.list[str]:
         _, reached = next(self._plugins.call("ainbox_audience", mailbox=self, name=name))

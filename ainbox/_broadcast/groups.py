@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 
-from .._core import names, presence
+from .._core import names, presence, roster
 from .._core.errors import InvalidValueError, NotFoundError, StorageError
 from .._core.exchange import Record
 from .._core.session import Session
@@ -24,7 +24,7 @@ def checked_group(typed: str) -> str:
 def audience(session: Session, name: str) -> list[str]:
     """Whom `@name` reaches: never the sender, and never nobody."""
     if name.casefold() == EVERYONE:
-        known = sorted(agent.name for agent in presence.known_agents(session))
+        known = sorted(agent.name for agent in roster.known_agents(session))
         reached = [agent for agent in known if names.is_name(agent)]
         hint = "An agent becomes known by using its mailbox; `mailbox who` lists them."
     else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from .._api import Mailbox, session_of
-from .._core import files, ids, presence
+from .._core import files, ids
 from .._core.errors import MailboxError
 from .._core.session import Session
 
@@ -15,8 +15,10 @@ def _quiet_session() -> Session:
 
 
 def agent_names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
+    from .._core import roster
+
     try:
-        names = [agent.name for agent in presence.known_agents(_quiet_session())]
+        names = [agent.name for agent in roster.known_agents(_quiet_session())]
     except (MailboxError, OSError):
         return []
     return [name for name in names if name.startswith(start) and name.isprintable()]

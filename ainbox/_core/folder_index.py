@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from itertools import filterfalse
 
@@ -96,31 +96,35 @@ class FolderIndex:
             self._save()
 
     def _compare_with_folder(self, recheck: bool) -> bool:
-        new = self._list()
-        is_small = len(new) <= SMALL_FOLDER
-        dropped: set[str] = set()
+        listed = self._list()
+        known = set("/".join(self._groups.values()).split("/")) if self._groups else set()
+        new = set(filterfalse(known.__contains__, listed))
+        # Counting spares a pass over the names when mail has only come.
+        is_none_gone = len(listed) - len(new) == len(known)
+        dropped = set() if is_none_gone else known.difference(listed)
         edited: set[str] = set()
-        for group in self._groups:
-            known = self.names(group)
-            if is_small or recheck:
-                still_there = new.intersection(known)
-                edited |= still_there if is_small else self._edited(still_there)
-            dropped.update(filterfalse(new.__contains__, known))
-            new.difference_update(known)
+        if len(listed) <= SMALL_FOLDER:
+            edited = known - dropped
+        elif recheck:
+            edited = self._edited(known - dropped)
         files.clear_abandoned(self.folder, new)
         return self._update(dropped | edited, {*filter(message_files.is_message_name, new), *edited})
 
-    def _list(self) -> set[str]:
-        """A listing during writes can show a later file without an earlier one; a second one has both."""
+    def _list(self) -> Collection[str]:
+        """Each name once. During writes, a listing can show a later file without an earlier one.
+
+        A second one has both.
+        """
         stamp = caches.change_stamp(self.folder)
         if not caches.is_settled(stamp) and self._size() > _SLOW_TO_LIST:
-            time.sleep(caches.FINE_SECONDS)
+            age = max(0.0, time.time() - stamp / 1e9)
+            time.sleep(max(0.0, caches.FINE_SECONDS - age))
             stamp = caches.change_stamp(self.folder)
         self._stamp = stamp if caches.is_settled(stamp) else None
-        names = set(files.list_folder(self.folder))
+        names = files.list_folder(self.folder)
         if names and caches.change_stamp(self.folder) != self._stamp:
             last = max(names)
-            names = {name for name in files.list_folder(self.folder) if name <= last}
+            return {name for name in files.list_folder(self.folder) if name <= last}
         return names
 
     def _size(self) -> int:

@@ -5,10 +5,8 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import datetime
 
-from . import clock, places, reminders, used_workspaces
+from . import places, reminders, used_workspaces
 from .errors import InvalidValueError, MailboxError, NotFoundError
 from .names import DEAD_LETTERS, is_name, nearest
 from .record_updates import Value, amend, entries
@@ -20,16 +18,6 @@ _LIVE_SECONDS = 15 * 60
 _WARN_AGAIN_SECONDS = 24 * 3600
 _PLACES_KEPT = 8
 _LISTING = "`mailbox who` lists them."
-
-
-@dataclass(frozen=True, kw_only=True)
-class Agent:
-    """An agent that has used the exchange."""
-
-    name: str
-    last_seen: datetime
-    workspace: str
-    host: str
 
 
 def records(session: Session) -> dict[str, Value]:
@@ -61,9 +49,12 @@ def note_unread(session: Session, tally: Value | None) -> None:
         seen_at = [{**p, "unread": tally} if here <= p.items() else p for p in places_in(value)]
         return {**value, "places": seen_at} if seen_at else value
 
-    if tally != session.noted_unread:
-        session.noted_unread = tally
-        amend_own(session, change)
+    def note() -> None:
+        if tally != session.noted_unread:
+            session.noted_unread = tally
+            amend_own(session, change)
+
+    session.soon(note)
 
 
 def _where(session: Session) -> Value:
@@ -124,7 +115,7 @@ def leave(session: Session) -> None:
 def forget(session: Session, agents: Sequence[str]) -> None:
     for name in agents:
         if not session.exchange.get(_COLLECTION, name):
-            hint = _guess(name, known_agents(session)) or _LISTING
+            hint = _guess(name, list(records(session))) or _LISTING
             raise NotFoundError(f"No agent named {name!r} is known", hint)
     for name in agents:
         while record := session.exchange.get(_COLLECTION, name):
@@ -142,20 +133,6 @@ def _is_rival(place: Value, here: Value) -> bool:
     )
 
 
-def known_agents(session: Session) -> list[Agent]:
-    agents = [
-        Agent(
-            name=name,
-            last_seen=clock.from_epoch(place["seen"]),
-            workspace=place["workspace"],
-            host=place["host"],
-        )
-        for name, value in records(session).items()
-        for place in places_in(value)[:1]
-    ]
-    return sorted(agents, key=lambda agent: (-agent.last_seen.timestamp(), agent.name))
-
-
 def _is_known(session: Session, name: str) -> bool:
     """Asked once in a process, since each name may cost a trip to a server."""
     if name not in session.known_names and session.exchange.get(_COLLECTION, name):
@@ -171,7 +148,7 @@ def check_recipients(session: Session, recipients: Sequence[str], *, strict: boo
             for name in recipients
             if name not in (session.agent, DEAD_LETTERS) and not _is_known(session, name)
         ]
-        known = known_agents(session) if unknown else []
+        known = list(records(session)) if unknown else []
     except (MailboxError, OSError):
         if strict:
             raise
@@ -183,6 +160,6 @@ def check_recipients(session: Session, recipients: Sequence[str], *, strict: boo
         session.warn(f"No agent named {name!r} is known yet; the message will wait for it. {guess}".rstrip())
 
 
-def _guess(name: str, known: list[Agent]) -> str:
-    similar = nearest(name, [agent.name for agent in known])
+def _guess(name: str, known: list[str]) -> str:
+    similar = nearest(name, known)
     return f"Did you mean {' or '.join(map(repr, similar))}?" if similar else ""

@@ -11,7 +11,7 @@ from .._api import Mailbox, session_of
 from .._core.errors import MailboxError
 from .._core.names import DEAD_LETTERS, name_fault, normal_name
 from .._core.notices import Notice
-from .._core.presence import known_agents
+from .._core.roster import known_agents
 from .host import Call
 
 FLAG = "--as"

@@ -28,8 +28,12 @@ def wait(
     invocation: Invocation, timeout: float | None, sender: str | None, correlation_id: str | None
 ) -> None:
     """Wait until matching unread mail is there, and list the oldest. It stays unread."""
-    message = invocation.mailbox.wait(timeout=timeout, sender=sender, correlation_id=correlation_id)
-    invocation.show(views.one_line(message), summary_json(message))
+    invocation.mailbox.wait(
+        timeout=timeout,
+        sender=sender,
+        correlation_id=correlation_id,
+        handle=lambda message: invocation.show(views.one_line(message), summary_json(message)),
+    )
 
 
 @click.command()
