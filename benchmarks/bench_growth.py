@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import shlex
 import subprocess
@@ -110,12 +109,6 @@ def measure(bench: Bench) -> Iterator[Figure]:
         label = f"{title} at ten times the size: the worst of {count}, `{step.command}`"
         return Figure(label, growth(step, what), target)
 
-    if os.environ.get("V"):
-        for step in usual:
-            print(
-                f"{growth(step, 'seconds'):.2f} {growth(step, 'megabytes'):.2f} {min(c.seconds for c in large[step]):.2f}",
-                step.line[:50],
-            )
     for area, steps in TOUR.items():
         yield worst(f"Time of commands for {area}", [s for s in steps if not s.surveys], "seconds", _FLAT)
     yield worst("Their memory", [step for step in usual if not step.surveys], "megabytes", _FLAT)
