@@ -71,7 +71,8 @@ class Place:
             command, cwd=self.workspace, env=self.environment, input=stdin, capture_output=True, check=False
         )
         if done.returncode != status:
-            sys.exit(f"{' '.join(command).replace(_WEIGHING, '...')} failed: {(done.stderr + done.stdout).decode()}")
+            line = " ".join(command).replace(_WEIGHING, "...")
+            sys.exit(f"{line} failed: {(done.stderr + done.stdout).decode()}")
         return done.stdout.decode()
 
     def timer(self, *command: str, before: Callable[[], object] = lambda: None, stdin: bytes = b"") -> Timer:
