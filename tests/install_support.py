@@ -22,12 +22,15 @@ PYTHON = Path(launcher.interpreter())
 FOR_PIP = {**os.environ, "PIP_NO_CACHE_DIR": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 _BASIC_TOOLS = ("sh", "mktemp", "rm", "dirname", "readlink")
 _FOR_WINDOWS = ("SYSTEMROOT", "OS", "PATHEXT", "COMSPEC")
-_QUIET = {
+FOR_POWERSHELL = {
     "POWERSHELL_TELEMETRY_OPTOUT": "1",
     "POWERSHELL_UPDATECHECK": "Off",
-    "NO_COLOR": "1",
-    "UV_OFFLINE": "1",
+    # .NET would spend a third of so short a run on optimizing itself.
+    "DOTNET_TieredPGO": "0",
+    "DOTNET_TC_CallCountThreshold": "FFFF",
+    "DOTNET_EnableWriteXorExecute": "0",
 }
+_QUIET = {**FOR_POWERSHELL, "NO_COLOR": "1", "UV_OFFLINE": "1"}
 
 
 def build(out, *options, python=sys.executable, checkout=ROOT, **more):

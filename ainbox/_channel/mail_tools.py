@@ -65,8 +65,8 @@ def _ask(mailbox: Mailbox, arguments: Arguments) -> str:
 def _wait(mailbox: Mailbox, arguments: Arguments) -> dict[str, Any]:
     message = mailbox.wait(
         timeout=arguments.get("timeout", WAIT_SECONDS),
-        sender=arguments.get("from") or None,
-        correlation_id=arguments.get("correlation_id") or None,
+        sender=arguments.get("from"),
+        correlation_id=arguments.get("correlation_id"),
     )
     return summary_json(message)
 

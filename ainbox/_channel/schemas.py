@@ -32,7 +32,7 @@ def described(tool: Tool) -> dict[str, Any]:
 
 
 def checked_arguments(tool: Tool, given: Arguments) -> Arguments:
-    """Null counts as left out, since some models fill in every argument."""
+    """Null, or an empty optional string, counts as left out: some models fill in every argument."""
     parameters = _parameters(tool)
     arguments = {}
     for name, value in given.items():
@@ -40,7 +40,7 @@ def checked_arguments(tool: Tool, given: Arguments) -> Arguments:
             raise UsageError(
                 f"{tool.name} has no argument {clip(name)!r}", f"It takes {', '.join(parameters)}."
             )
-        if value is not None:
+        if value is not None and (value != "" or name in tool.required):
             arguments[name] = _checked(name, value, parameters[name])
     needed(arguments, *tool.required)
     return arguments

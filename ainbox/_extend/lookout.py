@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from .._core import caches, file_events, presence, pulling
 from .._core.notices import Notice, Triggers
-from .._core.waiting import SAFETY_POLL_SECONDS, WATCH_TRUSTED_SECONDS, Watch, check_timeout
+from .._core.waiting import SAFETY_POLL_SECONDS, WATCH_TRUSTED_SECONDS, Watch
 from .notices import notices_for, triggers_for
 
 if TYPE_CHECKING:
@@ -142,17 +142,3 @@ def folders_to_watch(paths: Iterable[str]) -> list[str]:
     """The busiest few. The safety net covers the others, and those that do not exist yet."""
     folders = {path if os.path.isdir(path) else os.path.dirname(path) for path in paths}
     return sorted(filter(os.path.isdir, folders), key=caches.change_stamp)[-_MOST_FOLDERS:]
-
-
-def wait_for_notices(
-    mailbox: Mailbox, is_new: Callable[[Notice], bool], timeout: float | None
-) -> list[Notice]:
-    """Block until notices await the agent that `is_new` accepts, and return those; none after `timeout`."""
-    check_timeout(timeout)
-    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-    with Lookout(mailbox) as lookout:
-        while True:
-            remaining = deadline - time.monotonic()
-            if (new := list(filter(is_new, lookout.look()))) or remaining <= 0:
-                return new
-            lookout.pause(min(remaining, SAFETY_POLL_SECONDS))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .._core import channel_settings, clock
 from .._core.inbox import Inbox
-from .._core.message import announced_author, as_announced
+from .._core.message import announced_author, as_announced, is_question
 from .._core.notices import PREVIEW_LENGTH, Notice
 from .._core.session import Session
 
@@ -24,7 +24,7 @@ def unread_mail(session: Session) -> Iterator[Notice]:
             message = as_announced(stored.message)
             yield Notice(
                 key=f"mail:{message.id}",
-                kind="mail",
+                kind="question" if is_question(stored.message) else "mail",
                 sender=announced_author(message),
                 summary=message.subject,
                 command=f"mailbox read --id {message.id}",

@@ -5,23 +5,20 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ainbox._core.waiting import CalledOffError, CallOff
-from ainbox._extend.lookout import Lookout, wait_for_notices
+from ainbox._extend.lookout import Lookout
 
 from support import eventually
 
 
-def test_the_wait_ends_with_the_first_new_notice(alice, bob):
-    old = alice.send("bob", "Old")
-    with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(wait_for_notices, bob.api(), lambda notice: old not in notice.key, 60)
-        eventually(lambda: bob.files("inbox"))
+def test_new_mail_ends_a_pause(alice, bob):
+    alice.send("bob", "Old")
+    with Lookout(bob.api()) as lookout:
+        assert [notice.summary for notice in lookout.look()] == ["Old"]
+        lookout.changed.clear()
         alice.send("bob", "New")
-        assert [notice.summary for notice in waiting.result()] == ["New"]
+        assert lookout.changed.wait(60)
+        assert [notice.summary for notice in lookout.look()] == ["Old", "New"]
     assert bob.subjects() == ["Old", "New"]
-
-
-def test_the_wait_ends_empty_after_its_timeout(bob):
-    assert wait_for_notices(bob.api(), bool, 0.05) == []
 
 
 def test_plugins_are_not_asked_again_until_a_trigger_moves(alice, bob):

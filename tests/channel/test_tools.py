@@ -49,7 +49,8 @@ def test_send_takes_a_key_and_passes_warnings_on(alice, bob):
     assert [(entry["to"], entry["queued"]) for entry in first] == [("bob", False), ("bobb", False)]
     assert "Did you mean 'bob'" in client.warnings[0]
     assert client.call("send", to="bob,bobb", subject="Once", send_key="k") == first
-    assert bob.subjects() == ["Once"]
+    client.call("send", to="bob", subject="Filled in", send_key="", expires_at="", as_="")
+    assert bob.subjects() == ["Once", "Filled in"]
 
 
 def test_each_call_may_act_under_another_name(alice, bob):

@@ -5,10 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
-from install_support import Server, write_script
+from install_support import FOR_POWERSHELL, Server, write_script
 
 from real_hosts import bare_path
 from support import ROOT, Result, eventually, program
@@ -34,8 +36,7 @@ class Plugin:
             "PATH": bare_path(home.parent / "bin"),
             "LANG": "C.UTF-8",
             **dict.fromkeys(("PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT"), str(self.root)),
-            "POWERSHELL_TELEMETRY_OPTOUT": "1",
-            "POWERSHELL_UPDATECHECK": "Off",
+            **FOR_POWERSHELL,
         }
 
     def commands(self):
@@ -70,6 +71,14 @@ class Plugin:
         out = self.run(self.commands()[event], json.dumps(payload, ensure_ascii=False), **env).out
         return json.loads(out or "{}")
 
+    def install_by_a_link(self):
+        """In place of the real installer, where that is not what is tested."""
+        folder = Path(self.env["HOME"], ".local", "bin")
+        folder.mkdir(parents=True, exist_ok=True)
+        line = f'ln -s "{sysconfig.get_path("scripts")}/mailbox" "$HOME/.local/bin"; echo "Linked mailbox"\n'
+        for name in ("install.sh", "install.ps1"):
+            (self.scripts / name).write_text(line)
+
     def count_installs(self):
         """Returns a function that says how often the bundled installer has run."""
         tally = self.root / "tally"
@@ -102,8 +111,9 @@ def test_sessions_that_start_together_install_once_and_reach_mailbox(bundle, hom
     assert plugin.hook("preToolUse", PATH=f"{home}/.local/bin:{plugin.env['PATH']}") == {}
 
     (home / ".local" / "bin" / "mailbox").unlink()
+    plugin.install_by_a_link()
     assert "modifiedArgs" in plugin.hook("preToolUse")
-    assert installs() == 2
+    assert (home / ".local" / "bin" / "mailbox").exists()
 
 
 @both_shells
@@ -111,8 +121,7 @@ def test_a_failure_is_logged_backs_off_and_names_one_command(bundle, home, shell
     plugin = Plugin(bundle, home, shell)
     installs = plugin.count_installs()
     zipapp = plugin.scripts / "mailbox.pyz"
-    whole = zipapp.read_bytes()
-    zipapp.write_bytes(whole[:1000])
+    zipapp.write_bytes(zipapp.read_bytes()[:1000])
     told = plugin.hook("sessionStart")["additionalContext"]
     assert "is damaged" in (plugin.bin / "install.log").read_text()
     count, when = (plugin.bin / "failures").read_text().split()
@@ -125,14 +134,16 @@ def test_a_failure_is_logged_backs_off_and_names_one_command(bundle, home, shell
     plugin.hook("sessionStart")
     assert installs() == 2
 
-    zipapp.write_bytes(whole)
-    assert "Installed mailbox" in plugin.run(told.partition("shows why: ")[2]).out
-    assert plugin.hook("sessionStart") == {}
+    plugin.install_by_a_link()
+    assert "Linked mailbox" in plugin.run(told.partition("shows why: ")[2]).out
+    assert (plugin.bin / "target").exists()
     assert not (plugin.bin / "failures").exists()
 
 
 @both_shells
-def test_without_a_zipapp_it_installs_from_the_stamped_address(release, home, monkeypatch, tmp_path, shell):
+def test_without_a_zipapp_it_installs_from_the_stamped_address(
+    release, quick_zipapp, home, monkeypatch, tmp_path, shell
+):
     monkeypatch.syspath_prepend(ROOT / "scripts")
     from _marketplace import generated
 
@@ -140,7 +151,7 @@ def test_without_a_zipapp_it_installs_from_the_stamped_address(release, home, mo
 
     server = Server()
     try:
-        server.offer("/team/ainbox/releases/latest/download", release)
+        server.offer("/team/ainbox/releases/latest/download", release, quick_zipapp)
         mirror(generated(repository=f"{server.url}/team/ainbox"), str(tmp_path))
         assert Plugin(tmp_path, home, shell).hook("sessionStart") == {}
     finally:
@@ -167,6 +178,7 @@ def test_with_nothing_else_it_builds_the_hosts_checkout(home, shell, is_in_place
 
 def test_another_program_called_mailbox_is_neither_used_nor_in_the_way(bundle, home, tmp_path):
     plugin = Plugin(bundle, home, "bash", "claude")
+    plugin.install_by_a_link()
     write_script(tmp_path / "old" / "mailbox", "echo mailbox 0.2.0; exit 2")
     plugin.env |= {
         "PATH": f"{tmp_path / 'old'}:{plugin.env['PATH']}",
@@ -185,6 +197,7 @@ def test_another_program_called_mailbox_is_neither_used_nor_in_the_way(bundle, h
 
 def test_a_shell_call_that_needs_no_mailbox_starts_the_install_and_goes_on(bundle, home):
     plugin = Plugin(bundle, home, "bash", "claude")
+    plugin.install_by_a_link()
     os.mkfifo(plugin.root / "gate")
     installer = plugin.scripts / "install.sh"
     installer.write_text('read -r _ <"${0%/*}/../gate"\n' + installer.read_text())

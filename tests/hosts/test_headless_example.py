@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from install_support import FOR_POWERSHELL, write_script
 
 from scripted_model import Shell
 from support import ROOT, program
@@ -37,16 +38,14 @@ def passing_on(word):
     return lambda request: re.search(r"^chain\S*", request.news, re.MULTILINE)[0] + f"-{word}"
 
 
-def run(real, shell):
-    claude = real("claude")
+def run(claude, shell):
     path = [os.path.dirname(sys.executable), os.path.dirname(claude.program), claude.env["PATH"]]
-    quiet = {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off", "LANG": "C.UTF-8"}
     start = (
         [EXAMPLE / "run.sh"]
         if shell == "sh"
         else [program("pwsh"), "-NoProfile", "-File", EXAMPLE / "run.ps1"]
     )
-    env = {**claude.env, **quiet, "PATH": os.pathsep.join(path)}
+    env = {**claude.env, **FOR_POWERSHELL, "LANG": "C.UTF-8", "PATH": os.pathsep.join(path)}
     streams = {"stdin": subprocess.DEVNULL, "capture_output": True, "encoding": "utf-8"}
     return subprocess.run([*start, TASK], env=env, cwd=claude.home, check=False, **streams)
 
@@ -61,7 +60,7 @@ def test_it_elects_hands_off_and_reports(real, model, home, shell, votes, roles)
     briefing = model.script("the elected orchestrator", step("send", TEXT="chain"))
     for role in ("proposer", "reviewer", "orchestrator"):
         model.script(f", the {role}. ", step("read"), step("send", TEXT=passing_on(role)))
-    done = run(real, shell)
+    done = run(real("claude"), shell)
     assert done.returncode == 0, done.stderr
     report = json.loads(Path(done.stdout.strip()).read_text("utf-8"))
     orchestrator, proposer, reviewer = roles.split()
@@ -74,8 +73,10 @@ def test_it_elects_hands_off_and_reports(real, model, home, shell, votes, roles)
     assert not (home / ".mailbox" / "shared").exists()
 
 
-def test_it_stops_when_an_agent_does_not_do_its_part(real, model):
-    model.script("You are ada. Three agents", step("vote-election", NAME="ben"))
-    done = run(real, "sh")
+def test_it_stops_when_an_agent_does_not_do_its_part(real, tmp_path):
+    idler = real("claude")
+    only_voting = "grep -o 'mailbox vote-election --id [^ ]*' | sed 's/$/ --candidate ben/' | sh; exit 0"
+    idler.program = write_script(tmp_path / "idler" / "claude", only_voting)
+    done = run(idler, "sh")
     assert (done.returncode, done.stdout) == (1, "")
     assert "Error: ben sent nothing to ada. See " in done.stderr

@@ -64,6 +64,11 @@ def test_mail_that_was_read_holds_no_turn(alice, bob, session):
     assert session("stop") == ""
 
 
+def test_a_question_is_announced_as_one(alice, session):
+    alice.run("ask", "--to", "bob", "--subject", "Port?", "--body", "", "--timeout", 0, status=5)
+    assert '- question from "alice": "Port?"' in session("tool")
+
+
 def test_queued_mail_is_pushed(alice, bob, session):
     session.settle()
     bob.run("send", "--to", "alice", "--subject", "Queued")
@@ -109,11 +114,12 @@ def test_an_agent_that_changes_folder_keeps_its_mail(alice, session):
     assert "Follows" in session("tool", cwd=str(alice.folder.parent))
 
 
-def test_an_idle_hook_imports_next_to_nothing_whatever_others_record(agent, session):
+def test_an_idle_hook_imports_next_to_nothing_whatever_others_record(agent, bob, session):
     session.settle()
-    carol = agent("carol")
-    for number in range(50):
-        type(carol)(f"beat-{number}", carol.folder, named=True).api().who()
+    others = [agent(f"beat-{number}", folder=agent("others").folder).api() for number in range(50)]
+    bob.api().send([other.agent for other in others], "For a receipt", now=True)
+    for other in others:
+        other.read()
     bare = subprocess.run(
         [sys.executable, "-X", "importtime", "-c", "import runpy"], capture_output=True, text=True, check=True
     )
