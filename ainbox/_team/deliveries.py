@@ -90,6 +90,8 @@ def _after_the_push(session: Session, message: Message) -> Delivery:
     receipt = next(iter(entries([theirs.get("received")], host=str, workspace=str)), None)
     known_places = presence.places_in(presence.record_of(session, message.to))
     place, copy = _copy_among(message, [*([receipt] if receipt else []), *known_places])
+    if is_waiting and not copy:  # It was sent again, and where it went before no longer matters.
+        receipt = None
     read_at = _time(theirs.get("read")) or (copy.read_at if copy else None)
     is_delivered = bool(receipt or copy)
     state: Literal["waiting", "delivered", "read", "expired", "unknown"]

@@ -89,7 +89,7 @@ def test_mail_in_a_removed_worktree_is_seen_and_sent_again(alice, agent, tmp_pat
     assert not api.delivery(alice.api(), read).lost
     (finding,) = findings(alice, "lost")
     obey(finding["command"], tmp_path)
-    assert fate(alice, lost)[0] == "waiting"
+    assert fate(alice, lost) == ("waiting", ["queued", "pushed"])
     assert findings(alice, "lost") == []
     successor = agent("worker", folder=main)
     assert successor.subjects() == ["Lost"]
@@ -152,13 +152,14 @@ def test_damaged_receipts_are_replaced(alice, bob, home, damage):
 
 
 def test_a_batch_takes_few_records_and_each_message_can_be_followed(alice, bob, home):
-    for number in range(700):
-        drop(alice.box / "outbox", id=f"aaaa0000-{number:04}")
+    ids = [f"{number:03}-{'a' * 36}" for number in range(260)]  # Long, so that few fill a page.
+    for message_id in ids:
+        drop(alice.box / "outbox", id=message_id)
     alice.api().sync()
     bob.run("archive", "--all")
     shutil.rmtree(bob.folder)
     assert 2 < len(records(home, "receipts", "receipts-older")) < 6
-    for message_id in ("aaaa0000-0000", "aaaa0000-0699"):
+    for message_id in (ids[0], ids[-1]):
         assert fate(alice, message_id) == ("read", ["queued", "pushed", "delivered", "read"])
 
 
