@@ -63,8 +63,9 @@ def test_markdown_hides_neither_a_destination_nor_text():
     assert "\u202e" not in markdown.rendered("a&#x202e;b")
 
 
-@given(st.sets(st.permutations(range(40)).map(lambda order: tuple(order[:2])), min_size=1, max_size=40))
-def test_every_wait_is_drawn_and_agents_keep_apart(pairs):
+@given(st.sets(st.tuples(st.integers(0, 39), st.integers(1, 39)), min_size=1, max_size=40))
+def test_every_wait_is_drawn_and_agents_keep_apart(steps):
+    pairs = {(waiter, (waiter + ahead) % 40) for waiter, ahead in steps}
     alike = {"kind": "question", "id": "", "what": "", "since": clock.now(), "command": ""}
     drawn = graph.drawing([Wait(waiter=f"a{a}", on=f"a{b}", **alike) for a, b in pairs], ())
     assert {(arrow.waiter, arrow.on) for arrow in drawn.arrows} == {(f"a{a}", f"a{b}") for a, b in pairs}
