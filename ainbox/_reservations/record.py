@@ -16,12 +16,15 @@ from .._core.record_updates import entries
 from .._core.session import Session
 
 COLLECTION = "reservations"
+_PLAIN_FIELDS = {"project": str, "pattern": str, "holder": str, "shared": bool, "reason": str}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reservation:
     repository: str
     """The key of its record."""
+    project: str
+    """The repository's main checkout, on the holder's machine."""
     pattern: str
     holder: str
     shared: bool
@@ -32,11 +35,6 @@ class Reservation:
     host_session: str | None = None
     """The checksum of the host session whose shell made it."""
     stored: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
-
-    @property
-    def project(self) -> str:
-        """The repository's main checkout."""
-        return self.repository.partition(" ")[2]
 
     def json(self) -> dict[str, Any]:
         return {
@@ -105,17 +103,16 @@ def _live(record: Record) -> list[Reservation]:
         raise StorageError(
             f"The record {record.place} is damaged", "`mailbox release --force .` at its top starts anew."
         )
-    types = {"pattern": str, "holder": str, "shared": bool, "reason": str}
     return [
         Reservation(
             repository=record.key,
-            **{key: entry[key] for key in (*types, "ttl")},
+            **{key: entry[key] for key in (*_PLAIN_FIELDS, "ttl")},
             since=clock.from_epoch(entry["since"]),
             expires_at=clock.from_epoch(entry["expires"]),
             host_session=entry.get("session"),
             stored=entry,
         )
-        for entry in entries(record.value["held"], **types, since=int, expires=int, ttl=int)
+        for entry in entries(record.value["held"], **_PLAIN_FIELDS, since=int, expires=int, ttl=int)
         if entry["expires"] > time.time() and names.is_name(entry["holder"])
     ]
 
@@ -123,7 +120,7 @@ def _live(record: Record) -> list[Reservation]:
 def _stored(reservation: Reservation) -> dict[str, Any]:
     return {
         **reservation.stored,
-        **{key: getattr(reservation, key) for key in ("pattern", "holder", "shared", "reason", "ttl")},
+        **{key: getattr(reservation, key) for key in (*_PLAIN_FIELDS, "ttl")},
         "since": int(reservation.since.timestamp()),
         "expires": int(reservation.expires_at.timestamp()),
         "session": reservation.host_session,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .._core import places, text
 from .._core.errors import InvalidValueError
-from . import patterns
+from . import origins, patterns
 
 MOST_PATTERNS = 500
 _LONGEST_PATTERN = 500
@@ -24,7 +24,9 @@ class Tree(NamedTuple):
 
     @property
     def key(self) -> str:
-        """Containers that share an exchange often have different projects at one path."""
+        """The inode counts, since containers often have different projects at one path."""
+        if origin := origins.origin_of(self.project):
+            return f"origin {origin}"
         return f"{os.stat(self.project).st_ino} {self.project}"
 
     def relative(self, path: str) -> str | None:

@@ -66,7 +66,7 @@ def reserve(
     for sign, warning in _LIKELY_MISTAKES.items():
         if any(re.search(sign, one) and not os.path.lexists(os.path.join(folder, one)) for one in spelled):
             session.warn(warning)
-    take = partial(_take, session, tree.key, wanted, _seconds(ttl), _checked_reason(reason), shared)
+    take = partial(_take, session, tree, wanted, _seconds(ttl), _checked_reason(reason), shared)
     presence.announce(session)
     taken = _when_free(session, take, wait, tree.key, wanted, shared) if wait else take()
     with session.aside():
@@ -95,9 +95,9 @@ def _renewal_due(reservation: Reservation) -> float:
 
 
 def _take(
-    session: Session, repository: str, wanted: list[str], ttl: int, reason: str, shared: bool
+    session: Session, tree: repositories.Tree, wanted: list[str], ttl: int, reason: str, shared: bool
 ) -> list[Reservation]:
-    host_session = session.settings.host_session
+    repository, host_session = tree.key, session.settings.host_session
     taken: list[Reservation] = []
 
     def decide(held: list[Reservation]) -> list[Reservation]:
@@ -109,6 +109,7 @@ def _take(
         taken[:] = [
             Reservation(
                 repository=repository,
+                project=tree.project,
                 pattern=pattern,
                 holder=session.agent,
                 shared=shared,

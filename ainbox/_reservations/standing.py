@@ -30,23 +30,26 @@ def waits(session: Session) -> Iterator[Wait]:
                 id=one.pattern,
                 what=f"the files {quoted(one.pattern, 100)}",
                 since=since,
-                command=_force_command(one),
+                command=_force_command(session, one),
             )
 
 
 def brief_lines(session: Session) -> Iterator[BriefLine]:
-    project = repositories.tree_of(session.workspace.path).project
+    here = repositories.tree_of(session.workspace.path).key
     held = record.held_anywhere(session)
     for one in held:
         if one.holder == session.agent:
-            where = "" if one.project == project else f" in {quoted(one.project, 100)}"
+            where = "" if one.repository == here else f" in {quoted(one.project, 100)}"
             reason = f" for {quoted(one.reason, 80)}" if one.reason else ""
             text = f"you {'share' if one.shared else 'hold'} {quoted(one.pattern, 100)}{where}{reason}"
             yield BriefLine(topic="reservation", text=f"{text} {wording.until(one)}")
     for one in held:
-        if one.holder != session.agent and one.project == project:
+        if one.holder != session.agent and one.repository == here:
             yield BriefLine(topic="reservation", text=wording.holding(one), sender=one.holder)
 
 
-def _force_command(reservation: Reservation) -> str:
-    return f"mailbox release --force {shlex.quote(os.path.join(reservation.project, reservation.pattern))}"
+def _force_command(session: Session, reservation: Reservation) -> str:
+    """The holder's checkout may be on another machine, so a clone that is here comes first."""
+    tree = repositories.tree_of(session.workspace.path)
+    project = tree.project if tree.key == reservation.repository else reservation.project
+    return f"mailbox release --force {shlex.quote(os.path.join(project, reservation.pattern))}"

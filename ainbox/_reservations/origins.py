@@ -1,0 +1,38 @@
+"""A repository's name on every machine: where it was cloned from. Read without git, to keep hooks quick."""
+
+from __future__ import annotations
+
+import os
+import re
+from contextlib import suppress
+
+from .._core import files
+
+_LONGEST_CONFIG = 1024 * 1024
+_ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?\n[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)')
+_URL = re.compile(r"(?!file:)[a-z+]+://(?:[^/]*@)?([^/:]+)(?::[0-9]*)?/([^?#]+).*")
+# A single letter before the colon is a drive.
+_LIKE_SCP = re.compile(r"(?:[^/:]*@)?([^/:\\]{2,}):(?!//)(.+)")
+
+
+def origin_of(project: str) -> str | None:
+    """As `host/path`, without a login. None for a folder, which is a different one on each machine."""
+    if found := _ORIGIN.search(_config_of(project)):
+        url = found[1].lower()
+        if parts := _URL.fullmatch(url) or _LIKE_SCP.fullmatch(url):
+            return f"{parts[1]}/{parts[2].strip('/').removesuffix('.git')}"
+    return None
+
+
+def _config_of(project: str) -> str:
+    """In a submodule `.git` is a file that names the folder, and a bare repository is the folder."""
+    folder = os.path.join(project, ".git")
+    if not os.path.isdir(folder):
+        folder = os.path.join(project, _text_of(folder).removeprefix("gitdir:").strip())
+    return _text_of(os.path.join(folder, "config"))
+
+
+def _text_of(path: str) -> str:
+    with suppress(OSError, ValueError), files.open_regular(path) as stream:
+        return stream.read(_LONGEST_CONFIG).decode(errors="replace")
+    return ""
