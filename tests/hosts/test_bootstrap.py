@@ -71,13 +71,14 @@ class Plugin:
         out = self.run(self.commands()[event], json.dumps(payload, ensure_ascii=False), **env).out
         return json.loads(out or "{}")
 
-    def install_by_a_link(self):
+    def install_by_a_link(self, installers=None):
         """In place of the real installer, where that is not what is tested."""
-        folder = Path(self.env["HOME"], ".local", "bin")
-        folder.mkdir(parents=True, exist_ok=True)
+        installers = installers or self.scripts
+        for folder in (installers, Path(self.env["HOME"], ".local", "bin")):
+            folder.mkdir(parents=True, exist_ok=True)
         line = f'ln -s "{sysconfig.get_path("scripts")}/mailbox" "$HOME/.local/bin"; echo "Linked mailbox"\n'
         for name in ("install.sh", "install.ps1"):
-            (self.scripts / name).write_text(line)
+            (installers / name).write_text(line)
 
     def count_installs(self):
         """Returns a function that says how often the bundled installer has run."""
@@ -160,20 +161,19 @@ def test_without_a_zipapp_it_installs_from_the_stamped_address(
     assert (home / ".local" / "bin" / "mailbox").exists()
 
 
-@pytest.mark.usefixtures("release")  # Its build leaves the locked wheels behind.
 @pytest.mark.parametrize(("shell", "is_in_place"), [("bash", True), ("powershell", False)])
-def test_with_nothing_else_it_builds_the_hosts_checkout(home, shell, is_in_place):
-    plugin = Plugin(ROOT, home, shell)
-    root = ROOT / "plugins" / "copilot" / "ainbox"
-    if not is_in_place:
-        root = shutil.copytree(
-            root, home / ".copilot" / "installed-plugins" / "ainbox-marketplace" / "ainbox"
-        )
-        clones = home / ".copilot" / ".cache" / "copilot" / "marketplaces"
-        clones.mkdir(parents=True)
-        (clones / "ours").symlink_to(ROOT)
-    assert plugin.hook("sessionStart", PLUGIN_ROOT=str(root), PIP_NO_INDEX="1") == {}
-    assert "Building this checkout" in (plugin.bin / "install.log").read_text("utf-8-sig")
+def test_with_nothing_else_it_runs_the_installer_in_the_hosts_checkout(home, shell, is_in_place):
+    """test_real_hosts.py goes on to the build."""
+    plugin, own = Plugin(ROOT, home, shell), home / ".copilot"
+    checkout = own / ".cache" / "copilot" / "marketplaces" / "ours"
+    shutil.copytree(ROOT / ".claude-plugin", checkout / ".claude-plugin")
+    plugin.install_by_a_link(checkout / "installers")
+    above = (
+        checkout / "plugins" / "copilot" if is_in_place else own / "installed-plugins" / "ainbox-marketplace"
+    )
+    root = shutil.copytree(plugin.root, above / "ainbox")
+    assert plugin.hook("sessionStart", PLUGIN_ROOT=str(root)) == {}
+    assert "Linked mailbox" in (plugin.bin / "install.log").read_text("utf-8-sig")
 
 
 def test_another_program_called_mailbox_is_neither_used_nor_in_the_way(bundle, home, tmp_path):
