@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 from .._api import Mailbox, session_of
+from .._core import channel_settings
 from .._core.errors import typed_errors
 from . import checking, record
 from .record import COLLECTION, Reservation
@@ -29,6 +31,17 @@ def release(mailbox: Mailbox, repository: str, holder: str, pattern: str) -> Res
 
 @typed_errors()
 def refusal(mailbox: Mailbox, paths: Iterable[str], is_own: Callable[[Reservation], bool]) -> str | None:
-    """Why the files at these absolute paths must not be edited, and whom to ask. None if they may be."""
-    found = checking.clashes(session_of(mailbox), map(os.path.realpath, paths), is_own)
-    return str(checking.refusal(found)) if found else None
+    """Why the files at these absolute paths must not be edited, and whom to ask. None if they may be.
+
+    A model is told this unasked, so it has the reasons only of holders whom the allowlist admits.
+    """
+    session = session_of(mailbox)
+    found = checking.clashes(session, map(os.path.realpath, paths), is_own)
+    if not found:
+        return None
+    is_admitted = channel_settings.admission(session.warn)
+    told = [
+        checking.Clash(path, held if is_admitted(held.holder) else replace(held, reason=""))
+        for path, held in found
+    ]
+    return str(checking.refusal(told))

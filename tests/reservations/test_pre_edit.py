@@ -128,3 +128,9 @@ def test_what_a_working_agent_holds_is_renewed(ben, through):
         return ben.json("reservations")[0]["expires_at"] > taken["expires_at"]
 
     eventually(is_renewed)
+
+
+def test_a_holder_outside_the_allowlist_is_named_but_not_quoted(holder, ben):
+    ben.run("list")
+    ben.run("channel", "enforce-allowlist", "on")
+    assert 'ann holds "src/**" until' in edit(HostSession(ben), "src/new.py")
