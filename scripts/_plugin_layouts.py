@@ -222,7 +222,12 @@ class CodexLayout(Layout):
 
     def server(self) -> dict[str, Any]:
         """From PATH: a script of the plugin can be named only by starting it there, not in the project."""
-        return {"command": "mailbox", "args": ["mcp"], "env_vars": _VARIABLES_OF_THE_SERVER}
+        return {
+            "command": "mailbox",
+            "args": ["mcp"],
+            "env_vars": _VARIABLES_OF_THE_SERVER,
+            "tool_timeout_sec": 3600,
+        }
 
     def hooks(self) -> dict[str, Any]:
         return {"hooks": self.by_event(self._group)}
@@ -265,7 +270,16 @@ class GeminiLayout(Layout):
         return {"command": "${extensionPath}/scripts/mcp", "args": [], "cwd": "${workspacePath}"}
 
     def hooks(self) -> dict[str, Any]:
-        return {"hooks": self.by_event(self._group)}
+        hooks = self.by_event(self._group)
+        hooks["BeforeTool"].append(self._group("BeforeTool", "subagent_start"))
+        return {"hooks": hooks}
+
+    def matcher(self, moment: Moment, shells: str) -> dict[str, str]:
+        if moment == "before_compaction":
+            return {"matcher": "manual"}
+        is_delegation = moment == "subagent_start"
+        tools = self.host.delegating_tool if is_delegation else super().matcher(moment, shells).get("matcher")
+        return {"matcher": f"^({tools})$"} if tools else {}  # It looks anywhere in a tool's name.
 
     def _group(self, event: str, moment: Moment) -> dict[str, Any]:
         # One command for both shells, as for Claude Code. Gemini puts in the path as it is.
@@ -275,8 +289,7 @@ class GeminiLayout(Layout):
             f'try {{ & "${{extensionPath}}/scripts/hook.ps1" {words} }} catch {{ }}; exit 0'
         )
         hook = {"name": f"ainbox-{moment}", "type": "command", "command": command}
-        # It looks for a match anywhere in a tool's name.
-        matcher = {key: f"^({tools})$" for key, tools in self.matcher(moment, "run_shell_command").items()}
+        matcher = self.matcher(moment, "run_shell_command")
         return {**matcher, "hooks": [{**hook, "timeout": 1000 * seconds_for(moment)}]}
 
 

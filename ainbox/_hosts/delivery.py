@@ -11,7 +11,7 @@ from .._api import Mailbox, session_of, unasked_mailbox
 from .._core import host_sessions, locks, places, sandboxed_use, state_files, used_workspaces
 from .._core.notices import Notice
 from .._extend.manager import Plugins
-from . import gathering, idle, sessions, shim, signs, subagents, wording
+from . import delegations, gathering, idle, sessions, shim, signs, subagents, wording
 from .host import Call, Host, Moment
 from .stamps import Stamp
 
@@ -35,6 +35,7 @@ class Delivery:
         self._reply = reply
         self._warn = warn
         self._is_first_start = False
+        self._is_opening = call.moment == "start"
         listener = sessions.listener_path(host.name, call.subagent or call.session)
         self._memory_path = f"{listener}.json"
         self._lock_path = f"{listener}.lock"
@@ -57,8 +58,10 @@ class Delivery:
             elif call.moment == "before_compaction":
                 state_files.update(self._memory_path, has_forgotten=True)
             elif call.moment == "subagent_start":
+                if call.is_delegation:
+                    delegations.count(call, self._memory_path)
                 if parent := self._open():
-                    self._say(wording.for_subagent(parent.agent, call.subagent or ""))
+                    self._say(wording.for_subagent(parent.agent, call.subagent or os.urandom(3).hex()))
             else:
                 quiet = self._deliver(stamp)
                 stamp.save(event for event, moment in self._host.moments.items() if moment in quiet)
@@ -72,10 +75,19 @@ class Delivery:
                 host_sessions.note_process(call.process, call.session)
         elif call.moment == "prompt" and not call.subagent and wording.is_from_user(call):
             sessions.note(call.session, prompted=time.time())
+        if self._host.is_silent_at_start and self._puts_off_opening():
+            return ()
         self._honour_request(stamp)
         stamp.watch([used_workspaces.records_folder(), places.global_config()])
         mailbox = self._open()
+        if self._host.delegating_tool and delegations.count(call, self._memory_path):
+            stamp.unless.append(self._host.delegating_tool)
+            if mailbox:
+                gathering.push_only(mailbox, stamp)
+            return ("after_tool",)
         if mailbox is None:
+            if self._is_opening and (program := self._program_off_path()):
+                self._say(f"AInbox: {wording.way_to_run(program)}")
             return ("prompt", "after_tool", "stop")
         memory = state_files.load(self._memory_path)
         name = (
@@ -96,6 +108,13 @@ class Delivery:
         is_all_held = self._tell(own, notices, memory, state)
         return tuple(moment for moment in signs.unchanged_by(state) if is_all_held or moment != "stop")
 
+    def _puts_off_opening(self) -> bool:
+        is_start = self._call.moment == "start"
+        self._is_opening = bool(state_files.load(self._memory_path).get("is_unopened"))
+        if is_start != self._is_opening:
+            state_files.update(self._memory_path, is_unopened=is_start)
+        return is_start
+
     def _honour_request(self, stamp: Stamp) -> None:
         folder, session = self._call.folder, self._call.subagent or self._call.session
         stamp.watch([used_workspaces.request_path(places.find_workspace(os.path.realpath(folder)), session)])
@@ -106,12 +125,12 @@ class Delivery:
         call, name = self._call, mailbox.agent
         keys = {notice.key for notice in notices}
         announced, held = (keys & _keys_in(memory, kind, name) for kind in ("announced", "held"))
-        has_forgotten = call.moment == "start" or (bool(memory.get("has_forgotten")) and not call.subagent)
+        has_forgotten = self._is_opening or (bool(memory.get("has_forgotten")) and not call.subagent)
         if call.moment == "stop":
             if keys - held and not call.was_held:
                 self._reply(self._host.hold(call, wording.before_stopping(notices)))
                 announced = held = keys
-        elif has_forgotten and (call.is_compacted or call.moment != "start"):
+        elif has_forgotten and (call.is_compacted or not self._is_opening):
             self._say(wording.after_compaction(mailbox))
             announced, has_forgotten = keys, False
         elif has_forgotten:
@@ -119,7 +138,10 @@ class Delivery:
             # Copilot runs the hooks of the start and of the first prompt side by side.
             heard = announced if self._is_first_start else set()
             waiting = [notice for notice in notices if notice.key not in heard]
-            self._say(wording.introduction(name, is_taken=is_taken, has_heard=bool(heard), waiting=waiting))
+            program = self._program_off_path()
+            self._say(
+                wording.introduction(name, program, is_taken=is_taken, has_heard=bool(heard), waiting=waiting)
+            )
             announced, has_forgotten = keys, False
         elif new := [notice for notice in notices if notice.key not in announced]:
             self._say(wording.news(name, new))
@@ -133,6 +155,9 @@ class Delivery:
             has_forgotten=has_forgotten,
         )
         return keys == held and not has_forgotten
+
+    def _program_off_path(self) -> str | None:
+        return None if self._host.can_extend_path else shim.unless_on_path()
 
     def _sign_off(self, name: object, stamp: Stamp) -> None:
         if isinstance(name, str) and (opened := self._open()):

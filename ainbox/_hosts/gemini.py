@@ -20,13 +20,13 @@ PROCESS_VARIABLE = "AINBOX_HOST_PID"
 class Gemini(Host):
     name = "gemini"
     title = "Gemini CLI"
-    # Not PreCompress, which comes before every request to the model.
     moments: ClassVar[Mapping[str, Moment]] = {
         "SessionStart": "start",
         "BeforeAgent": "prompt",
         "BeforeTool": "before_shell",
         "AfterTool": "after_tool",
         "AfterAgent": "stop",
+        "PreCompress": "before_compaction",  # Only of /compress: "auto" comes before every request.
         "SessionEnd": "end",
     }
     edit_tools = ("write_file", "replace")
@@ -36,6 +36,7 @@ class Gemini(Host):
     manifest = f"{_FOLDER}/{_MANIFEST}"
     plugins = (_EXTENSION,)
     can_extend_path = False
+    is_silent_at_start = True  # `gemini -p` would put the text before a slash command, and not run that.
     is_known_by_process = True
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
@@ -58,7 +59,8 @@ class Gemini(Host):
     def context(self, call: Call, text: str) -> dict[str, Any]:
         answer: dict[str, Any] = {"additionalContext": text}
         if call.moment == "subagent_start":  # Its task is all that reaches it.
-            answer = {"tool_input": {"prompt": f"{text_in(call.payload, 'tool_input', 'prompt')}\n\n{text}"}}
+            task = f"{text_in(call.payload, 'tool_input', 'prompt')}\n\n{text}"
+            answer = {"tool_input": {**call.payload["tool_input"], "prompt": task}}
         return {"hookSpecificOutput": {"hookEventName": call.event, **answer}}
 
     def refuse(self, call: Call, text: str) -> dict[str, Any]:

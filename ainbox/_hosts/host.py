@@ -89,6 +89,8 @@ class Host(ABC):
     """If so, a plugin that the user has disabled is not updated."""
     can_extend_path: ClassVar[bool] = True
     """Whether hooks can put `mailbox` on the PATH of the agent's shell."""
+    is_silent_at_start: ClassVar[bool] = False
+    """If so, what belongs to the start is told with the first prompt."""
     is_known_by_process: ClassVar[bool] = False
     """Its commands and MCP servers are told no session id, so they go by the process that they run under."""
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from .._core import files, host_sessions, state_files
+from .._core import files, host_sessions, processes, state_files
 from .._core.errors import ConflictError
 from .._core.names import safe_name
 from .._core.used_workspaces import refuse_links_out
@@ -42,6 +41,7 @@ def begin(host: str, call: Call) -> bool:
         host=host,
         folder=known.get("folder", call.folder) if _is_open(known) else call.folder,
         process=call.process,
+        mark=processes.mark(call.process) if call.process else None,
         started=time.time(),
         ended=None,
         continued_as=None,
@@ -110,16 +110,12 @@ def _seen_within(seconds: float) -> Iterator[dict[str, Any]]:
 
 
 def _is_open(record: dict[str, Any]) -> bool:
-    process, seen = record.get("process"), record.get("seen")
+    """From a sandbox, other processes cannot be seen."""
+    seen = record.get("seen")
     if record.get("ended") or not isinstance(seen, float):
         return False
-    if sys.platform == "win32" or not isinstance(process, int) or not 0 < process < 2**31:
-        return time.time() - seen < _OPEN_SECONDS
-    try:
-        os.kill(process, 0)
-    except OSError:
-        return False
-    return True
+    condition = processes.condition(record.get("mark"))
+    return time.time() - seen < _OPEN_SECONDS if condition is None else condition != "ended"
 
 
 def _ages(folder: str) -> Iterator[tuple[str, float]]:

@@ -31,6 +31,13 @@ def point_at_this_program() -> None:
     files.remove(os.path.join(folder(), "failures"))
 
 
+def unless_on_path() -> str | None:
+    """The way to start `mailbox`, for an agent whose shell would not find it."""
+    import shutil
+
+    return None if shutil.which("mailbox") else shutil.which("mailbox", path=folder())
+
+
 def failed_install_log() -> str | None:
     has_failed = os.path.exists(os.path.join(folder(), "failures"))
     return os.path.join(folder(), "install.log") if has_failed else None

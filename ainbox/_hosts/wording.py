@@ -20,13 +20,23 @@ def is_from_user(call: Call) -> bool:
     return AUTOMATIC not in prompt and not prompt.startswith("<")
 
 
-def introduction(name: str, *, is_taken: bool, has_heard: bool, waiting: Sequence[Notice]) -> str:
+def way_to_run(program: str) -> str:
+    import shlex
+
+    return f"`mailbox` is not on PATH, so run it as {shlex.quote(program)}."
+
+
+def introduction(
+    name: str, program: str | None, *, is_taken: bool, has_heard: bool, waiting: Sequence[Notice]
+) -> str:
     text = f"AInbox: your mailbox name is {announcements.quoted(name, _NAME_LENGTH)}."
     if is_taken:
         text += (
             " Another session in this folder has taken that name, and the mail to it may be theirs."
             " Run `mailbox name NAME` for a mailbox of your own."
         )
+    if program:
+        text += f" {way_to_run(program)}"
     text += " New mail is announced to you, so do not poll."
     if not waiting:
         return f"{text} Nothing {'else ' * has_heard}is waiting."

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import errno
 import hashlib
 import os
+from collections.abc import Callable
 
 from .._core import files, text
 from .._core.errors import Malformed
@@ -12,10 +14,16 @@ _PROJECT_FILES = ((".claude", "CLAUDE.md"), (".agents", "AGENTS.md"))
 _WRITTEN_BY_0_2 = "ce7ec7227ce0e4fc50e2e7bda4b62a5896bb68adb402644b2cbb3559465026a0"
 
 
-def install_in_project(project: str) -> None:
+def install_in_project(project: str, warn: Callable[[str], None]) -> None:
     for folder, host_file in _PROJECT_FILES:
-        write_guide(os.path.join(project, folder, "MAILBOX.md"))
-        add_first_line(os.path.join(project, host_file), f"@{folder}/MAILBOX.md")
+        try:
+            write_guide(os.path.join(project, folder, "MAILBOX.md"))
+        except OSError as error:
+            if error.errno != errno.EROFS:
+                raise
+            warn(f"{folder}/ is read-only here, as in Codex's sandbox, so {host_file} got no guide.")
+        else:
+            add_first_line(os.path.join(project, host_file), f"@{folder}/MAILBOX.md")
 
 
 def _sha256(content: str) -> str:

@@ -81,7 +81,7 @@ def _initialize(invocation: Invocation, team: str | None) -> tuple[list[str], di
     session.workspace.create()
     if team_root:
         teams.join(session.settings, folder, team_root)
-    instructions.install_in_project(folder)
+    instructions.install_in_project(folder, invocation.warn)
 
     updated = session_of(invocation._mailbox_in(folder))
     root = updated.settings.shared_root

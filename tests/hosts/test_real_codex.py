@@ -1,6 +1,7 @@
 """The real Codex in its sandbox, with only the model scripted."""
 
 import json
+import os
 import re
 
 import pytest
@@ -9,6 +10,7 @@ from team_support import states
 from ainbox._hosts.codex import Codex
 from ainbox._hosts.codex_hooks import hooks_of
 
+from hook_support import HostSession
 from scripted_model import Say, Shell, Subagent, Tool, announced_command, once
 from support import MAILBOX, ROOT, repository
 
@@ -26,6 +28,12 @@ def test_in_the_sandbox_it_sends_asks_votes_and_leads_a_run(real, model, alice, 
     codex.install(ROOT)
     poll = alice.json("create-poll", "--question", "Which?", "--option", "a,b")["id"]
     delivered = []
+    other = HostSession(bob, env={"CLAUDE_PID": os.getpid()})
+
+    def beside_another_session(request):
+        other("start")
+        other.shell("name", "taken")
+        return Shell("mailbox name taken")
 
     def once_the_hook_has_pushed(request):
         delivered.extend(alice.subjects())
@@ -43,12 +51,16 @@ def test_in_the_sandbox_it_sends_asks_votes_and_leads_a_run(real, model, alice, 
 
     main = model.script(
         "First job",
-        Shell("mailbox name worker; mailbox send --now --to alice --subject Queued --body Hi; touch ~/out"),
+        Shell(
+            "touch ~/out; mailbox init && mailbox name worker && "
+            "mailbox send --now --to alice --subject Queued --body Hi"
+        ),
         once_the_hook_has_pushed,
         announced_command,
         asking,
         mcp("vote", kind="poll", id=poll, choice="b"),
         mcp("run", args=["--run", "r1", "run-create", "--label", "Parser"]),
+        beside_another_session,
         Subagent("Second job"),
         waiting_for_the_subagent,
         once(lambda: alice.send("worker", "At the end"), Say("Finished.")),
@@ -59,6 +71,7 @@ def test_in_the_sandbox_it_sends_asks_votes_and_leads_a_run(real, model, alice, 
     codex.prompt("First job", bob.folder)
 
     assert not (home / "out").exists()
+    assert "AGENTS.md got no guide" in main.at(1).news
     assert "Mail stays queued" in main.at(1).news
     assert delivered == ["Queued"]
     assert "use the MCP tool `ask`" in main.at(2).news
@@ -66,9 +79,10 @@ def test_in_the_sandbox_it_sends_asks_votes_and_leads_a_run(real, model, alice, 
     assert "Port 4821." in main.at(4).news
     assert alice.json("show-poll", "--id", poll)["votes"]["voters"] == ["worker"]
     assert '"agent_id":"worker"' in main.at(6).news
+    assert "Another session in this folder goes by 'taken'" in main.at(7).news
     assert 'the mailbox name "worker" is your parent\'s' in child.at(0).text
     assert '"For the scout"' in child.at(1).news
-    assert "1 still unhandled" in main.at(9).news
+    assert "1 still unhandled" in main.at(10).news
     assert states(alice)["worker"] == "gone"
 
 
