@@ -182,6 +182,8 @@ def test_the_line_for_path_works_and_another_mailbox_is_pointed_out(machine, zip
     machine.run("sh", "-c", shown.splitlines()[-1])
     assert machine.run("sh", "-c", ". ~/.profile; mailbox --version").out.endswith("(AInbox)\n")
     assert "PATH" not in machine.install(zipapp, env={"PATH": machine.launcher.parent}).out
+    (machine.tools / "target").write_text(f"{machine.launcher}\n")  # As beside the one that hooks put there.
+    assert "PATH" not in machine.install(zipapp).out
 
 
 def test_the_program_for_windows_is_pips_stub_before_a_script_that_python_runs(installed, tmp_path):
