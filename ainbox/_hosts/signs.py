@@ -23,7 +23,8 @@ def state_at(call: Call, memory: Mapping[str, Any], *, is_first_start: bool) -> 
 
 
 def unchanged_by(state: HostState) -> set[Moment]:
-    return {"prompt", "after_tool"} if state == "working" else {"stop"}
+    """Never a prompt: one from the user, even in mid-turn, starts the count of wake-ups anew."""
+    return {"after_tool"} if state == "working" else {"stop"}
 
 
 def noting(call: Call, state: HostState) -> Steps:

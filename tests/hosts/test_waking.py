@@ -165,6 +165,8 @@ def test_the_limit_holds_until_the_user_writes(session, alice, bob, home):
     with pytest.raises(subprocess.TimeoutExpired):
         at_the_limit.wait(1.5)
 
+    session("prompt", prompt="<task-notification>Another has ended.</task-notification>")
+    session.settle()
     waker = session.turn("Go on.")
     assert notice_of(at_the_limit) == ""
     write_to_bob(alice, "Ping")
