@@ -1,4 +1,4 @@
-"""A host's interactive interface, on a terminal of its own, with the test as its user."""
+"""A host's interactive interface, on a terminal of its own."""
 
 import contextlib
 import os
@@ -8,9 +8,7 @@ import subprocess
 import sys
 import threading
 
-from support import eventually
-
-_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_].*?(?:\x07|\x1b\\)|.)|\s", re.DOTALL)
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]P_].*?(?:\x07|\x1b\\)|.)", re.DOTALL)
 _ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62c"}
 _TAKE_THE_TERMINAL = """
 import fcntl, os, sys, termios
@@ -36,7 +34,7 @@ class Terminal:
             **dict.fromkeys(("stdin", "stdout", "stderr"), theirs),
         )
         os.close(theirs)
-        self.output = b""
+        self._output = b""
         threading.Thread(target=self._read, daemon=True).start()
 
     def __enter__(self):
@@ -44,31 +42,15 @@ class Terminal:
 
     def __exit__(self, failure, *_):
         if failure:
-            print(self.text()[-3000:])
-        with contextlib.suppress(ProcessLookupError, PermissionError):
+            print(_ESCAPES.sub(" ", self._output.decode(errors="replace"))[-3000:])
+        with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         os.close(self._ours)
 
-    def text(self, start=0):
-        """Without spaces, which programs often draw by moving the cursor."""
-        return _ESCAPES.sub("", self.output[start:].decode(errors="replace"))
-
-    def wait_for(self, words, start=0):
-        eventually(lambda: words.replace(" ", "") in self.text(start))
-
-    def press(self, keys):
-        os.write(self._ours, keys.encode())
-
-    def enter(self, line):
-        start = len(self.output)
-        self.press(f"\x1b[200~{line}\x1b[201~")
-        self.wait_for(line, start)
-        self.press("\r")
-
     def _read(self):
         with contextlib.suppress(OSError):
             while chunk := os.read(self._ours, 65536):
-                self.output += chunk
+                self._output += chunk
                 for question, answer in _ANSWERS.items():
                     os.write(self._ours, answer * chunk.count(question))

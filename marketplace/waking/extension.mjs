@@ -31,5 +31,6 @@ function wait(event) {
 process.on("exit", () => current?.kill());
 process.on("SIGTERM", () => process.exit());
 process.stdin.on("close", () => process.exit()); // The host has been killed.
-session.on("session.idle", (event) => event.agentId || wait("agentStop"));
+// "session.idle" would not come while a command runs in the background.
+session.on("assistant.idle", (event) => event.agentId || wait("agentStop"));
 wait("sessionStart");

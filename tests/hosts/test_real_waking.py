@@ -1,6 +1,7 @@
 """Waking the real hosts in their interactive interfaces, with only the model scripted."""
 
 import json
+import os
 import re
 
 import pytest
@@ -10,12 +11,18 @@ from wake_support import configure, ready, wakers
 from ainbox._hosts import shim
 from ainbox._hosts.waking.wording import LAST_NOTICE, NOTICE
 
-from scripted_model import Say, Shell
+from scripted_model import Say, Shell, Tool
 from support import ROOT, eventually
 
 pytestmark = pytest.mark.linux
 
 PROMPT = "Stand by"
+SERVER = {"command": f"tail -f /dev/null --pid={os.getpid()}", "description": "Serve"}
+IN_THE_BACKGROUND = {
+    "claude": Tool("Bash", {**SERVER, "run_in_background": True}),
+    "copilot": Tool("bash", {**SERVER, "mode": "async"}),
+    "codex": Tool("exec_command", {"cmd": "cat", "tty": True, "login": False, "yield_time_ms": 250}),
+}
 
 
 def claude(host, folder):
@@ -57,6 +64,7 @@ def test_mail_wakes_an_idle_session_until_it_is_closed(real, model, alice, bob, 
     host.env["PATH"] += f":{shim.folder()}"
     script = model.script(
         'your mailbox name is "bob"',
+        IN_THE_BACKGROUND[host.name],
         Say("Waiting."),
         lambda request: Shell(re.findall(r"-> `(mailbox .*)`", request.news)[-1]),
         Say("Read."),
@@ -69,14 +77,15 @@ def test_mail_wakes_an_idle_session_until_it_is_closed(real, model, alice, bob, 
         ready("bob")
 
     with Terminal([host.program, *arguments_of(host, bob.folder)], bob.folder, host.env) as terminal:
-        idle_after(0)
+        idle_after(1)
         alice.send("bob", "First", body="Use the new API.")
-        idle_after(2)
-        assert NOTICE in script.at(1).news
-        assert "subject: First" in script.at(2).news
-        alice.send("bob", "Second")
         idle_after(3)
-        assert LAST_NOTICE in script.at(3).news
+        assert NOTICE in script.at(2).news
+        assert LAST_NOTICE not in script.at(2).news
+        assert "subject: First" in script.at(3).news
+        alice.send("bob", "Second")
+        idle_after(4)
+        assert LAST_NOTICE in script.at(4).news
         terminal.process.terminate()
         eventually(lambda: not wakers("bob"))
 
