@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import pairwise
 from typing import Literal
 
 from .._core.standing import Task, Wait
@@ -38,6 +39,13 @@ class Problem:
     summary: str
     command: str
     """A shell line that resolves it. Words in capitals are to be filled in."""
+
+    @property
+    def pairs(self) -> list[tuple[str, ...]]:
+        """The waiter and the awaited agent, of each wait that makes it up."""
+        if self.kind == "circle":
+            return list(pairwise([*self.agents, self.agents[0]]))
+        return [self.agents] if self.kind in ("gone", "idle") else []
 
 
 @dataclass(frozen=True, kw_only=True)

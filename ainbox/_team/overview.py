@@ -34,10 +34,12 @@ def status(mailbox: Mailbox) -> Status:
         name: _member(name, records.get(name, {}), backlogs.get(name, EMPTY), tasks.get(name, []), inboxes)
         for name in sorted(named - {names.DEAD_LETTERS})
     }
+    circles = list(findings.circles(waits, members))
+    circling = {pair for circle in circles for pair in circle.pairs}
     problems = [
-        *findings.circles(waits, members),
+        *circles,
         *findings.waits_on_the_gone(waits, members),
-        *findings.waits_on_the_idle(waits, members),
+        *findings.waits_on_the_idle([one for one in waits if (one.waiter, one.on) not in circling], members),
         *findings.lost_mail(session, records),
         *findings.uncollected_mail(members, records, session.agent),
         *findings.dead_letters(backlogs.get(names.DEAD_LETTERS, EMPTY)),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from .._core.questions import Question
@@ -74,7 +73,7 @@ def needs(status: Status, me: str, all_stalls: Sequence[Stall]) -> list[Need]:
     for problem in status.findings:
         if (problem.kind, problem.agents) != ("uncollected", (me,)):
             ended = [stall for stall in all_stalls if stall.wait.command == problem.command]
-            steps = [_step(pair, [*ended, *all_stalls]) for pair in _pairs_in(problem)]
+            steps = [_step(pair, [*ended, *all_stalls]) for pair in problem.pairs]
             remedy = next((step for step in steps if step in ended), None)
             found.append(Need(problem, [step for step in steps if step and remedy], remedy))
     covered = [need.remedy for need in found]
@@ -83,13 +82,7 @@ def needs(status: Status, me: str, all_stalls: Sequence[Stall]) -> list[Need]:
 
 
 def troubled_pairs(status: Status) -> set[tuple[str, ...]]:
-    return {pair for problem in status.findings for pair in _pairs_in(problem)}
-
-
-def _pairs_in(problem: Problem) -> list[tuple[str, ...]]:
-    if problem.kind == "circle":
-        return list(pairwise([*problem.agents, problem.agents[0]]))
-    return [problem.agents] if problem.kind in ("gone", "idle") else []
+    return {pair for problem in status.findings for pair in problem.pairs}
 
 
 def _step(pair: tuple[str, ...], candidates: Sequence[Stall]) -> Stall | None:

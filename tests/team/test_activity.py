@@ -72,6 +72,8 @@ def test_a_wait_on_an_agent_that_stays_idle_is_pointed_out(alice, bob, person, m
         ["alice", "bob"],
         ["step-in", "--id", question],
     )
+    asked(bob, "alice")
+    assert (len(findings(person, "circle")), findings(person, "idle")) == (1, [])
 
 
 def test_a_voters_question_makes_a_circle_only_once_the_ballots_creator_stops_working(alice, bob, person):
