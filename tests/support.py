@@ -61,13 +61,13 @@ class Agent:
         self.name = name
         self.folder = Path(folder)
         self.box = self.folder / ".mailbox"
-        self._as = ["--as", name] if named else []
+        self.naming = ["--as", name] if named else []
         self._processes = []
 
     def start(self, *arguments, env=None, command=None, **options):
         streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         process = subprocess.Popen(
-            [*(command or MAILBOX), *self._as, *map(str, arguments)],
+            [*(command or MAILBOX), *self.naming, *map(str, arguments)],
             env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
             **{"cwd": self.folder, **streams, **options},
         )

@@ -1,0 +1,65 @@
+"""Whatever stops a command, and wherever, the mail ends up as it does after an undisturbed run."""
+
+import os
+
+import pytest
+from crash_support import forked
+from crash_support.scenarios import SCENARIOS, outcome
+from crash_support.snapshot import Snapshot
+from crash_support.steps import FAULTS
+from crash_support.stops import sandbox_root, stops
+
+pytestmark = pytest.mark.posix
+
+
+class Trial:
+    def __init__(self, scenario, agents):
+        self.scenario, self.agents = scenario, agents
+        self.archived_before = self.bodies_archived()
+        start = Snapshot(sandbox_root())
+        self.untouched = outcome(scenario, agents)
+        start.restore()
+        assert forked.run(scenario.command).status == 0
+        self.undisturbed = outcome(scenario, agents)
+        start.restore()
+
+    def bodies_archived(self):
+        texts = (path.read_text() for one in self.agents for path in one.files("archive"))
+        return {text.rpartition("---")[2].strip() for text in texts}
+
+    def recover(self, run, *, repeating_at_once):
+        assert run.status <= 0 or run.err.splitlines()[-1].startswith("Error: ")
+        shown = run.out
+        if repeating_at_once or not self.is_done_once_all_have_synced(run):
+            repeat = forked.run(self.scenario.command)
+            assert repeat.status == 0, repeat
+            assert outcome(self.scenario, self.agents) == self.undisturbed
+            shown += repeat.out
+        assert all(body in shown for body in self.bodies_archived() - self.archived_before)
+
+    def is_done_once_all_have_synced(self, run):
+        found = outcome(self.scenario, self.agents)
+        if run.status == 0 and "Skipped" not in run.err:
+            assert found == self.undisturbed, "it said that it was done"
+        elif self.scenario.is_atomic and found != self.undisturbed:
+            assert found == self.untouched, "it is half done"
+        elif self.scenario.is_atomic and run.status > 0 and not (self.scenario.is_repeatable or run.out):
+            assert "all the same" in run.err, "it is done, and the error invites doing it again"
+        return found == self.undisturbed
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_a_stop_at_any_step_loses_and_doubles_nothing(name, alice, bob, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)  # No power is cut here.
+    scenario = SCENARIOS[name](alice, bob)
+    for constant, value in scenario.command.constants.items():
+        monkeypatch.setattr(constant, value)
+    trial = Trial(scenario, (alice, bob))
+    failures = {}
+    for number, run in enumerate(stops(scenario.command, *FAULTS)):
+        try:
+            trial.recover(run, repeating_at_once=scenario.is_repeatable and number % 2)
+        except AssertionError as failure:
+            failures[f"Stopped at `{run.steps[0]}`, with status {run.status}. {run.err}"] = failure
+    if failures:
+        pytest.fail("\n".join([*failures, f"The first: {next(iter(failures.values()))}"]), pytrace=False)
