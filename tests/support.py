@@ -1,7 +1,6 @@
 """Driving real `mailbox` processes, and putting them in trouble."""
 
 import contextlib
-import itertools
 import json
 import os
 import shutil
@@ -19,23 +18,6 @@ from ainbox._extend.notices import notices_for
 ROOT = Path(__file__).resolve().parent.parent
 # The variable holds another command, as a JSON list: a built zipapp, say.
 MAILBOX = json.loads(os.environ.get("AINBOX_TEST_COMMAND", "null")) or [sys.executable, "-m", "ainbox"]
-
-# The product, killed just before its Nth change to a file.
-_DYING = """
-import os, signal, sys
-left = int(sys.argv.pop(1))
-def count(event, arguments):
-    global left
-    writes = event == "open" and isinstance(arguments[0], str) and arguments[2] & (os.O_WRONLY | os.O_RDWR)
-    if writes or event in ("os.link", "os.rename", "os.remove", "os.mkdir"):
-        left -= 1
-        if not left:
-            os.kill(os.getpid(), signal.SIGKILL)
-sys.dont_write_bytecode = True
-sys.addaudithook(count)
-from ainbox.__main__ import main
-main()
-"""
 
 
 class Result(NamedTuple):
@@ -92,10 +74,6 @@ class Agent:
         assert errors[0].startswith("Error: ")
         return errors[0]
 
-    def killed_at(self, step, *arguments):
-        """Run until the `step`th change to a file. A status of 0 means that there were fewer."""
-        return self.run(*arguments, command=[sys.executable, "-c", _DYING, str(step)], status=None)
-
     def send(self, to, subject="Hello", *more, body="Hi.", **options):
         """Deliver a message, and return its id."""
         arguments = ("send", "--now", "--to", to, f"--subject={subject}", *more)
@@ -119,24 +97,6 @@ class Agent:
             if process.poll() is None:
                 process.kill()
                 process.wait()
-
-
-def kills(one, sandbox, *arguments):
-    """From the same start each time, kill the command at each of its steps in turn."""
-    start = sandbox.workspace("start")
-    places = (one.folder, sandbox.home)
-    for place in places:
-        shutil.copytree(place, start / place.name)
-    for step in itertools.count(1):
-        result = one.killed_at(step, *arguments)
-        if result.status == 0:
-            assert step > 4, "no steps were found"
-            return
-        assert result.status == -9
-        yield result
-        for place in places:
-            shutil.rmtree(place)
-            shutil.copytree(start / place.name, place)
 
 
 def messages_in(folder):

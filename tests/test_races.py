@@ -1,12 +1,9 @@
-"""Real processes that race each other, or die at every step."""
+"""Real processes that race each other."""
 
 import itertools
-import json
 import sys
 
-import pytest
-
-from support import drop, finish, kills, messages_in
+from support import drop, finish
 
 # Waits for a line on stdin, so that all racers start together.
 _RACER = "import sys; from ainbox import *; box = Mailbox(agent=sys.argv[-1]); print(flush=True); input()\n"
@@ -73,44 +70,3 @@ else:
         assert [entry for entry in seen if entry[0] == sender] == [
             f"{sender}:{number}" for number in range(60)
         ]
-
-
-@pytest.mark.posix
-def test_a_killed_send_retried_with_its_key_is_one_message_each(alice, sandbox, exchange):
-    alice.run("init")
-    for _ in kills(alice, sandbox, "send", "--now", "--to", "x,y", "--subject", "s", "--send-key", "k"):
-        sent = alice.api().send("x,y", "s", send_key="k", now=True)
-        assert [path.stem[17:] for path in messages_in(exchange)] == [message.id for message in sent]
-        assert (len(alice.files("sent")), alice.files("outbox")) == (2, [])
-
-
-@pytest.mark.posix
-def test_a_killed_pull_loses_and_doubles_nothing(bob, sandbox, exchange):
-    bob.run("init")
-    ids = fill(exchange, 2)
-    for _ in kills(bob, sandbox, "sync"):
-        assert [bob.api().read().id for _ in ids] == ids
-        assert bob.api().list() == messages_in(exchange) == []
-
-
-@pytest.mark.posix
-def test_a_killed_read_leaves_the_message_unread_unless_it_was_shown(bob, sandbox):
-    bob.run("init")
-    drop(bob.box / "inbox")
-    for result in kills(bob, sandbox, "read", "--format", "json"):
-        if bob.api().list():
-            bob.api().read()
-        else:
-            assert json.loads(result.out)["subject"] == "Hello"
-        assert (len(bob.files("archive")), bob.files("inbox")) == (1, [])
-
-
-@pytest.mark.posix
-def test_a_killed_expiry_leaves_one_notice_for_each_message(bob, sandbox, exchange):
-    bob.run("init")
-    for number, folder in enumerate((bob.box / "outbox", exchange, bob.box / "inbox")):
-        drop(folder, id=f"m{number}", extra="expires_at: 2001-01-01\n")
-    for _ in kills(bob, sandbox, "sync"):
-        assert bob.api().sync().skipped == {}
-        assert ["to: dlq" in path.read_text() for path in messages_in(exchange)] == 3 * [True]
-        assert bob.files("outbox") == bob.files("inbox") == []

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from . import files, message_files
-from .errors import StorageError, describe
+from .errors import queued_despite
 from .workspace import Workspace
 
 _STAGING = ".dispatch-staging"
@@ -63,9 +63,7 @@ def dispatching(workspace: Workspace) -> Iterator[Callable[[str, bytes], None]]:
         files.sync_folder(workspace.outbox)
         _release(workspace)
     except OSError as error:
-        raise StorageError(
-            describe(error), "The mail is queued all the same; `mailbox sync` delivers it."
-        ) from error
+        raise queued_despite(error) from error
 
 
 def finish_interrupted(workspace: Workspace) -> None:

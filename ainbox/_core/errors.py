@@ -82,6 +82,10 @@ class Malformed(Exception):
     """Why some text cannot be parsed. The caller knows which file it was, and what that means."""
 
 
+class NotSynced(OSError):
+    """A folder has been changed, and others see that, but the disk has not confirmed it."""
+
+
 _FREE_SPACE = "Free some space and try again; nothing was lost."
 _HINTS = {
     errno.ENOSPC: _FREE_SPACE,
@@ -102,7 +106,14 @@ def describe(error: OSError) -> str:
 
 def storage_error(error: OSError) -> StorageError:
     hint = _HINTS.get(error.errno or 0, "Check the path and the disk, then try again.")
+    if isinstance(error, NotSynced):
+        hint = "Check the disk. The command may have taken effect all the same, so look before you repeat it."
     return StorageError(describe(error), hint)
+
+
+def queued_despite(error: OSError) -> StorageError:
+    """Whoever took this for a send that failed would send it twice."""
+    return StorageError(describe(error), "The mail is queued all the same; `mailbox sync` delivers it.")
 
 
 @contextmanager

@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import BinaryIO, NamedTuple, TypeVar
 
+from .errors import NotSynced
+
 _BINARY = getattr(os, "O_BINARY", 0)
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
 _NON_BLOCKING = getattr(os, "O_NONBLOCK", 0)
@@ -113,15 +115,17 @@ def list_folder(path: str) -> list[str]:
 def sync_folder(path: str) -> None:
     if sys.platform == "win32":
         return  # Windows cannot open a folder for this.
-    descriptor = os.open(path, os.O_RDONLY)
     try:
-        os.fsync(descriptor)
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
     except OSError as error:
-        if error.errno not in _NOT_SUPPORTED:
-            error.filename = path
+        if error.errno == errno.EACCES:
             raise
-    finally:
-        os.close(descriptor)
+        if error.errno not in _NOT_SUPPORTED:
+            raise NotSynced(error.errno, error.strerror, path) from error
 
 
 def remove(path: str) -> None:

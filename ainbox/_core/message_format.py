@@ -9,7 +9,7 @@ from .errors import Malformed
 from .header import Field, Structure
 from .message import SEALED_FIELD, SIGNATURE_FIELD, Message, is_expiry_notice, is_sealed
 from .names import normal_name
-from .text import clip, has_line_break, utf8_size
+from .text import LINE_BREAKS, clip, has_line_break, utf8_size
 
 MAX_BODY = 10 * 1024 * 1024
 BODY_TOO_LONG = "the body is longer than 10 MiB"
@@ -82,7 +82,8 @@ def _line(field: Field) -> str:
     if not isinstance(field.value, Structure) and not has_line_break(value):
         return value
     if "\n" not in field.typed:
-        return field.typed  # 0.2 wrote "C:\new" without meaning an escape.
+        # 0.2 wrote "C:\new" without meaning an escape, and let other line breaks than LF into a value.
+        return field.typed.translate(dict.fromkeys(map(ord, LINE_BREAKS), " "))
     raise Malformed(f"the field {field.key!r} is not a single line")
 
 

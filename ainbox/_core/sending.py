@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from . import clock, files, ids, message_format
+from .errors import queued_despite
 from .letter import Letter, copies
 from .message import Message, file_name
 from .session import Session
@@ -121,4 +122,7 @@ def _store(workspace: Workspace, message: Message) -> None:
     with files.staged(workspace.outbox, message_format.render(message).encode()) as copy:
         if not files.publish(copy, target):
             raise FileExistsError(0, "The name is taken", target)
-    files.sync_folder(workspace.outbox)
+    try:
+        files.sync_folder(workspace.outbox)
+    except OSError as error:
+        raise queued_despite(error) from error

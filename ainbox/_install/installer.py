@@ -89,10 +89,27 @@ def _switch(path: str, target: str) -> str | None:
         _try(staged)
         set_aside = None
         if os.path.lexists(path) and not launcher.read(path):
-            set_aside = _aside(path, len(programs_set_aside(path)) + 1)
-            os.rename(path, set_aside)
-        launcher.switch(staged, path)
+            set_aside = _set_aside(path)
+        try:
+            launcher.switch(staged, path)
+        except OSError:
+            if set_aside and not os.path.lexists(path):
+                os.rename(set_aside, path)
+            raise
     return set_aside
+
+
+def _set_aside(path: str) -> str:
+    """Where it can, the program keeps its place until the launcher takes it, so that there always is one."""
+    earlier = programs_set_aside(path)
+    if earlier and os.path.samestat(os.lstat(earlier[-1]), os.lstat(path)):
+        return earlier[-1]  # An install that was interrupted got this far.
+    name = _aside(path, len(earlier) + 1)
+    try:
+        os.link(path, name, follow_symlinks=False)
+    except (OSError, NotImplementedError):
+        os.rename(path, name)
+    return name
 
 
 def _try(staged: str) -> None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from .._core import letter, presence, pushing, sending
+from .._core import ids, letter, presence, pushing, sending
 from .._core.errors import ConflictError, NotFoundError, UsageError
 from .._core.session import Session
 from .._core.text import clip
@@ -39,8 +39,7 @@ def release_exactly(session: Session, repository: str, holder: str, pattern: str
             raise NotFoundError(f"{clip(holder)} does not hold {clip(pattern)!r}", "It may have lapsed.")
         return [one for one in held if one not in released]
 
-    record.change(session, repository, decide)
-    _tell_holders(session, released)
+    _change(session, repository, decide)
     return released[0]
 
 
@@ -60,8 +59,7 @@ def _release_in(
             released.extend(one for one in (*own, *others) if one not in released)
         return [one for one in held if one not in released]
 
-    record.change(session, repository, decide)
-    _tell_holders(session, released)
+    _change(session, repository, decide)
     return released
 
 
@@ -81,9 +79,28 @@ def _refusal(session: Session, pattern: str, touched: list[Reservation]) -> Conf
     )
 
 
-def _tell_holders(session: Session, released: list[Reservation]) -> None:
-    for holder in dict.fromkeys(one.holder for one in released if one.holder != session.agent):
-        lost = [one for one in released if one.holder == holder]
+def _change(
+    session: Session, repository: str, decide: Callable[[list[Reservation]], list[Reservation]]
+) -> None:
+    """Holders are told first: after a crash, one may keep off files that it holds, but not edit lost ones."""
+    taken: list[Reservation] = []
+
+    def telling(held: list[Reservation]) -> list[Reservation]:
+        kept = decide(held)
+        taken[:] = [one for one in held if one not in kept and one.holder != session.agent]
+        if taken:
+            session.exchange.check_writable()
+            _queue_notices(session, taken)
+        return kept
+
+    record.change(session, repository, telling)
+    if taken:
+        pushing.push_if_possible(session)
+
+
+def _queue_notices(session: Session, taken: list[Reservation]) -> None:
+    for holder in dict.fromkeys(one.holder for one in taken):
+        lost = [one for one in taken if one.holder == holder]
         more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
         listed = "".join(f"- {one.pattern}\n" for one in lost)
         notice = letter.compose(
@@ -94,9 +111,8 @@ def _tell_holders(session: Session, released: list[Reservation]) -> None:
                 "Others may be editing these files now. Reserve them again before you go on.\n"
             ),
         )
-        with session.carrying_on(f"{holder} was not told"):
-            sending.queue(session, notice._replace(is_public=True))
-        pushing.push_if_possible(session)
+        cause = ids.digest(holder, notice.subject, notice.body, *(str(one.since) for one in lost))
+        sending.queue(session, notice._replace(is_public=True), f"release {cause}")
 
 
 def _encodable(text: str) -> str:

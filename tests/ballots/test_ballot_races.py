@@ -1,11 +1,10 @@
 """Processes that race each other, or die at every step, leave one outcome."""
 
-import itertools
-import shutil
 import sys
 
 import pytest
-from ballot_support import create, folder_of, move_deadline, old_vote, outcomes, read, shared, show
+from ballot_support import create, folder_of, old_vote, outcomes, read, shared, show
+from crash_support.stops import kills
 
 from ainbox._ballots import api
 
@@ -59,73 +58,16 @@ def test_votes_racing_closes_give_one_outcome(agent):
     assert [len(outcomes(one)) for one in agents] == 4 * [rounds] + 3 * [0]
 
 
-def at_every_step(*agents):
-    """Counts the steps, starting afresh for each."""
-    for step in itertools.count(1):
-        for folder in (shared(), *(one.box for one in agents)):
-            shutil.rmtree(folder, ignore_errors=True)
-        yield step
-
-
-@pytest.mark.posix
-def test_a_creation_killed_at_any_step_happens_wholly_or_not_at_all(alice, bob):
-    seen = set()
-    for step in at_every_step(alice, bob):
-        result = alice.killed_at(step, "create-motion", "--title=Ship", "--scope=deploy", "--participant=bob")
-        exists = not api.gate(bob.api(), "deploy")["passed"]
-        assert (
-            len(api.list_ballots(alice.api()))
-            == len(list(shared().glob("motions/*/definition.json")))
-            == exists
-        )
-        alice.api().sync()
-        assert [message.subject for message in bob.api().list()] == exists * ["Motion open: Ship"]
-        seen.add((result.status == 0, exists))
-        if result.status == 0:
-            break
-    assert seen == {(False, False), (False, True), (True, True)}
-
-
-@pytest.mark.posix
-@pytest.mark.parametrize(
-    ("command", "status"),
-    [
-        (("vote-motion", "--vote=yes"), "accepted"),
-        (("close-motion",), "cancelled"),
-        (("show-motion",), "rejected"),
-    ],
-    ids=["vote", "close", "deadline"],
-)
-def test_an_ending_killed_at_any_step_is_announced_once(alice, bob, command, status):
-    killed = 0
-    for step in at_every_step(alice, bob):
-        motion = create(alice, "motion", ["bob"], deadline="1h")
-        if status == "rejected":
-            move_deadline("motion", motion, -1)
-        if bob.killed_at(step, *command, "--id", motion).status == 0:
-            break
-        killed += 1
-        alice.api().sync()  # What the dead process did send is taken before anyone sends it again.
-        has_ended = not [notice for notice in alice.notices() if notice.kind == "gate"]
-        assert [outcomes(one) for one in (alice, bob)] == 2 * [has_ended * [f"Motion {status}: Ship"]]
-        mirrored = read(folder_of("motion", motion) / "definition.json")["status"]
-        assert mirrored == show(bob, "motion", motion)["status"] == (status if has_ended else "open")
-        assert api.gate(bob.api(), "deploy")["passed"] == (mirrored == "accepted")
-    assert killed > 8
-
-
 @pytest.mark.posix
 @pytest.mark.parametrize("by_0_2", [False, True])
 def test_a_changed_vote_that_was_stored_is_not_undone_by_the_old_file(alice, by_0_2):
+    poll = create(alice, "poll", [])
+    if by_0_2:
+        old_vote("poll", poll, "alice", "tabs")
+    else:
+        api.vote(alice.api(), "poll", poll, "tabs")
     outdated_files = 0
-    for step in at_every_step(alice):
-        poll = create(alice, "poll", [])
-        if by_0_2:
-            old_vote("poll", poll, "alice", "tabs")
-        else:
-            api.vote(alice.api(), "poll", poll, "tabs")
-        if alice.killed_at(step, "vote-poll", "--id", poll, "--option=spaces").status == 0:
-            break
+    for _ in kills(alice, "vote-poll", "--id", poll, "--option=spaces"):
         file = folder_of("poll", poll) / "alice.json"
         stored = [
             vote["option"] for vote in read(shared() / "records/polls" / f"{poll}.json")["value"]["votes"]
@@ -133,3 +75,12 @@ def test_a_changed_vote_that_was_stored_is_not_undone_by_the_old_file(alice, by_
         outdated_files += stored == ["spaces"] and read(file)["option"] == "tabs"
         assert show(alice, "poll", poll)["winner"] == read(file)["option"] == (stored or ["tabs"])[0]
     assert outdated_files
+
+
+@pytest.mark.posix
+def test_a_close_killed_at_any_step_is_announced_once(alice, bob):
+    motion = create(alice, "motion", ["bob"])
+    for _ in kills(bob, "close-motion", "--id", motion):
+        alice.api().sync()  # What the dead process did send is taken before anyone sends it again.
+        has_ended = not [notice for notice in alice.notices() if notice.kind == "gate"]
+        assert [outcomes(one) for one in (alice, bob)] == 2 * [has_ended * ["Motion cancelled: Ship"]]

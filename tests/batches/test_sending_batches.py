@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import at_terminal, drop, kills, messages_in, with_room_for
+from support import at_terminal, drop, messages_in, with_room_for
 
 BATCH = ("send", "--now", "--batch", "-")
 
@@ -106,24 +106,6 @@ def test_a_full_disk_sends_none_and_uses_up_no_key(alice, bob):
     assert list((alice.box / "outbox").iterdir()) == []
     alice.run(*BATCH, "--send-key", "k", stdin=batch)
     assert bob.subjects() == ["small", "large"]
-
-
-@pytest.mark.posix
-def test_a_killed_batch_is_whole_or_absent_and_its_repeat_doubles_nothing(alice, sandbox, exchange):
-    alice.run("init")
-    command = (
-        "send",
-        "--send-key",
-        "k",
-        "--batch",
-        drop(alice.folder, lines(to_bob("1"), to_bob("2")), name="b"),
-    )
-    for step, _ in enumerate(kills(alice, sandbox, *command)):
-        if step % 2:
-            alice.api().sync()
-            assert len(messages_in(exchange)) in (0, 2)
-        alice.run(*command, "--now")
-        assert len(messages_in(exchange)) == 2
 
 
 @pytest.mark.posix

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import finish, kills, messages_in
+from support import finish, messages_in
 
 SEND = ("send", "--now", "--subject", "News", "--body", "Text", "--to")
 
@@ -127,17 +127,3 @@ def test_a_repeat_with_its_key_gives_the_first_copies_though_the_audience_grew(t
     agent("aaron").run("who")
     assert team[0].json(*SEND, "@all", "--send-key", "k") == first
     assert len(messages_in(exchange)) == 2
-
-
-@pytest.mark.posix
-def test_after_a_kill_at_any_step_the_next_sync_reaches_everyone_once_or_nobody(team, sandbox, exchange):
-    alice = team[0]
-    alice.run("init")
-    outcomes = []
-    for _ in kills(alice, sandbox, *SEND, "@all"):
-        alice.api().sync()
-        outcomes.append([path.read_text().splitlines()[2] for path in messages_in(exchange)])
-        assert len(alice.files("sent")) == len(outcomes[-1])
-        assert list((alice.box / "outbox").iterdir()) == []
-    committed = outcomes.index(["to: bob", "to: carol"])
-    assert outcomes == committed * [[]] + (len(outcomes) - committed) * [["to: bob", "to: carol"]]

@@ -98,7 +98,9 @@ class Disk:
             messages = {other for other in self._precious if other.endswith(".md")}
             # An expiry notice has a name of its own.
             heirs = {other for other in messages if other.endswith(os.path.basename(path))} or messages
-            self._object_if(not heirs or heirs & self._at_risk(), f"{path} is removed before its copy is safe")
+            self._object_if(
+                not heirs or heirs & self._at_risk(), f"{path} is removed before its copy is safe"
+            )
 
     def _forget(self, path):
         for paths in (self._unsynced_content, self._unsynced_names, self._precious):

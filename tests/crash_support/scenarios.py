@@ -10,11 +10,10 @@ from ainbox._ballots import api as ballots
 from ainbox._core import files
 from ainbox._reservations import api as reservations
 
-from support import drop
-
 from . import forked
 from .forked import Command, mailbox
 from .stops import without_chance
+from support import drop
 
 _EXPIRED = "expires_at: 2001-01-01\n"
 _AS_IF_MANY = {
@@ -30,8 +29,8 @@ class Scenario(NamedTuple):
     command: Command
     is_atomic: bool = True
     """Once everyone has synced, all of it has happened or none."""
-    is_repeatable: bool = False
-    """A repeat does no harm, whatever has happened."""
+    repeat: str = "harmless"
+    """What a repeat is once the command has taken effect: also "refused", or "a second one"."""
     records: Callable[[], object] = lambda: None
     """What there is to compare besides the mail."""
 
@@ -71,21 +70,25 @@ def _known(*agents):
 @scenario
 def first_send(alice, bob):
     """Nothing exists yet: no workspace, and no exchange."""
-    return Scenario(mailbox(alice, "send", "--now", "--to=bob", "--subject=Plan", "--body=Hi."))
+    return Scenario(
+        mailbox(alice, "send", "--now", "--to=bob", "--subject=Plan", "--body=Hi."), repeat="a second one"
+    )
 
 
 @scenario
 def send_with_key(alice, bob):
     _known(alice, bob)
     command = mailbox(alice, "send", "--now", "--to=bob", "--subject=Plan", "--body=Hi.", "--send-key=k")
-    return Scenario(command, is_repeatable=True)
+    return Scenario(command)
 
 
 @scenario
 def broadcast(alice, bob):
     _known(alice, bob)
     assert forked.run(mailbox(alice, "group", "add", "team", "bob", "carol")).status == 0
-    return Scenario(mailbox(alice, "send", "--to=@team", "--subject=Freeze", "--body=Hi."))
+    return Scenario(
+        mailbox(alice, "send", "--to=@team", "--subject=Freeze", "--body=Hi."), repeat="a second one"
+    )
 
 
 @scenario
@@ -94,7 +97,7 @@ def batch(alice, bob):
     lines = "\n".join(json.dumps({"to": "bob", "subject": subject}) for subject in "ABC")
     file = drop(alice.folder, lines, name="batch.jsonl")
     command = mailbox(alice, "send", "--send-key=k", "--batch", file, constants=_AS_IF_MANY)
-    return Scenario(command, is_repeatable=True)
+    return Scenario(command)
 
 
 @scenario
@@ -105,7 +108,7 @@ def sync(alice, bob):
         bob.api().send("alice", subject, now=True)
     for subject in "DE":
         alice.api().send("bob", subject)
-    return Scenario(mailbox(alice, "sync", constants=_AS_IF_MANY), is_repeatable=True)
+    return Scenario(mailbox(alice, "sync", constants=_AS_IF_MANY))
 
 
 @scenario
@@ -113,7 +116,7 @@ def read(alice, bob):
     _known(alice, bob)
     alice.api().send("bob", "A", "Body A", now=True)
     bob.api().sync()
-    return Scenario(mailbox(bob, "read"))
+    return Scenario(mailbox(bob, "read"), repeat="refused")
 
 
 @scenario
@@ -122,7 +125,7 @@ def read_all(alice, bob):
     for subject in "AB":
         alice.api().send("bob", subject, f"Body {subject}", now=True)
     bob.api().sync()
-    return Scenario(mailbox(bob, "read", "--all"), is_atomic=False)
+    return Scenario(mailbox(bob, "read", "--all"), is_atomic=False, repeat="refused")
 
 
 @scenario
@@ -131,7 +134,7 @@ def expiry(alice, bob):
     _known(bob)
     for number, folder in enumerate((bob.box / "outbox", shared() / "outbox", bob.box / "inbox")):
         drop(folder, id=f"m{number}", extra=_EXPIRED)
-    return Scenario(mailbox(bob, "sync"), is_repeatable=True)
+    return Scenario(mailbox(bob, "sync"))
 
 
 def _motions(alice):
@@ -148,14 +151,16 @@ def _motions(alice):
 def create_motion(alice, bob):
     _known(alice, bob)
     command = mailbox(alice, "create-motion", "--title=Ship", "--scope=deploy", "--participant=bob")
-    return Scenario(command, records=_motions(alice))
+    return Scenario(command, repeat="a second one", records=_motions(alice))
 
 
 @scenario
 def deciding_vote(alice, bob):
     _known(alice, bob)
     motion = create(alice, "motion", ["bob"])
-    return Scenario(mailbox(bob, "vote-motion", "--vote=yes", "--id", motion), records=_motions(alice))
+    return Scenario(
+        mailbox(bob, "vote-motion", "--vote=yes", "--id", motion), repeat="refused", records=_motions(alice)
+    )
 
 
 @scenario
@@ -164,7 +169,7 @@ def deadline(alice, bob):
     motion = create(alice, "motion", ["bob"], deadline="1h")
     move_deadline("motion", motion, -1)
     command = mailbox(bob, "show-motion", "--id", motion)
-    return Scenario(command, is_repeatable=True, records=_motions(alice))
+    return Scenario(command, records=_motions(alice))
 
 
 def _reservations(one):
@@ -174,14 +179,15 @@ def _reservations(one):
 @scenario
 def reserve(alice, bob):
     _known(alice, bob)
-    assert forked.run(mailbox(alice, "--as=bob", "reserve", "docs/a.md")).status == 0
+    assert forked.run(mailbox(alice, "--as=carol", "reserve", "docs/a.md")).status == 0
     command = mailbox(alice, "reserve", "src/a.py", "src/b.py")
-    return Scenario(command, is_repeatable=True, records=_reservations(alice))
+    return Scenario(command, records=_reservations(alice))
 
 
 @scenario
 def forced_release(alice, bob):
-    """The holder is told by mail."""
+    """The holder is told first, so it may be told of a release that has yet to be repeated."""
     _known(alice, bob)
-    assert forked.run(mailbox(alice, "--as=bob", "reserve", "docs/a.md")).status == 0
-    return Scenario(mailbox(alice, "release", "--force", "docs/a.md"), records=_reservations(alice))
+    assert forked.run(mailbox(alice, "--as=carol", "reserve", "docs/a.md")).status == 0
+    command = mailbox(alice, "release", "--force", "docs/a.md")
+    return Scenario(command, is_atomic=False, records=_reservations(alice))

@@ -22,7 +22,9 @@ _HUNG_AFTER_SECONDS = 120
 def serve():
     for line in sys.stdin:
         with contextlib.ExitStack() as stack:
-            answer = _answer(json.loads(line), [stack.enter_context(tempfile.TemporaryFile()) for _ in range(4)])
+            answer = _answer(
+                json.loads(line), [stack.enter_context(tempfile.TemporaryFile()) for _ in range(4)]
+            )
         print(json.dumps(answer), flush=True)
 
 

@@ -13,13 +13,12 @@ import signal
 import sys
 
 KILL, DISK_FULL, IO_ERROR, READ_ERROR = "kill", "disk full", "I/O error", "read error"
-FAULTS = (KILL, DISK_FULL, IO_ERROR, *([READ_ERROR] if os.environ.get("AINBOX_TEST_THOROUGH") else []))
 _TAKING_ROOM = {"create", "write", "link", "rename", "mkdir"}
 _CHANGES = {*_TAKING_ROOM, "remove", "rmdir", "truncate", "chmod", "utime"}
 # A kill at any other step leaves what a kill at the next of these does.
 _STRIKES = {
     KILL: {*_CHANGES, "print"},
-    DISK_FULL: {*_TAKING_ROOM, "fsync"},
+    DISK_FULL: {*_CHANGES, "fsync"},
     IO_ERROR: {*_CHANGES, "fsync"},
     READ_ERROR: {"flock", "open", "listdir", "scandir", "stat"},
 }
@@ -96,7 +95,7 @@ class Steps:
             self._note(kind, path)
             if last_act:
                 last_act()
-        elif self._fault != DISK_FULL:
+        elif self._fault != DISK_FULL or kind not in _TAKING_ROOM:
             return None
         if self._fault == KILL:
             os.kill(os.getpid(), signal.SIGKILL)

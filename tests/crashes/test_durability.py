@@ -41,6 +41,8 @@ def test_all_is_on_disk_before_its_source_goes_or_it_is_reported(name, traced, a
         assert power_cut.faults_in(careless), "the check passes without fsyncs too"
 
     # Python writes compiled modules by a way of its own.
-    taken = [f"{kind} {path}".replace(f"{sandbox_root()}/", "") for kind, path, _ in calls if ".pyc" not in path]
+    taken = [
+        f"{kind} {path}".replace(f"{sandbox_root()}/", "") for kind, path, _ in calls if ".pyc" not in path
+    ]
     seen = [re.sub("^open", "create", step) for step in steps]
     assert not Counter(taken) - Counter(seen), "the harness cannot stop the program at these"

@@ -6,7 +6,6 @@ import pytest
 from crash_support import forked
 from crash_support.installing import installed_version, installing, launcher
 from crash_support.snapshot import Snapshot
-from crash_support.steps import FAULTS
 from crash_support.stops import stops
 
 from support import drop
@@ -28,11 +27,14 @@ def test_a_stopped_install_leaves_a_working_program_and_can_be_repeated(before, 
         assert [forked.run(installing(version)).status for version in ("older", "old")] == [0, 0]
     command = installing("new")
     start = Snapshot(home)
-    assert forked.run(command).status == 0
-    undisturbed = files_of(home)
+    undisturbed = []
+    for _ in ("once", "twice, which prunes the former release"):
+        assert forked.run(command).status == 0
+        undisturbed.append(files_of(home))
     start.restore()
-    for run in stops(command, *FAULTS):
+    for run in stops(command):
         assert installed_version() in (["new"] if run.status == 0 else ["old", "new"]), run
         assert run.status <= 0 or run.err.startswith("Error: "), run
         assert forked.run(command).status == 0, run
-        assert (installed_version(), files_of(home)) == ("new", undisturbed), run
+        assert files_of(home) in undisturbed, run
+        assert installed_version() == "new", run

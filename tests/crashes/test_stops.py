@@ -6,7 +6,6 @@ import pytest
 from crash_support import forked
 from crash_support.scenarios import SCENARIOS, outcome
 from crash_support.snapshot import Snapshot
-from crash_support.steps import FAULTS
 from crash_support.stops import sandbox_root, stops
 
 pytestmark = pytest.mark.posix
@@ -43,7 +42,7 @@ class Trial:
             assert found == self.undisturbed, "it said that it was done"
         elif self.scenario.is_atomic and found != self.undisturbed:
             assert found == self.untouched, "it is half done"
-        elif self.scenario.is_atomic and run.status > 0 and not (self.scenario.is_repeatable or run.out):
+        elif run.status > 0 and self.scenario.repeat == "a second one":
             assert "all the same" in run.err, "it is done, and the error invites doing it again"
         return found == self.undisturbed
 
@@ -56,9 +55,9 @@ def test_a_stop_at_any_step_loses_and_doubles_nothing(name, alice, bob, monkeypa
         monkeypatch.setattr(constant, value)
     trial = Trial(scenario, (alice, bob))
     failures = {}
-    for number, run in enumerate(stops(scenario.command, *FAULTS)):
+    for number, run in enumerate(stops(scenario.command)):
         try:
-            trial.recover(run, repeating_at_once=scenario.is_repeatable and number % 2)
+            trial.recover(run, repeating_at_once=scenario.repeat == "harmless" and number % 2)
         except AssertionError as failure:
             failures[f"Stopped at `{run.steps[0]}`, with status {run.status}. {run.err}"] = failure
     if failures:

@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from crash_support.stops import kills
 from mcp_support import Client
 
 from ainbox._api import session_of
@@ -21,7 +22,7 @@ from crypto_support import (
     lose_keys,
     with_keys,
 )
-from support import drop, finish, git, kills, messages_in, program, repository
+from support import drop, finish, git, messages_in, program, repository
 
 SEND = ("send", "--now", "--to", "bob", "--subject", SECRET, "--body", f"The {SECRET}.")
 MIB = 1024 * 1024
@@ -226,10 +227,10 @@ def test_the_setting_seals_what_was_queued_before_it_and_signs_nothing_new(alice
 
 
 @pytest.mark.posix
-def test_a_push_that_is_killed_while_it_seals_leaks_and_doubles_nothing(alice, sandbox, home):
+def test_a_push_that_is_killed_while_it_seals_leaks_and_doubles_nothing(alice, home):
     alice.api().send("alice", SECRET)
     alice.run("config", "--set", "encrypt", "true")
-    for _ in kills(alice, sandbox, "sync", "--push-only"):
+    for _ in kills(alice, "sync", "--push-only"):
         assert files_holding(SECRET, home) == []
         mailbox = alice.api()
         mailbox.sync()

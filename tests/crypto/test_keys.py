@@ -6,9 +6,10 @@ from pathlib import Path
 
 import platformdirs
 import pytest
+from crash_support.stops import kills
 
 from crypto_support import edit, edit_record, files_holding, keys_folder, lose_keys, require_signed, with_keys
-from support import finish, kills, messages_in
+from support import finish, messages_in
 
 SEAL = ("send", "--now", "--to", "bob", "--subject", "s", "--body", "b", "--encrypt")
 
@@ -156,10 +157,10 @@ def test_a_damaged_key_file_sends_nothing_and_is_not_replaced(alice, exchange, n
 
 
 @pytest.mark.posix
-def test_a_killed_rotation_loses_no_key(alice, bob, sandbox):
+def test_a_killed_rotation_loses_no_key(alice, bob):
     with_keys(alice, bob)
     alice.run(*SEAL)
-    for _ in kills(bob, sandbox, "keys", "rotate"):
+    for _ in kills(bob, "keys", "rotate"):
         with_keys(bob)
         assert bob.api().read().body == "b\n"
 

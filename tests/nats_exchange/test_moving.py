@@ -1,9 +1,10 @@
 """`mailbox exchange move`."""
 
-import itertools
 from dataclasses import replace
 
 import pytest
+from crash_support import forked
+from crash_support.stops import kills
 
 from ainbox._api import session_of
 
@@ -84,17 +85,15 @@ def test_there_and_back_and_there_again(alice, bob, home, url):
 
 
 @pytest.mark.posix
-def test_a_move_that_is_killed_at_any_step_loses_nothing(alice, bob, exchange, tmp_path):
-    target = tmp_path / "new"
+def test_a_move_that_is_killed_at_any_step_loses_nothing(alice, bob, exchange, home):
+    target = home / "new"
     for subject in "ABC":
         drop(exchange, id=subject, subject=subject)
-    for step in itertools.count(1, 2):
-        status = alice.killed_at(step, "exchange", "move", target).status
+    for _ in kills(alice, "exchange", "move", target):
         places = [*messages_in(exchange), *messages_in(target / "shared" / "outbox")]
         assert len({path.name for path in places}) == 3
-        if status == 0:
-            break
-    assert step > 4
+        assert forked.run(forked.mailbox(alice, "exchange", "move", target)).status == 0
+        assert (messages_in(exchange), len(messages_in(target / "shared" / "outbox"))) == ([], 3)
     assert (messages_in(exchange), len(bob.api(shared=target).list())) == ([], 3)
 
 

@@ -1,10 +1,10 @@
 """Checkpoints: numbered, unchangeable, and complete enough for a successor."""
 
-import itertools
 import re
 from pathlib import Path
 
 import pytest
+from crash_support.stops import kills
 
 from run_support import data_of, dump
 from support import finish, git, repository
@@ -20,6 +20,12 @@ SECTIONS = [
     "Blockers",
 ]
 NOTES = "".join(f"## {name}\n\nAbout {name.lower()}: é.\n\n" for name in SECTIONS)
+
+
+@pytest.fixture
+def db(home):
+    """In the sandbox, which is put back after each kill."""
+    return home / "team.db"
 
 
 @pytest.fixture
@@ -129,12 +135,9 @@ def test_racing_saves_get_a_number_each(ann, task):
 
 @pytest.mark.posix
 def test_a_save_that_is_killed_at_any_step_can_be_repeated(lead, ann):
-    for step in itertools.count(1):
-        task = lead.assign("ann")["id"]
-        line = ("checkpoint", "save", "--task", task, "--body", "Half done.")
-        if ann.agent.killed_at(step, *ann.flags, *line).status == 0:
-            break
+    task = lead.assign("ann")["id"]
+    line = ("checkpoint", "save", "--task", task, "--body", "Half done.")
+    for _ in kills(ann.agent, *ann.flags, *line):
         saved = ann.does(*line)
         assert (saved["checkpoint"]["version"], "Half done." in text_of(saved)) == (1, True)
         assert sum(message["reply_to"] == task for message in lead.inbox()) == 1
-    assert step > 4
