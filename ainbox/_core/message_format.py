@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from datetime import datetime
 
 from . import clock, header, ids
@@ -49,7 +50,7 @@ def parse(text: str) -> Message:
         raise Malformed(f"the header has no {', '.join(missing)}")
     message_id = _line(known["id"])
     if not ids.is_id(message_id):
-        raise Malformed(f"the id {clip(message_id)!r} is not made of letters, digits, '.', '_' and '-'")
+        raise Malformed(f"the id {clip(message_id)!r} is not up to 128 letters, digits, '.', '_' and '-'")
     message = Message(
         id=message_id,
         to=normal_name(_line(known["to"])),
@@ -67,7 +68,8 @@ def parse(text: str) -> Message:
     if body_size(body) > longest_body(message):
         raise Malformed(BODY_TOO_LONG)
     if sum(map(len, lines)) > header.MAX_HEADER // 8:
-        header.split(render_header(message))  # Escapes could take it past the limit on its next move.
+        # Escapes and stamps could take it past the limit on a later move.
+        header.split(render_header(replace(message, received_at=message.sent_at, read_at=message.sent_at)))
     return message
 
 

@@ -10,6 +10,7 @@ from .errors import InvalidValueError, Malformed
 
 LINE_BREAKS = frozenset("\n\r\v\f\x85\u2028\u2029")
 
+_PIECE = 256 * 1024
 # UTF-32 comes first: its little-endian mark starts with UTF-16's.
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32-le"),
@@ -49,9 +50,16 @@ def read_limited(stream: BinaryIO, limit: int, too_long: str) -> str:
     """Read a whole text, but give up as soon as it cannot fit in `limit` bytes of UTF-8."""
     start = stream.read(4)
     allowed = limit * unit_size(start) + len(sniff(start)[0])
-    data = start + stream.read(allowed) if len(start) == 4 else start
-    if len(data) > allowed:
+    # In pieces, since a read sets aside all that it is asked for. A short one is the end, at a terminal too.
+    pieces, size, is_more = [start], len(start), len(start) == 4
+    while is_more and size <= allowed:
+        pieces.append(stream.read(_PIECE))
+        size += len(pieces[-1])
+        is_more = len(pieces[-1]) == _PIECE
+    if size > allowed:
         raise Malformed(too_long)
+    data = b"".join(pieces)
+    del pieces
     return decode(data)
 
 

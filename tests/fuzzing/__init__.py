@@ -1,0 +1,1 @@
+"""Fuzzers for our own parsers. `./scripts/fuzz` runs them with atheris, and `test_fuzzing.py` briefly."""
