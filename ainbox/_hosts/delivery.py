@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from .._api import Mailbox, session_of, unasked_mailbox
+from .._api import Mailbox, session_of
 from .._core import host_sessions, locks, places, sandboxed_use, state_files, used_workspaces
 from .._core.notices import Notice
 from .._extend.manager import Plugins
@@ -191,13 +191,7 @@ class Delivery:
         return subagents.name_used_in(self._call, parent)
 
     def _open(self) -> Mailbox | None:
-        """An agent that has changed to a folder without a mailbox keeps the one where it started."""
-        call = self._call
-        for folder in filter(None, (call.folder, host_sessions.folder_of(call.session))):
-            mailbox = unasked_mailbox(folder, call.session, on_warning=self._warn, plugins=self._plugins)
-            if mailbox:
-                return mailbox
-        return None
+        return sessions.mailbox_of(self._call, self._plugins, self._warn)
 
     def _as(self, name: str | None, opened: Mailbox) -> Mailbox:
         """Without checking the workspace again, which takes a listing of the inbox."""

@@ -50,7 +50,7 @@ def run(host_name: str, event: str, data: bytes, act: Callable[[Host, Call, Plug
 
 def _deliver(host: Host, call: Call, plugins: Plugins) -> None:
     Delivery(host, call, plugins, _reply, output.warn).run()
-    if host.name == "codex" and call.moment in ("prompt", "stop") and waking.may_be_on():
+    if waking.is_launched_by_hooks(host.name, call.moment):
         from .waking.launching import after_hook
 
         after_hook(host, call)

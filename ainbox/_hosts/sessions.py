@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from .._api import Mailbox, unasked_mailbox
 from .._core import files, host_sessions, processes, state_files
 from .._core.errors import ConflictError
 from .._core.names import safe_name
 from .._core.used_workspaces import refuse_links_out
 from .._core.workspace import Workspace
+from .._extend.manager import Plugins
 from . import idle
 from .host import Call
 
@@ -26,6 +28,14 @@ _KEPT_SECONDS = 30 * 24 * 3600
 def listener_path(host: str, session_id: str) -> str:
     """Without an ending: of the files about one session, or subagent, that hooks speak to."""
     return os.path.join(idle.state_folder(), safe_name(f"{host}-{session_id}"))
+
+
+def mailbox_of(call: Call, plugins: Plugins, warn: Callable[[str], None]) -> Mailbox | None:
+    """An agent that has changed to a folder without a mailbox keeps the one where it started."""
+    for folder in filter(None, (call.folder, host_sessions.folder_of(call.session))):
+        if mailbox := unasked_mailbox(folder, call.session, on_warning=warn, plugins=plugins):
+            return mailbox
+    return None
 
 
 def note(session_id: str, **facts: object) -> None:

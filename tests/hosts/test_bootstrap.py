@@ -222,7 +222,7 @@ def test_no_fault_of_ours_fails_a_hook(home, shell, host):
 
 
 def test_the_scripts_pass_shellcheck():
-    scripts = [*ROOT.glob("marketplace/scripts/*.sh"), ROOT / "marketplace" / "scripts" / "mcp"]
+    scripts = [*ROOT.glob("marketplace/*/*.sh"), ROOT / "marketplace" / "scripts" / "mcp"]
     subprocess.run(
         [program("shellcheck"), *scripts, *ROOT.glob("examples/headless-workflow/*.sh")], check=True
     )

@@ -34,8 +34,8 @@ class Session(HostSession):
             env = {**self.env, **(env or {})}
             return self.agent.start("waker", "claude", event, stdin=stdin, env=env, **options)
 
-    def waiting(self, event="Stop"):
-        process = self.waker(event)
+    def waiting(self, event="Stop", **options):
+        process = self.waker(event, **options)
         eventually(lambda: process.pid in wakers(self.agent.name))
         return process
 
@@ -124,7 +124,7 @@ def test_the_short_way_agrees_with_the_config_reader(home, content, is_on):
 
 def test_a_burst_is_one_wake_up_that_quotes_and_consumes_nothing(session, alice, bob):
     write_to_bob(alice, "There at launch")
-    waker = session.waiting("SessionStart")
+    waker = session.waiting("SessionStart", env={"CLAUDE_PID": ""})  # As in Copilot, before any hook.
     assert findings(bob)[-1] == ("ok", "ready to be woken: 'bob'")
     waker.send_signal(signal.SIGSTOP)  # However slow this machine is, they come together.
     burst = {write_to_bob(alice, f"Secret {n}") for n in range(5)}
@@ -198,6 +198,22 @@ def test_a_session_has_one_waker_and_a_name_has_one_wake_up(session, alice, bob)
         [woken] = eventually(lambda: [waker for waker in both if waker.poll() is not None])
         assert notice_of(woken) == NOTICE
         both.remove(woken)
+
+
+def test_a_cleared_session_is_watched_only_under_the_name_that_it_inherits(session, alice, bob):
+    session("start")
+    session.shell("name", "reviewer")
+    session("prompt")
+    session("end", reason="clear")
+    cleared = Session(bob, "session-2")
+    waker = cleared.waker("SessionStart")
+    eventually(lambda: ledger.Ledger("claude", cleared.id).load())
+    with pytest.raises(subprocess.TimeoutExpired):
+        waker.wait(0.5)
+    assert not wakers("bob")
+    cleared("start", source="clear")
+    alice.send("reviewer")
+    assert notice_of(waker) == NOTICE
 
 
 def test_codex_is_held_back_while_a_closed_terminal_may_have_been_its_own(sleeper, monkeypatch):

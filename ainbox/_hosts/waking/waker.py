@@ -6,12 +6,13 @@ import math
 import time
 from collections.abc import Callable
 
-from ..._api import Mailbox, session_of, unasked_mailbox
-from ..._core import activity, channel_settings, host_sessions
+from ..._api import Mailbox, session_of
+from ..._core import activity, channel_settings
 from ..._core.notices import Notice
 from ..._core.record_updates import Value
 from ..._extend.lookout import Lookout
 from ..._extend.manager import Plugins
+from .. import sessions
 from . import ledger, policy, wording
 from .spell import Spell
 
@@ -30,9 +31,8 @@ class Waker:
         self._process = process
         self._plugins = plugins
         self._warn = warn
-        is_launch = spell.call.moment == "start"
-        self._signed = -math.inf if is_launch else time.monotonic()
-        self._there_at_launch: set[str] | None = None if is_launch else set()
+        self._signed = -math.inf if spell.precedes_hooks else time.monotonic()
+        self._there_at_launch: set[str] | None = None if spell.precedes_hooks else set()
 
     def wait(self) -> str | None:
         """The notice to wake the session with, or None once there will be no wake-up."""
@@ -82,12 +82,8 @@ class Waker:
 
     def _open(self) -> Mailbox | None:
         """None once the spell is over."""
-        call = self._spell.call
-        folders = (call.folder, host_sessions.folder_of(call.session)) if self._spell.lasts() else ()
-        for folder in filter(None, folders):
-            if mailbox := unasked_mailbox(folder, call.session, on_warning=self._warn, plugins=self._plugins):
-                return mailbox
-        return None
+        spell = self._spell
+        return sessions.mailbox_of(spell.call, self._plugins, self._warn) if spell.lasts() else None
 
     def _show_as_idle(self, mailbox: Mailbox) -> None:
         if time.monotonic() - self._signed > _SIGN_SECONDS:
