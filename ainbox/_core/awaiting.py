@@ -12,6 +12,7 @@ from .inbox import Inbox, Presenter
 from .letter import Letter
 from .message import Message, file_name, thread_of
 from .session import Session
+from .settings import is_url
 from .waiting import Found, Watch, check_timeout
 from .workspace import Workspace
 
@@ -40,7 +41,12 @@ def first_unread(
     presence.announce(session)
     passed_over: set[str] = set()
 
+    # From a sandbox nothing could ever be pulled, whereas a server may come back.
+    root = session.settings.shared_root.value
+    may_be_shut_out = not is_url(root) and not os.access(root, os.W_OK)
+
     def look(inbox: Inbox) -> Message | None:
+        nonlocal may_be_shut_out
         for name in inbox.names(thread):
             if name not in passed_over and (stored := inbox.load(name)):
                 if sender in (None, stored.message.sender) and thread in (
@@ -50,6 +56,9 @@ def first_unread(
                     present(stored.message)
                     return stored.message
                 passed_over.add(name)
+        if may_be_shut_out:
+            session.exchange.check_writable()
+            may_be_shut_out = False
         return None
 
     if message := _wait(session, "mail", look, timeout):

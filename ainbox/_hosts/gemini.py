@@ -101,7 +101,12 @@ class Gemini(Host):
         """A link is read in place."""
 
     def remove_marketplace(self, run: Run) -> None:
-        run("extensions", "uninstall", _EXTENSION)
+        if self.installed(run):
+            run("extensions", "uninstall", _EXTENSION)
+        else:  # Gemini refuses to remove a link whose target is gone.
+            import shutil
+
+            shutil.rmtree(self._extensions(_EXTENSION))
 
     def install(self, run: Run, plugin: str) -> None:
         """The link is all of it."""

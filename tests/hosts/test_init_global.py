@@ -153,6 +153,16 @@ def test_outside_a_virtual_environment_hooks_run_no_code_of_the_project(alice, h
     assert "alice" in alice.run("who", command=[shim], **installed).out
 
 
+@pytest.mark.posix
+def test_a_link_that_gemini_can_no_longer_follow_is_uninstalled(alice, home, tmp_path):
+    write_script(tmp_path / "gemini", "exit 1")
+    link = home / ".gemini" / "extensions" / "ainbox"
+    link.mkdir(parents=True)
+    (link / ".gemini-extension-install.json").write_text('{"type": "link", "source": "/gone"}')
+    alice.run("uninstall")
+    assert not link.exists()
+
+
 def test_doctor_says_why_hooks_are_silent(bob):
     (bob.box / "inbox").mkdir(parents=True)
     assert "no command has used the mailbox" in warnings(bob, "hooks")

@@ -32,6 +32,14 @@ def test_it_cannot_aim_hooks_at_an_exchange_of_its_own(bob, home):
     assert len(bob.files("outbox")) == 1
 
 
+def test_a_wait_that_could_never_end_names_the_tool_at_once(alice, bob, home):
+    alice.send("bob", "Pulled")
+    bob.run("sync")
+    with read_only(home) as bound:
+        assert "Pulled" in bob.run("wait", **bound).out
+        assert "use the MCP tool `wait`" in bob.fails(6, "wait", "--from", "carol", **bound)
+
+
 def test_another_sessions_request_opens_nothing(bob, home):
     sandboxed(HostSession(bob, "codex", "earlier"), home, "list")
     drop(bob.box / "inbox")
