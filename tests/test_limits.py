@@ -6,6 +6,9 @@ import os
 import pytest
 from crash_support import forked
 
+from ainbox._core import clock, message_format, questions
+from ainbox._web import markdown
+
 from support import drop, letter
 
 pytestmark = pytest.mark.linux
@@ -184,7 +187,25 @@ def test_what_is_cut_short_is_whole_up_to_its_limit(beyond, alice, exchange):
     notice = json.loads(capped(alice, "--as=dlq", "read", "--format=json").out)
     assert notice["fields"]["original_subject"] == "x" * 1999 + "x…"[beyond]
 
-    members = [letter * 98 for letter in "abcdefghi"] + ["j" * (100 + beyond)]
+    members = [initial * 98 for initial in "abcdefghi"] + ["j" * (100 + beyond)]
     capped(alice, "group", "add", "team", *members)
     (first, *_) = alice.api().send("@team", "s")
     assert first.fields["recipients"] == ("@team" if beyond else ", ".join(members))
+
+    assert markdown.rendered("x" * (49_999 + beyond) + "y").count("y") == 1 - beyond
+
+    now = clock.format_time(clock.now())
+    asked = [letter(id=f"q{n}", extra="reply_expected: true\n", sent_at=now) for n in range(200 + beyond)]
+    shared = alice.api()._session.exchange
+    questions.note(shared, "queued", list(map(message_format.parse, asked)))
+    assert {one.id for one in questions.unanswered(shared)} == {f"q{n + beyond}" for n in range(200)}
+
+
+def test_a_team_on_a_server_has_a_name_and_replicas_within_their_limits(alice, nats_server, monkeypatch):
+    monkeypatch.setenv("MAILBOX_SHARED", nats_server.url("t" * 65))
+    assert_refused(capped(alice, "sync"), "64")
+    monkeypatch.setenv("MAILBOX_SHARED", nats_server.url("t" * 64))
+    monkeypatch.setenv("MAILBOX_NATS_REPLICAS", "6")
+    assert_refused(capped(alice, "sync"), "from 1 to 5")
+    monkeypatch.delenv("MAILBOX_NATS_REPLICAS")
+    assert capped(alice, "sync").status == 0

@@ -97,6 +97,11 @@ def open_regular(path: str) -> BinaryIO:
     return open(descriptor, "rb")
 
 
+def may_pass(error: OSError) -> bool:
+    """Whether it is the system that failed, so that the file must not be taken for damaged."""
+    return error.errno in (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE)
+
+
 def read_bytes(path: str) -> bytes | None:
     try:
         with open_regular(path) as stream:

@@ -112,7 +112,10 @@ def _read(path: str) -> MirrorFile | None:
             status = os.fstat(stream.fileno())
             data = stream.read(min(status.st_size, _MAX_FILE))
         value = json.loads(text.decode(data))
-    except (OSError, ValueError, RecursionError, Malformed):
+    except OSError as error:
+        if files.may_pass(error):
+            raise
+    except (ValueError, RecursionError, Malformed):
         pass
     return MirrorFile(
         value if isinstance(value, dict) else None,

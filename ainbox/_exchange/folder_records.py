@@ -33,7 +33,8 @@ class FolderRecords(Exchange):
         with self.root.reaching():
             names = files.list_folder(folder)
             files.clear_abandoned(folder, names)
-            found = (_read(os.path.join(folder, name)) for name in sorted(names) if _is_record_name(name))
+            paths = (os.path.join(folder, name) for name in sorted(names) if _is_record_name(name))
+            found = (_read(path, among_others=True) for path in paths)
             return [record for record in found if record]
 
     def put(
@@ -87,15 +88,15 @@ def _still_is(path: str, expected: Record | None) -> bool:
     return (current and current.version) == (expected and expected.version)
 
 
-def _read(path: str, key: str | None = None) -> Record | None:
+def _read(path: str, key: str | None = None, *, among_others: bool = False) -> Record | None:
     """A record's version is its bytes. One that is damaged can then still be replaced on purpose."""
     try:
         with files.open_regular(path) as stream:
             data = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_RECORD))
     except FileNotFoundError:
         return None
-    except OSError:
-        if not os.path.lexists(path):
+    except OSError as error:
+        if (files.may_pass(error) and not among_others) or not os.path.lexists(path):
             raise
         data = b""
     try:
