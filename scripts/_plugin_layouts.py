@@ -235,7 +235,7 @@ class CodexLayout(Layout):
     def _group(self, event: str, moment: Moment) -> dict[str, Any]:
         hook = {
             "type": "command",
-            "command": self.in_sh("PLUGIN_ROOT", event, moment),
+            "command": f"{self.in_sh('PLUGIN_ROOT', event, moment)}; exit 0",
             "commandWindows": self.in_powershell("PLUGIN_ROOT", event, moment),
             "timeout": 3 if moment == "end" else seconds_for(moment),  # It warns of any more than that.
         }

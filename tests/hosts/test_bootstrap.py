@@ -26,6 +26,8 @@ class Plugin:
     def __init__(self, source, home, shell, host="copilot"):
         self.shell, self.host, self.prelude = shell, host, ""
         awkward = "jo's $x é" if shell == "powershell" else "C:\\Users\\jo's $x é"
+        if host == "gemini":  # It puts the path into the command as it is.
+            awkward = "jo's é"
         self.root = shutil.copytree(source / "plugins" / host / "ainbox", home / awkward / "ainbox")
         self.scripts = self.root / "scripts"
         self.bin = home / ".local" / "share" / "ainbox" / "agent-bin"
@@ -44,7 +46,11 @@ class Plugin:
             hooks = json.loads((self.root / "hooks.json").read_text())["hooks"]
             return {event: listed[0][self.shell] for event, listed in hooks.items()}
         hooks = json.loads((self.root / "hooks" / "hooks.json").read_text())["hooks"]
-        return {event: listed[0]["hooks"][0]["command"] for event, listed in hooks.items()}
+        key = "commandWindows" if (self.host, self.shell) == ("codex", "powershell") else "command"
+        return {
+            event: listed[0]["hooks"][0][key].replace("${extensionPath}", str(self.root))
+            for event, listed in hooks.items()
+        }
 
     def run(self, line, stdin="", status=0, **env):
         start = (
@@ -206,7 +212,7 @@ def test_a_shell_call_that_needs_no_mailbox_starts_the_install_and_goes_on(bundl
     eventually(lambda: (plugin.bin / "target").exists() and not (plugin.bin / "install.lock").exists())
 
 
-@pytest.mark.parametrize("host", ["claude", "copilot"])
+@pytest.mark.parametrize("host", ["claude", "copilot", "codex", "gemini"])
 @both_shells
 def test_no_fault_of_ours_fails_a_hook(home, shell, host):
     plugin = Plugin(ROOT, home, shell, host)
@@ -217,6 +223,7 @@ def test_no_fault_of_ours_fails_a_hook(home, shell, host):
     write_script(plugin.bin / "mailbox", "exit 2")
     (plugin.bin / "target").write_text("/bin/sh\n")
     assert plugin.hook(after_tool) == {}
+    shutil.rmtree(plugin.scripts)
     backslashed = str(plugin.root).replace("/", "\\") + "\\gone"
     assert plugin.hook(before_tool, PLUGIN_ROOT=backslashed, CLAUDE_PLUGIN_ROOT=backslashed) == {}
 
