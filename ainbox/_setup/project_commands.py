@@ -8,7 +8,7 @@ import click
 
 from .._api import session_of
 from .._cli.invocation import Invocation
-from .._core import config_file, places, presence, settings
+from .._core import config_file, files, places, presence, settings
 from .._core.errors import InvalidValueError, UsageError
 from .._core.header import folded_key
 from .._core.names import nearest
@@ -37,7 +37,7 @@ def init(context: click.Context, team: str | None, for_user: bool, dry_run: bool
     It is safe to repeat.
     """
     invocation: Invocation = context.obj
-    lines, data = (_foresee if dry_run else _initialize)(invocation, team)
+    lines, data = _foresee(invocation, team) if dry_run else _initialize(invocation, team, for_user=for_user)
     findings = []
     if for_user:
         from .user_setup import set_up
@@ -73,7 +73,9 @@ def _foresee(invocation: Invocation, team: str | None) -> tuple[list[str], dict[
     }
 
 
-def _initialize(invocation: Invocation, team: str | None) -> tuple[list[str], dict[str, object]]:
+def _initialize(
+    invocation: Invocation, team: str | None, *, for_user: bool
+) -> tuple[list[str], dict[str, object]]:
     folder = places.current_folder()
     session = session_of(invocation._mailbox_in(folder))
     agent, former_root = session.agent, session.settings.shared_root.value
@@ -89,7 +91,9 @@ def _initialize(invocation: Invocation, team: str | None) -> tuple[list[str], di
         invocation.warn("MAILBOX_SHARED is set, and comes before the team's exchange. Unset it.")
     if root.value != former_root:
         leaving.leave_exchange(session)
-    presence.announce(updated)
+    # Whoever runs `init -g` in the home folder is no agent, and would never read what goes to @all.
+    if not (for_user and os.path.realpath(folder) == os.path.realpath(files.home())):
+        presence.announce(updated)
     lines = [f"Initialized mailbox at {session.workspace.mailbox}", f"Agent ID: {agent}"]
     return (
         [*lines, *([f"Shared root: {root.value}"] if team_root else [])],

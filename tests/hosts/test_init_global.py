@@ -42,6 +42,11 @@ def test_without_a_host_it_writes_the_users_files_once(alice, home):
     assert (alice.folder / "CLAUDE.md").read_text() == "@.claude/MAILBOX.md\n"
 
 
+def test_in_the_home_folder_it_adds_no_agent_to_the_team(alice, home):
+    report(alice, cwd=home)
+    assert [agent.name for agent in alice.api().who()] == ["alice"]
+
+
 @pytest.mark.parametrize(
     "own",
     [
