@@ -95,3 +95,21 @@ def test_a_copied_workspace_does_not_trust_the_originals_cache(bob, agent, tmp_p
     copy = agent("bob", folder=tmp_path / "copy")
     messages_in(copy.box / "inbox")[0].unlink()
     assert len(copy.subjects()) == COUNT - 1
+
+
+def test_a_new_question_does_not_search_the_archive_for_its_answer(alice, bob):
+    crowd(bob.box / "archive")
+    time.sleep(0.05)  # For the clock of file times to tick.
+    asking = ("ask", "--to", "alice", "--subject", "Port?", "--body", "", "--timeout", 0)
+    counted = bob.run(*asking, command=[sys.executable, "-c", _COUNTING_OPENS], status=5)
+    assert 0 < int(counted.err.split()[-1]) < 15
+
+
+def test_a_wait_hands_on_its_message_before_the_receipt_and_forgets_no_receipt(alice, bob, home):
+    def receipts():
+        return "".join(path.read_text() for path in home.rglob("receipts/bob.json"))
+
+    sent, seen = alice.api().send("bob", "Hello", now=True)[0], []
+    bob.api().wait(timeout=30, handle=lambda message: seen.append((message.id, receipts())))
+    assert seen == [(sent.id, "")]
+    assert sent.id in receipts()
