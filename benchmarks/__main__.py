@@ -8,6 +8,7 @@ import importlib
 import sys
 import tempfile
 import time
+import traceback
 from pathlib import Path
 
 import ainbox
@@ -30,12 +31,16 @@ def _options() -> argparse.Namespace:
 
 
 def _run(name: str, bench: Bench, *, write: bool) -> int:
-    """Returns how many targets were missed."""
+    """Returns how many targets were missed. A suite that breaks counts as one, and stops no other."""
     figures = []
     print(table.heading(name), flush=True)
-    for figure in importlib.import_module(f"{__package__}.bench_{name}").measure(bench):
-        print(table.row(figure), flush=True)
-        figures.append(figure)
+    try:
+        for figure in importlib.import_module(f"{__package__}.bench_{name}").measure(bench):
+            print(table.row(figure), flush=True)
+            figures.append(figure)
+    except (Exception, SystemExit):
+        traceback.print_exc()
+        return 1
     if write and figures:
         table.write(name, figures)
     return sum(figure.is_missed for figure in figures)

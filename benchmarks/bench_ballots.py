@@ -11,6 +11,7 @@ from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
 from .stock import settle
 
 MANY = 10_000
+OPEN_AT_ONCE = 100
 ROUNDS = 11
 _NOTICES = """
 from ainbox import Mailbox
@@ -31,11 +32,11 @@ def accepted(place: Place) -> str:
     return motion
 
 
-def multiply(place: Place, motion: str) -> None:
+def multiply(place: Place, motion: str, copies: int = MANY) -> None:
     """Copy every file that belongs to a motion, under other ids."""
     shared = place.shared / "shared"
     originals = {str(path): path.read_text("utf-8") for path in shared.rglob("*.json") if motion in str(path)}
-    for number in range(MANY):
+    for number in range(copies):
         copy = f"{number:08x}-0000"
         (shared / "motions" / copy).mkdir()
         for path, text in originals.items():
@@ -77,3 +78,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
     for name, timer in surveys(finished).items():
         what = f"{name} among 10,000 finished motions, against none"
         yield Figure(what, ratio(timer, against[name], ROUNDS), 1.5 if "new" in name else 1.2)
+    busy = bench.place("busy")
+    multiply(busy, create(busy, "other", "me,you"), OPEN_AT_ONCE)
+    for name, timer in list(surveys(busy).items())[:2]:
+        what = f"{name} among {OPEN_AT_ONCE} open motions, against none"
+        yield Figure(what, ratio(timer, against[name], 5), None)

@@ -82,16 +82,16 @@ def _tour(places: list[Place], number: int, costs: list[Costs]) -> None:
                 names[step.keeps] = json.loads(cost.output)
 
 
-def _check_complete() -> None:
+def _not_toured() -> list[str]:
     commands = re.findall(r"^## mailbox (.+)", _REFERENCE.read_text("utf-8"), re.MULTILINE)
     groups = {command.rpartition(" ")[0] for command in commands}
     toured = {step.command for steps in TOUR.values() for step in steps}
-    if missing := set(commands) - groups - toured - set(LEFT_OUT):
-        sys.exit(f"benchmarks/tour.py lacks {', '.join(sorted(missing))}.")
+    return sorted(set(commands) - groups - toured - set(LEFT_OUT))
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
-    _check_complete()
+    if missing := _not_toured():
+        yield Figure(f"Commands that benchmarks/tour.py lacks: {', '.join(missing)}", len(missing), 0, "")
     places = [_furnish(bench.place(f"times-{times}"), times) for times in (1, 10)]
     usual: Costs = {}
     large: Costs = {}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 LEFT_OUT = {
     "watch": "It has a suite of its own.",
+    "waker": "It waits for as long as its host's session lasts.",
     "web": "It has a suite of its own.",
     "plugins install": "It runs pip, and opens no mailbox.",
     "plugins uninstall": "The same.",

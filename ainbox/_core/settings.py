@@ -143,7 +143,7 @@ class Settings:
     @cached_property
     def encrypt(self) -> Setting:
         """On if any file says so: no cloned repository, new worktree or outdated record turns it off."""
-        checkouts = map(_config_of, places.counterparts(self._workspace))
+        checkouts = map(_config_of, self._counterparts)
         paths = (self.local_config, *checkouts, places.global_config())
         found = [self.in_file(path, "encrypt") for path in paths]
         if self.unasked:
@@ -173,7 +173,7 @@ class Settings:
     def of_workspace(self) -> dict[str, str]:
         """What the workspace's own files say, whatever comes before them in this process."""
         found = {key: setting.value for key in KEYS if (setting := self.in_file(self.local_config, key))}
-        for folder in (self._workspace, *places.counterparts(self._workspace)):
+        for folder in (self._workspace, *self._counterparts):
             if root := self.in_file(_config_of(folder), "shared_mailbox_path"):
                 return {**found, "shared_mailbox_path": _located(root.value, folder)}
         return found
@@ -201,6 +201,10 @@ class Settings:
         return Setting(checked_value(key, value, path), path)
 
     @cached_property
+    def _counterparts(self) -> list[str]:
+        return places.counterparts(self._workspace)
+
+    @cached_property
     def _chosen_root(self) -> tuple[Setting, str]:
         for setting, base in self._shared_root_choices():
             if setting:
@@ -215,7 +219,7 @@ class Settings:
             yield Setting(self._shared, "argument"), self._workspace
         yield self._variable("MAILBOX_SHARED", key), self._workspace
         yield self.in_file(self.local_config, key), self._workspace
-        checkouts = places.counterparts(self._workspace)
+        checkouts = self._counterparts
         for checkout in () if self.unasked else checkouts:
             yield self.in_file(_config_of(checkout), key), checkout
         yield self.in_file(places.global_config(), key), checkouts[0] if checkouts else self._workspace
