@@ -206,6 +206,7 @@ def test_a_team_on_a_server_has_a_name_and_replicas_within_their_limits(alice, n
     assert_refused(capped(alice, "sync"), "64")
     monkeypatch.setenv("MAILBOX_SHARED", nats_server.url("t" * 64))
     monkeypatch.setenv("MAILBOX_NATS_REPLICAS", "6")
+    capped(alice, *SEND, "--body=Hi.")  # The first mail makes the stream.
     assert_refused(capped(alice, "sync"), "from 1 to 5")
     monkeypatch.delenv("MAILBOX_NATS_REPLICAS")
     assert capped(alice, "sync").status == 0
