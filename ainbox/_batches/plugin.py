@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from .._api import Mailbox
@@ -13,9 +13,7 @@ if TYPE_CHECKING:
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command("prune", "Delete old read and sent mail.", f"{__package__}.commands:prune", section="Mail")
-    ]
+    return commands_in(__package__, "Mail", ("prune", "Delete old read and sent mail.", "commands:prune"))
 
 
 @hookimpl

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command("group", "Keep lists of agents to write to.", f"{__package__}.commands:group", section="Mail")
-    ]
+    return commands_in(__package__, "Mail", ("group", "Keep lists of agents to write to.", "commands:group"))
 
 
 @hookimpl

@@ -5,25 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from .._core.upkeep import Finding
     from .._extend.tools import Tool
 
-_COMMANDS = (
-    ("watch", "Print mail events and notices as they happen.", "watch_commands:watch"),
-    ("mcp", "Serve the mailbox to an MCP client.", "mcp_commands:mcp"),
-    ("channel", "Show or change what is pushed to agents.", "settings_commands:channel"),
-)
-
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command(name, summary, f"{__package__}.{target}", section="Hosts")
-        for name, summary, target in _COMMANDS
-    ]
+    return commands_in(
+        __package__,
+        "Hosts",
+        ("watch", "Print mail events and notices as they happen.", "watch_commands:watch"),
+        ("mcp", "Serve the mailbox to an MCP client.", "mcp_commands:mcp"),
+        ("channel", "Show or change what is pushed to agents.", "settings_commands:channel"),
+    )
 
 
 @hookimpl

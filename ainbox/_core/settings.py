@@ -12,11 +12,11 @@ from .errors import InvalidValueError
 from .names import checked_name, nearest
 from .text import clip, single_line
 
-KEYS = ("agent_id", "shared_mailbox_path", "auto_sync", "encrypt", "require_signed")
+KEYS = ("agent_id", "shared_mailbox_path", "auto_sync", "encrypt")
 SWITCHES = ("auto_sync", "encrypt", "require_signed", "wake")
 NATS_FILE_KEYS = ("nats_credentials", "nats_ca", "nats_cert", "nats_key")
 NATS_KEYS = (*NATS_FILE_KEYS, "nats_replicas", "nats_servers")
-USER_KEYS = ("wake", "wake_limit", *NATS_KEYS)
+USER_KEYS = ("require_signed", "wake", "wake_limit", *NATS_KEYS)
 """They count only in the user's config."""
 _TRUE = ("true", "yes", "on", "1")
 _FALSE = ("false", "no", "off", "0")
@@ -161,10 +161,6 @@ class Settings:
     @cached_property
     def wake_limit(self) -> Setting:
         return self.in_file(places.global_config(), "wake_limit") or Setting("20", "default")
-
-    @property
-    def ignores_local_policy(self) -> bool:
-        return "require_signed" in self.config(self.local_config) and not places.is_home(self._workspace)
 
     def ignored_local_keys(self) -> list[str]:
         local = {} if places.is_home(self._workspace) else self.config(self.local_config)

@@ -17,7 +17,7 @@ _warning = partial(Finding, check="keys", status="warning")
 
 
 def findings(session: Session) -> Iterator[Finding]:
-    if session.settings.ignores_local_policy:
+    if "require_signed" in session.settings.ignored_local_keys():
         message = f"{session.workspace.config} sets require_signed, which counts only for a user"
         yield _warning(message=message, remedy="Run `mailbox config -g --set require_signed true`.")
     if count := len(set_aside.paths(session)):

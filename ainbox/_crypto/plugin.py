@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from .._core.protection import Protection
@@ -16,11 +16,9 @@ if TYPE_CHECKING:
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command(
-            "keys", "Manage the keys that sign and encrypt.", f"{__package__}.commands:keys", section="Setup"
-        )
-    ]
+    return commands_in(
+        __package__, "Setup", ("keys", "Manage the keys that sign and encrypt.", "commands:keys")
+    )
 
 
 @hookimpl

@@ -43,6 +43,11 @@ class Companion(Command):
     """A command that the overview only names, under the one before it. Not yet public."""
 
 
+def commands_in(package: str, section: str, *rows: tuple[str, str, str]) -> list[Command]:
+    """Each row is a name, a summary, and `module:attribute` within `package`. Not yet public."""
+    return [Command(name, summary, f"{package}.{target}", section=section) for name, summary, target in rows]
+
+
 class CommandSet:
     """Commands with a grammar and an output of their own, whose names may be those of ordinary ones.
 

@@ -5,25 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from .._api import Mailbox
     from .._core.upkeep import Finding, Removal
     from .host import Host
 
-_COMMANDS = (
-    ("name", "Give this host session a name of its own."),
-    ("hook", "Answer a hook of an agent's host."),
-)
-
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command(name, summary, f"{__package__}.commands:{name}", section="Hosts")
-        for name, summary in _COMMANDS
-    ]
+    return commands_in(
+        __package__,
+        "Hosts",
+        ("name", "Give this host session a name of its own.", "commands:name"),
+        ("hook", "Answer a hook of an agent's host.", "commands:hook"),
+    )
 
 
 @hookimpl

@@ -5,25 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from .._api import Mailbox
     from .._core.upkeep import Finding
 
-_COMMANDS = (
-    ("plugins", "List, add or remove plugins.", "plugin_commands:plugins"),
-    ("doctor", "Check the install, settings, folders and plugins.", "commands:doctor"),
-    ("uninstall", "Take back what was installed. Mail stays.", "commands:uninstall"),
-)
-
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command(name, summary, f"{__package__}.{target}", section="Setup")
-        for name, summary, target in _COMMANDS
-    ]
+    return commands_in(
+        __package__,
+        "Setup",
+        ("plugins", "List, add or remove plugins.", "plugin_commands:plugins"),
+        ("doctor", "Check the install, settings, folders and plugins.", "commands:doctor"),
+        ("uninstall", "Take back what was installed. Mail stays.", "commands:uninstall"),
+    )
 
 
 @hookimpl

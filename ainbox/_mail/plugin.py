@@ -6,31 +6,28 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from .._core.notices import Notice, Triggers
 
-_COMMANDS = (
-    ("send", "Write to one or more agents.", "send_commands:send"),
-    ("list", "List unread mail, newest first.", "read_commands:list_unread"),
-    ("read", "Print the oldest unread message and archive it.", "read_commands:read"),
-    ("reply", "Answer a message in its thread.", "send_commands:reply"),
-    ("ask", "Send a question and wait for its answer.", "wait_commands:ask"),
-    ("wait", "Wait until mail is there.", "wait_commands:wait"),
-    ("thread", "Print a conversation, both directions.", "read_commands:thread"),
-    ("archive", "Mark a message as read without printing it.", "read_commands:archive"),
-    ("sync", "Push queued mail and pull new mail.", "exchange_commands:sync"),
-    ("who", "List the known agents.", "exchange_commands:who"),
-)
-
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command(name, summary, f"{__package__}.{target}", section="Mail")
-        for name, summary, target in _COMMANDS
-    ]
+    return commands_in(
+        __package__,
+        "Mail",
+        ("send", "Write to one or more agents.", "send_commands:send"),
+        ("list", "List unread mail, newest first.", "read_commands:list_unread"),
+        ("read", "Print the oldest unread message and archive it.", "read_commands:read"),
+        ("reply", "Answer a message in its thread.", "send_commands:reply"),
+        ("ask", "Send a question and wait for its answer.", "wait_commands:ask"),
+        ("wait", "Wait until mail is there.", "wait_commands:wait"),
+        ("thread", "Print a conversation, both directions.", "read_commands:thread"),
+        ("archive", "Mark a message as read without printing it.", "read_commands:archive"),
+        ("sync", "Push queued mail and pull new mail.", "exchange_commands:sync"),
+        ("who", "List the known agents.", "exchange_commands:who"),
+    )
 
 
 @hookimpl

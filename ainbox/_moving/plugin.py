@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    summary = "Move waiting mail and records to another exchange."
-    return [Command("exchange", summary, f"{__package__}.commands:exchange", section="Setup")]
+    return commands_in(
+        __package__,
+        "Setup",
+        ("exchange", "Move waiting mail and records to another exchange.", "commands:exchange"),
+    )

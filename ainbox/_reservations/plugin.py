@@ -6,26 +6,23 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from .._core.session import Session
     from .._core.standing import BriefLine, Wait
     from .._extend.tools import Tool
 
-_COMMANDS = (
-    ("reserve", "Keep other agents off some files."),
-    ("release", "Give reservations up."),
-    ("reservations", "List who holds which files, or check a commit."),
-)
-
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command(name, summary, f"{__package__}.commands:{name}", section="Team")
-        for name, summary in _COMMANDS
-    ]
+    return commands_in(
+        __package__,
+        "Team",
+        ("reserve", "Keep other agents off some files.", "commands:reserve"),
+        ("release", "Give reservations up.", "commands:release"),
+        ("reservations", "List who holds which files, or check a commit.", "commands:reservations"),
+    )
 
 
 @hookimpl

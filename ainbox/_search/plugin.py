@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from .._core.searchable import Source
@@ -13,11 +13,9 @@ if TYPE_CHECKING:
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command(
-            "search", "Find words in your mail and notes.", f"{__package__}.commands:search", section="Mail"
-        )
-    ]
+    return commands_in(
+        __package__, "Mail", ("search", "Find words in your mail and notes.", "commands:search")
+    )
 
 
 @hookimpl

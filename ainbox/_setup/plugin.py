@@ -5,24 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from .._core.upkeep import Removal
 
-_COMMANDS = (
-    ("init", "Set up a mailbox in this folder.", "project_commands:init"),
-    ("config", "Show or change settings.", "project_commands:config"),
-    ("completion", "Print the completion script for a shell.", "program_commands:completion"),
-)
-
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    own = [
-        Command(name, summary, f"{__package__}.{target}", section="Setup")
-        for name, summary, target in _COMMANDS
-    ]
+    own = commands_in(
+        __package__,
+        "Setup",
+        ("init", "Set up a mailbox in this folder.", "init_commands:init"),
+        ("config", "Show or change settings.", "config_commands:config"),
+        ("completion", "Print the completion script for a shell.", "completion_commands:completion"),
+    )
     return [*own, Command("help", "Explain a command.", "ainbox._cli.explaining:explain", section="Setup")]
 
 

@@ -4,26 +4,23 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from .._api import Mailbox
     from .._extend.tools import Arguments, Tool
 
-_COMMANDS = (
-    ("status", "Show who is stuck on whom, or what became of a message."),
-    ("brief", "Get back all that you need after losing your context."),
-    ("resend", "Send a message again from sent/."),
-    ("step-in", "Answer a question that was put to another agent."),
-)
-
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command(name, summary, f"{__package__}.commands:{name.replace('-', '_')}", section="Team")
-        for name, summary in _COMMANDS
-    ]
+    return commands_in(
+        __package__,
+        "Team",
+        ("status", "Show who is stuck on whom, or what became of a message.", "commands:status"),
+        ("brief", "Get back all that you need after losing your context.", "commands:brief"),
+        ("resend", "Send a message again from sent/.", "commands:resend"),
+        ("step-in", "Answer a question that was put to another agent.", "commands:step_in"),
+    )
 
 
 @hookimpl

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from .._extend.hookspecs import Command, hookimpl
+from .._extend.hookspecs import Command, commands_in, hookimpl
 
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command("web", "Serve a live page of the team.", f"{__package__}.commands:web", section="Team"),
-    ]
+    return commands_in(__package__, "Team", ("web", "Serve a live page of the team.", "commands:web"))

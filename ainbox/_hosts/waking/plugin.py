@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..._extend.hookspecs import Command, hookimpl
+from ..._extend.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from ..._api import Mailbox
@@ -14,9 +14,7 @@ if TYPE_CHECKING:
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return [
-        Command("waker", "Wake an idle agent for its host.", f"{__package__}.commands:waker", section="Hosts")
-    ]
+    return commands_in(__package__, "Hosts", ("waker", "Wake an idle agent for its host.", "commands:waker"))
 
 
 @hookimpl

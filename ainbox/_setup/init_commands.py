@@ -1,0 +1,91 @@
+"""`init`."""
+
+from __future__ import annotations
+
+import os
+
+import click
+
+from .._api import session_of
+from .._cli.invocation import Invocation
+from .._core import files, places, presence
+from .._core.text import inert_line
+from . import instructions, leaving, teams
+
+
+@click.command()
+@click.option(
+    "--team", metavar="NAME", help="Give this project, with all its worktrees, an exchange of its own."
+)
+@click.option(
+    "-g",
+    "--global",
+    "for_user",
+    is_flag=True,
+    help="Also set up each agent host: its plugins, and your own instruction file.",
+)
+@click.option("--dry-run", is_flag=True, help="Only say what would be done.")
+@click.pass_context
+def init(context: click.Context, team: str | None, for_user: bool, dry_run: bool) -> None:
+    """Set up a mailbox in this folder, and tell its agents about it in CLAUDE.md and AGENTS.md.
+
+    It is safe to repeat.
+    """
+    invocation: Invocation = context.obj
+    lines, data = _foresee(invocation, team) if dry_run else _initialize(invocation, team, for_user=for_user)
+    findings = []
+    if for_user:
+        from .user_setup import set_up
+
+        findings = set_up(invocation._mailbox_in(places.current_folder()), dry_run=dry_run)
+        lines.append("Global agent integration:")
+        for finding in findings:
+            outcome = f"failed; {finding.message}" if finding.status == "fault" else finding.message
+            remedy = f". {finding.remedy}" if finding.remedy else ""
+            lines.append(inert_line(f"{finding.check}: {outcome.removesuffix('.')}{remedy}"))
+        data["integration"] = [
+            {"check": one.check, "status": one.status, "message": one.message, "remedy": one.remedy or None}
+            for one in findings
+        ]
+    invocation.show("\n".join(lines), {"dry_run": dry_run, **data})
+    context.exit(1 if any(finding.status == "fault" for finding in findings) else 0)
+
+
+def _foresee(invocation: Invocation, team: str | None) -> tuple[list[str], dict[str, object]]:
+    session = session_of(invocation._mailbox_in(places.current_folder()))
+    mailbox = session.workspace.mailbox
+    root = session.settings.shared_root.value if team is None else teams.root_of(session.settings, team)
+    lines = [
+        f"Would initialize mailbox at {mailbox}, and import MAILBOX.md in CLAUDE.md and AGENTS.md",
+        f"Agent ID: {session.agent}",
+        *([] if team is None else [f"Shared root: {root}"]),
+    ]
+    return lines, {"mailbox": mailbox, "agent_id": session.agent, "shared_mailbox_path": root}
+
+
+def _initialize(
+    invocation: Invocation, team: str | None, *, for_user: bool
+) -> tuple[list[str], dict[str, object]]:
+    folder = places.current_folder()
+    session = session_of(invocation._mailbox_in(folder))
+    agent, former_root = session.agent, session.settings.shared_root.value
+    team_root = None if team is None else teams.root_of(session.settings, team)
+    session.workspace.create()
+    if team_root:
+        teams.join(session.settings, folder, team_root)
+    instructions.install_in_project(folder, invocation.warn)
+
+    updated = session_of(invocation._mailbox_in(folder))
+    root = updated.settings.shared_root
+    if team_root and root.source == "MAILBOX_SHARED":
+        invocation.warn("MAILBOX_SHARED is set, and comes before the team's exchange. Unset it.")
+    if root.value != former_root:
+        leaving.leave_exchange(session)
+    # Whoever runs `init -g` in the home folder is no agent, and would never read what goes to @all.
+    if not (for_user and os.path.realpath(folder) == os.path.realpath(files.home())):
+        presence.announce(updated)
+    lines = [f"Initialized mailbox at {session.workspace.mailbox}", f"Agent ID: {agent}"]
+    return (
+        [*lines, *([f"Shared root: {root.value}"] if team_root else [])],
+        {"mailbox": session.workspace.mailbox, "agent_id": agent, "shared_mailbox_path": root.value},
+    )
