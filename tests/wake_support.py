@@ -17,6 +17,5 @@ def wakers(name):
     return [entry["waker"]["pid"] for entry in ledger.watching() if entry["watching"] == name]
 
 
-def ready(name, after=None):
-    """Waits for a waker other than `after`, and returns its process id."""
-    return eventually(lambda: [pid for pid in wakers(name) if pid != after])[0]
+def ready(name):
+    eventually(lambda: wakers(name))
