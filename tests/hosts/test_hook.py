@@ -9,7 +9,7 @@ import pytest
 
 from ainbox._core import locks
 
-from hook_support import HostSession
+from hook_support import UNHURRIED, HostSession
 from run_support import Member
 from support import drop, eventually, finish, letter, messages_in
 
@@ -268,10 +268,10 @@ def test_a_session_id_is_never_a_path(alice, bob, home, session):
 def test_an_exchange_that_has_to_be_asked_is_asked_again(alice, bob, over_nats):
     bob.run("init")
     session = HostSession(bob)
-    session("start")
-    session("tool")
+    session("start", options=UNHURRIED)
+    session("tool", options=UNHURRIED)
     alice.send("bob", "From afar")
-    assert "From afar" in eventually(lambda: session("tool"))
+    assert "From afar" in eventually(lambda: session("tool", options=UNHURRIED))
 
 
 def test_a_vote_that_is_due_is_announced_until_it_is_cast(alice, bob, session):

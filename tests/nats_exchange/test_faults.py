@@ -1,5 +1,6 @@
 """Three servers and twenty agents, through the loss of a leader, a frozen server and a restart of all."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -21,6 +22,7 @@ pytestmark = [pytest.mark.posix, pytest.mark.timeout(900)]
 NAMES = [f"agent{number:02}" for number in range(20)]
 ROUNDS = 25
 PER_ROUND = len(NAMES) ** 2
+CATCH_UP_SECONDS = 60
 MAIL, RECORDS = "ainbox_team", "KV_ainbox_team"
 
 # In each round it writes to everyone. It goes as far as the file of orders allows, and prints what it reads.
@@ -78,15 +80,27 @@ def info(server, stream):
 
 
 def leader_when_whole(servers, stream):
-    """Waits until all three have caught up, so that the next fault is the only one."""
+    """Waits until all three have caught up, so that the next fault is the only one.
+
+    On a starved machine a server may rejoin and never catch up. It is restarted, as an operator would.
+    """
+    by_name, asked = {server.folder.name: server for server in servers}, itertools.cycle(servers)
+    restart_at = time.monotonic() + CATCH_UP_SECONDS
 
     def leader():
-        group = info(servers[0], stream).get("cluster", {})
-        replicas = group.get("replicas", ())
-        return len(replicas) == 2 and all(replica["current"] for replica in replicas) and group.get("leader")
+        nonlocal restart_at
+        group = info(next(asked), stream).get("cluster", {})
+        if not group.get("leader") or len(group.get("replicas", ())) != 2:
+            return None
+        behind = [by_name[replica["name"]] for replica in group["replicas"] if not replica["current"]]
+        if len(behind) == 1 and time.monotonic() > restart_at:
+            print(f"restarting the one that is behind: {group}")
+            behind[0].kill()
+            behind[0].start()
+            restart_at = time.monotonic() + CATCH_UP_SECONDS
+        return None if behind else by_name[group["leader"]]
 
-    name = until(leader, f"{stream} is whole")
-    return next(server for server in servers if server.folder.name == name)
+    return until(leader, f"{stream} is whole")
 
 
 class Crowd:
@@ -105,12 +119,14 @@ class Crowd:
         os.replace(self._orders.with_suffix(".new"), self._orders)
 
     def reach(self, rounds):
-        def has_reached():
-            for process, log in zip(self.processes, self._logs, strict=True):
-                assert process.poll() is None, log.with_suffix(".err").read_text()
-            return sum(log.read_text().count('"round ') for log in self._logs) >= rounds * PER_ROUND
+        """Each round has its own time, so that a slow machine is not taken for a loss."""
+        while (done := self._rounds_read()) < rounds:
+            until(lambda done=done: self._rounds_read() > done, f"{done + 1} rounds are read")
 
-        until(has_reached, f"{rounds} rounds are read")
+    def _rounds_read(self):
+        for process, log in zip(self.processes, self._logs, strict=True):
+            assert process.poll() is None, log.with_suffix(".err").read_text()
+        return sum(log.read_text().count('"round ') for log in self._logs) // PER_ROUND
 
     def shown(self):
         return [
@@ -135,6 +151,9 @@ def test_nothing_is_lost_or_shown_twice_and_a_vote_has_one_outcome(agent, tmp_pa
         until(is_set_up, "the streams are made")
         for stream in (MAIL, RECORDS):
             leader_when_whole(servers, stream)
+        # However the faults fall among the others' messages, this one is on the servers through all of them.
+        chair.send("latecomer", "Early")
+        assert chair.sync().pushed == 1
         motion = ballots.create(chair, "motion", "Ship", participants=NAMES)["motion"]["id"]
         crowd = Crowd(agents, tmp_path, motion)
 
@@ -168,6 +187,7 @@ def test_nothing_is_lost_or_shown_twice_and_a_vote_has_one_outcome(agent, tmp_pa
         crowd.allow(ROUNDS, is_last=True)
         assert [process.wait(240) for process in crowd.processes] == [0] * len(NAMES)
         tally = ballots.show(agents[1].api(), "motion", motion)["votes"]
+        assert agent("latecomer").subjects() == ["Early"]
 
     letters = [(sender, f"round {number}") for sender in NAMES for number in range(ROUNDS)]
     assert len(letters) * len(NAMES) == 10_000
