@@ -39,6 +39,9 @@ def server(tmp_path, monkeypatch):
 
 @pytest.fixture
 def relay(nats_server, nats_team, monkeypatch):
+    """A request is repeated only when the relay hangs up, however slow the machine is."""
+    monkeypatch.setattr(link, "_FIRST_SILENCE_SECONDS", 100)
+    monkeypatch.setattr(link, "PATIENCE_SECONDS", 100)
     with Relay(nats_server) as relay:
         monkeypatch.setenv("MAILBOX_SHARED", f"nats://{relay.address}/{nats_team}")
         yield relay
