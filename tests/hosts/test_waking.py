@@ -254,3 +254,9 @@ def test_claudes_hook_exits_2_only_for_a_wake_up(home, tmp_path, shell):
     assert run("echo Usage; exit 2") == (0, "", "")
     shutil.rmtree(plugin)
     assert run("echo Wake")[0] == 0
+
+
+def test_mail_on_a_server_wakes_too(over_nats, alice, session):
+    waker = session.waiting()
+    write_to_bob(alice, "From afar")
+    assert notice_of(waker) == NOTICE
