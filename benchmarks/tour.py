@@ -57,7 +57,7 @@ TOUR = {
         Step("archive --id {sent[0][id]}"),
         Step("thread --id {sent[0][id]}"),
         Step("resend --id {sent[0][id]}"),
-        Step("search  absent"),
+        Step("search  Text"),
         Step("hook  claude SessionStart", surveys=True),
         Step("prune --older-than 30d", surveys=True),
     ],
