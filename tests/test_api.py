@@ -1,6 +1,9 @@
 """The Python API, as a program sees it."""
 
+import dataclasses
+import inspect
 import logging
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +12,7 @@ from datetime import timedelta
 import pytest
 
 import ainbox
+import ainbox.testing
 from ainbox import InvalidValueError, Mailbox, NotFoundError, StorageError, TimedOutError
 
 from support import ROOT
@@ -20,6 +24,41 @@ def test_the_public_names_are_these_and_all_load():
     others = "Agent Command Event Finding Invocation Mailbox Message Removal SyncResult __version__ hookimpl"
     assert set(ainbox.__all__) == {*(f"{name}Error" for name in errors.split()), *others.split()}
     assert all(getattr(ainbox, name) for name in ainbox.__all__)
+
+
+MEMBERS = {
+    "Mailbox": "agent workspace send reply reply_all sync list read archive thread wait ask answer who",
+    "Message": "id to sender subject sent_at body received_at read_at correlation_id expires_at in_reply_to "
+    "fields signature encrypted",
+    "Agent": "name last_seen workspace host",
+    "SyncResult": "pushed pulled skipped",
+    "Event": "kind message agent workspace",
+    "Finding": "check status message remedy fix",
+    "Removal": "what remove",
+    "Command": "name summary target section",
+    "Invocation": "mailbox show warn",
+    "TimedOutError": "code message hint exit_status message_id",
+    "Sandbox": "home workspace run",
+}
+
+
+def test_the_public_members_are_these_and_the_manual_has_each_with_its_parameters(sandbox):
+    manual = "".join((ROOT / "docs" / page).read_text("utf-8") for page in ("api.md", "plugins.md"))
+    spans = re.findall(r"`([^`\n]+)`", manual)
+    named = set(re.findall(r"\w+", " ".join(spans)))
+    calls = [re.findall(r"\w+", span) for span in spans]
+    assert ainbox.testing.__all__ == ["Sandbox", "sandbox"]
+    assert {*ainbox.__all__, *ainbox.testing.__all__} <= named
+    samples = [Mailbox(), ainbox.Command("", "", ""), ainbox.Invocation(), TimedOutError(""), sandbox]
+    made = {type(sample).__name__: sample for sample in samples}
+    for name, expected in MEMBERS.items():
+        one = made.get(name) or getattr(ainbox, name)
+        fields = [field.name for field in dataclasses.fields(one)] if dataclasses.is_dataclass(one) else []
+        members = {member for member in (*dir(one), *fields) if member[0] != "_"} - set(dir(Exception))
+        assert members == set(expected.split()) <= named, name
+        for member in members:
+            if inspect.isfunction(inspect.getattr_static(one, member, None)):
+                assert [member, *inspect.signature(getattr(one, member)).parameters] in calls, member
 
 
 def test_a_question_and_its_answer(tmp_path):

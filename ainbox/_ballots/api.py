@@ -6,8 +6,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from datetime import datetime, timedelta
 from typing import Any
 
 from .._api import Mailbox, session_of
@@ -40,40 +38,10 @@ def show(mailbox: Mailbox, kind: str, id: str) -> dict[str, Any]:
 
 
 @typed_errors()
-def create(
-    mailbox: Mailbox,
-    kind: str,
-    topic: str,
-    *,
-    choices: Iterable[str] = (),
-    participants: Iterable[str] = (),
-    description: str = "",
-    deadline: str | datetime | timedelta | None = None,
-    scope: str | None = None,
-    quorum: int | None = None,
-    required_yes: int | None = None,
-    advisory: bool = False,
-    ref: str | None = None,
-) -> dict[str, Any]:
-    """`topic` is the question, role or title; `choices` the options or candidates.
-
-    `scope` and what follows it are for motions only.
-    """
-    ballot = actions.create(
-        session_of(mailbox),
-        kind_named(kind),
-        topic,
-        audience_of=mailbox._audience,
-        choices=choices,
-        participants=participants,
-        description=description,
-        deadline=deadline,
-        scope=scope,
-        quorum=quorum,
-        required_yes=required_yes,
-        advisory=advisory,
-        ref=ref,
-    )
+def create(mailbox: Mailbox, kind: str, topic: str, **terms: Any) -> dict[str, Any]:
+    """`topic` is the question, role or title, and `terms` are those of `actions.create`."""
+    session = session_of(mailbox)
+    ballot = actions.create(session, kind_named(kind), topic, audience_of=mailbox._audience, **terms)
     return reports.ballot_json(ballot)
 
 

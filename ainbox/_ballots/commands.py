@@ -72,7 +72,7 @@ class _Commands:
     @property
     def vote(self) -> click.Command:
         kind, field = self._kind, self._kind.choice_field
-        metavar = "yes|no" if kind is MOTION else field.upper()
+        metavar = {"option": "TEXT", "candidate": "NAME", "vote": "yes|no"}[field]
 
         @click.command()
         @_id_option

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._core import clock
 from . import rules
 from .kinds import MOTION
 from .model import Ballot
@@ -12,17 +13,25 @@ _MOTION_TERMS = ("scope", "blocking", "quorum", "required_yes")
 
 
 def definition_json(ballot: Ballot) -> dict[str, Any]:
-    common = ("created_by", "created_at", "participants", "description", "deadline")
     return {
         "id": ballot.id,
         **_own_terms(ballot),
-        **{name: ballot.definition.get(name) for name in common},
+        "created_by": ballot.definition.get("created_by"),
+        "created_at": _time(ballot.definition.get("created_at")),
+        "participants": ballot.definition.get("participants"),
+        "description": ballot.definition.get("description"),
+        "deadline": _time(ballot.definition.get("deadline")),
         "status": ballot.status,
     }
 
 
 def ballot_json(ballot: Ballot) -> dict[str, Any]:
     return {"kind": ballot.kind.name, ballot.kind.name: definition_json(ballot), "votes": _tally(ballot)}
+
+
+def _time(stored: str | None) -> str | None:
+    """A record keeps the spelling that was written, since that may be signed."""
+    return stored and clock.format_time(clock.parse_time(stored))
 
 
 def _own_terms(ballot: Ballot) -> dict[str, Any]:
@@ -53,7 +62,8 @@ def _tally(ballot: Ballot) -> dict[str, Any]:
         "participants": ballot.participants,
         "quorum_met": len(ballot.votes) >= ballot.definition["quorum"],
         "responses": [
-            {name: vote.get(name, "") for name in ("voter", "vote", "reason", "voted_at")}
+            {name: vote.get(name, "") for name in ("voter", "vote", "reason")}
+            | {"voted_at": _time(vote["voted_at"])}
             for vote in sorted(ballot.votes, key=lambda vote: vote["voter"])
         ],
     }

@@ -65,6 +65,8 @@ def queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, Any]) -> list[M
         with faults.of_line(number):
             requests.append(checker.request(line, number, position))
     faults.raise_any()
+    recipients = dict.fromkeys(name for letter, _ in requests for name in letter.to)
+    presence.check_recipients(session, list(recipients), strict=False)
     return sending.queue_all(session, requests) if requests else []
 
 
@@ -90,7 +92,8 @@ class _Checker:
         arguments["encrypt"] = arguments.get("encrypt") or self._defaults.get("encrypt", False)
         letter = compose(**arguments, audience_of=self._audience)
         check_size(letter, self._session.agent)
-        self._check_names(letter)
+        if self._strict:
+            self._require_known(letter)
         sending.check_sealable(self._session, letter)
         if key is not None:
             if (first := self._line_of_key.setdefault(key, number)) != number:
@@ -98,7 +101,7 @@ class _Checker:
             SendKey(self._session, key).first_send(letter)
         return letter, key
 
-    def _check_names(self, letter: Letter) -> None:
+    def _require_known(self, letter: Letter) -> None:
         unchecked = [name for name in letter.to if name not in self._checked_names]
-        presence.check_recipients(self._session, unchecked, strict=self._strict)
+        presence.check_recipients(self._session, unchecked, strict=True)
         self._checked_names.update(unchecked)

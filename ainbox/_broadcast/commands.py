@@ -11,9 +11,12 @@ from .._core.text import inert_line
 from . import groups
 
 
-@click.group(no_args_is_help=False)
-def group() -> None:
+@click.group(invoke_without_command=True)
+@click.pass_context
+def group(context: click.Context) -> None:
     """Keep named lists of agents, to write to with --to @NAME. All agents on the exchange share them."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_groups)
 
 
 @group.command()

@@ -29,7 +29,11 @@ _STDERR = 2
 
 @click.command()
 @click.option(
-    "--event", "wanted", type=click.Choice(_EVENTS), multiple=True, help="Only this kind. It may be repeated."
+    "--event",
+    "wanted",
+    type=click.Choice(_EVENTS, case_sensitive=False),
+    multiple=True,
+    help="Only this kind. Repeatable.",
 )
 @click.option("--exec", "command", metavar="CMD", help="Run this shell command for each event, in turn.")
 @click.pass_obj

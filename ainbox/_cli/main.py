@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from itertools import pairwise
@@ -84,8 +85,7 @@ def expected_failure(
     if isinstance(error, KeyboardInterrupt | click.Abort):
         return Interrupted("Interrupted", "Nothing was lost.")
     if isinstance(error, click.UsageError):
-        path = error.ctx.command_path if error.ctx else "mailbox"
-        return UsageError(" ".join(error.format_message().split()), f"See `{path} --help`.")
+        return _misuse(error)
     if isinstance(error, click.ClickException):
         return MailboxError(error.format_message())
     if isinstance(error, BrokenPipeError):
@@ -100,9 +100,21 @@ def expected_failure(
     return None
 
 
+def _misuse(error: click.UsageError) -> UsageError:
+    """The commonest guesses get their remedy at once, which saves a call for the help."""
+    if isinstance(error, click.NoSuchOption) and error.option_name == "--json":
+        return UsageError(error.message, "Use --format json.")
+    message, context = " ".join(error.format_message().split()), error.ctx
+    takes_id = context and any("--id" in parameter.opts for parameter in context.command.params)
+    if takes_id and (stray := re.search(r"extra argument \(([0-9a-f-]{4,})\)", message)):
+        return UsageError(message, f"If that is an id, write `--id {stray[1]}`.")
+    return UsageError(message, f"See `{context.command_path if context else 'mailbox'} --help`.")
+
+
 def _asks_for_json(arguments: list[str]) -> bool:
     """A usage error can come before the option is parsed."""
-    return "--format=json" in arguments or ("--format", "json") in pairwise(arguments)
+    words = [word.lower() for word in arguments]
+    return "--format=json" in words or ("--format", "json") in pairwise(words)
 
 
 def _report(failure: MailboxError, *, as_json: bool) -> None:

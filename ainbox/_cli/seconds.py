@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import click
@@ -22,8 +22,11 @@ def seconds(typed: str | float) -> float:
         return duration
 
 
-def timeout_option(help: str, default: float | None = None) -> Callable[[_Function], _Function]:
+def timeout_option(
+    help: str, default: float | None = None, *, also: Sequence[str] = ()
+) -> Callable[[_Function], _Function]:
     return click.option(
+        *also,
         "--timeout",
         "--timeout-seconds",
         "timeout",

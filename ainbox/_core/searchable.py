@@ -14,11 +14,16 @@ class Document(NamedTuple):
     subject: str
     body: str
     at: datetime
-    thread: str
+    correlation_id: str | None
     place: str
     """The file that holds it."""
     signature: str | None = None
+    encrypted: bool = False
     run: str | None = None
+
+    @property
+    def thread(self) -> str:
+        return self.correlation_id or self.id
 
 
 class Source(ABC):

@@ -23,9 +23,12 @@ _STATES = {
 }
 
 
-@click.group(no_args_is_help=False)
-def keys() -> None:
+@click.group(invoke_without_command=True)
+@click.pass_context
+def keys(context: click.Context) -> None:
     """Manage the keys that sign and encrypt mail. It needs the extra `crypto`."""
+    if context.invoked_subcommand is None:
+        context.invoke(list_keys)
 
 
 @keys.command()

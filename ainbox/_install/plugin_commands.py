@@ -15,10 +15,13 @@ from .._core.text import inert_line
 def plugins(context: click.Context) -> None:
     """List the plugins, with what each adds or why it was skipped."""
     if context.invoked_subcommand is None:
-        _list(context.obj)
+        context.invoke(list_plugins)
 
 
-def _list(invocation: Invocation) -> None:
+@plugins.command("list")
+@click.pass_obj
+def list_plugins(invocation: Invocation) -> None:
+    """The same as with no command."""
     commands = list(invocation._plugins.commands())
     described = [
         {

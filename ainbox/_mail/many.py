@@ -13,6 +13,7 @@ from .._cli.invocation import Invocation
 from .._cli.progress import showing_progress
 from .._core import selecting
 from .._core.message import Message, full_json, summary_json
+from .._core.text import counted
 from . import views
 
 
@@ -42,7 +43,7 @@ def archive(invocation: Invocation, ids: tuple[str, ...], filters: dict[str, str
     else:
         with showing_progress(session):
             selecting.read_matching(session, selecting.selection(**filters), note)
-        text = f"{len(archived)} message{'s' * (len(archived) != 1)} archived"
+        text = f"{counted(len(archived), 'message')} archived"
     invocation.show(text, archived)
 
 

@@ -11,6 +11,7 @@ from .._cli.invocation import Invocation
 from .._core import sending
 from .._core.errors import InvalidValueError, UsageError
 from .._core.message import Message, is_expired, summary_json
+from .._core.text import counted
 
 _QUEUED = "Queued; `mailbox sync` delivers it (--now saves that call)."
 
@@ -127,7 +128,7 @@ def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], 
         )
         if now:
             pushing.push_if_possible(session)
-    summary = f"Batch complete: {len(messages)} message{'s' * (len(messages) != 1)}"
+    summary = f"Batch complete: {counted(len(messages), 'message')}"
     if _show_created(invocation, messages, summary) and not now and not invocation._json:
         output.note(_QUEUED)
 

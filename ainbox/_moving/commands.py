@@ -13,7 +13,7 @@ from .._core.errors import InvalidValueError, NotFoundError, typed_errors
 from .._core.extras import shell_line
 from .._core.session import Session
 from .._core.settings import checked_value, is_url
-from .._core.text import clip, inert_line
+from .._core.text import clip, counted, inert_line
 from . import mail, records
 
 _KEPT_SHOWN = 5
@@ -48,7 +48,7 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
         names = [f"{collection}/{clip(key)}" for collection, key in tally.kept[:_KEPT_SHOWN]]
         more = f" and {len(tally.kept) - len(names)} more" if len(tally.kept) > len(names) else ""
         invocation.warn(f"Both exchanges have changed {', '.join(names)}{more}; the target's version stays.")
-    lines = [f"Moved {_count(moved, 'message')} and {_count(tally.carried, 'record')} to {target.location}"]
+    lines = [f"Moved {counted(moved, 'message')} and {counted(tally.carried, 'record')} to {target.location}"]
     if former is None:
         setting = ["mailbox", "config", "--global", "--set", "shared_mailbox_path", target.location]
         is_variable = in_use.settings.shared_root.source == "MAILBOX_SHARED"
@@ -81,7 +81,3 @@ def _session_at(invocation: Invocation, location: str) -> Session:
     return session_of(
         Mailbox(workspace, shared=shared, on_warning=invocation.warn, _plugins=invocation._plugins)
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

@@ -8,7 +8,7 @@ import click
 
 from .._api import session_of
 from .._cli.invocation import Invocation
-from .._cli.seconds import seconds
+from .._cli.seconds import timeout_option
 from .._core import places
 from .._core.errors import UsageError
 from . import checking, record, repositories, reserving, views
@@ -19,17 +19,15 @@ from . import checking, record, repositories, reserving, views
 @click.option(
     "--ttl",
     default=reserving.DEFAULT_TTL,
-    metavar="TIME",
+    metavar="DURATION",
     help=f"Lapse this long after you were last active (default {reserving.DEFAULT_TTL}).",
 )
 @click.option("--reason", default="", metavar="TEXT", help="What others are told.")
 @click.option("--shared", is_flag=True, help="Let others reserve the same files with --shared.")
-@click.option(
-    "--wait", type=seconds, default=0, metavar="SECONDS", help="Wait this long for them to come free."
-)
+@timeout_option("Wait this long for them to come free.", 0, also=["--wait"])
 @click.pass_obj
 def reserve(
-    invocation: Invocation, patterns: tuple[str, ...], ttl: str, reason: str, shared: bool, wait: float
+    invocation: Invocation, patterns: tuple[str, ...], ttl: str, reason: str, shared: bool, timeout: float
 ) -> None:
     """Keep other agents off these files, in every worktree of this repository. All or none.
 
@@ -37,7 +35,7 @@ def reserve(
     holds one that overlaps.
     """
     session, folder = session_of(invocation.mailbox), places.current_folder()
-    taken = reserving.reserve(session, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=wait)
+    taken = reserving.reserve(session, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=timeout)
     invocation.show(views.reserved(taken), [one.json() for one in taken])
 
 
@@ -54,16 +52,29 @@ def release(invocation: Invocation, patterns: tuple[str, ...], force: bool) -> N
     invocation.show(views.released(session.agent, released), [one.json() for one in released])
 
 
+_all_option = click.option(
+    "--all", "everywhere", is_flag=True, help="In every repository that uses this exchange."
+)
+
+
 @click.group(invoke_without_command=True)
-@click.option("--all", "everywhere", is_flag=True, help="In every repository that uses this exchange.")
+@_all_option
 @click.pass_context
 def reservations(context: click.Context, everywhere: bool) -> None:
     """List who holds which files in this repository."""
     if context.invoked_subcommand is None:
-        session = session_of(context.obj.mailbox)
-        repository = repositories.tree_of(session.workspace.path).key
-        held = record.held_anywhere(session) if everywhere else record.held_in(session, repository)
-        context.obj.show(views.listing(held, everywhere=everywhere), [one.json() for one in held])
+        context.invoke(list_reservations, everywhere=everywhere)
+
+
+@reservations.command("list")
+@_all_option
+@click.pass_obj
+def list_reservations(invocation: Invocation, everywhere: bool) -> None:
+    """The same as with no command."""
+    session = session_of(invocation.mailbox)
+    repository = repositories.tree_of(session.workspace.path).key
+    held = record.held_anywhere(session) if everywhere else record.held_in(session, repository)
+    invocation.show(views.listing(held, everywhere=everywhere), [one.json() for one in held])
 
 
 @reservations.command()

@@ -42,7 +42,7 @@ class RunMessages(Source):
             subject=tasks.headline(message),
             body=message.body,
             at=clock.from_epoch(message.created_at / 1000),
-            thread=message.thread_id,
+            correlation_id=message.thread_id,
             place=self._run.database,
             run=self._run.id,
         )

@@ -40,7 +40,11 @@ class _TakingAnyWord(click.Command):
 @click.option("--since", metavar="WHEN", help="Not before a time (ISO 8601), or this long ago (2d).")
 @click.option("--until", metavar="WHEN", help="Not after it.")
 @click.option(
-    "--folder", "folders", multiple=True, type=click.Choice(api.FOLDERS), help="Only here. Repeatable."
+    "--folder",
+    "folders",
+    multiple=True,
+    type=click.Choice(api.FOLDERS, case_sensitive=False),
+    help="Only here. Repeatable.",
 )
 @click.option("--correlation-id", metavar="THREAD", help="Only in this thread.")
 @click.option("--limit", type=int, default=10, metavar="N", help="How many to show (default 10).")
@@ -62,7 +66,7 @@ def search(invocation: Invocation, /, words: tuple[str, ...], **options: Any) ->
 def _lines(hit: api.Hit) -> str:
     found = hit.document
     route = clip(f"{found.sender} -> {found.recipient}" if found.recipient else found.sender, _SHOWN_LENGTH)
-    where = f"{hit.folder},{found.signature}" if found.signature else hit.folder
+    where = ",".join(filter(None, [hit.folder, found.signature, "encrypted" * found.encrypted]))
     heading = f"{found.id}  {clock.format_time(found.at)}  {where}  {route}: "
     heading += clip(found.subject, _SHOWN_LENGTH)
     return inert_line(heading) + (f"\n    {inert_line(hit.snippet)}" if hit.snippet else "")
@@ -76,10 +80,11 @@ def _json(hit: api.Hit) -> dict[str, object]:
         "to": found.recipient or None,
         "subject": found.subject,
         "sent_at": clock.format_time(found.at),
-        "thread": found.thread or None,
+        "correlation_id": found.correlation_id or None,
         "folder": hit.folder,
         "path": found.place,
         "snippet": hit.snippet,
         **({"run": found.run} if found.run else {}),
         **({"signature": found.signature} if found.signature else {}),
+        **({"encrypted": True} if found.encrypted else {}),
     }

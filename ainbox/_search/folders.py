@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from .._core import caches, clock, files, header, lookup, message_files, message_format, text
 from .._core.errors import Malformed
-from .._core.message import is_expired, thread_of
+from .._core.message import is_expired
 from .._core.searchable import Document, Source
 from .._core.session import Session
 
@@ -67,9 +67,10 @@ class MailFolder(_Folder):
             subject=message.subject,
             body=message.body,
             at=message.sent_at,
-            thread=thread_of(message),
+            correlation_id=message.correlation_id,
             place=stored.place,
             signature=message.signature,
+            encrypted=message.encrypted,
         )
 
 
@@ -108,6 +109,6 @@ class Drafts(_Folder):
             subject=" ".join(values.get("subject", "").split()) or name,
             body=content,
             at=changed_at,
-            thread=values.get("correlation_id", ""),
+            correlation_id=values.get("correlation_id"),
             place=path,
         )

@@ -47,12 +47,12 @@ def brief(invocation: Invocation) -> None:
     sections = [
         {
             "topic": topic,
-            "lines": [{"text": line.text, "command": line.command} for line in lines],
+            "lines": [{"text": line.text, "command": line.command or None} for line in lines],
             "more": more,
         }
         for topic, lines, more in made.sections
     ]
-    invocation.show(made.text(), {"agent": made.agent, "workspace": made.workspace, "sections": sections})
+    invocation.show(made.text(), {"agent_id": made.agent, "workspace": made.workspace, "sections": sections})
 
 
 @click.command()

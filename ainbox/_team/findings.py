@@ -14,6 +14,7 @@ from .._core.exchange import Backlog
 from .._core.record_updates import Value
 from .._core.session import Session
 from .._core.standing import Wait
+from .._core.text import counted
 from .._core.workspace import Workspace
 from . import inboxes, states
 from .model import Member, Problem
@@ -91,8 +92,8 @@ def lost_mail(session: Session, records: Mapping[str, Value]) -> Iterator[Proble
                 yield Problem(
                     kind="lost",
                     agents=(sender, agent),
-                    summary=f"{_messages(len(ids))} from {sender} lay unread in a workspace of {agent} "
-                    "that has been removed",
+                    summary=f"{counted(len(ids), 'message')} from {sender} lay unread in a workspace of "
+                    f"{agent} that has been removed",
                     command=_run_as(sender, records.get(sender, {}), f"resend{options}"),
                 )
 
@@ -118,7 +119,7 @@ def uncollected_mail(
         yield Problem(
             kind="uncollected",
             agents=(name,),
-            summary=f"{_messages(member.unread)} for {whose}",
+            summary=f"{counted(member.unread, 'message')} for {whose}",
             command=_run_as(name, records.get(name, {}), "read --all"),
         )
 
@@ -128,7 +129,7 @@ def dead_letters(waiting: Backlog) -> Iterator[Problem]:
         yield Problem(
             kind="uncollected",
             agents=(),
-            summary=f"{_messages(waiting.size)} expired unread, and went to {names.DEAD_LETTERS}",
+            summary=f"{counted(waiting.size, 'message')} expired unread, and went to {names.DEAD_LETTERS}",
             command=_run_as(names.DEAD_LETTERS, {}, "read --all"),
         )
 
@@ -147,7 +148,3 @@ def _run_as(agent: str, record: Value, arguments: str) -> str:
     ]
     line = f"mailbox {arguments} --as {shlex.quote(agent)}"
     return f"cd {shlex.quote(there[0])} && {line}" if there else line
-
-
-def _messages(count: int) -> str:
-    return f"{count} message{'s' * (count != 1)}"

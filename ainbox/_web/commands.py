@@ -25,6 +25,6 @@ def web(invocation: Invocation, port: int) -> None:
 
     def announce(url: str) -> None:
         text = f"{url}\nYou act as {inert_line(agent)} there. Keep the address to yourself; Ctrl-C stops it."
-        invocation.show(text, {"url": url, "agent": agent})
+        invocation.show(text, {"url": url, "agent_id": agent})
 
     serve(invocation.mailbox, port, announce)

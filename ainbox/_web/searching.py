@@ -7,7 +7,6 @@ from functools import cached_property
 
 from .._api import Mailbox, session_of
 from .._core import caches, ids
-from .._core.message import thread_of
 from .._core.searchable import Document, Source
 from .._runs.api import Run, telltales
 from .._search.api import search_in
@@ -36,7 +35,9 @@ class _Mail(Source):
         if (copy := self._mail.copy(self._shelf, name)) is None:
             return None
         one = copy.message
-        return Document(one.id, one.sender, one.to, one.subject, one.body, one.sent_at, thread_of(one), "")
+        return Document(
+            one.id, one.sender, one.to, one.subject, one.body, one.sent_at, one.correlation_id, ""
+        )
 
 
 class _Run(Source):
@@ -61,7 +62,7 @@ class _Run(Source):
         key = runs.key_of(self._run)
         return {
             m.id: Document(
-                m.id, m.sender_id, m.recipient_id, "", m.body, runs.time_of(m.created_at), "", "", run=key
+                m.id, m.sender_id, m.recipient_id, "", m.body, runs.time_of(m.created_at), None, "", run=key
             )
             for m in runs.messages_of(self._run)
         }
@@ -78,5 +79,5 @@ def hits(mailbox: Mailbox, mail: TeamMail, team_runs: Sequence[Run], query: str)
         opens = {"run": found.run} if found.run else {"thread": found.thread}
         subject = f"Run: {labels[found.run]}" if found.run else found.subject
         row = Row(opens, subject, found.sender, found.recipient, found.at, snippet, anchor=found.id)
-        rows.setdefault((found.run, found.thread, found.sender, found.subject, found.body.strip()), row)
+        rows.setdefault((found.run or found.thread, found.sender, found.subject, found.body.strip()), row)
     return list(rows.values())[:LISTED]

@@ -48,6 +48,15 @@ def test_its_ballot_can_be_voted_on_and_it_sees_the_result(bob, kind, field, cho
     }
 
 
+def test_times_are_shown_in_utc_however_they_were_written(bob):
+    motion = old_ballot("motion", created_at="2026-05-02 14:44:00+05:30")
+    vote = {"voter": "alice", "vote": "yes", "voted_at": "2026-05-02T05:15:00-0400"}
+    (folder_of("motion", motion) / "alice.json").write_text(json.dumps(vote))
+    shown = api.show(bob.api(), "motion", motion)
+    assert shown["motion"]["created_at"] == "2026-05-02T09:14:00Z"
+    assert shown["votes"]["responses"][0]["voted_at"] == "2026-05-02T09:15:00Z"
+
+
 def test_its_votes_and_ours_replace_each_other(alice):
     poll = create(alice, "poll")
     for _ in range(2):

@@ -83,6 +83,8 @@ def test_every_bad_line_is_named_however_many_causes_there_are(alice):
 
 def test_other_refusals(alice):
     assert "Line 1: No agent named 'bob'" in alice.fails(3, *BATCH, "--strict", stdin=lines(to_bob("s")))
+    assert "will wait" not in alice.run(*BATCH, stdin=lines(to_bob("s"), {}), status=3).err
+    assert alice.run(*BATCH, stdin=lines(to_bob("s"), to_bob("t"))).err.count("will wait") == 1
     assert "one JSON array" in alice.fails(3, *BATCH, stdin=json.dumps([to_bob("s")], indent=1))
     assert "UTF-8" in alice.fails(3, *BATCH, stdin=b"caf\xe9")
     assert "missing" in alice.fails(1, "send", "--batch", "missing")

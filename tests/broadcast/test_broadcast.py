@@ -55,7 +55,7 @@ def test_groups_are_shared_and_changed_by_anyone(team):
     alice.fails(1, "group", "list", "../Ré views")
     alice.fails(3, "group", "add", "all", "bob")
     alice.fails(3, "group", "add", "outer", "@inner")
-    alice.fails(2, "group")
+    assert alice.run("group").out == "No groups\n"
 
 
 def test_members_added_at_once_are_all_kept(alice):

@@ -280,7 +280,8 @@ def test_the_reply_tool_seals_an_answer_that_names_only_the_thread(alice, bob, h
 @pytest.mark.posix
 def test_every_search_index_of_opened_mail_is_private_and_in_the_workspace(alice, bob, home):
     alice.run(*SEND, "--encrypt")
-    bob.run("search", "the", preexec_fn=lambda: os.umask(0))
+    (hit,) = bob.json("search", SECRET, preexec_fn=lambda: os.umask(0))
+    assert hit.items() >= bob.json("list")[0].items() - {("expires_at", None)}
     sources = folders.sources(session_of(bob.api()))
     assert len(search_in(bob.api(), sources, SECRET, index="team", limit=5)) == 1
     assert files_holding(SECRET, home) == []
