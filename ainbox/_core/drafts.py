@@ -51,7 +51,8 @@ def read(session: Session, path: str) -> Draft:
         )
     except Malformed as error:
         raise InvalidValueError(
-            f"Cannot send {found}: {error}", "A draft is ---, `to:` and `subject:` lines, ---, then the body."
+            f"Cannot send {found}: {error}",
+            "A draft is UTF-8 text: ---, `to:` and `subject:` lines, ---, then the body.",
         ) from None
 
 

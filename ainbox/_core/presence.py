@@ -157,7 +157,7 @@ def check_recipients(session: Session, recipients: Sequence[str], *, strict: boo
         guess = _guess(name, known)
         if strict:
             raise InvalidValueError(f"No agent named {name!r} is known", guess or _LISTING)
-        session.warn(f"No agent named {name!r} is known yet; the message will wait for it. {guess}".rstrip())
+        session.warn(f"No agent named {name!r} is known yet; mail will wait for it. {guess}".rstrip())
 
 
 def _guess(name: str, known: list[str]) -> str:

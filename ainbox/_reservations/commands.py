@@ -68,9 +68,11 @@ def reservations(context: click.Context, everywhere: bool) -> None:
 
 @reservations.command("list")
 @_all_option
-@click.pass_obj
-def list_reservations(invocation: Invocation, everywhere: bool) -> None:
+@click.pass_context
+def list_reservations(context: click.Context, everywhere: bool) -> None:
     """The same as with no command."""
+    invocation: Invocation = context.obj
+    everywhere = everywhere or bool(context.parent and context.parent.params["everywhere"])
     session = session_of(invocation.mailbox)
     repository = repositories.tree_of(session.workspace.path).key
     held = record.held_anywhere(session) if everywhere else record.held_in(session, repository)

@@ -32,7 +32,8 @@ def test_it_never_holds_in_another_repository(ann, agent, alice, tmp_path):
     for one in (ann, other, alice):
         one.run("reserve", ".")
         assert [entry["holder"] for entry in one.json("reservations")] == [one.name]
-    assert len(ann.json("reservations", "--all")) == 3
+    for words in (["--all"], ["--all", "list"]):
+        assert len(ann.json("reservations", *words)) == 3
     assert "is outside" in ann.fails(3, "reserve", other.folder / "a.py")
 
 
