@@ -131,6 +131,15 @@ class Team(RuleBasedStateMachine):
         listed = self.box(name).list(limit)
         assert [(one.id, one.sender, one.subject, one.correlation_id) for one in listed] == newest[:limit]
 
+    @rule(first=names, second=names, to=names)
+    def overtake(self, first, second, to):
+        """Rare by chance alone: older mail reaches an inbox that has been listed since."""
+        for sender, now in ((first, False), (second, True)):
+            self.send(name=sender, to=[to], now=now, expires=False, with_key=False)
+        self.list_unread(name=to, limit=None)
+        self.sync(name=first, push=True, pull=False)
+        self.list_unread(name=to, limit=None)
+
     @rule(name=names)
     def read_the_oldest(self, name):
         self.pull(name)
