@@ -91,7 +91,13 @@ def parse(lines: list[str]) -> list[Field]:
                 entries[-1][1][0] += " " + content  # 0.2 let line breaks into subjects.
             else:
                 raise Malformed(f"the header line {clip(content)!r} is not `key: value`")
-    return [_field(scalars.unquoted(key) or key, value_lines) for key, value_lines in entries]
+    return [_field(_key(key), value_lines) for key, value_lines in entries]
+
+
+def _key(typed: str) -> str:
+    """One that escapes a colon stays as it is, since its line would be split there next time."""
+    decoded = scalars.unquoted(typed)
+    return decoded if decoded and ":" not in decoded else typed
 
 
 def _continues(first: str, content: str, *, indented: bool) -> bool:
@@ -127,5 +133,6 @@ def _field(key: str, lines: list[str]) -> Field:
 
 
 def line(key: str, value: str) -> str:
-    key = scalars.written(key)
+    # At the start of a line, YAML takes these for the bounds of a document.
+    key = scalars.quoted(key) if key.startswith(("--- ", "... ")) else scalars.written(key)
     return f"{key}:{value}\n" if isinstance(value, Structure) else f"{key}: {scalars.written(value)}\n"
