@@ -102,6 +102,15 @@ def may_pass(error: OSError) -> bool:
     return error.errno in (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE)
 
 
+def is_taken(path: str) -> bool:
+    """Unlike `os.path.lexists`, this does not take a failure for a no."""
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
+
+
 def read_bytes(path: str) -> bytes | None:
     try:
         with open_regular(path) as stream:
@@ -187,7 +196,7 @@ def publish(source: str, target: str) -> bool:
         if error.errno not in _NOT_SUPPORTED:
             raise
         # No hard links here. A name holds a unique id, so a racing writer brings the same message.
-        if os.path.lexists(target):
+        if is_taken(target):
             return False
         os.rename(source, target)
     return True

@@ -27,7 +27,7 @@ def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str
     has_any = bool(reservations.reservations(mailbox))
     if has_any or telltales is None:
         stamp.lapse_in(0)
-    paths = [os.path.join(call.folder, os.path.expanduser(path)) for path in call.edited if path]
+    paths = [os.path.join(call.folder, os.path.expanduser(path)) for path in filter(_is_path, call.edited)]
     text = reservations.refusal(mailbox, paths, _is_own(mailbox, name, call)) if has_any else None
     return text and f"AInbox: {text} Do not change it through the shell. {CAUTION}"
 
@@ -41,6 +41,14 @@ def refusal_in_a_new_worktree(
         if other := unasked_mailbox(workspace, None, on_warning=warn, plugins=plugins):
             return refusal(other, os.environ.get("MAILBOX_AGENT_ID", "").strip() or None, call, stamp)
     return None
+
+
+def _is_path(text: str) -> bool:
+    """What can name no file must not keep the other files of a patch from being checked."""
+    try:
+        return bool(text) and b"\0" not in os.fsencode(text)
+    except UnicodeError:
+        return False
 
 
 def _is_own(mailbox: Mailbox, name: str | None, call: Call) -> Callable[[Reservation], bool]:

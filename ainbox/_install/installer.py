@@ -73,7 +73,7 @@ def adopt_interpreter(path: str, target: str) -> None:
 
 def programs_set_aside(path: str) -> list[str]:
     """Oldest first."""
-    return list(itertools.takewhile(os.path.lexists, (_aside(path, n) for n in itertools.count(1))))
+    return list(itertools.takewhile(files.is_taken, (_aside(path, n) for n in itertools.count(1))))
 
 
 def _aside(path: str, number: int) -> str:
@@ -88,7 +88,7 @@ def _switch(path: str, target: str) -> str | None:
         os.chmod(staged, 0o755)
         _try(staged)
         set_aside = None
-        if os.path.lexists(path) and not launcher.read(path):
+        if files.is_taken(path) and not launcher.read(path):
             set_aside = _set_aside(path)
         try:
             launcher.switch(staged, path)

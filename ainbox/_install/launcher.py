@@ -66,7 +66,9 @@ def read(path: str) -> bytes:
     try:
         with files.open_regular(path) as stream:
             found = stream.read(_LARGEST)
-    except OSError:
+    except OSError as error:
+        if files.may_pass(error):
+            raise
         return b""
     return found if _MARK.encode() in found else b""
 
