@@ -66,9 +66,11 @@ def create(
 
 
 def notified(session: Session, ballot: Ballot) -> int:
-    """How many invitations have been sent."""
-    marker = index.marker(session.exchange, ballot.kind, ballot.id)
-    return 0 if marker and marker.owes_invitations else len(ballot.participants)
+    """How many invitations are known to have been sent. A failure here would invite a second ballot."""
+    with session.aside():
+        marker = index.marker(session.exchange, ballot.kind, ballot.id)
+        return 0 if marker and marker.owes_invitations else len(ballot.participants)
+    return 0
 
 
 def existing(
