@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from ainbox._core import files
 from ainbox._core.folder_index import SMALL_FOLDER
 
 from support import drop, messages_in
@@ -113,3 +114,22 @@ def test_a_wait_hands_on_its_message_before_the_receipt_and_forgets_no_receipt(a
     bob.api().wait(timeout=30, handle=lambda message: seen.append((message.id, receipts())))
     assert seen == [(sent.id, "")]
     assert sent.id in receipts()
+
+
+def test_a_listing_that_races_a_push_lets_no_message_overtake(bob, exchange, monkeypatch):
+    """A folder is listed in no order, so of two files that come meanwhile it may show the second alone."""
+    drop(exchange, id="m9", subject="Another sender's")
+    real, listings = files.list_folder, []
+
+    def racing(folder):
+        if folder != str(exchange) or len(listings) == 3:
+            return real(folder)
+        listings.append(real(folder))
+        pair = [drop(exchange, id=f"m{2 * len(listings) + n}") for n in (0, 1)]
+        return [*listings[-1], pair[1].name]
+
+    monkeypatch.setattr(files, "list_folder", racing)
+    monkeypatch.setattr("ainbox._core.caches.is_settled", lambda stamp: False)
+    exchange_of_bob = bob.api()._session.exchange
+    with next(exchange_of_bob.claims("bob")) as claim:
+        assert [parcel.message.id for parcel in claim.parcels] == [f"m{n}" for n in (2, 3, 4, 5, 6, 7, 9)]

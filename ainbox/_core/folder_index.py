@@ -20,6 +20,7 @@ from .message_files import DamageReport
 
 SMALL_FOLDER = 100
 _SLOW_TO_LIST = 20_000
+_MOST_LISTINGS = 30
 _RECHECK_SECONDS = 600
 _CLOCK_SLACK_SECONDS = 2
 
@@ -113,7 +114,7 @@ class FolderIndex:
     def _list(self) -> Collection[str]:
         """Each name once. During writes, a listing can show a later file without an earlier one.
 
-        A second one has both.
+        The next one has both, but may do the same to others. So it takes one that shows nothing new.
         """
         stamp = caches.change_stamp(self.folder)
         if not caches.is_settled(stamp) and self._size() > _SLOW_TO_LIST:
@@ -122,10 +123,14 @@ class FolderIndex:
             stamp = caches.change_stamp(self.folder)
         self._stamp = stamp if caches.is_settled(stamp) else None
         names = files.list_folder(self.folder)
-        if names and caches.change_stamp(self.folder) != self._stamp:
-            last = max(names)
-            return {name for name in files.list_folder(self.folder) if name <= last}
-        return names
+        if not names or caches.change_stamp(self.folder) == self._stamp:
+            return names
+        last, listed = max(names), set(names)  # Newer mail can wait, or this might never end.
+        for _ in range(_MOST_LISTINGS):
+            earlier, listed = listed, {name for name in files.list_folder(self.folder) if name <= last}
+            if not any(map(message_files.is_message_name, listed - earlier)):
+                break
+        return listed
 
     def _size(self) -> int:
         return sum(joined.count("/") + 1 for joined in self._groups.values())
