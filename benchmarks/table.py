@@ -26,7 +26,7 @@ def heading(suite: str) -> str:
 
 
 def row(figure: Figure) -> str:
-    digits = 2 if figure.unit == "x" else 1 if figure.value < 10 else 0
+    digits = {"x": 2, " s": 1}.get(figure.unit, 0)
     value = f"{figure.value:.{digits}f}{figure.unit}{' (missed)' * figure.is_missed}"
     target = "" if figure.target is None else f"{figure.target:.3g}{figure.unit}"
     return f"| {figure.what} | {value} | {target} |"
