@@ -18,7 +18,7 @@ HCOM = "hcom==0.7.31"
 ROUNDS = 15
 BODY = "The parser is done."
 # Neither program says when it has begun to wait.
-_SETTLING_SECONDS = 0.4
+_SETTLING_SECONDS = 0.6
 
 
 class Process:
