@@ -51,6 +51,7 @@ class Stream:
             "duplicate_window": DUPLICATE_WINDOW_SECONDS * 10**9,
             **config,
         }
+        self._has_stored = False
 
     def call(self, request: Request, *bearable: int) -> Answer:
         return self.call_all([request], *bearable)[0]
@@ -93,7 +94,7 @@ class Stream:
     def subjects(self, pattern: str) -> list[str]:
         """Those that hold a message."""
         found: list[str] = []
-        while info := self.info(subjects_filter=pattern, offset=len(found)):
+        while self._may_hold_any() and (info := self.info(subjects_filter=pattern, offset=len(found))):
             page = info["state"].get("subjects") or {}
             found += page
             if not page or len(found) >= info.get("total", 0):
@@ -101,16 +102,26 @@ class Stream:
         return sorted(set(found))
 
     def last(self, subjects: Sequence[str]) -> list[Entry | None]:
+        if not subjects or not self._may_hold_any():
+            return [None] * len(subjects)
         requests = [api(f"STREAM.MSG.GET.{self.name}", last_by_subj=subject) for subject in subjects]
         answers = self.call_all(requests, NO_MESSAGE, NO_STREAM)
         return [_entry(answer["message"]) if "message" in answer else None for answer in answers]
 
     def remove(self, sequences: Sequence[int]) -> None:
         requests = [api(f"STREAM.MSG.DELETE.{self.name}", seq=number, no_erase=True) for number in sequences]
-        self.call_all(requests, NO_MESSAGE, NO_STREAM, *_NOT_DELETED)
+        if requests and self._may_hold_any():
+            self.call_all(requests, NO_MESSAGE, NO_STREAM, *_NOT_DELETED)
 
     def purge(self, pattern: str) -> None:
-        self.call(api(f"STREAM.PURGE.{self.name}", filter=pattern), NO_STREAM)
+        if self._may_hold_any():
+            self.call(api(f"STREAM.PURGE.{self.name}", filter=pattern), NO_STREAM)
+
+    def _may_hold_any(self) -> bool:
+        """A 2.9 server crashes if it is asked for the content of a stream that it is still making."""
+        if not self._has_stored:
+            self._has_stored = bool((info := self.info()) and info["state"]["last_seq"])
+        return self._has_stored
 
     def _settled(self, packet: Packet | None, bearable: Sequence[int]) -> Answer | None:
         """None if it is worth asking again."""

@@ -10,7 +10,7 @@ from ainbox import BusyError
 from ainbox._api import session_of
 from ainbox._nats import parts
 
-from nats_servers import Server, cluster, free_port
+from nats_servers import Relay, Server, cluster, free_port
 from support import eventually, letter
 
 _AN_HOUR_AHEAD = """
@@ -161,3 +161,17 @@ def test_replicas_that_cannot_be_had_are_explained(alice, over_nats, value, stat
     env = {"MAILBOX_NATS_REPLICAS": value}
     alice.run("send", "--to", "bob", "--subject", "Plan", "--body", "Hi.", env=env)
     assert cause in alice.fails(status, "sync", env=env)
+
+
+def test_a_stream_is_read_only_once_it_has_stored_something(alice, nats_server, nats_team):
+    """A 2.9 server crashes if the read comes while another agent is having the stream made."""
+    with Relay(nats_server) as relay:
+        exchange = session_of(alice.api(shared=f"nats://{relay.address}/{nats_team}")).exchange
+        for prepare in (lambda: None, exchange.team.bucket.ensure):
+            prepare()
+            assert (exchange.get("notes", "first"), exchange.records("notes")) == (None, [])
+            assert b"MSG.GET" not in relay.sent
+            assert b"subjects_filter" not in relay.sent
+        assert exchange.put("notes", "first", {"n": 1}, replacing=None)
+        assert exchange.get("notes", "first").value == {"n": 1}
+        assert b"MSG.GET" in relay.sent
