@@ -35,6 +35,8 @@ class Call(NamedTuple):
 def calls_in(log, root):
     """Those that change something under `root`, and the printing of results."""
     calls = []
+    # strace breaks a line if another thread does anything meanwhile.
+    log = log.replace(" <unfinished ...>\n", "")
     for name, arguments in re.findall(r"(?m)^\d+ +(\w+)\((.*)\) += ", log):
         kind = "rmdir" if "AT_REMOVEDIR" in arguments else _KINDS[name]
         places = re.findall(r'<([^>]*)>(?:\(deleted\))?(?:, "([^"]+)")?|"([^"]+)"', arguments)
