@@ -13,8 +13,7 @@ from ainbox._hosts.claude import Claude
 from ainbox._hosts.codex import Codex
 from ainbox._hosts.copilot import Copilot
 from ainbox._hosts.gemini import PROCESS_VARIABLE, Gemini
-from ainbox._hosts.host import MARKETPLACE, Host, Moment
-from ainbox._hosts.waking.spell import LIFETIME_SECONDS
+from ainbox._hosts.host import MARKETPLACE, WAKER_SECONDS, Host, Moment
 from ainbox._version import __version__
 
 Files = Iterator[tuple[str, bytes]]
@@ -162,7 +161,7 @@ class ClaudeLayout(Layout):
         return {
             "type": "command",
             "command": command,
-            "timeout": LIFETIME_SECONDS + 60,
+            "timeout": WAKER_SECONDS + 60,
             "asyncRewake": True,
             "rewakeSummary": "AInbox: something new awaits this agent",
             "rewakeMessage": "Wake-up:",

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 MARKETPLACE = "ainbox-marketplace"
 PLUGINS = ("ainbox", "agent-poll", "elections")
+WAKER_SECONDS = 7 * 24 * 3600
+"""How long a waker waits beside an idle session."""
 _FILE_IN_A_PATCH = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)"
 
 Moment = Literal[

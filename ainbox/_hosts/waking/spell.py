@@ -11,11 +11,10 @@ from ..._core import host_sessions, locks, state_files
 from ..._core.errors import BusyError
 from ..._core.processes import Condition
 from .. import sessions
-from ..host import Call
+from ..host import WAKER_SECONDS, Call
 from . import policy
 from .ledger import Ledger, keys_in
 
-LIFETIME_SECONDS = 7 * 24 * 3600
 _LIFETIME_UNCHECKED_SECONDS = 12 * 3600
 """Where we cannot tell that the host has been killed."""
 _HOOK_SECONDS = 60.0
@@ -59,7 +58,7 @@ class Spell:
         condition = self._attendance()
         return (
             condition != "ended"
-            and time.time() < self._began + (LIFETIME_SECONDS if condition else _LIFETIME_UNCHECKED_SECONDS)
+            and time.time() < self._began + (WAKER_SECONDS if condition else _LIFETIME_UNCHECKED_SECONDS)
             and self.ledger.is_current()
             and policy.is_on()
         )
