@@ -15,7 +15,7 @@ from .harness import MAILBOX, Bench, Cost, Figure, Place
 from .stock import message, settle, write
 from .tour import LEFT_OUT, TOUR, Step
 
-_ROUNDS = 3
+_ROUNDS = 5
 _FLAT, _IN_STEP = 1.3, 10
 _REFERENCE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
 # One process, with no fsync, makes in seconds what takes thousands of commands.

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from .harness import Bench, Figure, Place, Timer, ratio
+from .harness import CLOSE_ROUNDS, Bench, Figure, Place, Timer, ratio
 
 ROOT = Path(__file__).resolve().parent.parent
 SEND = ("send", "--now", "--to", "me", "--subject", "Ready", "--body", "The parser is done.")
@@ -42,12 +42,16 @@ def measure(bench: Bench) -> Iterator[Figure]:
     yield Figure("An idle hook through the launcher, against `python -c pass`", ratio(hook, bare, 51), 1.3)
     listing = place.timer(by_pip, "list")
     yield Figure(
-        "`list` through the launcher, against pip's", ratio(place.timer(launcher, "list"), listing), 1
+        "`list` through the launcher, against pip's",
+        ratio(place.timer(launcher, "list"), listing, CLOSE_ROUNDS),
+        1,
     )
     through_shiv = place.timer(python, str(release / "mailbox.pyz"), "list")
     yield Figure("`list` from the bare zipapp, against pip's", ratio(through_shiv, listing, 5), None)
     imports = place.timer(python, "-c", "import click, pluggy")
     for name, timer in _timers(place, launcher).items():
         yield Figure(
-            f"`{name}` through the launcher, against `import click, pluggy`", ratio(timer, imports, 41), 1.2
+            f"`{name}` through the launcher, against `import click, pluggy`",
+            ratio(timer, imports, CLOSE_ROUNDS),
+            1.2,
         )

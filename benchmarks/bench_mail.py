@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
+from .harness import CLOSE_ROUNDS, MAILBOX, Bench, Figure, Place, Timer, ratio
 from .stock import link
 
 SEND = (MAILBOX, "send", "--to", "me", "--subject", "Ready", "--body", "The parser is done.")
@@ -24,7 +24,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     fresh = bench.place("fresh")
     imports = fresh.timer(sys.executable, "-c", "import click, pluggy")
     for name, timer in timers(fresh).items():
-        yield Figure(f"`{name}`, against `import click, pluggy`", ratio(timer, imports), 1.4)
+        yield Figure(f"`{name}`, against `import click, pluggy`", ratio(timer, imports, CLOSE_ROUNDS), 1.4)
 
     archived = bench.place("archived")
     link(bench.stock.for_me, archived.mailbox / "archive")

@@ -19,6 +19,8 @@ from typing import NamedTuple
 from .stock import Stock
 
 ROUNDS = 21
+CLOSE_ROUNDS = 101
+"""For a figure that lies within a few hundredths of its target."""
 MAILBOX = str(Path(sys.executable).with_name("mailbox"))
 Timer = Callable[[], float]
 
