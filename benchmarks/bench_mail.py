@@ -21,6 +21,9 @@ def timers(place: Place) -> dict[str, Timer]:
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
+    empty_list, its_twin = (bench.place(name).timer(MAILBOX, "list") for name in ("unused", "twin"))
+    yield Figure("The noise: `list` in one empty mailbox, against another", ratio(its_twin, empty_list), None)
+
     fresh = bench.place("fresh")
     imports = fresh.timer(sys.executable, "-c", "import click, pluggy")
     for name, timer in timers(fresh).items():
@@ -36,7 +39,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     link(bench.stock.for_me, unread.mailbox / "inbox")
     link(bench.stock.for_agents, backlog.shared / "shared" / "outbox")
     for what, place in (("unread", unread), ("waiting for others", backlog)):
-        yield from _crowded_list(f"`list` with 100,000 {what}", place, on_empty["list"])
+        yield from _crowded_list(f"`list` with 100,000 {what}", place, empty_list)
 
 
 def _crowded_list(what: str, place: Place, on_empty: Timer) -> Iterator[Figure]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -110,11 +111,19 @@ class Bench:
 
 
 def ratio(measured: Timer, against: Timer, rounds: int = ROUNDS) -> float:
-    """The median ratio of runs taken in turns, so that a change in the machine's load hits both alike."""
+    """The median ratio of runs taken in pairs, so that a change in the machine's load hits both alike."""
     for _ in range(2):
         measured()
         against()
-    return statistics.median(measured() / against() for _ in range(rounds))
+    # In strict turns, even two equal commands can differ by a tenth.
+    coin = random.Random(0)
+    ratios = []
+    for _ in range(rounds):
+        pair = [measured, against]
+        coin.shuffle(pair)
+        seconds = {timer: timer() for timer in pair}
+        ratios.append(seconds[measured] / seconds[against])
+    return statistics.median(ratios)
 
 
 def remove_tree(root: Path) -> None:
