@@ -117,13 +117,14 @@ def ratio(measured: Timer, against: Timer, rounds: int = ROUNDS) -> float:
         against()
     # In strict turns, even two equal commands can differ by a tenth.
     coin = random.Random(0)
-    ratios = []
-    for _ in range(rounds):
-        pair = [measured, against]
-        coin.shuffle(pair)
-        seconds = {timer: timer() for timer in pair}
-        ratios.append(seconds[measured] / seconds[against])
-    return statistics.median(ratios)
+
+    def of_one_pair() -> float:
+        if coin.randrange(2):
+            return measured() / against()
+        baseline = against()
+        return measured() / baseline
+
+    return statistics.median(of_one_pair() for _ in range(rounds))
 
 
 def remove_tree(root: Path) -> None:
