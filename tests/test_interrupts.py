@@ -1,0 +1,25 @@
+"""Ctrl-C in the middle of an import."""
+
+import sys
+
+import pytest
+
+_PRESS = "signal.raise_signal(signal.SIGINT)"
+_MODULES = {
+    "in generated code": f"exec({_PRESS!r})",
+    "in a callback": f"class Lock: pass\nweakref.finalize(Lock(), lambda: {_PRESS})",
+    "in a class": f"class Field:\n  def __set_name__(*_): {_PRESS}\nclass Record:\n  field = Field()",
+    "in an import that fails": f"{_PRESS}\nraise ImportError",
+    "twice in an import that hangs": f"{_PRESS}\n{_PRESS}\ntime.sleep(600)",
+}
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("source", _MODULES.values(), ids=_MODULES)
+def test_ctrl_c_inside_an_import_ends_the_command_with_one_line(alice, tmp_path, source):
+    # Only a wait imports watchdog, so this stands in for it at a known moment.
+    (tmp_path / "watchdog.py").write_text(
+        f"import signal, time, weakref\n{source}\nevents = observers = None\n"
+    )
+    options = {"command": [sys.executable, "-m", "ainbox"], "env": {"PYTHONPATH": tmp_path}}
+    assert alice.fails(130, "wait", "--timeout", 30, **options) == "Error: Interrupted. Nothing was lost."
