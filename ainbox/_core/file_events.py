@@ -1,48 +1,84 @@
-"""Word from the operating system that a folder has changed."""
+"""Word from the operating system that a folder has changed, and polling where there is none."""
 
 from __future__ import annotations
 
 import os
+import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from watchdog.observers.api import BaseObserver
 
 _FALLBACK_POLL_SECONDS = 0.25
+_HAS_INOTIFY = sys.platform == "linux"
+
+Stop = Callable[[], None]
 
 
 def watching(folder: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
-    """Call `wake` when a file in `folder` appears or is written. Without events, call it often."""
+    """Call `wake` when a file in `folder` appears or is written. Without events, call it often.
+
+    One thread may serve every watch of the process, so `wake` must neither block nor raise.
+    """
     return watching_names(folder, lambda name: wake())
 
 
 @contextmanager
 def watching_names(folder: str, on_file: Callable[[str | None], None]) -> Iterator[None]:
-    """The same, with the file's name, or None where there are no events."""
-    observer = _start_observer(folder, on_file)
-    if observer is None:
-        with _ticking(lambda: on_file(None)):
-            yield
-        return
-    finished = threading.Event()
-
-    def stop_when_finished() -> None:
-        finished.wait()
-        observer.stop()
-
-    # Dropping a watch takes milliseconds, and whoever waited has a result to hand on.
-    threading.Thread(target=stop_when_finished, daemon=True).start()
+    """The same, with the file's name, or None where any file may have changed."""
+    watch = _FolderWatch(folder, on_file)
     try:
+        if not watch.start_events():
+            watch.on_lost()
         yield
     finally:
-        finished.set()
+        watch.close()
 
 
-def _start_observer(folder: str, on_file: Callable[[str | None], None]) -> BaseObserver | None:
+class _FolderWatch:
+    def __init__(self, folder: str, on_file: Callable[[str | None], None]) -> None:
+        self._folder = folder
+        self._on_file = on_file
+        self._closed = threading.Event()
+        self._starting = threading.Lock()
+        self._stop: Stop | None = None
+
+    def start_events(self) -> bool:
+        with self._starting:
+            if not self._closed.is_set():
+                self._stop = _start_events(self._folder, self)
+            return self._stop is not None
+
+    def close(self) -> None:
+        with self._starting:
+            self._closed.set()
+            if self._stop:
+                self._stop()
+
+    def on_file(self, name: str | None) -> None:
+        if name is None or not name.startswith("."):
+            self._on_file(name)
+
+    def on_lost(self) -> None:
+        threading.Thread(target=self._poll, daemon=True).start()
+
+    def _poll(self) -> None:
+        """On Linux, only until events can be had: the folder may come back, or a watch become free."""
+        has_events = False
+        while not has_events and not self._closed.wait(_FALLBACK_POLL_SECONDS):
+            has_events = _HAS_INOTIFY and self.start_events()
+            self._on_file(None)
+
+
+def _start_events(folder: str, watch: _FolderWatch) -> Stop | None:
+    if not _HAS_INOTIFY:
+        return _start_watchdog(folder, watch.on_file)
+    from . import inotify
+
+    return inotify.INSTANCE.add(folder, watch)
+
+
+def _start_watchdog(folder: str, on_file: Callable[[str], None]) -> Stop | None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # watchdog warns when it has no compiled part.
         from watchdog import events, observers
@@ -53,32 +89,16 @@ def _start_observer(folder: str, on_file: Callable[[str | None], None]) -> BaseO
 
     class Handler(events.FileSystemEventHandler):
         def on_any_event(self, event: events.FileSystemEvent) -> None:
-            name = os.path.basename(os.fsdecode(event.dest_path or event.src_path))
-            if not name.startswith("."):
-                on_file(name)
+            on_file(os.path.basename(os.fsdecode(event.dest_path or event.src_path)))
 
     kinds = [events.FileCreatedEvent, events.FileModifiedEvent, events.FileMovedEvent]
     observer = observers.Observer()
     try:
         observer.schedule(Handler(), folder, event_filter=kinds)
         observer.start()
-    except OSError:  # A missing folder, or the system's limit on watches.
+    except (OSError, SystemError):  # A missing folder, a limit of the system, or FSEvents in a sandbox.
         with suppress(OSError, RuntimeError):
             observer.stop()
         return None
-    return observer
-
-
-@contextmanager
-def _ticking(wake: Callable[[], None]) -> Iterator[None]:
-    finished = threading.Event()
-
-    def tick() -> None:
-        while not finished.wait(_FALLBACK_POLL_SECONDS):
-            wake()
-
-    threading.Thread(target=tick, daemon=True).start()
-    try:
-        yield
-    finally:
-        finished.set()
+    # Dropping a watch takes milliseconds, and whoever waited has a result to hand on.
+    return threading.Thread(target=observer.stop, daemon=True).start

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from .._api import Mailbox
 
 _ANNOUNCE_SECONDS = 60
-# watchdog 6 takes an inotify instance for each, and a user often has only 128.
+# Outside Linux each takes threads of its own.
 _MOST_FOLDERS = 6
 # A plugin whose due time stays in the past must not make us spin.
 _OVERDUE_PAUSE_SECONDS = 1.0
