@@ -3,14 +3,13 @@
 import contextlib
 import json
 import os
-import shutil
 import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-import pytest
+from programs import program
 
 from ainbox import Mailbox
 from ainbox._extend.notices import notices_for
@@ -129,10 +128,6 @@ def eventually(condition):
         assert time.monotonic() < give_up, "it never came true"
         time.sleep(0.02)
     return found
-
-
-def program(name):
-    return shutil.which(name) or pytest.skip(f"{name} is not installed")
 
 
 def git(folder, *arguments):
