@@ -1,9 +1,10 @@
 """Ballots for tests: made through the product, or written as AInbox 0.2 writes them."""
 
 import json
-import sys
 import time
 from pathlib import Path
+
+from patching import patched
 
 from ainbox._ballots import api
 from ainbox._core import clock
@@ -21,16 +22,14 @@ CHOICE_FIELD = {"poll": "option", "election": "candidate", "motion": "vote"}
 # The product, with the safety poll out of reach: only an event can wake it. It says when it is asleep.
 _WITHOUT_POLLING = """
 import sys, threading
-from ainbox._core import file_events, waiting
-waiting.SAFETY_POLL_SECONDS = file_events._FALLBACK_POLL_SECONDS = 3600
+patch("ainbox._core.waiting.SAFETY_POLL_SECONDS", 3600)
+patch("ainbox._core.file_events._FALLBACK_POLL_SECONDS", 3600)
 wait = threading.Event.wait
 def announced(self, timeout=None):
     if timeout and threading.current_thread() is threading.main_thread() and not self.is_set():
         print("asleep", file=sys.stderr, flush=True)
     return wait(self, timeout)
 threading.Event.wait = announced
-from ainbox.__main__ import main
-main()
 """
 
 
@@ -122,6 +121,6 @@ def move_deadline(kind, ballot_id, seconds):
 
 def asleep(one, *arguments):
     """Start a command that waits, and return once it is waiting for events alone."""
-    process = one.start(*arguments, command=[sys.executable, "-c", _WITHOUT_POLLING], bufsize=0)
+    process = one.start(*arguments, command=patched(code=_WITHOUT_POLLING), bufsize=0)
     eventually(lambda: process.stderr.readline().strip() == b"asleep" or process.poll() is not None)
     return process

@@ -4,20 +4,15 @@ import html
 import http.client
 import json
 import re
-import sys
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
+
+from patching import patched
 
 from ainbox import TimedOutError
 
 # The product with no safety net, so that only an event can bring news.
-_WITHOUT_POLLING = """
-from ainbox._web import app
-assert app._POLL_SECONDS and app._LONGEST_HOLD_SECONDS
-app._POLL_SECONDS = app._LONGEST_HOLD_SECONDS = 3600
-from ainbox.__main__ import main
-main()
-"""
+_WITHOUT_POLLING = {"ainbox._web.app._POLL_SECONDS": 3600, "ainbox._web.app._LONGEST_HOLD_SECONDS": 3600}
 
 
 class Answer(NamedTuple):
@@ -29,7 +24,7 @@ class Answer(NamedTuple):
 class Dashboard:
     def __init__(self, person, *arguments, polling=True, **options):
         if not polling:
-            options["command"] = [sys.executable, "-c", _WITHOUT_POLLING]
+            options["command"] = patched(_WITHOUT_POLLING)
         self.process = person.start("web", "--format=json", *arguments, **options)
         self.url = json.loads(self.process.stdout.readline())["url"]
         _, self.host, self.root, _, _ = urlsplit(self.url)

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from mcp_support import Lines
+from patching import patched
 
 from support import drop, eventually
 
@@ -19,12 +20,7 @@ print("noise")
 sys.exit(3)
 """
 # The product, on a mount that reports no file events.
-_WITHOUT_EVENTS = """
-from watchdog import observers
-observers.Observer.schedule = lambda *arguments, **options: None
-from ainbox.__main__ import main
-main()
-"""
+_WITHOUT_EVENTS = 'patch("watchdog.observers.Observer.schedule", lambda *arguments, **options: None)'
 
 
 def test_it_starts_with_unread_mail_and_goes_on_with_events(alice, bob):
@@ -84,7 +80,7 @@ def test_a_flood_while_its_reader_is_stalled_comes_whole(bob):
 
 def test_without_file_events_the_poll_finds_everything(alice, bob):
     alice.send("bob", "First")
-    watch = Lines(bob.start("watch", command=[sys.executable, "-c", _WITHOUT_EVENTS]))
+    watch = Lines(bob.start("watch", command=patched(code=_WITHOUT_EVENTS)))
     assert watch.line().endswith("First")
     alice.send("bob", "Second")
     assert watch.line().endswith("Second")
