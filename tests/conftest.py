@@ -3,6 +3,7 @@ import signal
 import sys
 
 import pytest
+import samples
 from hypothesis import HealthCheck, settings
 
 from support import Agent
@@ -20,14 +21,13 @@ settings.load_profile("seeded")
 # Else each of the thousands of processes that the tests start would compile the program anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
-collect_ignore_glob = [] if os.environ.get("AINBOX_0_2_SAMPLE") else ["*_0_2_sample.py"]
-
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 
 def pytest_configure():
+    samples.refuse_empty_folders()
     # A shell's background job ignores Ctrl-C, and so would each process that a test interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -35,8 +35,14 @@ def pytest_configure():
 def pytest_collection_modifyitems(config, items):
     foreign = {"posix": os.name != "posix", "linux": sys.platform != "linux"}
     left_out = [item for item in items if any(foreign.get(mark.name) for mark in item.iter_markers())]
+    left_out += [item for item in items if samples.lacks_its_sample(item) and item not in left_out]
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
+
+
+def pytest_terminal_summary(terminalreporter):
+    for variable in samples.absent():
+        terminalreporter.line(f"Not checked: *{samples.SAMPLES[variable]}, since {variable} is not set.")
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,23 +1,16 @@
-"""Mail that AInbox 0.2 itself wrote. Collected when AINBOX_0_2_SAMPLE names a folder of it."""
+"""Mail that AInbox 0.2 itself wrote, in the folder that AINBOX_0_2_SAMPLE names."""
 
 import json
-import os
-import shutil
-from pathlib import Path
 
 import pytest
+from samples import writable_copy
 
 from ainbox._core.message_format import parse, render
 
 
 @pytest.fixture
-def sample(tmp_path, monkeypatch):
-    copy = Path(
-        shutil.copytree(os.environ["AINBOX_0_2_SAMPLE"], tmp_path / "sample", copy_function=shutil.copyfile)
-    )
-    for folder in [copy, *filter(Path.is_dir, copy.rglob("*"))]:
-        folder.chmod(0o755)
-    return copy
+def sample(tmp_path):
+    return writable_copy("AINBOX_0_2_SAMPLE", tmp_path / "sample")
 
 
 def test_the_inbox_lists_as_it_did_and_reads_whole(sample, agent):

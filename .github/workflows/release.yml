@@ -19,6 +19,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # tests/compatibility takes earlier releases from the history.
       - uses: actions/setup-python@v5
         with:
           python-version: "3.10"

@@ -1,20 +1,14 @@
-"""Ballots that AInbox 0.2 itself wrote. Collected when AINBOX_0_2_SAMPLE names a folder of them."""
+"""Ballots that AInbox 0.2 itself wrote, in the folder that AINBOX_0_2_SAMPLE names."""
 
 import json
-import os
-import shutil
-from pathlib import Path
 
 import pytest
+from samples import writable_copy
 
 
 @pytest.fixture
 def sample(tmp_path, monkeypatch):
-    copy = Path(
-        shutil.copytree(os.environ["AINBOX_0_2_SAMPLE"], tmp_path / "sample", copy_function=shutil.copyfile)
-    )
-    for folder in [copy, *filter(Path.is_dir, copy.rglob("*"))]:
-        folder.chmod(0o755)
+    copy = writable_copy("AINBOX_0_2_SAMPLE", tmp_path / "sample")
     monkeypatch.setenv("MAILBOX_SHARED", str(copy / "shared-root"))
     return copy
 
