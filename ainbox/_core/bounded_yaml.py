@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import yaml
@@ -14,9 +16,29 @@ _MAX_VALUES = 20_000
 
 def load(text: str) -> Any:
     """Strings, lists and dicts only: no tag builds an object, and `007` or `no` stays a string."""
+    with _checked(text):
+        return yaml.load(text, Loader=yaml.BaseLoader)
+
+
+def load_pairs(text: str) -> list[tuple[str, Any]]:
+    """The keys and values of a mapping. A key that is there twice comes twice, where `load` drops one."""
+    pairs = []
+    with _checked(text):
+        build = yaml.BaseLoader("").construct_document
+        for document in yaml.compose_all(text, Loader=yaml.BaseLoader):
+            if document.value and not isinstance(document, yaml.MappingNode):
+                raise Malformed("it is not a list of `key: value` lines")
+            pairs += [(build(key), build(value)) for key, value in document.value]
+    if not all(isinstance(key, str) for key, _ in pairs):
+        raise Malformed("one of its keys is a list or a mapping")
+    return pairs
+
+
+@contextmanager
+def _checked(text: str) -> Iterator[None]:
     try:
         _check_size(text)
-        return yaml.load(text, Loader=yaml.BaseLoader)
+        yield
     except yaml.MarkedYAMLError as error:
         line = f" (line {error.problem_mark.line + 1})" if error.problem_mark else ""
         raise Malformed(f"it is not valid YAML: {error.problem}{line}") from None

@@ -81,7 +81,11 @@ class ChannelSettings:
 
     @cached_property
     def allowlist_enforced(self) -> bool:
-        return truth_of(self._single("allowlistEnforced"), f"allowlistEnforced in {self.path}")
+        if truth_of(self._single("allowlistEnforced"), f"allowlistEnforced in {self.path}"):
+            return True
+        known = [typed for key in DEFAULTS for typed in self.spellings(key)]
+        config_file.refuse_near_miss(self.path, self.stored, "allowlistEnforced", known)
+        return False
 
     @cached_property
     def allowlist(self) -> list[str]:

@@ -1,25 +1,34 @@
-"""Reading config.yaml, and changing one setting in it while the rest stays as the user typed it."""
+"""Reading a settings file, and changing one setting in it while the rest stays as the user typed it."""
 
 from __future__ import annotations
 
 import os
+import re
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
-from . import files, scalars, text
+from . import caches, files, scalars, text
 from .errors import InvalidValueError, Malformed
 from .header import folded_key
 
 _MAX_SIZE = 64 * 1024
 _TOO_LONG = "it is longer than 64 KiB"
 _ABSENT = ("", "~", "null", "Null", "NULL")
+_CACHE_KIND = "settings-1"
 
 
 def read(path: str) -> dict[str, Any]:
     """The settings by their standard key. Values are strings, or lists and dicts of them."""
     try:
         with files.open_regular(path) as stream:
-            return _parse(text.read_limited(stream, _MAX_SIZE, _TOO_LONG))
+            return _parse_cached(path, text.read_limited(stream, _MAX_SIZE, _TOO_LONG))
     except (FileNotFoundError, NotADirectoryError):
+        for place in (path, os.path.dirname(path)):
+            if os.path.islink(place) and not os.path.exists(place):
+                raise InvalidValueError(
+                    f"Cannot use {path}: the link {place} leads nowhere", "Mend the link, or remove it."
+                ) from None
         return {}
     except Malformed as error:
         raise InvalidValueError(
@@ -27,42 +36,59 @@ def read(path: str) -> dict[str, Any]:
         ) from None
 
 
+def _parse_cached(path: str, content: str) -> dict[str, Any]:
+    """Importing PyYAML would add a quarter to a command's time.
+
+    The cache holds for this very text, whatever the clock says, and lies where no repository can bring one.
+    """
+    if not content.strip():
+        return {}
+    folder = os.path.join(caches.user_cache_folder(), "settings")
+    cache, kind = os.path.join(folder, caches.short_name(path)), f"{_CACHE_KIND} {content}"
+    settings: dict[str, Any] | None = caches.load(cache, kind)
+    if settings is None:
+        settings = _parse(content)
+        if not re.search("://.*@", content):  # A password is never copied.
+            with suppress(OSError):
+                os.makedirs(folder, mode=0o700, exist_ok=True)
+                caches.save(cache, kind, settings)
+    return settings
+
+
 def _parse(content: str) -> dict[str, Any]:
-    content = text.with_lf(content).replace("\xa0", " ")
-    pairs = _simple_pairs(content)
+    from . import bounded_yaml
+
+    # People type tabs, no-break spaces and `key:value`, none of which YAML takes.
+    content = text.with_lf(content).replace("\xa0", " ").replace("\t", " ")
+    content = re.sub(r"(?m)^(\w[\w -]*):(?=\S)", r"\1: ", content)
     settings: dict[str, Any] = {}
-    for key, value in _yaml_pairs(content) if pairs is None else pairs:
+    for key, value in bounded_yaml.load_pairs(content):
+        if isinstance(value, str):
+            value = scalars.joined_surrogates(value.rstrip("\n"))
         if value not in _ABSENT and settings.setdefault(folded_key(key), value) != value:
             raise Malformed(f"{text.clip(key)!r} is set twice")
     return settings
 
 
-def _simple_pairs(content: str) -> list[tuple[str, Any]] | None:
-    """The usual file, read without PyYAML; None if it is anything more."""
-    pairs = []
-    for line in content.split("\n"):
-        line = line.replace("\t", " ").rstrip()
-        if not line or line.lstrip().startswith("#") or line in ("---", "..."):
-            continue
-        key, colon, rest = line.partition(":")
-        value = scalars.unquoted(rest.strip())
-        if value is None:
-            value = rest.partition(" #")[0].strip()
-            if value and not scalars.is_plain(value):
-                return None
-        if not colon or not scalars.is_plain(key.rstrip()):
-            return None
-        pairs.append((key.rstrip(), value))
-    return pairs
+def refuse_near_miss(path: str, settings: dict[str, Any], switch: str, known: Collection[str]) -> None:
+    """For a switch that protects mail, and is off. A line that was meant to turn it on is an error."""
+    for key, value in settings.items():
+        if key not in known and _resembles(key, value, switch):
+            raise InvalidValueError(
+                f"{path} sets {text.clip(key)!r}, which nothing reads",
+                f"Did you mean {switch}? Put `{switch}: true` on a line of its own, or remove that key.",
+            )
 
 
-def _yaml_pairs(content: str) -> list[tuple[str, Any]]:
-    from . import bounded_yaml
+def _resembles(key: str, value: Any, switch: str) -> bool:
+    from difflib import SequenceMatcher
 
-    document = bounded_yaml.load(content)
-    if not isinstance(document, dict):
-        raise Malformed("it is not a list of `key: value` lines")
-    return [(key, value.rstrip("\n") if isinstance(value, str) else value) for key, value in document.items()]
+    if isinstance(value, dict) and any(_resembles(*inner, switch) for inner in value.items()):
+        return True
+    words = re.findall("[A-Z]?[a-z]+", switch)
+    typed = folded_key(key).replace("_", "")
+    meant = ("".join(order).lower() for order in (words, reversed(words)))
+    return any(SequenceMatcher(None, typed, spelling).ratio() > 0.75 for spelling in meant)
 
 
 def set_value(path: str, key: str, value: str | list[str]) -> None:

@@ -60,8 +60,8 @@ def _has_own_mailbox(folder: str) -> bool:
         if sys.platform != "win32" and os.stat(mailbox).st_uid != os.geteuid():
             return False
         return not {CONFIG, *MAIL_FOLDERS}.isdisjoint(os.listdir(mailbox)) and not is_home(folder)
-    except OSError:
-        return False
+    except OSError:  # One that cannot be listed still counts, or its settings would be passed over.
+        return os.path.isdir(mailbox) and not is_home(folder)
 
 
 def find_workspace(start: str) -> str:

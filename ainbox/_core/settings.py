@@ -145,14 +145,18 @@ class Settings:
         """On if any file says so: no cloned repository, new worktree or outdated record turns it off."""
         checkouts = map(_config_of, self._counterparts)
         paths = (self.local_config, *checkouts, places.global_config())
-        found = [self.in_file(path, "encrypt") for path in paths]
+        found = [self._protection(path, "encrypt") for path in paths]
         if self.unasked:
-            found.append(Settings(self._workspace).in_file(self.local_config, "encrypt"))
+            found.append(Settings(self._workspace)._protection(self.local_config, "encrypt"))
         return max(filter(None, found), key=lambda setting: setting.value == "true", default=_OFF)
+
+    def encrypts_now(self) -> bool:
+        """Reads the files again, for a process that has run since before `encrypt` was set."""
+        return "true" in (self.encrypt.value, Settings(self._workspace).encrypt.value)
 
     @cached_property
     def require_signed(self) -> Setting:
-        return self.in_file(places.global_config(), "require_signed") or _OFF
+        return self._protection(places.global_config(), "require_signed") or _OFF
 
     @cached_property
     def wake(self) -> Setting:
@@ -195,6 +199,12 @@ class Settings:
         if not isinstance(value, str):
             raise InvalidValueError(f"{key} in {path} is a list or a mapping", "Give it a single value.")
         return Setting(checked_value(key, value, path), path)
+
+    def _protection(self, path: str, switch: str) -> Setting | None:
+        setting = self.in_file(path, switch)
+        if setting is None or setting.value != "true":
+            config_file.refuse_near_miss(path, self.config(path), switch, KEYS + USER_KEYS)
+        return setting
 
     @cached_property
     def _counterparts(self) -> list[str]:
