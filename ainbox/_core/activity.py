@@ -33,7 +33,7 @@ def fault_of(waiter: Value) -> str | None:
     condition = processes.condition(waiter.get("process"))
     if condition in ("ended", "suspended"):
         return "was killed" if condition == "ended" else "is suspended"
-    return "has fallen silent" if time.time() - waiter["at"] > SILENT_SECONDS else None
+    return "has fallen silent" if clock.age(waiter["at"]) > SILENT_SECONDS else None
 
 
 def details_of_waits(session: Session) -> list[tuple[str, datetime, Value]]:
@@ -65,7 +65,7 @@ class Heartbeat:
     def beat(self) -> None:
         if not 0 <= time.time() - self._last < BEAT_SECONDS:
             self._last = time.time()
-            self._since = self._since or int(self._last)
+            self._since = min(self._since or int(self._last), int(self._last))
             process = processes.mark(os.getpid())
             self._enter({**self._sign, "since": self._since, "at": int(self._last), "process": process})
 
@@ -115,7 +115,7 @@ def note_host(session: Session, host_session: str, state: HostState, process: Va
         known = host_sessions(value)
         since = next((s["since"] for s in known if (s["token"], s["state"]) == (token, state)), now)
         others = [sign for sign in known if sign["token"] != token and sign["state"] != "ended"]
-        sign = {"token": token, "state": state, "since": since, "at": now, "process": process}
+        sign = {"token": token, "state": state, "since": min(since, now), "at": now, "process": process}
         return _with_list(value, "sessions", [*others, sign])
 
     presence.amend_own(session, change)

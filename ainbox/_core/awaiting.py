@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
@@ -15,6 +16,8 @@ from .session import Session
 from .settings import is_url
 from .waiting import Found, Watch, check_timeout
 from .workspace import Workspace
+
+_JUST_ASKED_SECONDS = 5
 
 
 def _wait(
@@ -120,6 +123,8 @@ def _stamp_before(question: Message, workspace: Workspace) -> int | None:
     with suppress(OSError):
         written = os.stat(sending.place_of(workspace, question) or "").st_mtime_ns
         # The header is too coarse to go by alone, and a copied or edited file is too new.
-        if stamp < written and stamp / 1e9 < question.sent_at.timestamp() + 1:
+        is_older = stamp < written and stamp / 1e9 < question.sent_at.timestamp() + 1
+        # Over a longer time, the clock may have been set back.
+        if is_older and 0 <= time.time() - written / 1e9 < _JUST_ASKED_SECONDS:
             return stamp
     return None

@@ -20,6 +20,7 @@ _ISO_8601 = r"""(?xia)
 """
 _DURATION_PART = r"(\d+(?:\.\d+)?)\s*([smhdw])\s*"
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_TOLERATED_SKEW_SECONDS = 300
 
 
 def from_epoch(seconds: float) -> datetime:
@@ -28,6 +29,12 @@ def from_epoch(seconds: float) -> datetime:
 
 def now() -> datetime:
     return from_epoch(time.time())
+
+
+def age(stamp: float) -> float:
+    """The seconds since a sign of life. One from the future is of a wrong clock, and must not stay fresh."""
+    passed = time.time() - stamp
+    return passed if passed > -_TOLERATED_SKEW_SECONDS else math.inf
 
 
 def format_time(moment: datetime) -> str:

@@ -136,6 +136,8 @@ class FolderIndex:
         return sum(joined.count("/") + 1 for joined in self._groups.values())
 
     def _edited(self, names: set[str]) -> set[str]:
+        if self._checked_at > time.time():  # The clock has gone back, so no time says what is new.
+            return names
         since = (self._checked_at - _CLOCK_SLACK_SECONDS) * 1e9
         return {name for name in names if caches.change_stamp(os.path.join(self.folder, name)) >= since}
 

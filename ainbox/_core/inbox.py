@@ -140,14 +140,15 @@ class Inbox:
                 self._index.correct(names)
 
     def _expire(self, name: str) -> None:
-        from . import expiry
+        from . import expiry, outgoing
 
         with self._exclusive(name, patient=False) as alone:
             path = os.path.join(self._workspace.inbox, name)
             stored = message_files.load(path, self._session.report_damage) if alone else None
             if not (stored and is_expired(stored.message)) or self._is_archived(stored):
                 return
-            if not expiry.publish_notices(self._session, [stored]):
+            quoted = outgoing.quotable(self._session, stored)
+            if not (quoted and expiry.publish_notices(self._session, [quoted])):
                 return
             files.remove(path)
         self._session.emit("expired", [stored.message])

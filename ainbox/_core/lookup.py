@@ -23,7 +23,7 @@ def find(session: Session, typed: str, folders: Sequence[str], *, whole: bool = 
     wanted = typed.strip()
     if not wanted:
         raise InvalidValueError("The id is empty", "`mailbox list` shows the ids.")
-    found = _known_by_name(session, wanted, folders) or _matches(session, wanted, folders)
+    found = candidates(session, wanted, folders)
     own = [stored for stored in found if _owner_of(session, stored) == session.agent]
     own = [stored for stored in own if stored.message.id == wanted] or ([] if whole else own)
     distinct = sorted({stored.message.id for stored in own})
@@ -44,6 +44,11 @@ def find(session: Session, typed: str, folders: Sequence[str], *, whole: bool = 
         f"Message {stored.message.id} was set aside, or is encrypted to a key that is not here",
         "See `mailbox keys list`.",
     )
+
+
+def candidates(session: Session, wanted: str, folders: Sequence[str]) -> list[Stored]:
+    """The headers, as stored, of the mail that an id or its start may mean."""
+    return _known_by_name(session, wanted, folders) or _matches(session, wanted, folders)
 
 
 def _owner_of(session: Session, stored: Stored) -> str:

@@ -21,6 +21,9 @@ BALLOTS_SENDER = "mailbox-ballots"
 CREATOR_FIELD = "created_by"
 EXPIRY_SENDER = "mailbox-expiry"
 INVITATION = "invitation"
+OWN_SENDERS = (BALLOTS_SENDER, EXPIRY_SENDER)
+"""Unsigned mail in these names passes checks that an agent's does not, so it never comes from an outbox."""
+QUESTION_FIELD = "reply_expected"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,16 +66,12 @@ def is_expired(message: Message) -> bool:
 
 
 def is_question(message: Message) -> bool:
-    return message.fields.get("reply_expected") == "true"
+    return message.fields.get(QUESTION_FIELD) == "true"
 
 
 def is_expiry_notice(message: Message) -> bool:
-    return message.to == DEAD_LETTERS and message.fields.get("message_type") == "expired"
-
-
-def is_invitation(message: Message) -> bool:
-    """To a ballot."""
-    return message.fields.get("message_type") == INVITATION
+    is_ours = (message.sender, message.to) == (EXPIRY_SENDER, DEAD_LETTERS)
+    return is_ours and message.fields.get("message_type") == "expired"
 
 
 def is_outcome(message: Message) -> bool:

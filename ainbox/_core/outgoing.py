@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
+import re
+from collections.abc import Callable
 from dataclasses import replace
 
-from . import files, message_format
-from .errors import ConflictError, InvalidValueError, NotFoundError
+from . import files, lookup, message_format, public_mail
+from .errors import ConflictError, InvalidValueError
+from .header import folded_key
 from .letter import Letter, check_header
-from .message import Message, is_invitation, is_sealed, signature_in, without_marks
+from .message import MARKS, QUESTION_FIELD, SEALED_SUBJECT, Message, is_sealed, signature_in, without_marks
 from .message_files import Stored
 from .session import Session
 from .text import clip
+
+# The Base64 begins with "age-encryption.org/v1".
+_ARMOR = (
+    r"\s*-----BEGIN AGE ENCRYPTED FILE-----\s+YWdlLWVuY3J5cHRpb24ub3JnL3Yx[A-Za-z0-9+/=\r\n]+"
+    r"-----END AGE ENCRYPTED FILE-----\s*"
+)
 
 
 def must_seal(session: Session, letter: Letter) -> bool:
@@ -21,13 +29,11 @@ def must_seal(session: Session, letter: Letter) -> bool:
 
 
 def _answers_sealed(session: Session, letter: Letter) -> bool:
-    """An answer repeats the subject, and often more."""
-    if letter.in_reply_to:
-        from . import threads
-
-        with suppress(NotFoundError, InvalidValueError):
-            return threads.find_any(session, letter.in_reply_to).encrypted
-    return False
+    """An answer repeats the subject, and often more. It counts even if the original cannot be shown."""
+    workspace = session.workspace
+    folders = (workspace.inbox, workspace.archive, workspace.outbox, workspace.sent)
+    wanted = (letter.in_reply_to or "").strip()
+    return bool(wanted) and any(is_sealed(one.message) for one in lookup.candidates(session, wanted, folders))
 
 
 def check_recipients(session: Session, letter: Letter) -> None:
@@ -47,22 +53,48 @@ def protected(session: Session, letter: Letter, messages: list[Message]) -> list
         stored = session.protection.sealed(message) if seals else message
         stored = session.protection.signed(stored) if signs else stored
         check_header(stored)
+        if letter.is_public:
+            public_mail.note(session.workspace, stored)
         pairs.append((replace(message, encrypted=seals), stored))
     return pairs
 
 
+def has_plain_text(message: Message) -> bool:
+    """Any file can have the field `encrypted`, so this looks at the rest too."""
+    return not (
+        is_sealed(message)
+        and message.subject == SEALED_SUBJECT
+        and all(folded_key(key) in (*MARKS, QUESTION_FIELD) for key in message.fields)
+        and re.fullmatch(_ARMOR, message.body)
+    )
+
+
 def sealed_in_outbox(session: Session, stored: Stored) -> Stored | None:
     """For mail that was queued before `encrypt` was set, or by another program. None if it has to stay."""
-    if is_sealed(stored.message) or is_invitation(stored.message):
+    if not has_plain_text(stored.message) or public_mail.is_public(session.workspace, stored):
         return stored
+    sealed = _sealed_by(_sealed_late, session, stored)
+    if sealed:  # First, since sealing again would give another message.
+        files.replace(sealed.place, sealed.text.encode())
+    return sealed
+
+
+def quotable(session: Session, stored: Stored) -> Stored | None:
+    """Received mail as an expiry notice may carry it back to the exchange. None if it has to stay."""
+    if not session.settings.encrypts_now() or not has_plain_text(stored.message):
+        return stored
+    return _sealed_by(lambda session, plain: session.protection.sealed(without_marks(plain)), session, stored)
+
+
+def _sealed_by(
+    seal: Callable[[Session, Message], Message], session: Session, stored: Stored
+) -> Stored | None:
     try:
-        message = _sealed_late(session, stored.message)
+        message = seal(session, stored.message)
     except (InvalidValueError, ConflictError) as error:
         session.report_damage(stored.place, f"`encrypt` is set, and it is plain text. {error.message}")
         return None
-    text = message_format.render(message)
-    files.replace(stored.place, text.encode())  # First, since sealing again would give another message.
-    return Stored(stored.place, message, text)
+    return Stored(stored.place, message, message_format.render(message))
 
 
 def _sealed_late(session: Session, plain: Message) -> Message:

@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 
-from . import places, reminders, used_workspaces
+from . import clock, places, reminders, used_workspaces
 from .errors import InvalidValueError, MailboxError, NotFoundError
 from .names import DEAD_LETTERS, is_name, nearest
 from .record_updates import Value, amend, entries
@@ -87,7 +87,7 @@ def _announce(session: Session) -> None:
     if not session.settings.unasked:  # A hook or a server says nothing of life beyond its host's.
         here["commanded"] = now
     rival = next((place for place in others if _is_rival(place, here)), None)
-    if rival and not session.settings.unasked and now - here["warned"] > _WARN_AGAIN_SECONDS:
+    if rival and not session.settings.unasked and clock.age(here["warned"]) > _WARN_AGAIN_SECONDS:
         here["warned"] = now
         session.warn(
             f"The name {session.agent!r} is also in use in {rival['workspace']}, so either place may get its "
@@ -128,7 +128,7 @@ def _is_rival(place: Value, here: Value) -> bool:
     return (
         place["host"] == here["host"]
         and place["project"] != here["project"]
-        and here["seen"] - place["seen"] < _LIVE_SECONDS
+        and clock.age(place["seen"]) < _LIVE_SECONDS
         and os.path.isdir(place["workspace"])
     )
 

@@ -6,7 +6,7 @@ import os
 from collections import deque
 
 from . import files, message_files
-from .message import Message, is_expired
+from .message import OWN_SENDERS, Message, is_expired, signature_in
 from .message_files import ID_TAKEN, Stored
 from .sending import OUTBOX_LOCK
 from .session import Session
@@ -49,16 +49,26 @@ def _waiting(session: Session) -> deque[str]:
 
             finish_interrupted(workspace)
             names = files.list_folder(workspace.outbox)
+        for pushed in set(files.list_folder(workspace.public_notes)).difference(names):
+            files.remove(os.path.join(workspace.public_notes, pushed))
     files.clear_abandoned(workspace.outbox, names)
     return deque(sorted(filter(message_files.is_message_name, names)))
 
 
 def _fit_to_leave(session: Session, batch: list[Stored]) -> list[Stored]:
-    if session.settings.encrypt.value != "true":
+    batch = [stored for stored in batch if not _is_held_as_forged(session, stored)]
+    if not session.settings.encrypts_now():
         return batch
     from .outgoing import sealed_in_outbox
 
     return [sealed for stored in batch if (sealed := sealed_in_outbox(session, stored))]
+
+
+def _is_held_as_forged(session: Session, stored: Stored) -> bool:
+    sender = stored.message.sender
+    if is_forged := sender in OWN_SENDERS and signature_in(stored.message) is None:
+        session.report_damage(stored.place, f"only AInbox itself sends as {sender!r}")
+    return is_forged
 
 
 def _publish(session: Session, batch: list[Stored]) -> list[Message]:

@@ -53,13 +53,14 @@ def unanswered(exchange: Exchange) -> list[Question]:
         for record in exchange.records(_COLLECTION)
         if names.is_name(record.key)
         for entry in _open(record.value or {})
+        if time.time() - entry["at"] < KEPT_SECONDS
     ]
     return sorted(found, key=lambda question: (question.asked_at, question.id))
 
 
-def clear_old(exchange: Exchange) -> None:
+def clear_old(exchange: Exchange, before: int) -> None:
     for record in exchange.records(_COLLECTION):
-        if not _open(record.value or {}):
+        if all(entry["at"] < before for entry in _open(record.value or {})):
             exchange.delete(_COLLECTION, record)
 
 
@@ -67,7 +68,7 @@ def _open(value: Value) -> list[Value]:
     return [
         entry
         for entry in entries(value.get("open"), id=str, to=str, thread=str, at=int)
-        if ids.is_id(entry["id"]) and names.is_name(entry["to"]) and time.time() - entry["at"] < KEPT_SECONDS
+        if ids.is_id(entry["id"]) and names.is_name(entry["to"])
     ]
 
 

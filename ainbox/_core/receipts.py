@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from . import places
+from . import clock, places
 from .exchange import Exchange
 from .message import Message, is_question
 from .record_updates import Value, amend, entries
@@ -94,7 +94,7 @@ def _append(exchange: Exchange, agent: str, entry: Value) -> None:
 def _is_full(page: list[Value]) -> bool:
     return bool(page) and (
         len(page) >= _PAGE_ENTRIES
-        or time.time() - page[0]["at"] > _DAY
+        or clock.age(page[0]["at"]) > _DAY
         or sum(len(ids) for entry in page for ids in entry["ids"].values()) > _PAGE_CHARACTERS
     )
 
@@ -103,13 +103,16 @@ def _sweep_daily(exchange: Exchange) -> None:
     """Everyone's, since an agent may never come back."""
     now = int(time.time())
     last = exchange.get(_SWEEPS, _NEWEST)
-    if any(abs(now - sweep["at"]) < _DAY for sweep in entries([last and last.value], at=int)):
+    swept = [sweep["at"] for sweep in entries([last and last.value], at=int)]
+    if any(abs(now - at) < _DAY for at in swept):
         return
-    if exchange.put(_SWEEPS, _NEWEST, {"at": now}, replacing=last, durable=False) and last:
+    if exchange.put(_SWEEPS, _NEWEST, {"at": now}, replacing=last, durable=False) and swept:
         from . import questions
 
+        # Two sweeps must agree on what is old, so that one clock that is far ahead deletes nothing.
+        before = min(now, *swept) - KEPT_SECONDS
         for collection in (_OLDER, _NEWEST):
             for record in exchange.records(collection):
-                if all(now - entry["at"] > KEPT_SECONDS for entry in _entries(record.value)):
+                if all(entry["at"] < before for entry in _entries(record.value)):
                     exchange.delete(collection, record)
-        questions.clear_old(exchange)
+        questions.clear_old(exchange, before)

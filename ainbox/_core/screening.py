@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from . import files, set_aside
 from .errors import MailboxError, Malformed
-from .message import EXPIRY_SENDER, Message, is_expiry_notice, is_sealed, signature_in, without_marks
+from .message import Message, is_expiry_notice, is_sealed, signature_in, without_marks
 from .message_files import Stored
 from .protection import UNSIGNED, Verdict
 from .session import Session
@@ -61,5 +61,4 @@ def is_refused(session: Session, message: Message, verdict: Verdict) -> bool:
     """Mail that AInbox makes by itself has no author who could sign it."""
     if verdict.status == "verified" or not session.requires_signed:
         return False
-    is_notice = message.sender == EXPIRY_SENDER and is_expiry_notice(message)
-    return verdict != UNSIGNED or not (is_notice or session.is_vouched_for(message))
+    return verdict != UNSIGNED or not (is_expiry_notice(message) or session.is_vouched_for(message))

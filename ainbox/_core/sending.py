@@ -9,9 +9,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from . import clock, files, ids, message_format
-from .errors import queued_despite
+from .errors import InvalidValueError, queued_despite
 from .letter import Letter, copies
-from .message import Message, file_name
+from .message import OWN_SENDERS, Message, file_name
 from .session import Session
 from .workspace import Workspace
 
@@ -77,7 +77,8 @@ def check_sealable(session: Session, letter: Letter) -> None:
 
 
 def _needs_protection(session: Session, letter: Letter) -> bool:
-    return letter.encrypt or session.is_protected or session.settings.encrypt.value == "true"
+    may_seal = letter.encrypt or letter.in_reply_to or session.settings.encrypt.value == "true"
+    return bool(may_seal or letter.is_public or session.is_protected)
 
 
 def place_of(workspace: Workspace, message: Message) -> str | None:
@@ -92,6 +93,8 @@ def is_queued(workspace: Workspace, message: Message) -> bool:
 
 def _new_messages(session: Session, letter: Letter) -> list[tuple[Message, Message]]:
     """Each as its sender knows it, and as it is to be stored."""
+    if session.agent in OWN_SENDERS and not session.has_keys:
+        raise InvalidValueError(f"Only AInbox itself sends as {session.agent!r}", "Choose another name.")
     first = _reserve_moments(session.workspace, len(letter.to))
     moments = (divmod(moment, _MICROSECONDS) for moment in range(first, first + len(letter.to)))
     stamps = [(ids.new_id(fraction), clock.from_epoch(second)) for second, fraction in moments]

@@ -82,7 +82,7 @@ class Session:
 
     @property
     def has_keys(self) -> bool:
-        return os.path.lexists(self.keys_folder)
+        return files.is_taken(self.keys_folder)
 
     @property
     def requires_signed(self) -> bool:

@@ -38,6 +38,11 @@ class Workspace:
         if ".gitignore" not in present:
             files.replace(os.path.join(self.mailbox, ".gitignore"), b"*\n")
 
+    @property
+    def public_notes(self) -> str:
+        """See `public_mail`."""
+        return os.path.join(self.state, "public-mail")
+
     def lock_path(self, name: str) -> str:
         return os.path.join(self.state, "locks", f"{name}.lock")
 

@@ -10,16 +10,19 @@ import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from datetime import datetime
 from typing import Any, NamedTuple
 
-from .._core import clock, files, locks, text
+from .._core import caches, clock, files, ids, installation, locks, text
 from .._core.errors import Malformed, StorageError
+from .._core.names import safe_name
 from .._core.session import Session
 from . import cards, primitives
 from .cards import Card
 
 IDENTITIES = "age.txt"
 SIGNING = "signing.json"
+_LAST_SIGNED = "last-signed-1"
 
 
 class OwnKeys(NamedTuple):
@@ -64,8 +67,31 @@ def rotate(session: Session, *, revoke: bool) -> None:
         )
     with _reading(session, SIGNING) as content:
         stored = json.loads(content)
-    former = {**stored["former"], old.card.signing_key: clock.format_time(clock.now())}
+    former = {**stored["former"], old.card.signing_key: clock.format_time(_end_of_use(session))}
     _write_signing_key(session.keys_folder, {**stored, "former": {} if revoke else former})
+    caches.discard(_last_signed_path(session))
+
+
+def note_signing(session: Session, at: datetime) -> None:
+    """Keeps the latest date that the key has put on anything. A sandbox may keep us from writing it."""
+    if at > _last_signed(session):
+        caches.save(_last_signed_path(session), _LAST_SIGNED, clock.format_time(at))
+
+
+def _end_of_use(session: Session) -> datetime:
+    """No earlier than anything that the key has signed, though the clock was wrong then, or is now."""
+    workspace = session.workspace
+    names = (name for folder in (workspace.outbox, workspace.sent) for name in files.list_folder(folder))
+    return max(clock.now(), _last_signed(session), *filter(None, map(ids.time_in, names)))
+
+
+def _last_signed(session: Session) -> datetime:
+    noted = caches.load(_last_signed_path(session), _LAST_SIGNED)
+    return clock.parse_time(noted) if noted else clock.from_epoch(0)
+
+
+def _last_signed_path(session: Session) -> str:
+    return os.path.join(installation.user_data_folder(), "last-signed", safe_name(session.agent))
 
 
 def _write_signing_key(folder: str, rest: dict[str, Any]) -> None:

@@ -52,10 +52,10 @@ class Pins:
     def pinned(self, name: str) -> Card | None:
         """Raises `Malformed`: a damaged pin must not let another key in as if it were the first."""
         for path in self._paths(name):
-            if (data := files.read_bytes(path)) is not None:
+            if files.is_taken(path):
                 try:
-                    return cards.read(name, json.loads(data))
-                except (Malformed, ValueError):
+                    return cards.read(name, json.loads(files.read_bytes(path) or b""))
+                except (Malformed, ValueError, RecursionError):
                     raise Malformed(f"the pinned key of {clip(name)!r}, {path}, is damaged") from None
         return None
 

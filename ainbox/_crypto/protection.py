@@ -15,7 +15,16 @@ from typing import Any
 
 from .._core import caches, clock, header, message_format, text
 from .._core.errors import MailboxError, Malformed
-from .._core.message import SEALED_FIELD, SEALED_SUBJECT, SEALED_WITH, SIGNATURE_FIELD, Message, signature_in
+from .._core.message import (
+    QUESTION_FIELD,
+    SEALED_FIELD,
+    SEALED_SUBJECT,
+    SEALED_WITH,
+    SIGNATURE_FIELD,
+    Message,
+    is_question,
+    signature_in,
+)
 from .._core.protection import UNSIGNED, Protection, Verdict
 from .._core.session import Session
 from .._core.text import clip
@@ -46,7 +55,7 @@ class KeyProtection(Protection):
         recipients = list(dict.fromkeys(card.age_recipient for card in readers))
         body = primitives.encrypt(message_format.render(message).encode(), recipients)
         # That a sender waits for an answer stays visible, like the routing.
-        fields = {key: value for key, value in message.fields.items() if key == "reply_expected"}
+        fields = {QUESTION_FIELD: "true"} if is_question(message) else {}
         return replace(
             message, subject=SEALED_SUBJECT, body=body, fields={**fields, SEALED_FIELD: SEALED_WITH}
         )
@@ -61,21 +70,21 @@ class KeyProtection(Protection):
 
     def signed(self, message: Message) -> Message:
         as_read = replace(message_format.parse(message_format.render_header(message)), body=message.body)
-        return replace(
-            message, fields={**message.fields, SIGNATURE_FIELD: self._sign(_MAIL, _content(as_read))}
-        )
+        signature = self._sign(_MAIL, _content(as_read), message.sent_at)
+        return replace(message, fields={**message.fields, SIGNATURE_FIELD: signature})
 
     def verdict(self, message: Message) -> Verdict:
         return self._judge(message.sender, signature_in(message), _MAIL, _content(message), message.sent_at)
 
     def signed_record(self, purpose: str, record: Mapping[str, Any]) -> dict[str, Any]:
-        return {**record, SIGNATURE_FIELD: self._sign(purpose, _unsigned(record))}
+        return {**record, SIGNATURE_FIELD: self._sign(purpose, _unsigned(record), clock.now())}
 
     def record_verdict(self, purpose: str, record: Mapping[str, Any], author: str, at: datetime) -> Verdict:
         return self._judge(author, record.get(SIGNATURE_FIELD), purpose, _unsigned(record), at)
 
-    def _sign(self, purpose: str, content: object) -> str:
+    def _sign(self, purpose: str, content: object, at: datetime) -> str:
         own = self._own()
+        own_keys.note_signing(self._session, at)
         if not self._is_published:  # The agent may have come to another exchange since it made its keys.
             with suppress(MailboxError, OSError):
                 exchange, name = self._session.exchange, self._session.agent

@@ -122,7 +122,8 @@ def _steps(
 ) -> dict[str, Value]:
     """The latest receipt for each."""
     found: dict[str, Value] = {}
-    for entry in receipts.log_of(session.exchange, owner, message.sent_at.timestamp() - _CLOCK_SKEW_SECONDS):
+    since = min(message.sent_at, clock.now()).timestamp() - _CLOCK_SKEW_SECONDS
+    for entry in receipts.log_of(session.exchange, owner, since):
         if entry["step"] in steps and f" {message.id} " in f" {entry['ids'].get(other, '')} ":
             found.setdefault(entry["step"], entry)
     return found

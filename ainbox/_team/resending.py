@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from .._core import presence, pushing, receipts
+from .._core import outgoing, presence, pushing, receipts
 from .._core.errors import ConflictError
 from .._core.message import Message, is_expired
 from .._core.message_files import ID_TAKEN
@@ -29,6 +29,12 @@ def resend(session: Session, typed_ids: Iterable[str]) -> list[Resent]:
             raise ConflictError(
                 f"Message {stored.message.id} has expired, so nothing was sent",
                 f"`mailbox send --now --draft {shlex.quote(stored.place)} --expires-at 1h` sends it anew.",
+            )
+        is_sent = os.path.dirname(stored.place) != session.workspace.outbox
+        if is_sent and session.settings.encrypts_now() and outgoing.has_plain_text(stored.message):
+            raise ConflictError(
+                f"Message {stored.message.id} is plain text and `encrypt` is set, so nothing was sent",
+                f"`mailbox send --now --draft {shlex.quote(stored.place)}` sends it anew, encrypted.",
             )
     presence.announce(session)
     queued = {id for id, stored in found.items() if os.path.dirname(stored.place) == session.workspace.outbox}

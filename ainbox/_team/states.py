@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from .._core import activity, places, presence, processes
+from .._core import activity, clock, places, presence, processes
 from .._core.record_updates import Value, entries
 from .._core.text import clip
 
@@ -75,7 +74,7 @@ def _waiter_signs(value: Value, hosts: list[Sign]) -> Iterator[Sign]:
 
 def _host_sign(session: Value) -> Sign:
     state, since, at = session["state"], session["since"], session["at"]
-    condition, silence = processes.condition(session.get("process")), time.time() - at
+    condition, silence = processes.condition(session.get("process")), clock.age(at)
     if state == "ended":
         return Sign("gone", "its session has ended", since, at)
     if condition in ("ended", "suspended"):

@@ -178,4 +178,7 @@ def test_old_receipts_are_cleared_by_whoever_comes_next(alice, bob, agent, home,
     later = time.time() + receipts.KEPT_SECONDS + 60
     monkeypatch.setattr(time, "time", lambda: later)
     agent("carol").api().send("dave", "Much later", now=True)
-    assert [path.stem for path in records(home, "receipts", "receipts-older", "questions")] == ["carol"]
+    later += 2 * 86400
+    agent("carol").api().send("dave", "At the next sweep", now=True)
+    left = records(home, "receipts", "receipts-older", "questions")
+    assert {path.stem[-5:] for path in left} == {"carol"}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any
@@ -47,17 +46,17 @@ class Ledger:
             if not self.is_current() or keys <= before:
                 return False
             state_files.update(_agents_path(workspace, agent), keys=sorted(keys | (before & waiting)))
-            state_files.update(self._path, in_a_row=in_a_row(self.load()) + 1, woken=time.time())
+            entry = self.load()
+            prompted = session_record(entry).get("prompted")
+            state_files.update(self._path, in_a_row=in_a_row(entry) + 1, after_prompt=prompted)
             return True
 
 
 def in_a_row(entry: dict[str, Any]) -> int:
-    """The wake-ups since the user last wrote."""
-    count, woken = entry.get("in_a_row"), entry.get("woken")
-    if not isinstance(count, int) or not isinstance(woken, float):
-        return 0
-    prompted = session_record(entry).get("prompted")
-    return 0 if isinstance(prompted, float) and prompted > woken else count
+    """The wake-ups since the user last wrote. A prompt's time only names it, as the clock may be wrong."""
+    count = entry.get("in_a_row")
+    is_same_prompt = entry.get("after_prompt") == session_record(entry).get("prompted")
+    return count if isinstance(count, int) and is_same_prompt else 0
 
 
 def session_record(entry: dict[str, Any]) -> dict[str, Any]:
