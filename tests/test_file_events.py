@@ -156,7 +156,9 @@ def test_a_forked_child_and_its_parent_both_hear(bob):
 
 def test_through_watchdog_a_file_is_heard_or_polled_for(tmp_path, monkeypatch):
     heard = queue.SimpleQueue()
-    monkeypatch.setattr(file_events, "_HAS_INOTIFY", False)
+    monkeypatch.setattr(
+        file_events, "_start_events", lambda folder, watch: file_events._start_watchdog(folder, watch.on_file)
+    )
     with file_events.watching_names(str(tmp_path), heard.put):
         (tmp_path / "new").touch()
         assert heard.get(timeout=60) == "new"

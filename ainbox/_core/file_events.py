@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 _FALLBACK_POLL_SECONDS = 0.25
-_HAS_INOTIFY = sys.platform == "linux"
 
 Stop = Callable[[], None]
 
@@ -66,16 +65,16 @@ class _FolderWatch:
         """On Linux, only until events can be had: the folder may come back, or a watch become free."""
         has_events = False
         while not has_events and not self._closed.wait(_FALLBACK_POLL_SECONDS):
-            has_events = _HAS_INOTIFY and self.start_events()
+            has_events = sys.platform == "linux" and self.start_events()
             self._on_file(None)
 
 
 def _start_events(folder: str, watch: _FolderWatch) -> Stop | None:
-    if not _HAS_INOTIFY:
-        return _start_watchdog(folder, watch.on_file)
-    from . import inotify
+    if sys.platform == "linux":
+        from . import inotify
 
-    return inotify.INSTANCE.add(folder, watch)
+        return inotify.INSTANCE.add(folder, watch)
+    return _start_watchdog(folder, watch.on_file)
 
 
 def _start_watchdog(folder: str, on_file: Callable[[str], None]) -> Stop | None:

@@ -20,7 +20,7 @@ print("noise")
 sys.exit(3)
 """
 # The product, on a mount that reports no file events.
-_WITHOUT_EVENTS = 'patch("watchdog.observers.Observer.schedule", lambda *arguments, **options: None)'
+_WITHOUT_EVENTS = 'patch("ainbox._core.file_events._start_events", lambda folder, watch: lambda: None)'
 
 
 def test_it_starts_with_unread_mail_and_goes_on_with_events(alice, bob):
