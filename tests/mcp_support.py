@@ -121,4 +121,5 @@ class Client(Lines):
             assert message["method"] == "notifications/claude/channel"
             self._events.append(message["params"])
         else:
-            self._responses[message["id"]] = message
+            assert type(message.get("id", 0)) in (int, str), message
+            self._responses[message.get("id")] = message

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,8 +15,9 @@ from .._core.text import clip
 from .._core.waiting import CallOff
 from .._extend.tools import Arguments, Tool, tools_of
 from . import schemas
+from .results import tool_result
 from .serving_place import ServingPlace
-from .wire import INVALID_PARAMS, ProtocolError, RequestId, Wire, internal_error
+from .wire import INVALID_PARAMS, ProtocolError, RequestId, Wire, internal_error, is_request_id
 
 _MOST_WAITS = 32
 
@@ -58,7 +58,7 @@ class Calls:
 
     def cancel(self, request: object) -> None:
         for call in self._open.copy():
-            if call.request == request:
+            if is_request_id(request) and call.request == request:
                 call.is_cancelled = True
                 call.call_off.set()
 
@@ -102,11 +102,7 @@ class Calls:
         except MailboxError as error:
             failed = True
             value = {"error": {"code": error.code, "message": error.message, "hint": error.hint}}
-        text = (
-            value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        )
-        texts = [text, *(f"Warning: {warning}" for warning in warnings)]
-        return {"content": [{"type": "text", "text": _whole(text)} for text in texts], "isError": failed}
+        return tool_result(value, warnings, self._wire.client, failed=failed)
 
     @contextmanager
     def _room_for(self, call: Call) -> Iterator[None]:
@@ -126,8 +122,3 @@ def _session_in(params: dict[str, Any]) -> str | None:
     meta = params.get("_meta")
     thread = meta.get("threadId") if isinstance(meta, dict) else None
     return thread if isinstance(thread, str) and thread.isascii() else None
-
-
-def _whole(text: str) -> str:
-    """A path may hold bytes that are no characters, and strict clients drop a response with those."""
-    return text.encode(errors="replace").decode()

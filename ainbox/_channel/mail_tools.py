@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import shlex
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from .._api import Mailbox, session_of
-from .._core import clock, message_format, reading, sending, threads
-from .._core.errors import NotFoundError, TimedOutError, UsageError
-from .._core.message import summary_json, thread_of
+from .._core import clock, lookup, message_format, reading, sending, threads
+from .._core.errors import MailboxError, NotFoundError, TimedOutError, UsageError
+from .._core.message import Message, summary_json, thread_of
 from .._core.waiting import CalledOffError, check_not_called_off
 from .._extend.tools import BOOLEAN, INTEGER, NUMBER, TEXT, WAIT_SECONDS, Arguments, Tool, needed
+from .results import SHOWN_BY_EVERY_HOST
 
 _LETTER = {"to": TEXT, "subject": TEXT, "body": TEXT, "correlation_id": TEXT}
 
@@ -37,7 +39,20 @@ def _reply(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
 
 
 def _mark_read(mailbox: Mailbox, arguments: Arguments) -> str:
-    return message_format.render(mailbox.read(arguments["id"]))
+    return _archived_text(mailbox, mailbox.read(arguments["id"]))
+
+
+def _archived_text(mailbox: Mailbox, message: Message) -> str:
+    """Hosts cut a long result, and the message will not come again by itself."""
+    session, text = session_of(mailbox), message_format.render(message)
+    if len(text) > SHOWN_BY_EVERY_HOST:
+        command = shlex.join(["mailbox", "--as", mailbox.agent, "read", "--id", message.id])
+        place = f"the file that `{command} > FILE` writes"
+        if not message.encrypted:
+            with suppress(MailboxError):
+                place = lookup.find(session, message.id, (session.workspace.archive,)).place
+        session.warn(f"Your host may cut these {len(text)} characters. The whole text is in {place}")
+    return text
 
 
 def _list_inbox(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
@@ -59,7 +74,7 @@ def _ask(mailbox: Mailbox, arguments: Arguments) -> str:
         answer = mailbox.answer(question, timeout=timeout, handle=lambda _: check_not_called_off())
     except (TimedOutError, CalledOffError) as error:
         raise type(error)(error.message, f"Call ask with only id={question} to go on waiting.") from None
-    return message_format.render(answer)
+    return _archived_text(mailbox, answer)
 
 
 def _wait(mailbox: Mailbox, arguments: Arguments) -> dict[str, Any]:

@@ -97,6 +97,8 @@ class Server:
         if not isinstance(params, dict):
             raise ProtocolError(INVALID_PARAMS, "`params` is not an object")
         if method == "initialize":
+            client = params.get("clientInfo")
+            self._wire.client = str(client.get("name")) if isinstance(client, dict) else ""
             self._wire.answer(request, _introduction(params.get("protocolVersion")))
             self._is_initialized = True
         elif method == "ping":

@@ -34,6 +34,8 @@ class Wire:
     def __init__(self) -> None:
         self.ended = threading.Event()
         """Set once the client has gone."""
+        self.client = ""
+        """The name that it gave in the handshake."""
         self._input = os.dup(0)
         self._output = os.dup(1)
         self._writing = threading.Lock()
@@ -61,7 +63,9 @@ class Wire:
         self._write({"id": request, "result": result})
 
     def refuse(self, request: RequestId | None, error: ProtocolError) -> None:
-        self._write({"id": request, "error": {"code": error.code, "message": error.message}})
+        """Unlike JSON-RPC, MCP has no null id: one that is not known is left out."""
+        known = {} if request is None else {"id": request}
+        self._write({**known, "error": {"code": error.code, "message": error.message}})
 
     def notify(self, method: str, params: object) -> bool:
         """Whether it has left this process."""

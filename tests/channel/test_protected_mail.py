@@ -5,7 +5,7 @@ from mcp_support import Client, Lines
 
 from crypto_support import SECRET, files_holding, require_signed, with_keys
 from hook_support import HostSession
-from support import drop
+from support import drop, letter
 
 
 @pytest.fixture(autouse=True)
@@ -39,3 +39,23 @@ def test_forged_mail_is_never_pushed_under_the_policy(alice, bob, home):
     client = Client(bob)
     assert client.steps(1) == [("received", "Signed")]
     assert client.close() == []
+
+
+def test_a_long_encrypted_message_names_the_command_that_opens_it(alice, bob):
+    sent, client = alice.send("bob", "Long", "--encrypt", body="x" * 9000), Client(bob)
+    client.call("mark_read", id=sent)
+    assert f"`mailbox --as bob read --id {sent} > FILE`" in client.warnings[0]
+    assert "x" * 9000 in bob.run("--as", "bob", "read", "--id", sent).out
+
+
+def test_a_running_server_seals_queued_mail_once_encrypt_is_set(alice, bob, exchange):
+    bob.run("sync")
+    client = Client(bob)
+    bob.run("channel", "set-auto-sync", "300")
+    bob.run("send", "--to", "alice", "--subject", "Before", "--body", "Plain.")
+    assert client.steps(1) == [("sent", "Before")]
+    bob.run("config", "-g", "--set", "encrypt", "true")
+    drop(bob.box / "outbox", letter(to="alice", body=SECRET).replace("from: alice", "from: bob"))
+    assert client.event()["meta"]["event"] == "sent"
+    assert files_holding(SECRET, exchange) == []
+    assert alice.json("read", "--id", "aaaa0000-0001")["body"].strip() == SECRET

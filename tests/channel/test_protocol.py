@@ -5,6 +5,7 @@ import signal
 
 import pytest
 from mcp_support import HELLO, Client
+from mcp_types import _v2025_11_25 as schema
 
 from support import eventually
 
@@ -72,6 +73,39 @@ def test_what_is_no_request_gets_no_answer(bob):
     client.notify("notifications/cancelled", {"requestId": []})
     client.notify("notifications/cancelled", {"requestId": 99})
     assert client.close() == []
+
+
+def test_only_its_own_id_cancels_a_call(alice, bob):
+    client = Client(bob)
+    client.notify("tools/call", {"name": "wait", "arguments": {"timeout": 600}}, id=0)
+    client.notify("notifications/cancelled", {"requestId": False})
+    client.request("ping")
+    sent = alice.send("bob")
+    assert client.result(0)["id"] == sent
+
+
+def test_every_kind_of_frame_fits_the_schema_of_2025_11_25(alice, bob):
+    def fits(model, value):
+        """No key is unknown to the schema, and none is null, which the schema allows nowhere here."""
+        parsed = model.model_validate(value)
+        assert parsed.model_dump(mode="json", by_alias=True, exclude_none=True) == value
+
+    client = Client(bob, initialize=False)
+    for method, params, model in [
+        ("initialize", HELLO, schema.InitializeResult),
+        ("ping", {}, schema.Result),
+        ("tools/list", {}, schema.ListToolsResult),
+        *(("tools/call", {"name": name}, schema.CallToolResult) for name in ("who", "list_inbox", "send")),
+    ]:
+        frame = client.request(method, params)
+        fits(schema.JSONRPCResultResponse, frame)
+        fits(model, frame["result"])
+    fits(schema.JSONRPCErrorResponse, client.request("resources/list"))
+    client.write("{not json")
+    fits(schema.JSONRPCErrorResponse, client.json())
+    client.notify("notifications/initialized")
+    alice.send("bob")
+    fits(schema.JSONRPCNotification, client.json())
 
 
 def test_a_wait_blocks_no_other_call(bob):

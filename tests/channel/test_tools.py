@@ -1,5 +1,8 @@
 """The tools for mail, and the mailbox that they act on."""
 
+import json
+from pathlib import Path
+
 import pytest
 from mcp_support import Client
 
@@ -51,6 +54,27 @@ def test_send_takes_a_key_and_passes_warnings_on(alice, bob):
     assert client.call("send", to="bob,bobb", subject="Once", send_key="k") == first
     client.call("send", to="bob", subject="Filled in", send_key="", expires_at="", as_="")
     assert bob.subjects() == ["Once", "Filled in"]
+
+
+def test_a_list_has_an_object_beside_it_and_keeps_its_text(alice, bob):
+    bob.run("sync")
+    client = Client(alice)
+    result = client.response(client.begin_call("send", to="bobb", subject="Hi"))["result"]
+    listed, warning = (part["text"] for part in result["content"])
+    assert result["structuredContent"] == {"result": json.loads(listed), "warnings": [warning]}
+    assert json.loads(listed)[0]["to"] == "bobb"
+
+
+def test_a_long_message_that_is_archived_comes_with_the_place_of_its_whole_text(alice, bob):
+    client = Client(bob)
+    client.call("mark_read", id=alice.send("bob", body="x" * 7000))
+    assert client.warnings == []
+    question = bob.send("alice")
+    alice.run("reply", "--id", question, "--body", "y" * 8000)
+    for tool, id in [("ask", question), ("mark_read", alice.send("bob", body="z" * 8000))]:
+        whole = client.call(tool, id=id)
+        (warning,) = client.warnings
+        assert Path(warning.partition("The whole text is in ")[2]).read_text("utf-8") == whole
 
 
 def test_each_call_may_act_under_another_name(alice, bob):
