@@ -15,7 +15,7 @@ from .text import clip, single_line
 KEYS = ("agent_id", "shared_mailbox_path", "auto_sync", "encrypt")
 SWITCHES = ("auto_sync", "encrypt", "require_signed", "wake")
 NATS_FILE_KEYS = ("nats_credentials", "nats_ca", "nats_cert", "nats_key")
-NATS_KEYS = (*NATS_FILE_KEYS, "nats_replicas", "nats_servers")
+NATS_KEYS = (*NATS_FILE_KEYS, "nats_replicas", "nats_max_bytes", "nats_servers")
 USER_KEYS = ("require_signed", "wake", "wake_limit", *NATS_KEYS)
 """They count only in the user's config."""
 _TRUE = ("true", "yes", "on", "1")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass, field, replace
 from urllib.parse import unquote
 
@@ -15,6 +16,8 @@ from .location import Location
 
 _LONGEST_FILE = 64 * 1024
 _MOST_REPLICAS = 5
+_UNITS = {"": 1, "k": 2**10, "m": 2**20, "g": 2**30}
+_LEAST_MAX_BYTES = 2**20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,6 +61,20 @@ def replicas() -> int | None:
             f"Give a number from 1 to {_MOST_REPLICAS}: 3 for three servers.",
         )
     return int(chosen.value)
+
+
+def max_bytes() -> int | None:
+    """For each of a team's two streams. The units are those of a server's own configuration."""
+    if (chosen := _setting("nats_max_bytes")) is None:
+        return None
+    match = re.fullmatch(r"([0-9]{1,15}) ?(?:([kmg])i?b)?", chosen.value.lower())
+    size = int(match[1]) * _UNITS[match[2] or ""] if match else 0
+    if not _LEAST_MAX_BYTES <= size < 2**63:
+        raise InvalidValueError(
+            f"nats_max_bytes from {chosen.source} is {text.clip(chosen.value)!r}",
+            "Give a size of 1MB or more, such as 256MB or 2GB.",
+        )
+    return size
 
 
 def path_in(key: str) -> str:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from functools import partial
 
 from .._core import clock
-from .._core.errors import MailboxError
+from .._core.errors import InvalidValueError, MailboxError
 from .._core.session import Session
 from .._core.upkeep import Finding
 from . import access
@@ -35,6 +35,7 @@ def findings(session: Session) -> Iterator[Finding]:
 def _server(team: Team) -> Iterator[Finding]:
     version, _ = team.link.server()
     streams = {stream: stream.ensure() for stream in (team.mail, team.bucket)}
+    yield from _settings(streams)  # Before the probe, which a full bucket refuses.
     before = time.time()
     team.write_probe()
     after = time.time()
@@ -44,14 +45,23 @@ def _server(team: Team) -> Iterator[Finding]:
         f"{streams[team.mail]['state']['messages']} waiting, {copies} {'copy' if copies == 1 else 'copies'}"
     )
     yield Finding(check="nats", status="ok", message=message)
-    for stream, info in streams.items():
-        yield from _replicas(stream, info)
     if copies > 1 and tuple(map(int, version.split(".")[:2])) < _SAFE_CLUSTER:
         yield _warning(
             f"replicas on nats-server {version} can drift apart", "Run 2.10 or newer in a cluster."
         )
     if probe := team.read_probe():
         yield _clocks(clock.parse_time(probe.time).timestamp(), before, time.time())
+
+
+def _settings(streams: dict[Stream, Answer]) -> Iterator[Finding]:
+    for stream, info in streams.items():
+        yield from _losses(stream, info["config"])
+    try:
+        for stream, info in streams.items():
+            yield from _replicas(stream, info)
+            yield from _size(stream, info["config"])
+    except InvalidValueError as error:
+        yield Finding(check="nats", status="fault", message=error.message, remedy=error.hint)
 
 
 def _clocks(stored_at: float, earliest: float, latest: float) -> Finding:
@@ -71,17 +81,45 @@ def _clocks(stored_at: float, earliest: float, latest: float) -> Finding:
 def _replicas(stream: Stream, info: Answer) -> Iterator[Finding]:
     present, wanted = info["config"]["num_replicas"], access.replicas()
     if wanted and wanted != present:
-        update = api(f"STREAM.UPDATE.{stream.name}", **{**info["config"], "num_replicas": wanted})
         yield Finding(
             check="nats",
             status="warning",
             message=f"nats_replicas is {wanted}, but the stream {stream.name} was made with {present}",
             remedy=f"Run `nats stream edit {stream.name} --replicas {wanted}`, or change the setting.",
-            fix=partial(stream.call, update) if wanted > present else None,
+            fix=partial(_update, stream, num_replicas=wanted) if wanted > present else None,
         )
     for replica in (info.get("cluster") or {}).get("replicas") or ():
         if replica.get("offline"):
             yield _warning(f"the server {replica.get('name')} of {stream.name} is offline", "Start it again.")
+
+
+def _size(stream: Stream, config: Answer) -> Iterator[Finding]:
+    """It is never lowered here, since the server would drop what no longer fits."""
+    present, wanted = config.get("max_bytes", -1), access.max_bytes()
+    if wanted and 0 < present < wanted:
+        yield Finding(
+            check="nats",
+            status="warning",
+            message=f"nats_max_bytes is {wanted}, but the stream {stream.name} was made with {present}",
+            remedy=f"Run `nats stream edit {stream.name} --max-bytes {wanted}`, or change the setting.",
+            fix=partial(_update, stream, max_bytes=wanted),
+        )
+
+
+def _losses(stream: Stream, config: Answer) -> Iterator[Finding]:
+    """Somebody else may have made or edited the stream."""
+    is_limited = max(config.get("max_bytes", -1), config.get("max_msgs", -1)) > 0
+    if config.get("max_age") or (is_limited and config.get("discard") != "new"):
+        yield Finding(
+            check="nats",
+            status="fault",
+            message=f"the stream {stream.name} is set to drop its oldest messages",
+            remedy=f"Run `nats stream edit {stream.name} --discard new --max-age 0`.",
+        )
+
+
+def _update(stream: Stream, **changes: int) -> None:
+    stream.call(api(f"STREAM.UPDATE.{stream.name}", **{**stream.ensure()["config"], **changes}))
 
 
 def _credentials(team: Team) -> Iterator[Finding]:

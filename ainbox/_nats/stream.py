@@ -27,7 +27,13 @@ _HINTS = {
     _NO_JETSTREAM: "Start the server with --jetstream.",
     10074: "Set nats_replicas to 1, or run a cluster.",
     10005: "Start all of the servers, or lower nats_replicas.",
+    10113: "Choose a size for the team's streams: `mailbox config -g --set nats_max_bytes 256MB`.",
+    10122: "Set nats_max_bytes to a size that the account allows.",
+    10047: "Set nats_max_bytes so that two streams of that size fit, or give the account more storage.",
 }
+# The rest is left for writers that look at the same moment, and for deleting records.
+_USABLE_SHARE = 0.9
+_BYTES_BESIDE_A_MESSAGE = 64
 DUPLICATE_WINDOW_SECONDS = 120
 
 
@@ -52,6 +58,7 @@ class Stream:
             **config,
         }
         self._has_stored = False
+        self._is_limited: bool | None = None
 
     def call(self, request: Request, *bearable: int) -> Answer:
         return self.call_all([request], *bearable)[0]
@@ -77,6 +84,7 @@ class Stream:
 
     def store(self, requests: Sequence[Request]) -> list[Answer]:
         """Publish, and return once the server has stored each, or has found its place taken."""
+        self._refuse_if_full(requests)
         return self.call_all(requests, *WRONG_SEQUENCE, on_nobody=self.ensure)
 
     def ensure(self) -> Answer:
@@ -84,12 +92,16 @@ class Stream:
             if info := self.info():
                 break
             config = {**self._config, "num_replicas": access.replicas() or 1}
+            config["max_bytes"] = access.max_bytes() or -1
             self.call(api(f"STREAM.CREATE.{self.name}", **config), _NAME_TAKEN)
         return info or {}
 
     def info(self, **options: Any) -> Answer | None:
         answer = self.call(api(f"STREAM.INFO.{self.name}", **options), NO_STREAM)
-        return None if "error" in answer else answer
+        if "error" in answer:
+            return None
+        self._is_limited = answer["config"].get("max_bytes", -1) > 0
+        return answer
 
     def subjects(self, pattern: str) -> list[str]:
         """Those that hold a message."""
@@ -116,6 +128,23 @@ class Stream:
     def purge(self, pattern: str) -> None:
         if self._may_hold_any():
             self.call(api(f"STREAM.PURGE.{self.name}", filter=pattern), NO_STREAM)
+
+    def _refuse_if_full(self, requests: Sequence[Request]) -> None:
+        """A 2.9 server that is all but full takes a message and drops its oldest, despite `discard: new`."""
+        if self._is_limited is False or not requests:
+            return
+        info = self.ensure()
+        limit, used = info["config"].get("max_bytes", -1), info["state"]["bytes"]
+        needed = sum(
+            len(request.subject) + len(request.data) + len(str(request.headers)) + _BYTES_BESIDE_A_MESSAGE
+            for request in requests
+        )
+        share = _USABLE_SHARE if any(request.data for request in requests) else 1
+        if limit > 0 and used + needed > limit * share:
+            raise self.link.unreachable(
+                f"the stream {self.name} holds {used} of its {limit} bytes, too many for {needed} more",
+                "Nothing is lost. Raise nats_max_bytes, and run `mailbox doctor --fix`.",
+            )
 
     def _may_hold_any(self) -> bool:
         """A 2.9 server crashes if it is asked for the content of a stream that it is still making."""
