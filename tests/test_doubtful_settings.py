@@ -32,7 +32,7 @@ def test_a_fault_in_the_config_stops_the_mail(alice, home, key, command, fault):
     assert alice.files("outbox") + alice.files("sent") == []
 
 
-@pytest.mark.parametrize("fault", [*FAULTS, "enforce-allowlist: on\n"])
+@pytest.mark.parametrize("fault", [*FAULTS, "enforce-allowlist: on\n", "{key}:\n"])
 def test_a_fault_in_the_channels_settings_admits_nobody(alice, home, fault):
     path = drop(home / ".mailbox", fault.format(key="allowlistEnforced"), name="channel-config.yaml")
     assert not channel_settings.admission(lambda warning: None)("mallory")

@@ -65,7 +65,7 @@ class ChannelSettings:
 
     def __init__(self) -> None:
         self.path = path()
-        self.stored = config_file.read(self.path)
+        self.stored = config_file.read_with_empty(self.path)
 
     @cached_property
     def enabled(self) -> bool:
@@ -81,6 +81,10 @@ class ChannelSettings:
 
     @cached_property
     def allowlist_enforced(self) -> bool:
+        if self.spellings("allowlistEnforced") and self._value("allowlistEnforced") is None:
+            raise InvalidValueError(
+                f"allowlistEnforced in {self.path} has no value", "Set it to true or false."
+            )
         if truth_of(self._single("allowlistEnforced"), f"allowlistEnforced in {self.path}"):
             return True
         known = [typed for key in DEFAULTS for typed in self.spellings(key)]
@@ -103,7 +107,7 @@ class ChannelSettings:
         return [typed for typed in self.stored if typed.replace("_", "") == key.lower()]
 
     def _value(self, key: str) -> Any:
-        values = [self.stored[typed] for typed in self.spellings(key)]
+        values = [self.stored[typed] for typed in self.spellings(key) if self.stored[typed] is not None]
         if any(value != values[0] for value in values):
             raise InvalidValueError(f"{key} is set twice in {self.path}", "Remove one of the lines.")
         return values[0] if values else None

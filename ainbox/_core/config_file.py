@@ -15,11 +15,20 @@ from .header import folded_key
 _MAX_SIZE = 64 * 1024
 _TOO_LONG = "it is longer than 64 KiB"
 _ABSENT = ("", "~", "null", "Null", "NULL")
-_CACHE_KIND = "settings-1"
+_CACHE_KIND = "settings-2"
 
 
 def read(path: str) -> dict[str, Any]:
     """The settings by their standard key. Values are strings, or lists and dicts of them."""
+    return _with_values(read_with_empty(path))
+
+
+def _with_values(settings: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in settings.items() if value is not None}
+
+
+def read_with_empty(path: str) -> dict[str, Any]:
+    """The same, and None for each key that is there without a value."""
     try:
         with files.open_regular(path) as stream:
             return _parse_cached(path, text.read_limited(stream, _MAX_SIZE, _TOO_LONG))
@@ -62,12 +71,15 @@ def _parse(content: str) -> dict[str, Any]:
     content = text.with_lf(content).replace("\xa0", " ").replace("\t", " ")
     content = re.sub(r"(?m)^(\w[\w -]*):(?=\S)", r"\1: ", content)
     settings: dict[str, Any] = {}
+    empty: dict[str, Any] = {}
     for key, value in bounded_yaml.load_pairs(content):
         if isinstance(value, str):
             value = scalars.joined_surrogates(value.rstrip("\n"))
-        if value not in _ABSENT and settings.setdefault(folded_key(key), value) != value:
+        if value in _ABSENT:
+            empty[folded_key(key)] = None
+        elif settings.setdefault(folded_key(key), value) != value:
             raise Malformed(f"{text.clip(key)!r} is set twice")
-    return settings
+    return empty | settings
 
 
 def refuse_near_miss(path: str, settings: dict[str, Any], switch: str, known: Collection[str]) -> None:
@@ -102,7 +114,7 @@ def set_value(path: str, key: str, value: str | list[str]) -> None:
         data = files.read_bytes(path) or b""
         edited = _with_value(text.decode(data), key, _written(value))
         try:
-            as_expected = _parse(edited) == expected
+            as_expected = _with_values(_parse(edited)) == expected
         except Malformed:
             as_expected = False
         if not as_expected:
