@@ -14,6 +14,7 @@ from ._core.errors import InvalidValueError, UsageError, typed_errors
 from ._core.message import Message, thread_of
 from ._core.session import Session
 from ._core.settings import Settings, Unasked
+from ._core.text import inert_line
 from ._core.workspace import Workspace
 from ._extend.manager import Plugins
 
@@ -29,7 +30,13 @@ ASK_TIMEOUT = 100.0
 def _log_warning(text: str) -> None:
     import logging
 
-    logging.getLogger("ainbox").warning("%s", text)
+    logging.getLogger("ainbox").warning("%s", inert_line(text))
+
+
+def _refuse_empty(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if isinstance(value, str) and not value.strip():
+            raise InvalidValueError(f"The value of `{name}` is empty", "Give one, or leave it out.")
 
 
 def _show_nothing(message: Message) -> None:
@@ -55,6 +62,9 @@ class Mailbox:
         _plugins: Plugins | None = None,
         _unasked: Unasked | None = None,
     ) -> None:
+        _refuse_empty(workspace=workspace, shared=shared)
+        if agent is not None and not agent.strip():
+            names.checked_name(agent, hint="Give a name, or leave it out; is a shell variable not set?")
         path = (
             places.find_workspace(places.current_folder())
             if workspace is None
@@ -99,6 +109,7 @@ class Mailbox:
         """
         from ._core.letter import compose
 
+        _refuse_empty(expires_at=expires_at)
         letter = compose(
             to,
             subject,
@@ -128,6 +139,7 @@ class Mailbox:
         """Answer a message in its thread, and push the answer. That to an encrypted one is encrypted."""
         from ._core import reading, threads
 
+        _refuse_empty(expires_at=expires_at)
         reading.fresh_inbox(self._session)
         letter = threads.reply_to(
             self._session, threads.find_any(self._session, id), body, subject, expires_at, encrypt=encrypt
@@ -148,6 +160,7 @@ class Mailbox:
         """The same, with a copy for every other agent in the thread."""
         from ._core import reading, threads
 
+        _refuse_empty(expires_at=expires_at)
         reading.fresh_inbox(self._session)
         original = threads.find_any(self._session, id)
         letter = threads.reply_to(
@@ -190,7 +203,7 @@ class Mailbox:
 
     def archive(self, id: str) -> Message:
         """Mark a message as read."""
-        return self.read(id)
+        return self.read(id or "")  # To `read`, None would mean the oldest.
 
     @typed_errors()
     def thread(self, id: str | None = None, *, correlation_id: str | None = None) -> builtins.list[Message]:

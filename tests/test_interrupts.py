@@ -1,4 +1,4 @@
-"""Ctrl-C in the middle of an import."""
+"""Ctrl-C as a command starts, and in the middle of an import."""
 
 import sys
 
@@ -23,3 +23,34 @@ def test_ctrl_c_inside_an_import_ends_the_command_with_one_line(alice, tmp_path,
     )
     options = {"command": [sys.executable, "-m", "ainbox"], "env": {"PYTHONPATH": tmp_path}}
     assert alice.fails(130, "wait", "--timeout", 30, **options) == "Error: Interrupted. Nothing was lost."
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("module", ["click", "ainbox._cli.root", "ainbox._runs.plugin", "ainbox._runs.call"])
+@pytest.mark.parametrize("line", ["--run job wait --timeout 30", "wait --timeout 30 --run=job"])
+def test_ctrl_c_as_a_run_command_starts_gives_the_envelope(alice, module, line):
+    answer = alice.run(*line.split(), command=pressing_at(module), status=130).json()
+    assert (answer["ok"], answer["error"]["code"]) == (False, "interrupted")
+
+
+@pytest.mark.posix
+@pytest.mark.parametrize("module", ["click", "ainbox._mail.send_commands"])
+def test_ctrl_c_as_another_command_starts_gives_its_json_error(alice, module):
+    line = ("send", "--to", "bob", "--subject", "--run", "--body", "b")
+    answer = alice.json(*line, command=pressing_at(module), status=130)
+    assert (list(answer), answer["error"]["code"]) == (["error"], "interrupted")
+    assert alice.files("outbox") == []
+
+
+def pressing_at(module):
+    source = f"""
+import signal, sys
+class Finder:
+    def find_spec(name, *_):
+        if name == {module!r}:
+            {_PRESS}
+sys.meta_path.insert(0, Finder)
+from ainbox.__main__ import main
+main()
+"""
+    return [sys.executable, "-c", source]

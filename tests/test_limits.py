@@ -135,9 +135,32 @@ def test_a_file_at_the_limit_is_delivered_and_one_beyond_it_is_kept(name, bob, e
         assert bob.api().read(bob.files("archive")[0].stem[17:]).read_at
 
 
-def test_a_batch_beyond_its_limit_is_refused(alice):
-    os.truncate(drop(alice.folder, "", name="batch"), 256 * MIB + 1)
-    assert_refused(capped(alice, "send", "--batch=batch"), "256 MiB")
+def test_a_batch_beyond_its_limits_is_refused(alice):
+    os.truncate(drop(alice.folder, "", name="batch"), 250 * MIB)
+    assert_refused(capped(alice, "send", "--batch=batch"), "32 MiB")
+    assert_refused(capped(alice, *SEND, "--batch=-", stdin="{}\n" * 100_001), "100,000 lines")
+
+
+def test_the_largest_batch_fits_in_memory_at_four_bytes_a_character(alice):
+    line = padded('{"body": "\U0001f600PAD"}\n', 8 * MIB - 3)
+    assert_refused(capped(alice, *SEND, "--batch=-", stdin=line * 4 + "\n"), "32 MiB")
+    assert capped(alice, *SEND, "--batch=-", stdin=line * 4).out == "Batch complete: 4 messages\n"
+
+
+def test_more_mail_than_fits_in_memory_is_moved_and_read(alice, bob):
+    for number in range(40):
+        drop(alice.box / "outbox", id=f"id-{number}", body="x" * 3 * MIB)
+    assert "40 pushed" in capped(alice, "sync", memory=110 * MIB).out
+    assert "40 pulled" in capped(bob, "sync", memory=110 * MIB).out
+    assert capped(bob, "read", "--all", memory=110 * MIB).out.count("===== message") == 40
+
+
+def test_running_out_of_memory_is_one_line(alice):
+    batch = padded('{"body": "\U0001f600PAD"}\n', 8 * MIB - 3) * 4
+    run = capped(alice, *SEND, "--batch=-", stdin=batch, memory=110 * MIB)
+    assert (run.status, run.err.count("\n")) == (1, 1)
+    assert "not enough memory" in run.err
+    assert alice.files("outbox") == []
 
 
 def test_a_record_beyond_its_limit_is_refused(alice):

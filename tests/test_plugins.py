@@ -138,3 +138,82 @@ def test_the_fixture_for_plugin_authors_runs_the_real_program(sandbox):
     assert sandbox.run("alice", "send", "--now", "--to", "bob", "--subject", "s", stdin="Hi").returncode == 0
     assert sandbox.run("bob", "read").stdout.endswith("\nHi\n")
     assert (sandbox.home / ".mailbox" / "shared").is_dir()
+
+
+OWN_OPTIONS = """
+@click.command()
+@click.option("--db")
+@click.option("--run")
+@click.option("--table", required=True)
+def export(db, run, table):
+    print(repr(table))
+    Mailbox().send("bob", "s")
+    print("done")
+@hookimpl
+def ainbox_commands():
+    return [Command(name, "Export.", "own:export") for name in ("export", "history")]
+"""
+
+
+@pytest.mark.parametrize("name", ["export", "history"])
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        ("--db /x", "'--table'"),
+        ("--run=r", "'--table'"),
+        ("--db", "argument"),
+        ("--db /x --other", "--other"),
+    ],
+)
+def test_a_plugins_own_db_or_run_option_does_not_make_it_a_run_command(alice, site, name, words, cause):
+    install(site, "own", OWN_OPTIONS)
+    assert cause in alice.fails(2, name, *words.split())
+
+
+def test_a_plugins_command_has_its_stdout_and_its_empty_values(alice, site):
+    install(site, "own", OWN_OPTIONS + OBSERVER)
+    assert alice.run("export", "--table", "").out.split() == ["''", "done"]
+
+
+def test_no_way_of_printing_lets_a_hook_into_the_result(alice, site):
+    ways = "print(1); print(2, file=sys.__stdout__); os.write(1, b'3'); os.system('echo 4')"
+    install(site, "loud", f"import os\n@hookimpl\ndef ainbox_event(event):\n    {ways}\n")
+    result = alice.run("send", "--to", "bob", "--subject", "s", "--format", "json")
+    assert result.json()[0]["to"] == "bob"
+    assert set("1234") <= set(result.err)
+
+
+# The first thread enters its hook first and leaves it first, and the program prints while both are inside.
+OVERLAPPING = """
+import threading
+inside = {name: threading.Event() for name in "ab"}
+may_leave = {name: threading.Event() for name in "ab"}
+@hookimpl
+def ainbox_event(event):
+    inside[event.agent].set()
+    may_leave[event.agent].wait()
+def overlap(say):
+    threads = {name: threading.Thread(target=Mailbox(agent=name).send, args=("bob", "s")) for name in "ab"}
+    for name in "ab":
+        threads[name].start()
+        inside[name].wait()
+    say("during")
+    for name in "ab":
+        may_leave[name].set()
+        threads[name].join()
+    print("after")
+@click.command()
+@click.pass_obj
+def both(invocation):
+    overlap(lambda text: invocation.show(text, None))
+@hookimpl
+def ainbox_commands():
+    return [Command("both", "Both.", "threads:both")]
+"""
+
+
+def test_hooks_in_two_threads_leave_stdout_alone(alice, site):
+    install(site, "threads", OVERLAPPING)
+    program = [sys.executable, "-c", "import threads; threads.overlap(print)"]
+    assert alice.run(command=program).out.split() == ["during", "after"]
+    assert alice.run("both").out.split() == ["during", "after"]

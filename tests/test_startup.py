@@ -31,7 +31,8 @@ CHEAP = {
     *("__future__", "encodings", "importlib", "collections", "errno", "threading"),
 }
 EVERY_COMMAND = """
-    __main__ _api _cli _cli.completers _cli.invocation _cli.main _cli.options _cli.output _cli.root
+    __main__ _api _cli _cli.completers _cli.empty_values _cli.interrupts _cli.invocation _cli.main
+    _cli.options _cli.output _cli.root
     _core _core.caches _core.clock _core.config_file _core.errors _core.exchange _core.files
     _core.folder_index _core.header _core.id_ledger _core.ids
     _core.installation _core.locks _core.message _core.message_files
@@ -42,7 +43,7 @@ EVERY_COMMAND = """
     _extend _extend.builtin _extend.discovery _extend.hookspecs _extend.manager _mail _mail.plugin
 """
 SENDING = "_cli.bodies _core.letter _core.pushing _core.sending _mail.send_commands"
-READING = "_core.inbox _core.pulling _core.reading _mail.read_commands _mail.views"
+READING = "_cli.page _core.inbox _core.pulling _core.reading _mail.read_commands _mail.views"
 
 
 def imports(one, *arguments):

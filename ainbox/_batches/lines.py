@@ -63,6 +63,8 @@ def _check(key: str, value: object) -> None:
         fits, wanted = isinstance(value, str), "a string"
     if not fits and value is not None:
         raise InvalidValueError(f"`{key}` is not {wanted}")
+    if key == "expires_at" and value == "":
+        raise InvalidValueError("`expires_at` is empty", "Give a time or a duration, or leave the key out.")
 
 
 def _all_text(values: list[object]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,10 +15,10 @@ from .._core.letter import Letter, check_size, compose
 from .._core.message import Message
 from .._core.send_keys import SendKey
 from .._core.session import Session
-from .._core.text import with_lf
 from . import lines
 
 _CAUSES_SHOWN = 10
+_MOST_LINES = 100_000
 
 
 class Faults:
@@ -31,7 +32,7 @@ class Faults:
         try:
             yield
         except (InvalidValueError, ConflictError) as error:
-            self._errors[number] = error
+            self._errors[number] = type(error)(error.message, error.hint)  # Its frames hold the line.
 
     def raise_any(self) -> None:
         if not self._errors:
@@ -54,20 +55,28 @@ def queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, Any]) -> list[M
     session = session_of(mailbox)
     presence.announce(session)
     checker = _Checker(session, cache(mailbox._audience), defaults)
-    numbered = [(number, line) for number, line in enumerate(with_lf(text).split("\n"), 1) if line.strip()]
+    if sum(1 for _ in _numbered_lines(text)) > _MOST_LINES:
+        raise InvalidValueError(f"The batch has more than {_MOST_LINES:,} lines", "Split it.")
     if lines.is_one_array(text):
         raise InvalidValueError(
             "The batch is one JSON array", "Give one object a line instead, as `jq -c '.[]'` writes them."
         )
     faults = Faults()
     requests = []
-    for position, (number, line) in enumerate(numbered, 1):
+    for position, (number, line) in enumerate(_numbered_lines(text), 1):
         with faults.of_line(number):
             requests.append(checker.request(line, number, position))
     faults.raise_any()
     recipients = dict.fromkeys(name for letter, _ in requests for name in letter.to)
     presence.check_recipients(session, list(recipients), strict=False)
     return sending.queue_all(session, requests) if requests else []
+
+
+def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Those that are not blank, one at a time, so that the text is not held twice."""
+    for number, match in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", text), 1):
+        if (line := match[1]).strip():
+            yield number, line
 
 
 class _Checker:

@@ -15,8 +15,8 @@ from .._core.message_format import BODY_TOO_LONG, MAX_BODY
 from . import output
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])
-_MAX_BATCH = 256 * 1024 * 1024
-_BATCH_TOO_LONG = "it is longer than 256 MiB"
+_MAX_BATCH = 32 * 1024 * 1024
+_BATCH_TOO_LONG = "it is longer than 32 MiB"
 
 
 def body_options(command: Decorated) -> Decorated:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from functools import cached_property
 
+import click
+
 from .._api import Mailbox
 from .._extend.manager import Plugin, Plugins
 from . import output
@@ -17,6 +19,8 @@ class Invocation:
         self._json = False
         self._plugins = Plugins(output.warn)
         self._running: Plugin | None = None
+        self._command: click.Command | None = None
+        self._command_name = ""
 
     @cached_property
     def mailbox(self) -> Mailbox:
@@ -25,14 +29,22 @@ class Invocation:
 
     def show(self, text: str, data: object) -> None:
         """Print the result: `text`, or with `--format json`, `data`."""
-        if self._json:
-            output.write_json(data)
-        else:
-            output.write(text)
+        self._show(text, data, exact=self._is_third_party)
 
     def warn(self, text: str) -> None:
         """Print one line to stderr."""
         output.warn(text)
+
+    @property
+    def _is_third_party(self) -> bool:
+        return bool(self._running and self._running.package)
+
+    def _show(self, text: str, data: object, *, exact: bool) -> None:
+        """`exact` is for text that a program may need unchanged, such as a message's body."""
+        if self._json:
+            output.write_json(data)
+        else:
+            output.write(text, exact=exact)
 
     def _mailbox_in(self, workspace: str | None) -> Mailbox:
         return Mailbox(workspace, self._agent, on_warning=output.warn, _plugins=self._plugins)

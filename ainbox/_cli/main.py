@@ -13,7 +13,7 @@ import click
 from .._core.errors import MailboxError, UnreachableError, UsageError, storage_error
 from .._extend.hookspecs import CommandSet
 from .._extend.manager import import_target
-from . import output, root
+from . import interrupts, output, root
 from .invocation import Invocation
 
 COMPLETION_VARIABLE = "_MAILBOX_COMPLETE"
@@ -26,8 +26,23 @@ class Interrupted(MailboxError):
 
 def run(arguments: list[str]) -> int:
     output.use_utf8()
-    command = root.build()
     invocation = Invocation()
+    try:
+        status = _run(arguments, invocation)
+        interrupts.hold()
+    except (KeyboardInterrupt, click.Abort) as error:
+        interrupts.hold()
+        from .command_sets import chosen_after
+
+        failure = Interrupted("Interrupted", "Nothing was lost.")
+        if command_set := chosen_after(error, invocation, arguments):
+            return _report_in(command_set, failure)
+        return _report(failure, invocation, arguments)
+    return status
+
+
+def _run(arguments: list[str], invocation: Invocation) -> int:
+    command = root.build()
     if instruction := os.environ.get(COMPLETION_VARIABLE):
         from click.shell_completion import shell_complete
 
@@ -41,35 +56,43 @@ def run(arguments: list[str]) -> int:
             command.invoke(context)
     except click.exceptions.Exit as exit_:
         return exit_.exit_code
-    except (Exception, KeyboardInterrupt) as error:
+    except click.Abort:
+        raise
+    except Exception as error:
         # Only a line that cannot be an ordinary one is offered to the command sets, so those pay nothing.
         if isinstance(error, click.UsageError | root.UnknownCommandError):
             from .command_sets import chosen_after
 
-            if command_set := chosen_after(error, invocation._plugins, arguments):
+            if command_set := chosen_after(error, invocation, arguments):
                 return _run_set(command_set, arguments, invocation)
         failure = expected_failure(error, invocation, context.invoked_subcommand if context else None)
         if failure is None:
             raise
-        _report(failure, as_json=invocation._json or _asks_for_json(arguments))
-        return failure.exit_status
+        return _report(failure, invocation, arguments)
     return 0
 
 
 def _run_set(command_set: CommandSet, arguments: list[str], invocation: Invocation) -> int:
-    report: Callable[[MailboxError], int] = import_target(command_set.report)
+    invocation._running = invocation._command = None
     try:
+        interrupts.release()
         group = import_target(command_set.group)
         with group.make_context(f"mailbox {command_set.usage}", list(arguments), obj=invocation) as context:
             group.invoke(context)
     except click.exceptions.Exit as exit_:
         return exit_.exit_code
-    except (Exception, KeyboardInterrupt) as error:
+    except Exception as error:
         failure = expected_failure(error, invocation)
         if failure is None:
             raise
-        return report(failure)
+        return _report_in(command_set, failure)
     return 0
+
+
+def _report_in(command_set: CommandSet, failure: MailboxError) -> int:
+    interrupts.hold()
+    report: Callable[[MailboxError], int] = import_target(command_set.report)
+    return report(failure)
 
 
 def expected_failure(
@@ -82,8 +105,12 @@ def expected_failure(
         return UnreachableError(error.message, error.hint + way_round(invocation._plugins, command))
     if isinstance(error, MailboxError):
         return error
-    if isinstance(error, KeyboardInterrupt | click.Abort):
-        return Interrupted("Interrupted", "Nothing was lost.")
+    if isinstance(error, MemoryError):
+        error.__traceback__ = error.__context__ = None  # Their frames hold what filled the memory.
+        return MailboxError(
+            "There is not enough memory",
+            "Free some, or do less at once. A send may have been queued, so look before you repeat it.",
+        )
     if isinstance(error, click.UsageError):
         return _misuse(error)
     if isinstance(error, click.ClickException):
@@ -117,11 +144,13 @@ def _asks_for_json(arguments: list[str]) -> bool:
     return "--format=json" in words or ("--format", "json") in pairwise(words)
 
 
-def _report(failure: MailboxError, *, as_json: bool) -> None:
-    if as_json and not isinstance(failure, output.OutputError):
+def _report(failure: MailboxError, invocation: Invocation, arguments: list[str]) -> int:
+    interrupts.hold()
+    if (invocation._json or _asks_for_json(arguments)) and not isinstance(failure, output.OutputError):
         with suppress(output.OutputError):
             output.write_json(
                 {"error": {"code": failure.code, "message": failure.message, "hint": failure.hint}}
             )
-            return
+            return failure.exit_status
     output.note(f"Error: {failure}")
+    return failure.exit_status

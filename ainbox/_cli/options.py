@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from .._core.text import inert_lines
 from .invocation import Invocation
 
 
@@ -29,7 +30,7 @@ def _show_help(context: click.Context, _: click.Parameter, wanted: bool) -> None
 
 def show_help(context: click.Context) -> None:
     text = context.get_help()
-    _invocation(context).show(text, {"help": text})
+    _invocation(context).show(inert_lines(text), {"help": text})
 
 
 def with_common_options(command: click.Command) -> click.Command:

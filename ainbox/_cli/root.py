@@ -12,6 +12,8 @@ from .._core.names import nearest
 from .._core.text import clip
 from .._extend.hookspecs import Command, Companion
 from .._extend.manager import Plugin, Plugins, import_target
+from . import interrupts
+from .empty_values import refuse_empty_values
 from .invocation import Invocation
 from .options import show_help, with_common_options
 
@@ -63,8 +65,11 @@ class Root(click.Group):
         offered = []
         for plugin, command in plugins.commands():
             if command.name == cmd_name:
-                ctx.ensure_object(Invocation)._running = plugin
-                return _load(plugins, plugin, command)
+                invocation = ctx.ensure_object(Invocation)
+                invocation._running, invocation._command_name = plugin, cmd_name
+                invocation._command = _load(plugins, plugin, command)
+                interrupts.release()
+                return invocation._command
             offered.append(command.name)
         if ctx.resilient_parsing:
             return None
@@ -90,6 +95,8 @@ def _load(plugins: Plugins, plugin: Plugin, command: Command) -> click.Command:
         if not isinstance(loaded, click.Command):
             raise TypeError(f"{command.target} is not a click command")
         loaded.help = loaded.help or command.summary
+        if plugin.package is None:
+            refuse_empty_values(loaded)
         return with_common_options(loaded)
     raise MailboxError(f"The command {command.name!r} cannot be loaded", "`mailbox plugins` shows why.")
 

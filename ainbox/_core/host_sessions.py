@@ -25,6 +25,11 @@ def current() -> str | None:
     return max(ids, key=_started) if len(ids) > 1 else next(iter(ids), None)
 
 
+def is_inside_one() -> bool:
+    """Whether a host runs this command, even one whose session no hook has met."""
+    return any(os.environ.get(name, "").strip() for name in (*ID_VARIABLES, *SIGN_VARIABLES))
+
+
 def records_folder() -> str:
     return os.path.join(places.global_folder(), "state", "sessions")
 

@@ -8,9 +8,19 @@ from typing import NamedTuple
 
 from . import clock, lookup, names, reading
 from .errors import NotFoundError
-from .inbox import Presenter
+from .inbox import Inbox, Presenter
 from .message import Message
 from .session import Session
+
+
+class NoRoom(Exception):
+    """Raised by a presenter that can show no more. This message and those after it stay unread."""
+
+
+class Tally(NamedTuple):
+    read: int
+    left: int = 0
+    """How many more there were when the room ran out."""
 
 
 class Selection(NamedTuple):
@@ -34,28 +44,44 @@ def selection(sender: str | None, correlation_id: str | None, older_than: str | 
     )
 
 
-def read_matching(session: Session, wanted: Selection, present: Presenter, *, only_one: bool = False) -> int:
-    """Oldest first, each presented before it is archived. Returns how many there were."""
+def read_matching(
+    session: Session, wanted: Selection, present: Presenter, *, only_one: bool = False
+) -> Tally:
+    """Oldest first, each presented before it is archived."""
     inbox = reading.fresh_inbox(session)
     candidates = inbox.names(wanted.thread)
     count = 0
     with inbox.taking_many():
-        for done, name in enumerate(candidates, 1):
+        for index, name in enumerate(candidates):
             stored = inbox.load(name)
-            if stored and wanted.matches(stored.message) and inbox.take(stored, present):
-                count += 1
-                if only_one:
-                    break
-            session.progress("Archiving", done, len(candidates))
-    return count
+            try:
+                count += bool(stored and wanted.matches(stored.message) and inbox.take(stored, present))
+            except NoRoom:
+                return Tally(count, _count_matching(inbox, candidates[index:], wanted))
+            if count and only_one:
+                break
+            session.progress("Archiving", index + 1, len(candidates))
+    return Tally(count)
 
 
-def read_each(session: Session, typed_ids: Iterable[str], present: Presenter) -> None:
+def _count_matching(inbox: Inbox, candidates: list[str], wanted: Selection) -> int:
+    if wanted.sender is None and wanted.before is None:
+        return len(candidates)  # The index has chosen them, so no file need be opened.
+    headers = (inbox.load(name, header_only=True) for name in candidates)
+    return sum(wanted.matches(stored.message) for stored in headers if stored)
+
+
+def read_each(session: Session, typed_ids: Iterable[str], present: Presenter) -> Tally:
     """If one id finds nothing, none is read."""
     inbox = reading.fresh_inbox(session)
     folders = (session.workspace.inbox, session.workspace.archive)
-    for message_id in dict.fromkeys([lookup.find(session, typed, folders).message.id for typed in typed_ids]):
-        reading.read_by_id(session, inbox, message_id, present)
+    found = dict.fromkeys([lookup.find(session, typed, folders).message.id for typed in typed_ids])
+    for count, message_id in enumerate(found):
+        try:
+            reading.read_by_id(session, inbox, message_id, present)
+        except NoRoom:
+            return Tally(count, len(found) - count)
+    return Tally(len(found))
 
 
 def nothing_matches(session: Session, wanted: Selection) -> NotFoundError:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import importlib
 import os
-import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cached_property, reduce
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pluggy
 
@@ -46,6 +45,9 @@ class Plugin:
 
 
 class Plugins:
+    around_third_party: ClassVar[Callable[[], AbstractContextManager[object]]] = nullcontext
+    """`mailbox` keeps hooks off its stdout with this. A program that imports us keeps its streams."""
+
     def __init__(self, warn: Callable[[str], None]) -> None:
         self._warn = warn
         self._builtin = [Plugin(name, target) for name, (target, _) in BUILTIN.items()]
@@ -134,12 +136,12 @@ class Plugins:
 
     @contextmanager
     def guard(self, plugin: Plugin) -> Iterator[None]:
-        """Run another package's code: what it prints is no result, and its failure only disables it."""
+        """Run another package's code: its failure only disables it."""
         if plugin.package is None:
             yield
             return
         try:
-            with redirect_stdout(sys.stderr):
+            with Plugins.around_third_party():
                 yield
         except (Exception, SystemExit) as error:
             plugin.fault = f"{type(error).__name__}: {error}"

@@ -19,6 +19,8 @@ _START = (
     'import sys; sys.path += [sys.argv[1] + part + "/site-packages" for part in ("", "/mailbox.pyz")]; '
     "import _ainbox_start; _ainbox_start.main()"
 )
+# `main` unblocks it, once a Ctrl-C can be reported as the command line asks.
+_BLOCK_CTRL_C = "import _signal; _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGINT])"
 _FOR_SH = """\
 #!/bin/sh
 {mark}
@@ -43,7 +45,7 @@ def content(launcher: str, tree: str) -> bytes:
         return for_windows(launcher, tree)
     paths = {"python": interpreter(), "tree": tree, "launcher": launcher}
     quoted = {name: shlex.quote(path) for name, path in paths.items()}
-    return os.fsencode(_FOR_SH.format(mark=_MARK, start=_START, **quoted))
+    return os.fsencode(_FOR_SH.format(mark=_MARK, start=f"{_BLOCK_CTRL_C}; {_START}", **quoted))
 
 
 def for_windows(launcher: str, tree: str) -> bytes:

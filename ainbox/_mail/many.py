@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, suppress
 from functools import partial
 
 from .._api import session_of
 from .._cli import output
 from .._cli.invocation import Invocation
+from .._cli.page import Page
 from .._cli.progress import showing_progress
-from .._core import selecting
+from .._core import host_sessions, selecting
 from .._core.message import Message, full_json, summary_json
 from .._core.text import counted
 from . import views
@@ -22,12 +22,17 @@ def read(
 ) -> None:
     session = session_of(invocation.mailbox)
     wanted = selecting.selection(**filters)
-    with _showing_each(invocation) as show_next:
-        show = show_next if ids or every else partial(views.show_whole, invocation)
+    with closing(_Series(invocation)) as series:
         if ids:
-            selecting.read_each(session, ids, show)
-        elif not selecting.read_matching(session, wanted, show, only_one=not every):
-            raise selecting.nothing_matches(session, wanted)
+            tally = selecting.read_each(session, ids, series.show)
+        else:
+            show = series.show if every else partial(views.show_whole, invocation)
+            tally = selecting.read_matching(session, wanted, show, only_one=not every)
+    if not tally.read:
+        raise selecting.nothing_matches(session, wanted)
+    if tally.left:
+        next_step = "Give the remaining ids again." if ids else "Run this command again."
+        output.write(f"{series.heading(f'{tally.left} more not shown')} They stay unread. {next_step}")
 
 
 def archive(invocation: Invocation, ids: tuple[str, ...], filters: dict[str, str | None]) -> None:
@@ -47,23 +52,36 @@ def archive(invocation: Invocation, ids: tuple[str, ...], filters: dict[str, str
     invocation.show(text, archived)
 
 
-@contextmanager
-def _showing_each(invocation: Invocation) -> Iterator[Callable[[Message], None]]:
-    """As one JSON array, or under headings whose mark no sender can guess, so no body can forge one."""
-    mark = os.urandom(3).hex()
-    count = 0
+class _Series:
+    """Messages as one JSON array, or under headings whose mark no sender can guess, and so no body forge."""
 
-    def show(message: Message) -> None:
-        nonlocal count
-        count += 1
-        if invocation._json:
-            output.write(("[" if count == 1 else ",") + output.json_line(full_json(message)))
-        else:
-            output.write(f"===== message {count} [{mark}] =====\n{views.whole(message)}")
+    def __init__(self, invocation: Invocation) -> None:
+        self._invocation = invocation
+        self._page = Page() if host_sessions.is_inside_one() else None
+        self._mark = os.urandom(3).hex()
+        self._count = 0
 
-    try:
-        yield show
-    finally:
-        if count and invocation._json:
+    def heading(self, words: str) -> str:
+        return f"===== {words} [{self._mark}] ====="
+
+    def show(self, message: Message) -> None:
+        self._count += 1
+        if self._invocation._json:
+            output.write(
+                ("[" if self._count == 1 else ",") + output.json_line(full_json(message)), exact=True
+            )
+            return
+        text = f"{self.heading(f'message {self._count}')}\n{views.whole(message)}"
+        if self._page is None:
+            output.write(text, exact=True)
+        elif not self._page.add(text):
+            if not self._page.is_empty:
+                raise selecting.NoRoom
+            self._page.add_start(
+                text, f"{self.heading('cut here')} {views.where_whole(self._invocation, message)}"
+            )
+
+    def close(self) -> None:
+        if self._count and self._invocation._json:
             with suppress(output.OutputError):
                 output.write("]")

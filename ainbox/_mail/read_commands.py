@@ -119,4 +119,4 @@ def archive(invocation: Invocation, /, ids: tuple[str, ...], every: bool, **filt
 def thread(invocation: Invocation, message_id: str | None, correlation_id: str | None) -> None:
     """Print what you sent and got in one thread, in order. Nothing is marked as read."""
     messages = invocation.mailbox.thread(message_id, correlation_id=correlation_id)
-    invocation.show(views.conversation(messages), [full_json(message) for message in messages])
+    invocation._show(views.conversation(messages), [full_json(message) for message in messages], exact=True)

@@ -11,7 +11,7 @@ from .._cli.invocation import Invocation
 from .._core import sending
 from .._core.errors import InvalidValueError, UsageError
 from .._core.message import Message, is_expired, summary_json
-from .._core.text import counted
+from .._core.text import counted, inert_line
 
 _QUEUED = "Queued; `mailbox sync` delivers it (--now saves that call)."
 
@@ -182,8 +182,6 @@ def _show_created(invocation: Invocation, messages: list[Message], summary: str 
         }
         for message in messages
     ]
-    invocation.show(
-        summary or "\n".join(f"Message created: {result['path'] or result['id']}" for result in results),
-        results,
-    )
+    created = (inert_line(f"Message created: {result['path'] or result['id']}") for result in results)
+    invocation.show(summary or "\n".join(created), results)
     return any(result["queued"] for result in results)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import os
 from itertools import groupby
 
+from .._api import session_of
+from .._cli import output, page
 from .._cli.invocation import Invocation
-from .._core import clock, message_format
+from .._core import clock, host_sessions, message_format
 from .._core.message import Message, full_json
 from .._core.text import clip, inert_line
 
@@ -51,4 +54,23 @@ def whole(message: Message) -> str:
 
 
 def show_whole(invocation: Invocation, message: Message) -> None:
-    invocation.show(whole(message), full_json(message))
+    """A script may be reading, so nothing is cut, even where a host will do that."""
+    text = whole(message)
+    if not invocation._json and host_sessions.is_inside_one() and page.size(text) > page.LIMIT:
+        output.note(f"This message is long, and your host may cut it. {where_whole(invocation, message)}")
+    invocation._show(text, full_json(message), exact=True)
+
+
+def where_whole(invocation: Invocation, message: Message) -> str:
+    """For a message that is being read. A sealed one stays sealed in the archive."""
+    import shlex
+
+    from .._core import lookup
+
+    session = session_of(invocation.mailbox)
+    if message.encrypted:
+        naming = f" --as {shlex.quote(session.agent)}" * session.settings.is_name_given
+        return f"`mailbox{naming} read --id {message.id} > FILE` saves all of it."
+    archive = session.workspace.archive
+    name = lookup.find(session, message.id, (session.workspace.inbox, archive)).name
+    return inert_line(f"All of it is in {os.path.join(archive, name)}")

@@ -11,7 +11,6 @@ from typing import Any
 import click
 
 from .._api import session_of
-from .._cli import output
 from .._cli.invocation import Invocation
 from .._core import places, used_workspaces
 from .._core.errors import InvalidValueError, StorageError, TimedOutError, UsageError
@@ -32,7 +31,7 @@ class Call:
         self.run: str | None = None
         self.body: str | None = None
         """Stands in for stdin, when a program calls rather than a shell."""
-        self.deliver: Callable[[Data], None] = output.write_json
+        self.deliver: Callable[[Data], None] = envelope.write
 
     @staticmethod
     def of(context: click.Context) -> Call:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
-from .._cli import output
+from .._cli import interrupts, output
 from .._core.errors import MailboxError
 
 _SCHEMA_VERSION = 1
@@ -30,10 +30,15 @@ def failure(error: MailboxError) -> dict[str, Any]:
     return {"schema_version": _SCHEMA_VERSION, "ok": False, "error": described}
 
 
+def write(envelope: dict[str, Any]) -> None:
+    interrupts.hold()  # From here on, a Ctrl-C would print a second one.
+    output.write_json(envelope)
+
+
 def report(error: MailboxError) -> int:
     with suppress(output.OutputError):
         if not isinstance(error, output.OutputError):
-            output.write_json(failure(error))
+            write(failure(error))
             return _STATUSES[_code(error)]
     output.note(f"Error: {error.message}. Whatever the command did is done; it is safe to repeat.")
     return _STATUSES[_code(error)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from .._cli.empty_values import refuse_empty_values
 from .._cli.explaining import explain
 from .._cli.options import with_common_options
 from .._cli.root import no_such_command, version_option, write_sections
@@ -51,6 +52,7 @@ def _with_run_options(command: click.Command, *, hidden: bool = True) -> click.C
     if isinstance(command, click.Group):
         for subcommand in command.commands.values():
             _with_run_options(subcommand)
+    refuse_empty_values(command)
     return with_common_options(command)
 
 

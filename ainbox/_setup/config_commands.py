@@ -23,7 +23,11 @@ from . import leaving
     "--list", "listing", is_flag=True, help="Show each value and where it comes from (the default)."
 )
 @click.option(
-    "--set", "change", nargs=2, metavar="KEY VALUE", help="Change a setting. An empty value unsets it."
+    "--set",
+    "change",
+    nargs=2,
+    metavar="KEY VALUE",
+    help="Change a setting. An empty value unsets it, except for encrypt and require_signed.",
 )
 @click.option("-g", "--global", "for_user", is_flag=True, help="With --set: for all of your workspaces.")
 @click.pass_obj
@@ -97,6 +101,10 @@ def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: boo
         similar = " or ".join(nearest(key, settings.KEYS + settings.USER_KEYS))
         hint = f"Did you mean {similar}?" if similar else "`mailbox config --help` lists them."
         raise InvalidValueError(f"There is no setting {clip(typed_key)!r}", hint)
+    if key in ("encrypt", "require_signed") and not value.strip():
+        raise InvalidValueError(
+            f"The value for {key} is empty", "Give true or false; is a shell variable not set?"
+        )
     value = value.strip() and settings.checked_value(key, valid_unicode(value.strip(), key), "--set")
     if key in settings.USER_KEYS and value and not for_user:
         raise InvalidValueError(f"{key} is the user's setting, and no workspace's", "Add -g.")
@@ -112,7 +120,7 @@ def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: boo
         workspace.create()
     config_file.set_value(path, key, value)
     invocation.show(
-        f"Set {key} to {value} in {path}" if value else f"Unset {key} in {path}",
+        inert_line(f"Set {key} to {value} in {path}" if value else f"Unset {key} in {path}"),
         {"key": key, "value": _as_json(key, value) if value else None, "path": path},
     )
     updated = session_of(invocation._mailbox_in(workspace.path))

@@ -42,12 +42,12 @@ def init(context: click.Context, team: str | None, for_user: bool, dry_run: bool
         for finding in findings:
             outcome = f"failed; {finding.message}" if finding.status == "fault" else finding.message
             remedy = f". {finding.remedy}" if finding.remedy else ""
-            lines.append(inert_line(f"{finding.check}: {outcome.removesuffix('.')}{remedy}"))
+            lines.append(f"{finding.check}: {outcome.removesuffix('.')}{remedy}")
         data["integration"] = [
             {"check": one.check, "status": one.status, "message": one.message, "remedy": one.remedy or None}
             for one in findings
         ]
-    invocation.show("\n".join(lines), {"dry_run": dry_run, **data})
+    invocation.show("\n".join(map(inert_line, lines)), {"dry_run": dry_run, **data})
     context.exit(1 if any(finding.status == "fault" for finding in findings) else 0)
 
 

@@ -59,6 +59,7 @@ def test_a_file_is_read_as_editors_save_it(alice, bob, encoding, line_end):
         (to_bob("s", body="\ud800"), "UTF-8"),
         (to_bob("x" * 70_000), "64 KiB"),
         (to_bob("s", expires_at="soon"), "30m"),
+        (to_bob("s", expires_at=""), "empty"),
         (to_bob("s", fields={"from": "eve"}), "reserved"),
         (to_bob("s", send_key="k"), "line 1"),
         ({"to": [], "subject": "s"}, "empty"),

@@ -71,7 +71,7 @@ def test_a_key_is_pinned_on_first_use_and_a_changed_one_is_refused_until_trusted
     fingerprint = bob.json("keys", "rotate")["fingerprint"]
     assert "keys trust bob" in alice.fails(4, *SEAL)
     assert f"the exchange has another: {fingerprint}" in alice.run("keys", "list").out
-    alice.fails(4, "keys", "trust", "bob", "--fingerprint", "")
+    alice.fails(3, "keys", "trust", "bob", "--fingerprint", "")
     alice.fails(1, "keys", "trust", "nobody")
     assert states(alice)["bob"] == "changed"
     alice.run("keys", "trust", "bob", "--fingerprint", fingerprint.upper().replace("-", " "))

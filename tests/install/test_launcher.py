@@ -196,3 +196,11 @@ def test_the_program_for_windows_is_pips_stub_before_a_script_that_python_runs(i
     assert launcher.starts(str(program_file), str(installed.trees()[0]))
     shown = installed.run(PYTHON, "-IS", program_file, "--version", "--format", "json").out
     assert json.loads(shown) == {"version": __version__}
+
+
+@pytest.mark.posix
+def test_ctrl_c_before_the_program_is_imported_gives_the_envelope(installed):
+    (start,) = installed.home.rglob("_ainbox_start.py")
+    start.write_text(f"import signal; signal.raise_signal(signal.SIGINT)\n{start.read_text()}")
+    result = installed.mailbox("--run", "job", "wait", "--timeout", "30", status=130)
+    assert result.json()["error"]["code"] == "interrupted"

@@ -1,5 +1,6 @@
 """The zipapp's `__main__.py`: what must come before shiv's bootstrap. Python 3.6 has to parse it."""
 
+import _signal  # type: ignore[import-not-found]  # `signal` would build its enums at every start.
 import os
 import sys
 from importlib import import_module
@@ -12,7 +13,10 @@ def main() -> None:
         sys.exit(f"Error: AInbox needs Python 3.10 or newer, and {sys.executable} is older. Use a newer one.")
     if sys.argv[1:2] in (["--install"], ["--repair"]):
         _run_packed("ainbox._install.installer_commands")
-    elif _is_unpacked():
+        return
+    if sys.platform != "win32":  # `ainbox.__main__` unblocks Ctrl-C, once it can be reported.
+        _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGINT])
+    if _is_unpacked():
         import_module("_bootstrap").bootstrap()
     else:
         _run_packed("ainbox._install.entry")
