@@ -17,10 +17,11 @@ _MODULES = {
 @pytest.mark.posix
 @pytest.mark.parametrize("source", _MODULES.values(), ids=_MODULES)
 def test_ctrl_c_inside_an_import_ends_the_command_with_one_line(alice, tmp_path, source):
-    # Only a wait imports watchdog, so this stands in for it at a known moment.
-    (tmp_path / "watchdog.py").write_text(
-        f"import signal, time, weakref\n{source}\nevents = observers = None\n"
-    )
+    # Only a wait imports ctypes (on Linux) or watchdog, so these stand in for them at a known moment.
+    for module in ("ctypes", "watchdog"):
+        (tmp_path / f"{module}.py").write_text(
+            f"import signal, time, weakref\n{source}\nevents = observers = None\nCDLL = str\n"
+        )
     options = {"command": [sys.executable, "-m", "ainbox"], "env": {"PYTHONPATH": tmp_path}}
     assert alice.fails(130, "wait", "--timeout", 30, **options) == "Error: Interrupted. Nothing was lost."
 

@@ -101,9 +101,7 @@ class Pusher:
             return math.inf
         if time.monotonic() >= self._synced_at + every:
             with session_of(mailbox).carrying_on("Auto sync failed"):
-                # `mailbox` keeps the settings that it first read, and `encrypt` may have been set since.
-                if current := self._place.used_mailbox(self._warn):
-                    current.sync()
+                mailbox.sync()
             self._synced_at = time.monotonic()
         return self._synced_at + every - time.monotonic()
 

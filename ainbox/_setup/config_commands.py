@@ -35,7 +35,7 @@ def config(invocation: Invocation, listing: bool, change: tuple[str, str] | None
     """Show or change settings: agent_id, shared_mailbox_path, auto_sync and encrypt.
 
     Only with -g: require_signed; wake and wake_limit, for waking idle agents; and for an exchange on NATS,
-    nats_credentials, nats_ca, nats_cert, nats_key, nats_replicas and nats_servers.
+    nats_credentials, nats_ca, nats_cert, nats_key, nats_replicas, nats_max_bytes and nats_servers.
     """
     if change and listing:
         raise UsageError("--list and --set are mutually exclusive", "Give one of them.")
