@@ -78,9 +78,9 @@ def _start_events(folder: str, watch: _FolderWatch) -> Stop | None:
 
 
 def _start_watchdog(folder: str, on_file: Callable[[str], None]) -> Stop | None:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # watchdog warns when it has no compiled part.
-        from watchdog import events, observers
+    # It warns when it has no compiled part. `catch_warnings` would swap the filters of every thread.
+    warnings.filterwarnings("ignore", module=r"watchdog\.observers$")
+    from watchdog import events, observers
 
     # kqueue opens every file in the folder, and watchdog's own polling stats every file.
     if observers.Observer.__name__ in ("KqueueObserver", "PollingObserver"):  # type: ignore[attr-defined]
