@@ -28,7 +28,8 @@ _SHELL_VARIABLES = {
 
 # On a busy machine a hook would run out of its time, and leave the work to a later one.
 _WITH_TIME = """
-from ainbox._hosts import gathering, hook_commands
+from ainbox._hosts import gathering, hook_commands, idle
+idle.LIMIT_SECONDS = 1000
 gathering.SYNC_SECONDS = hook_commands._NETWORK_SECONDS = 100
 from ainbox.__main__ import main
 main()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from .._core import names, presence, roster
 from .._core.errors import InvalidValueError, NotFoundError, StorageError
 from .._core.exchange import Record
 from .._core.session import Session
 from .._core.text import clip
+from .._core.upkeep import Finding
 
 EVERYONE = "all"
 _COLLECTION = "groups"
@@ -48,6 +49,14 @@ def every(session: Session) -> dict[str, list[str]]:
         with session.carrying_on(f"Left out the group {clip(record.key)!r}"):
             found[record.key] = _members_in(record)
     return dict(sorted(found.items()))
+
+
+def findings(session: Session) -> Iterator[Finding]:
+    for record in session.exchange.records(_COLLECTION):
+        try:
+            _members_in(record)
+        except StorageError as error:
+            yield Finding(check="groups", status="warning", message=error.message, remedy=error.hint)
 
 
 def add(session: Session, group: str, typed: Iterable[str]) -> list[str]:

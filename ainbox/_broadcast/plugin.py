@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
 from .._api import Mailbox, session_of
 from .._extend.hookspecs import Command, commands_in, hookimpl
+
+if TYPE_CHECKING:
+    from .._core.upkeep import Finding
 
 
 @hookimpl
@@ -16,3 +22,10 @@ def ainbox_audience(mailbox: Mailbox, name: str) -> list[str]:
     from .groups import audience
 
     return audience(session_of(mailbox), name)
+
+
+@hookimpl
+def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
+    from .groups import findings
+
+    return findings(session_of(mailbox))

@@ -13,6 +13,8 @@ from typing import BinaryIO, NamedTuple, TypeVar
 
 from .errors import NotSynced
 
+TEAMS = "teams"
+"""The folder in a shared root that holds the roots of its teams."""
 _BINARY = getattr(os, "O_BINARY", 0)
 _NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
 _NON_BLOCKING = getattr(os, "O_NONBLOCK", 0)
@@ -41,9 +43,19 @@ class Sharing(NamedTuple):
                 os.chmod(target, self.mode & mask)
 
 
-def sharing_of(folder: str) -> Sharing | None:
+def sharing_of(root: str) -> Sharing | None:
+    """A root that does not exist yet is shared if it is a team's in a shared root, or below a setgid folder.
+
+    That a folder above it is writable by all, as /tmp is, shares nothing.
+    """
     try:
-        status = os.stat(folder)
+        status = os.stat(root)
+    except FileNotFoundError:
+        parent = os.path.dirname(root)
+        if os.path.basename(parent) == TEAMS:
+            return sharing_of(parent) or sharing_of(os.path.dirname(parent))
+        above = sharing_of(parent) if parent != root else None
+        return above if above and above.mode & stat.S_ISGID else None
     except OSError:
         return None
     return Sharing(status.st_gid, status.st_mode) if status.st_mode & stat.S_IWGRP else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import time
@@ -12,6 +13,7 @@ from . import files
 from .errors import BusyError
 
 PATIENCE_SECONDS = 15.0
+_seconds_left = math.inf
 
 if sys.platform == "win32":
     import msvcrt
@@ -40,14 +42,21 @@ else:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
+def limit_waiting_to(seconds: float) -> None:
+    """For all further locks of this process together. After that, each gets one try."""
+    global _seconds_left
+    _seconds_left = seconds
+
+
 @contextmanager
 def locked(
     path: str, *, patience: float = PATIENCE_SECONDS, sharing: files.Sharing | None = None
 ) -> Iterator[None]:
     """Hold the lock file at `path` against other processes and threads. It is not re-entrant."""
+    global _seconds_left
     descriptor = files.open_creating(path, os.O_RDWR | os.O_CREAT, sharing)
     try:
-        give_up = time.monotonic() + patience
+        give_up = time.monotonic() + min(patience, _seconds_left)
         pause = 0.0005
         while not _try_lock(descriptor):
             if time.monotonic() >= give_up:
@@ -55,6 +64,7 @@ def locked(
                     f"Another process holds {path}", "Try again; if it lasts, look for a suspended `mailbox`."
                 )
             time.sleep(pause)
+            _seconds_left -= pause
             pause = min(pause * 2, 0.01)
         try:
             yield

@@ -9,13 +9,19 @@ from . import files, state_files
 from .names import safe_name
 from .session import Session
 
+_LONG_AGO = 1.0
+
 
 def path_of(session: Session) -> str:
     return os.path.join(session.workspace.state, "reminders", f"{safe_name(session.agent)}.json")
 
 
 def due(session: Session) -> float | None:
-    moment = state_files.load(path_of(session)).get("due")
+    """A wish that was made with the clock ahead is due at once."""
+    wish = state_files.load(path_of(session))
+    moment, made = wish.get("due"), wish.get("made")
+    if isinstance(made, int | float) and made > time.time():
+        return _LONG_AGO
     return moment if isinstance(moment, int | float) else None
 
 
@@ -23,7 +29,7 @@ def set_for(session: Session, moment: float) -> None:
     """The earliest wish counts, and every feature is called then."""
     if (earlier := due(session)) is None or moment < earlier:
         session.workspace.create()
-        state_files.update(path_of(session), due=moment)
+        state_files.update(path_of(session), due=moment, made=time.time())
 
 
 def deliver_if_due(session: Session) -> None:
@@ -32,6 +38,6 @@ def deliver_if_due(session: Session) -> None:
             # Last, so that it stays due where the exchange cannot be written.
             again = session.remind()
             if again is not None:
-                state_files.update(path_of(session), due=again)
+                state_files.update(path_of(session), due=again, made=time.time())
             elif due(session) == moment:
                 files.remove(path_of(session))

@@ -94,7 +94,9 @@ def _read(path: str, key: str | None = None, *, among_others: bool = False) -> R
         with files.open_regular(path) as stream:
             data = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_RECORD))
     except FileNotFoundError:
-        return None
+        if not os.path.islink(path):
+            return None
+        data = b""
     except OSError as error:
         if (files.may_pass(error) and not among_others) or not os.path.lexists(path):
             raise

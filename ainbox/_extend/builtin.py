@@ -5,12 +5,19 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "folder-exchange": ("ainbox._exchange.plugin", ("ainbox_open_exchange",)),
     "setup": ("ainbox._setup.plugin", ("ainbox_commands", "ainbox_uninstall")),
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
-    "broadcast": ("ainbox._broadcast.plugin", ("ainbox_commands", "ainbox_audience")),
+    "broadcast": ("ainbox._broadcast.plugin", ("ainbox_commands", "ainbox_audience", "ainbox_checks")),
     "batches": ("ainbox._batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
     "team": ("ainbox._team.plugin", ("ainbox_commands", "ainbox_tools")),
     "reservations": (
         "ainbox._reservations.plugin",
-        ("ainbox_commands", "ainbox_tools", "ainbox_reminder", "ainbox_standing", "ainbox_brief"),
+        (
+            "ainbox_commands",
+            "ainbox_tools",
+            "ainbox_reminder",
+            "ainbox_standing",
+            "ainbox_brief",
+            "ainbox_checks",
+        ),
     ),
     "ballots": (
         "ainbox._ballots.plugin",

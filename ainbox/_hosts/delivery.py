@@ -11,7 +11,7 @@ from .._api import Mailbox, session_of
 from .._core import host_sessions, locks, places, sandboxed_use, state_files, used_workspaces
 from .._core.notices import Notice
 from .._extend.manager import Plugins
-from . import delegations, gathering, idle, sessions, shim, signs, subagents, wording
+from . import delegations, failures, gathering, idle, sessions, shim, signs, subagents, wording
 from .host import Call, Host, Moment
 from .stamps import Stamp
 
@@ -51,6 +51,7 @@ class Delivery:
             return
         # Tools that run side by side start their hooks together.
         with locks.locked(self._lock_path, patience=_TURN_SECONDS):
+            locks.limit_waiting_to(gathering.SYNC_SECONDS / 4)  # So that the steps after it get their turn.
             stamp = Stamp(self._host.name, dict(call.payload))
             if call.moment == "end":
                 sessions.end(call)
@@ -65,6 +66,8 @@ class Delivery:
             else:
                 quiet = self._deliver(stamp)
                 stamp.save(event for event, moment in self._host.moments.items() if moment in quiet)
+            if stamp.failures:
+                failures.note(self._host.name, call.event, stamp.failures[0])
 
     def _deliver(self, stamp: Stamp) -> tuple[Moment, ...]:
         """Returns the moments that need no answer until something changes."""
@@ -166,6 +169,7 @@ class Delivery:
     def _guard_edit(self) -> None:
         from . import edits
 
+        locks.limit_waiting_to(0)
         call = self._call
         stamp = Stamp(self._host.name, dict(call.payload), idle.OF_EDITS)
         stamp.watch([used_workspaces.records_folder(), places.global_config()])

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from .._api import Mailbox, session_of, unasked_mailbox
-from .._core import activity, caches, places, presence, used_workspaces
+from .._core import places, used_workspaces
 from .._core.announcements import CAUTION
 from .._extend.manager import Plugins
 from .._reservations import api as reservations
 from .host import Call
 from .stamps import Stamp
-
-if TYPE_CHECKING:
-    from .._reservations.api import Reservation
 
 
 def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str | None:
@@ -24,11 +20,11 @@ def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str
     telltales = exchange.telltales([reservations.COLLECTION])
     of_mail = exchange.telltales(()) or ()
     stamp.watch(path for path in telltales or () if path not in of_mail)
-    has_any = bool(reservations.reservations(mailbox))
+    has_any = reservations.may_be_any(mailbox)
     if has_any or telltales is None:
         stamp.lapse_in(0)
     paths = [os.path.join(call.folder, os.path.expanduser(path)) for path in filter(_is_path, call.edited)]
-    text = reservations.refusal(mailbox, paths, _is_own(mailbox, name, call)) if has_any else None
+    text = reservations.refusal(mailbox, paths, name, call.subagent or call.session) if has_any else None
     return text and f"AInbox: {text} Do not change it through the shell. {CAUTION}"
 
 
@@ -49,15 +45,3 @@ def _is_path(text: str) -> bool:
         return bool(text) and b"\0" not in os.fsencode(text)
     except UnicodeError:
         return False
-
-
-def _is_own(mailbox: Mailbox, name: str | None, call: Call) -> Callable[[Reservation], bool]:
-    """Also what this very session has reserved with `--as`, unless a subagent goes by that name."""
-
-    def is_own(held: Reservation) -> bool:
-        if held.holder == name or held.host_session != caches.short_name(call.subagent or call.session):
-            return held.holder == name
-        signs = activity.host_sessions(presence.record_of(session_of(mailbox), held.holder))
-        return all(sign["state"] == "ended" for sign in signs)
-
-    return is_own

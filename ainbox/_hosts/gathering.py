@@ -9,6 +9,7 @@ from functools import partial
 
 from .._api import Mailbox, session_of
 from .._core import channel_settings, presence, pulling, pushing, reminders
+from .._core.errors import BusyError, MailboxError, UnreachableError
 from .._core.inbox import Inbox
 from .._core.notices import Notice
 from .._core.session import Session
@@ -64,26 +65,30 @@ def _until_reminded(session: Session, stamp: Stamp) -> None:
 
 
 @contextmanager
-def _optional(session: Session, stamp: Stamp) -> Iterator[None]:
-    """One feature's broken store must not hide the notices of the others."""
-    with session.carrying_on("Notices may be missing"):
-        yield
-        return
-    stamp.lapse_in(_ASK_AGAIN_SECONDS)
+def _optional(session: Session, stamp: Stamp, consequence: str = "Notices may be missing") -> Iterator[None]:
+    """One step's failure, or one feature's broken store, must not keep the others from their work."""
+    with session.carrying_on(consequence):
+        try:
+            yield
+        except (MailboxError, OSError) as error:
+            stamp.lapse_in(_ASK_AGAIN_SECONDS)
+            stamp.failures.append(f"{consequence}: {error}")
+            # Whoever holds a lock is most often doing the same work, so that is worth no warning.
+            if not isinstance(error, BusyError) or isinstance(error, UnreachableError):
+                raise
 
 
 def in_time(session: Session, stamp: Stamp, steps: Steps) -> None:
     """Each step is safe to be killed in, so one that waits for a lock or a mount is simply left behind."""
-    done = []
 
     def work() -> None:
         for consequence, step in steps.items():
-            with session.carrying_on(consequence):
+            with _optional(session, stamp, consequence):
                 step(session)
-                done.append(step)
 
     worker = threading.Thread(target=work, daemon=True)
     worker.start()
     worker.join(SYNC_SECONDS)
-    if len(done) < len(steps):
-        stamp.lapse_in(SYNC_SECONDS + _ASK_AGAIN_SECONDS if worker.is_alive() else _ASK_AGAIN_SECONDS)
+    if worker.is_alive():
+        stamp.lapse_in(SYNC_SECONDS + _ASK_AGAIN_SECONDS)
+        stamp.failures.append(f"Mail may be late: the exchange took more than {SYNC_SECONDS:g} s.")

@@ -5,27 +5,21 @@ from __future__ import annotations
 import json
 import os
 import sys
-import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from .._cli import output
-from .._core import allowance, state_files
+from .._core import allowance
 from .._core.errors import InvalidValueError, MailboxError, UsageError, storage_error
 from .._core.text import clip
 from .._extend.manager import Plugins
-from . import idle
+from . import failures
 from .delivery import Delivery
 from .host import Call, Host, known_hosts
 from .waking import entry as waking
 
 _NETWORK_SECONDS = 1.0
-
-
-def last_failure_path() -> str:
-    return os.path.join(idle.state_folder(), "last-failure.json")
 
 
 def answer(host_name: str, event: str, data: bytes) -> None:
@@ -44,8 +38,7 @@ def run(host_name: str, event: str, data: bytes, act: Callable[[Host, Call, Plug
         failure = storage_error(error) if isinstance(error, OSError) else error
         text = str(failure) if isinstance(failure, MailboxError) else f"{type(error).__name__}: {error}"
         output.note(f"Error: {text}")
-        with suppress(OSError):
-            state_files.update(last_failure_path(), at=time.time(), hook=f"{host_name} {event}", error=text)
+        failures.note(host_name, event, text)
 
 
 def _deliver(host: Host, call: Call, plugins: Plugins) -> None:

@@ -4,13 +4,21 @@ A full run leaves a stamp: which events need no answer, until when, and while wh
 Whatever is doubtful here goes to the full run.
 """
 
+import _thread
 import os
 import sys
 import time
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 _SESSION_FIELDS = ("agent_id", "agentId", "session_id", "sessionId")
 _VARIABLES = ("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS")
-_BEFORE_A_TOOL = ("PreToolUse", "preToolUse", "BeforeTool")
+BEFORE_A_TOOL = ("PreToolUse", "preToolUse", "BeforeTool")
+# Hosts kill a hook after 15 seconds, and Codex the one at a session's end after 3.
+LIMIT_SECONDS = 12.0
+_CODEX_END_SHARE = 0.2
 STAMP_VERSION = 1
 OF_NOTICES, OF_EDITS = "idle", "edit"
 
@@ -29,10 +37,27 @@ def state_folder() -> str:
 
 
 def read_input() -> bytes:
+    """Up to the end of the JSON object, since a host may leave stdin open."""
+    data = b""
     try:
-        return b"" if sys.stdin is None or sys.stdin.isatty() else sys.stdin.buffer.read()
+        while sys.stdin and not sys.stdin.isatty() and (more := os.read(sys.stdin.fileno(), 1 << 20)):
+            data += more
+            if more.rstrip().endswith(b"}") and _parsed(data) is not None:
+                break
     except OSError:
-        return b""
+        pass
+    return data
+
+
+def _parsed(data: bytes) -> "Any":
+    """None if it is not JSON, or not all of it."""
+    try:
+        from _json import make_scanner
+
+        scan = make_scanner(_Decoding)  # type: ignore[arg-type]
+        return scan(data.decode("utf-8", "replace").lstrip("\ufeff \t\r\n"), 0)[0]
+    except Exception:
+        return None
 
 
 def stamp_path(host: str, payload: dict[str, object], kind: str) -> str | None:
@@ -63,15 +88,12 @@ def fingerprint(path: str) -> list[int]:
 
 def has_nothing_to_do(host: str, event: str, data: bytes) -> bool:
     try:
-        from _json import make_scanner
-
-        scan = make_scanner(_Decoding)  # type: ignore[arg-type]
-        payload = scan(data.decode("utf-8", "replace").lstrip("\ufeff \t\r\n"), 0)[0]
+        payload = _parsed(data)
         tool = payload.get("tool_name") or payload.get("toolName")
         with open(
-            stamp_path(host, payload, OF_EDITS if event in _BEFORE_A_TOOL else OF_NOTICES) or "", "rb"
+            stamp_path(host, payload, OF_EDITS if event in BEFORE_A_TOOL else OF_NOTICES) or "", "rb"
         ) as stream:
-            stamp = scan(stream.read().decode(), 0)[0]
+            stamp = _parsed(stream.read())
         return bool(
             event in stamp["events"]
             and (not stamp["tools"] or tool in stamp["tools"])
@@ -84,9 +106,26 @@ def has_nothing_to_do(host: str, event: str, data: bytes) -> bool:
         return False
 
 
+def _end_in_time(host: str, event: str) -> None:
+    """Whatever the hook is waiting for: its input, a lock, a mount or a plugin."""
+    seconds = LIMIT_SECONDS * (_CODEX_END_SHARE if (host, event) == ("codex", "SessionEnd") else 1)
+
+    def note() -> None:
+        from . import failures
+
+        failures.note(host, event, f"It was not done after {seconds:g} s. Look for a slow disk or plugin.")
+        os._exit(0)
+
+    time.sleep(seconds)
+    _thread.start_new_thread(note, ())  # The home folder may be what hangs.
+    time.sleep(seconds / 10)
+    os._exit(0)
+
+
 def main(host: str, event: str) -> None:
     """Ends the process, always with status 0: to a host, any other may mean "block this tool"."""
     try:
+        _thread.start_new_thread(_end_in_time, (host, event))
         data = read_input()
         if not has_nothing_to_do(host, event, data):
             from .hook_commands import answer

@@ -22,6 +22,8 @@ class Stamp:
         self._until = self._from + 3600
         self.unless: list[str] = []
         """Words in a host's input that call for a full run."""
+        self.failures: list[str] = []
+        """What the run had to leave undone."""
         if self._path:
             caches.discard(self._path)
 

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from functools import partial
 
-from .._core import state_files, used_workspaces
+from .._core import used_workspaces
 from .._core.errors import MailboxError
 from .._core.session import Session
 from .._core.upkeep import Finding, Removal
 from .._version import __version__
-from . import idle, marketplace, programs, shim
-from .hook_commands import last_failure_path
+from . import failures, idle, marketplace, programs, shim
 from .host import MARKETPLACE, PLUGINS, Host
 from .integration import for_each, is_our_copy
 
-_RECENT_SECONDS = 24 * 3600
 _SET_UP = "Run `mailbox init -g`."
 
 
@@ -71,20 +68,14 @@ def _of_hooks(session: Session) -> Iterator[Finding]:
             message=f"they do nothing in {workspace.path}, where no command has used the mailbox",
             remedy="If its .mailbox/ is yours, `mailbox list` starts them.",
         )
-    failure = state_files.load(last_failure_path())
-    if isinstance(at := failure.get("at"), float) and time.time() - at < _RECENT_SECONDS:
-        yield warning(
-            message=f"`{failure.get('hook')}` failed within the last day: {failure.get('error')}",
-            remedy="Once that is mended, forget it.",
-            fix=partial(os.unlink, last_failure_path()),
-        )
+    yield from failures.findings()
     if log := shim.failed_install_log():
         yield warning(message=f"the plugin could not install `mailbox`; see {log}", remedy=_SET_UP)
 
 
 def removals(hosts: list[Host]) -> Iterator[Removal]:
     """A marketplace from another source goes too, since its plugin would install `mailbox` again."""
-    failures = []
+    errors = []
     for host in hosts:
         try:
             run = programs.find(host) if os.path.isdir(host.config_folder()) else None
@@ -92,9 +83,9 @@ def removals(hosts: list[Host]) -> Iterator[Removal]:
                 what = f"{MARKETPLACE} and its plugins from {host.title}"
                 yield Removal(what=what, remove=partial(host.remove_marketplace, run))
         except MailboxError as error:
-            failures.append(error)
+            errors.append(error)
         yield from host.instruction_removals()
-    if failures:
-        raise failures[0]
+    if errors:
+        raise errors[0]
     for folder in filter(os.path.isdir, (marketplace.folder(), shim.folder(), idle.state_folder())):
         yield Removal(what=folder, remove=partial(shutil.rmtree, folder))

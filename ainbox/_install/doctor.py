@@ -7,11 +7,12 @@ import subprocess
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
-from .._api import Mailbox
+from .._api import Mailbox, session_of
 from .._core.errors import MailboxError
 from .._core.installation import own_command
 from .._core.upkeep import Finding
 from .._extend.manager import DISABLING_VARIABLE, Plugins
+from . import record_checks
 from .asking import Offered, answers
 
 
@@ -46,6 +47,7 @@ def fault(check: str, error: MailboxError) -> Finding:
 
 def examine(mailbox: Mailbox) -> list[Finding]:
     found = [finding for _, finding in _ask(mailbox)]
+    found += list(record_checks.findings(session_of(mailbox), found))
     # One damaged setting stops many checks, and is told once.
     unique: dict[tuple[str, str], Finding] = {}
     for finding in [*found, *_of_plugins(mailbox._plugins, found)]:

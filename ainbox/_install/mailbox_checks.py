@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import glob
 import os
+import shlex
+import sys
 from collections.abc import Callable, Iterator
 
 from .._core import caches, files, message_files, places, settings
@@ -100,6 +103,7 @@ def _damaged(*folders: str) -> Iterator[Finding]:
 def _exchange(session: Session) -> Iterator[Finding]:
     root = session.settings.shared_root
     if settings.is_url(root.value) or os.path.isdir(os.path.join(root.value, "shared")):
+        yield from _closed_to_others(root.value)
         session.exchange.check_writable()
     elif not _can_write_in(existing := _nearest_existing(root.value)):
         yield _unwritable("exchange", existing)
@@ -115,6 +119,24 @@ def _exchange(session: Session) -> Iterator[Finding]:
     yield Finding(
         check="exchange", status="ok", message=f"{without_credentials(root.value)}, from {root.source}"
     )
+
+
+def _closed_to_others(root: str) -> Iterator[Finding]:
+    """Folders and locks in a root that a group shares. A killed process or a copy may leave one private."""
+    is_a_teams = os.path.basename(os.path.dirname(root)) == files.TEAMS
+    base = os.path.dirname(os.path.dirname(root)) if is_a_teams else root
+    if sys.platform == "win32" or not (files.sharing_of(root) or files.sharing_of(base)):
+        return
+    patterns = ("", "shared/", "shared/*/", "shared/*/*/", "shared/locks/*")
+    for path in (path for one in patterns for path in glob.glob(os.path.join(glob.escape(root), one))):
+        if os.stat(path).st_mode & 0o060 != 0o060:
+            yield Finding(
+                check="exchange",
+                status="warning",
+                message=f"the other users of {base} cannot write to {path}",
+                remedy=f"If they should, have its owner run `chmod -R g+rwX {shlex.quote(root)}`.",
+            )
+            return
 
 
 def _cache(session: Session) -> Iterator[Finding]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 
 from .._api import Mailbox, session_of
@@ -12,13 +12,19 @@ from .._core.errors import typed_errors
 from . import checking, record
 from .record import COLLECTION, Reservation
 
-__all__ = ["COLLECTION", "Reservation", "refusal", "release", "reservations"]
+__all__ = ["COLLECTION", "Reservation", "may_be_any", "refusal", "release", "reservations"]
 
 
 @typed_errors()
 def reservations(mailbox: Mailbox) -> list[Reservation]:
     """Those that have not lapsed, in every repository. They change with the records of `COLLECTION`."""
     return record.held_anywhere(session_of(mailbox))
+
+
+@typed_errors()
+def may_be_any(mailbox: Mailbox) -> bool:
+    """False only if every record can be read, and nobody holds anything."""
+    return record.may_be_any(session_of(mailbox))
 
 
 @typed_errors()
@@ -30,12 +36,13 @@ def release(mailbox: Mailbox, repository: str, holder: str, pattern: str) -> Res
 
 
 @typed_errors()
-def refusal(mailbox: Mailbox, paths: Iterable[str], is_own: Callable[[Reservation], bool]) -> str | None:
+def refusal(mailbox: Mailbox, paths: Iterable[str], name: str | None, host_session: str) -> str | None:
     """Why the files at these absolute paths must not be edited, and whom to ask. None if they may be.
 
     A model is told this unasked, so it has the reasons only of holders whom the allowlist admits.
     """
     session = session_of(mailbox)
+    is_own = checking.ownership(session, name, host_session)
     found = checking.clashes(session, map(os.path.realpath, paths), is_own)
     if not found:
         return None

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable
-from functools import cache, partial
 from typing import NamedTuple
 
+from .._core import activity, caches, presence, settings
 from .._core.announcements import quoted
-from .._core.errors import ConflictError, MailboxError
+from .._core.errors import ConflictError, StorageError, UnreachableError
 from .._core.session import Session
 from . import patterns, record, repositories, wording
 from .record import Reservation
+from .repositories import in_any
 
 
 class Clash(NamedTuple):
@@ -25,41 +26,53 @@ def clashes(
 ) -> list[Clash]:
     """For absolute paths, which with `wild` are patterns.
 
-    A shared reservation keeps out only those who do not share the file.
+    A shared reservation keeps out only those who do not share the file. A damaged record is an error,
+    unless what can be read is a clash already.
     """
     meets, covers = (patterns.overlap, patterns.includes) if wild else (patterns.matches, patterns.matches)
     own_tree = repositories.tree_of(session.workspace.path)
-    held_in = cache(partial(record.held_in, session))
+    asked = [repositories.spellings(path, own_tree) for path in paths]
+    damage: list[StorageError] = []
+    held = record.held_around(session, (key for spellings in asked for key in spellings), damage.append)
     found = []
-    for path in paths:
-        for tree, relative in repositories.trees_around(path, own_tree):
-            touched = [one for one in held_in(tree.key) if meets(one.pattern, relative)]
-            own = [one.pattern for one in touched if is_own(one)]
-            found += [
-                Clash(relative, one)
-                for one in touched
-                if not any(covers(mine, relative) or patterns.includes(mine, one.pattern) for mine in own)
-            ]
+    for spellings in asked:
+        touched = [one for one in held if in_any(meets, one.spellings, spellings)]
+        own = [one.spellings for one in touched if is_own(one)]
+        found += [
+            Clash(next(spellings[key] for key in (one.repository, *one.spellings) if key in spellings), one)
+            for one in touched
+            if not any(
+                in_any(covers, mine, spellings) or in_any(patterns.includes, mine, one.spellings)
+                for mine in own
+            )
+        ]
+    if damage and not found:
+        raise damage[0]
     return found
+
+
+def ownership(session: Session, name: str | None, host_session: str | None) -> Callable[[Reservation], bool]:
+    """What `name` holds, and what the host session reserved with `--as` a name that no subagent goes by."""
+
+    def is_own(held: Reservation) -> bool:
+        if held.holder == name or not host_session or held.host_session != caches.short_name(host_session):
+            return held.holder == name
+        signs = activity.host_sessions(presence.record_of(session, held.holder))
+        return all(sign["state"] == "ended" for sign in signs)
+
+    return is_own
+
+
+def require_exchange(session: Session) -> None:
+    """A shared root on a disk that is not mounted would read as one without reservations."""
+    root = session.settings.shared_root
+    if root.source != "default" and not settings.is_url(root.value) and not os.path.isdir(root.value):
+        raise UnreachableError(
+            f"The shared root {root.value}, from {root.source}, does not exist",
+            "Check the path, and that its disk is mounted. `mailbox init` creates it.",
+        )
 
 
 def refusal(found: list[Clash]) -> ConflictError:
     texts = [f"{quoted(path, 200)} is reserved: {wording.holding(held)}" for path, held in found]
     return ConflictError(wording.several(texts), wording.way_out(found[0].reservation))
-
-
-def staged_files(folder: str, top: str) -> list[str]:
-    """Both names of a renamed file."""
-    import subprocess
-
-    command = ["git", "diff", "--cached", "--name-only", "--no-renames", "--no-relative", "-z"]
-    try:
-        done = subprocess.run(command, cwd=folder, capture_output=True, check=False)
-    except FileNotFoundError:
-        raise MailboxError("--staged needs git, which is not on PATH", "Name the files instead.") from None
-    if done.returncode:
-        cause = done.stderr.decode(errors="replace").strip().partition("\n")[0]
-        raise MailboxError(f"git cannot list the staged files: {cause}", "Run this in a git work tree.")
-    return [
-        os.path.join(top, os.path.normpath(os.fsdecode(name))) for name in done.stdout.split(b"\0") if name
-    ]

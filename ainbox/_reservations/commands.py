@@ -74,9 +74,9 @@ def list_reservations(context: click.Context, everywhere: bool) -> None:
     invocation: Invocation = context.obj
     everywhere = everywhere or bool(context.parent and context.parent.params["everywhere"])
     session = session_of(invocation.mailbox)
-    repository = repositories.tree_of(session.workspace.path).key
-    held = record.held_anywhere(session) if everywhere else record.held_in(session, repository)
-    invocation.show(views.listing(held, everywhere=everywhere), [one.json() for one in held])
+    tree = repositories.tree_of(session.workspace.path)
+    held = record.held_anywhere(session) if everywhere else record.held_in(session, tree)
+    invocation.show(views.listing(held, None if everywhere else tree.key), [one.json() for one in held])
 
 
 @reservations.command()
@@ -87,12 +87,23 @@ def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
     """Exit 4 if another agent holds one of these files. With --staged, it serves as a pre-commit hook."""
     if not typed and not staged:
         raise UsageError("There is nothing to check", "Name files, or give --staged.")
-    session, folder = session_of(invocation.mailbox), places.current_folder()
+    from .staged import Commit, committers_workspace
+
+    folder = places.current_folder()
+    session = session_of(
+        invocation._mailbox_in(committers_workspace(folder)) if staged else invocation.mailbox
+    )
+    checking.require_exchange(session)
     tree = repositories.tree_of(session.workspace.path)
     spelled = [each for one in typed for each in repositories.spelled_out([one], folder)]
     named = [repositories.absolute(one, folder, tree) for one in spelled]
-    files = checking.staged_files(folder, tree.top) if staged else []
-    clashes = partial(checking.clashes, session, is_own=lambda held: held.holder == session.agent)
-    if found := clashes(named, wild=True) + clashes(files):
+    commit = Commit(folder) if staged else None
+    files = commit.files() if commit else set()
+    is_named = session.settings.agent.source in ("--as", "MAILBOX_AGENT_ID")
+    is_own = checking.ownership(session, session.agent, None if is_named else session.settings.host_session)
+    clashes = partial(checking.clashes, session, is_own=is_own)
+    if commit and clashes(files):
+        files -= commit.brought_in()
+    if found := clashes(named, wild=True) + clashes(sorted(files)):
         raise checking.refusal(found)
     invocation.show("No other agent holds these files", {"checked": len(named) + len(files)})

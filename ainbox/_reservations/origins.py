@@ -10,6 +10,7 @@ from .._core import files
 
 _LONGEST_CONFIG = 1024 * 1024
 _ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?\n[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)')
+_WORK_TREE = re.compile(r'\n[ \t]*worktree[ \t]*=[ \t]*"?([^\n"]+)')
 _URL = re.compile(r"(?!file:)[a-z+]+://(?:[^/]*@)?([^/:]+)(?::[0-9]*)?/([^?#]+).*")
 # A single letter before the colon is a drive.
 _LIKE_SCP = re.compile(r"(?:[^/:]*@)?([^/:\\]{2,}):(?!//)(.+)")
@@ -22,6 +23,12 @@ def origin_of(project: str) -> str | None:
         if parts := _URL.fullmatch(url) or _LIKE_SCP.fullmatch(url):
             return f"{parts[1]}/{parts[2].strip('/').removesuffix('.git')}"
     return None
+
+
+def checkout_of(project: str) -> str | None:
+    """The worktrees of a submodule have only its git folder in common. This is where it is checked out."""
+    found = None if os.path.lexists(os.path.join(project, ".git")) else _WORK_TREE.search(_config_of(project))
+    return os.path.realpath(os.path.join(project, found[1].strip())) if found else None
 
 
 def _config_of(project: str) -> str:

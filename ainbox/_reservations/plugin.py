@@ -1,4 +1,4 @@
-"""Registers the reservation commands and tool, their renewal, and their part in `status` and `brief`."""
+"""Registers the reservation commands and tool, renewal, and their part in `status`, `brief` and `doctor`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from .._extend.hookspecs import Command, commands_in, hookimpl
 if TYPE_CHECKING:
     from .._core.session import Session
     from .._core.standing import BriefLine, Wait
+    from .._core.upkeep import Finding
     from .._extend.tools import Tool
 
 
@@ -51,3 +52,10 @@ def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
     from .standing import brief_lines
 
     return brief_lines(session_of(mailbox))
+
+
+@hookimpl
+def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
+    from .checks import findings
+
+    return findings(session_of(mailbox))

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import os
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -14,8 +16,14 @@ from .._core.errors import StorageError
 from .._core.exchange import Record
 from .._core.record_updates import entries
 from .._core.session import Session
+from . import patterns, repositories
+from .repositories import Spellings
 
 COLLECTION = "reservations"
+DAMAGE_REMEDY = "Mend it, or start anew with `mailbox release --force .` at the top of its repository."
+# What has lapsed stays in the record this long, so that a clock that is ahead does not wipe it out.
+_KEPT_SECONDS = 86400
+_SKEW_SECONDS = 5
 _PLAIN_FIELDS = {"project": str, "pattern": str, "holder": str, "shared": bool, "reason": str}
 
 
@@ -34,6 +42,7 @@ class Reservation:
     ttl: int
     host_session: str | None = None
     """The checksum of the host session whose shell made it."""
+    spellings: Spellings = field(default_factory=dict, compare=False, repr=False)
     stored: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
     def json(self) -> dict[str, Any]:
@@ -48,21 +57,47 @@ class Reservation:
         }
 
 
+class DamagedError(StorageError):
+    def __init__(self, record: Record) -> None:
+        super().__init__(f"The record {record.place} is damaged or unreadable", DAMAGE_REMEDY)
+
+
 def expiry_after(ttl: int) -> datetime:
     return clock.from_epoch(math.ceil(time.time() + ttl))
 
 
-def held_in(session: Session, repository: str) -> list[Reservation]:
-    record = session.exchange.get(COLLECTION, repository)
-    return _live(record) if record else []
+def held_around(
+    session: Session, keys: Iterable[str], on_damage: Callable[[StorageError], None] | None = None
+) -> list[Reservation]:
+    """All in these repositories, wherever they were made. With `on_damage`, all that can still be read."""
+    keys, found = list(dict.fromkeys(keys)), []
+    own = [record for key in keys if (record := session.exchange.get(COLLECTION, key))]
+    for record in filter(is_damaged, own):
+        if on_damage is None:
+            raise DamagedError(record)
+        on_damage(DamagedError(record))
+    places = {record.place for record in own}
+    others = [record for record in session.exchange.records(COLLECTION) if record.place not in places]
+    for record in (*own, *others):
+        found += [one for one in _read(session, record) if not one.spellings.keys().isdisjoint(keys)]
+    _warn_of_damage(session, others)
+    return found
+
+
+def held_in(session: Session, tree: repositories.Tree) -> list[Reservation]:
+    whole = repositories.spellings_in(tree, patterns.EVERYTHING)
+    held = held_around(session, whole)
+    return [one for one in held if repositories.in_any(patterns.overlap, one.spellings, whole)]
 
 
 def held_anywhere(session: Session) -> list[Reservation]:
-    found = []
-    for record in session.exchange.records(COLLECTION):
-        with session.carrying_on(f"Left out the reservations of {record.key.partition(' ')[2]}"):
-            found += _live(record)
-    return found
+    records = session.exchange.records(COLLECTION)
+    _warn_of_damage(session, records)
+    return [one for record in records for one in _read(session, record)]
+
+
+def may_be_any(session: Session) -> bool:
+    return any(is_damaged(record) or _live(record) for record in session.exchange.records(COLLECTION))
 
 
 def change(
@@ -72,11 +107,21 @@ def change(
     exchange = session.exchange
     while True:
         record = exchange.get(COLLECTION, repository)
+        if record and is_damaged(record):
+            raise DamagedError(record)
         before = _live(record) if record else []
         after = decide(before)
-        if after:
-            value = {"schema": 1, **((record and record.value) or {}), "held": list(map(_stored, after))}
-            if after == before or exchange.put(COLLECTION, repository, value, replacing=record):
+        if after == before and [one.stored for one in after] == [one.stored for one in before]:
+            return
+        new = [one.pattern for one in after if one not in before]
+        lapsed = [
+            entry
+            for entry in (_entries(record) if record else ())
+            if _has_just_lapsed(entry) and not any(patterns.overlap(entry["pattern"], one) for one in new)
+        ]
+        if held := [*map(_stored, after), *lapsed]:
+            value = {"schema": 1, **((record and record.value) or {}), "held": held}
+            if exchange.put(COLLECTION, repository, value, replacing=record):
                 return
         elif not record or exchange.delete(COLLECTION, record):
             return
@@ -84,44 +129,111 @@ def change(
 
 def discard_if_damaged(session: Session, repository: str) -> bool:
     record = session.exchange.get(COLLECTION, repository)
-    return bool(record and _is_damaged(record) and session.exchange.delete(COLLECTION, record))
+    return bool(record and is_damaged(record) and session.exchange.delete(COLLECTION, record))
 
 
 def clear_lapsed(session: Session) -> None:
     """Those of repositories where nobody reserves any more."""
     for record in session.exchange.records(COLLECTION):
-        if not _is_damaged(record) and not _live(record):
+        if not (is_damaged(record) or _live(record) or any(map(_has_just_lapsed, _entries(record)))):
             session.exchange.delete(COLLECTION, record)
 
 
-def _is_damaged(record: Record) -> bool:
-    return not isinstance((record.value or {}).get("held"), list)
+def is_damaged(record: Record) -> bool:
+    """One entry that cannot be read is enough, since it may be anyone's hold on any file."""
+    held = (record.value or {}).get("held")
+    return not isinstance(held, list) or len(_entries(record)) < len(held)
+
+
+def _warn_of_damage(session: Session, records: list[Record]) -> None:
+    for record in filter(is_damaged, records):
+        session.warn_once(
+            f"Reservations of {record.key.partition(' ')[2]} may be missing: {DamagedError(record)}"
+        )
+
+
+def _entries(record: Record) -> list[dict[str, Any]]:
+    found = entries((record.value or {}).get("held"), **_PLAIN_FIELDS, since=int, expires=int, ttl=int)
+    return [entry for entry in found if names.is_name(entry["holder"]) and entry["pattern"]]
+
+
+def _has_just_lapsed(entry: dict[str, Any]) -> bool:
+    return bool(0 <= time.time() - entry["expires"] < _KEPT_SECONDS)
+
+
+def _is_from_the_future(entry: dict[str, Any]) -> bool:
+    return bool(entry["expires"] - entry["ttl"] > time.time() + _SKEW_SECONDS)
+
+
+def _first_seen(entry: dict[str, Any]) -> int | None:
+    """When an agent first found this expiry too far ahead. Only those who also find it so go by that."""
+    noted = entries([entry.get("ahead")], expires=int, seen=int)
+    return next((one["seen"] for one in noted if one["expires"] == entry["expires"]), None)
+
+
+def _expiry(entry: dict[str, Any]) -> int:
+    if not _is_from_the_future(entry):
+        return int(entry["expires"])
+    return int((_first_seen(entry) or math.ceil(time.time())) + entry["ttl"])
+
+
+def _read(session: Session, record: Record) -> list[Reservation]:
+    """Starts the time of each that was made with the clock ahead, which else would outlast its `ttl`."""
+    unseen = [entry for entry in _entries(record) if _is_from_the_future(entry) and not _first_seen(entry)]
+    if unseen and record.value and not is_damaged(record):
+        now = math.ceil(time.time())
+        held = [
+            {**entry, "ahead": {"expires": entry["expires"], "seen": now}} if entry in unseen else entry
+            for entry in record.value["held"]
+        ]
+        with session.aside():
+            session.exchange.put(COLLECTION, record.key, {**record.value, "held": held}, replacing=record)
+    return _live(record)
 
 
 def _live(record: Record) -> list[Reservation]:
-    if record.value is None or _is_damaged(record):
-        raise StorageError(
-            f"The record {record.place} is damaged", "`mailbox release --force .` at its top starts anew."
-        )
     return [
         Reservation(
             repository=record.key,
             **{key: entry[key] for key in (*_PLAIN_FIELDS, "ttl")},
             since=clock.from_epoch(entry["since"]),
-            expires_at=clock.from_epoch(entry["expires"]),
+            expires_at=clock.from_epoch(_expiry(entry)),
             host_session=entry.get("session"),
+            spellings={**_other_spellings(record.key, entry), record.key: entry["pattern"]},
             stored=entry,
         )
-        for entry in entries(record.value["held"], **_PLAIN_FIELDS, since=int, expires=int, ttl=int)
-        if entry["expires"] > time.time() and names.is_name(entry["holder"])
+        for entry in _entries(record)
+        if _expiry(entry) > time.time()
     ]
 
 
+def _other_spellings(repository: str, entry: dict[str, Any]) -> Spellings:
+    """AInbox 0.3 stores none, so its holder's checkout is asked, if that is on this machine."""
+    also = entry.get("also")
+    if isinstance(also, dict) and all(isinstance(pattern, str) for pattern in also.values()):
+        return also
+    tree = repositories.Tree(entry["project"], entry["project"])
+    with suppress(OSError, ValueError):
+        if os.path.isabs(tree.top) and tree.key == repository:
+            return repositories.spellings_in(tree, entry["pattern"])
+    return {}
+
+
 def _stored(reservation: Reservation) -> dict[str, Any]:
+    stored, expires = reservation.stored, int(reservation.expires_at.timestamp())
+    also = {key: pattern for key, pattern in reservation.spellings.items() if key != reservation.repository}
     return {
-        **reservation.stored,
+        **stored,
         **{key: getattr(reservation, key) for key in (*_PLAIN_FIELDS, "ttl")},
         "since": int(reservation.since.timestamp()),
-        "expires": int(reservation.expires_at.timestamp()),
+        # Our own clock may be the wrong one, so what has not been renewed keeps its expiry.
+        "expires": stored.get("expires", expires),
         "session": reservation.host_session,
+        **({"also": also} if also or not stored else {}),
     }
+
+
+def renewed(reservation: Reservation) -> Reservation:
+    expiry = expiry_after(reservation.ttl)
+    stored = {**reservation.stored, "expires": int(expiry.timestamp())}
+    return replace(reservation, expires_at=expiry, stored=stored)

@@ -10,6 +10,7 @@ from .._core.session import Session
 from .._core.text import clip
 from . import patterns, record, repositories, wording
 from .record import Reservation
+from .repositories import Spellings, in_any
 
 
 def release(session: Session, typed: Sequence[str], folder: str, *, force: bool = False) -> list[Reservation]:
@@ -17,17 +18,36 @@ def release(session: Session, typed: Sequence[str], folder: str, *, force: bool 
     if force and not typed:
         raise UsageError("--force needs a pattern", "`mailbox reservations` lists them; `.` is all.")
     own_tree = repositories.tree_of(session.workspace.path)
-    wanted: dict[str, list[str]] = {} if typed else {own_tree.key: [patterns.EVERYTHING]}
-    for one in repositories.spelled_out(typed, folder):
-        tree, pattern = repositories.locate(one, folder, own_tree, anywhere=True)
-        wanted.setdefault(tree.key, []).append(pattern)
+    located = [
+        repositories.locate(one, folder, own_tree, anywhere=True)
+        for one in repositories.spelled_out(typed, folder)
+    ]
+    meant = [
+        (pattern, repositories.spellings_in(tree, pattern))
+        for tree, pattern in (located if typed else [(own_tree, patterns.EVERYTHING)])
+    ]
     presence.announce(session)
-    released = []
-    for repository, meant in wanted.items():
-        if force and meant == [patterns.EVERYTHING] and record.discard_if_damaged(session, repository):
+    for tree, pattern in located:
+        if force and pattern == patterns.EVERYTHING and record.discard_if_damaged(session, tree.key):
             session.warn("The record of reservations was damaged, so their holders cannot be told.")
-        released += _release_in(session, repository, meant, force=force, is_named=bool(typed))
-    return released
+
+    def is_meant(one: Reservation, spellings: Spellings) -> bool:
+        if one.holder == session.agent:
+            return in_any(_includes, spellings, one.spellings)
+        return force and in_any(patterns.overlap, spellings, one.spellings)
+
+    held = record.held_around(session, (key for _, spellings in meant for key in spellings))
+    for pattern, spellings in meant if typed else ():
+        touched = [one for one in held if in_any(patterns.overlap, spellings, one.spellings)]
+        if touched and not any(is_meant(one, spellings) for one in held):
+            raise _refusal(session, pattern, touched)
+    return [
+        released
+        for repository in dict.fromkeys(one.repository for one in held)
+        for released in _release_in(
+            session, repository, lambda one: any(is_meant(one, spellings) for _, spellings in meant)
+        )
+    ]
 
 
 def release_exactly(session: Session, repository: str, holder: str, pattern: str) -> Reservation:
@@ -44,28 +64,21 @@ def release_exactly(session: Session, repository: str, holder: str, pattern: str
 
 
 def _release_in(
-    session: Session, repository: str, meant: list[str], *, force: bool, is_named: bool
+    session: Session, repository: str, is_meant: Callable[[Reservation], bool]
 ) -> list[Reservation]:
     released: list[Reservation] = []
 
     def decide(held: list[Reservation]) -> list[Reservation]:
-        released.clear()
-        for pattern in meant:
-            touched = [one for one in held if patterns.overlap(pattern, one.pattern)]
-            own = [one for one in held if one.holder == session.agent and _is_within(one, pattern)]
-            others = [one for one in touched if one.holder != session.agent] if force else []
-            if is_named and touched and not (own or others):
-                raise _refusal(session, pattern, touched)
-            released.extend(one for one in (*own, *others) if one not in released)
+        released[:] = filter(is_meant, held)
         return [one for one in held if one not in released]
 
     _change(session, repository, decide)
     return released
 
 
-def _is_within(reservation: Reservation, pattern: str) -> bool:
+def _includes(pattern: str, reserved: str) -> bool:
     """What is a file now may have been a folder, or not there yet, when it was reserved."""
-    return any(patterns.includes(one, reservation.pattern) for one in (pattern, f"{pattern}/**"))
+    return any(patterns.includes(one, reserved) for one in (pattern, f"{pattern}/**"))
 
 
 def _refusal(session: Session, pattern: str, touched: list[Reservation]) -> ConflictError:

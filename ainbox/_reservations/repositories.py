@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from .._core import places, text
@@ -13,6 +13,9 @@ from . import origins, patterns
 
 MOST_PATTERNS = 500
 _LONGEST_PATTERN = 500
+
+Spellings = dict[str, str]
+"""One path or pattern from the top of each repository around it, by key. A submodule's file has several."""
 
 
 class Tree(NamedTuple):
@@ -52,6 +55,25 @@ def trees_around(path: str, own: Tree) -> Iterator[tuple[Tree, str]]:
     if len(trees) == 1 and own.relative(path) is None and (found := places.find_workspace(path)) != path:
         trees.setdefault(found, Tree(found, found))
     return ((tree, relative) for tree in trees.values() if (relative := tree.relative(path)))
+
+
+def spellings(path: str, own: Tree) -> Spellings:
+    found: Spellings = {}
+    for tree, relative in trees_around(path, own):
+        found.setdefault(tree.key, relative)
+        if checkout := origins.checkout_of(tree.project):
+            for other, there in trees_around(os.path.join(checkout, relative), own):
+                found.setdefault(other.key, there)
+    return found
+
+
+def spellings_in(tree: Tree, pattern: str) -> Spellings:
+    return {**spellings(os.path.join(tree.top, pattern), tree), tree.key: pattern}
+
+
+def in_any(compare: Callable[[str, str], bool], one: Spellings, other: Spellings) -> bool:
+    """Whether `compare` holds in some repository that has both."""
+    return any(compare(one[key], other[key]) for key in one if key in other)
 
 
 def spelled_out(typed: Iterable[str], folder: str) -> list[str]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 import os
+import random
 import re
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from contextlib import suppress
 from functools import partial
 
 from .._core import caches, clock, presence, reminders, text
@@ -15,11 +16,13 @@ from .._core.errors import ConflictError, InvalidValueError, UsageError
 from .._core.session import Session
 from . import patterns, record, repositories, wording
 from .record import Reservation
+from .repositories import Spellings
 
 DEFAULT_TTL = "30m"
 _LONGEST_TTL = 7 * 86400
 _LONGEST_REASON = 500
 _RENEW_SECONDS = 60
+_STEP_BACK_SECONDS = 0.05
 # Each is a legal name, but would leave unreserved what was probably meant.
 _LIKELY_MISTAKES = {
     r"\[[^/]*\*|\*[^/]*\[": "Brackets in a pattern stand for themselves. For a choice, write {a,b}.",
@@ -36,14 +39,14 @@ class HeldError(ConflictError):
 
 
 def obstacles_to(
-    agent: str, wanted: Sequence[str], shared: bool, held: list[Reservation]
+    agent: str, wanted: Sequence[Spellings], shared: bool, held: list[Reservation]
 ) -> list[Reservation]:
     return [
         one
         for one in held
         if one.holder != agent
         and not (shared and one.shared)
-        and any(patterns.overlap(one.pattern, pattern) for pattern in wanted)
+        and any(repositories.in_any(patterns.overlap, one.spellings, each) for each in wanted)
     ]
 
 
@@ -79,14 +82,12 @@ def renew(session: Session) -> float | None:
     """Give what the agent holds its whole time again. Returns when that is next due."""
 
     def renewed(held: list[Reservation]) -> list[Reservation]:
-        return [
-            replace(one, expires_at=record.expiry_after(one.ttl)) if one.holder == session.agent else one
-            for one in held
-        ]
+        return [record.renewed(one) if one.holder == session.agent else one for one in held]
 
     own = [one for one in record.held_anywhere(session) if one.holder == session.agent]
     for repository in {one.repository for one in own}:
-        record.change(session, repository, renewed)
+        with suppress(record.DamagedError):  # It must not make those of other repositories lapse.
+            record.change(session, repository, renewed)
     return min(map(_renewal_due, own), default=None)
 
 
@@ -98,12 +99,23 @@ def _take(
     session: Session, tree: repositories.Tree, wanted: list[str], ttl: int, reason: str, shared: bool
 ) -> list[Reservation]:
     repository, host_session = tree.key, session.settings.host_session
+    spellings = {pattern: repositories.spellings_in(tree, pattern) for pattern in wanted}
+    in_the_way = partial(obstacles_to, session.agent, list(spellings.values()), shared)
     taken: list[Reservation] = []
+    replaced: list[Reservation] = []
+
+    def held_elsewhere() -> list[Reservation]:
+        around = record.held_around(session, (key for each in spellings.values() for key in each))
+        return [one for one in around if one.repository != repository]
+
+    def without_wanted(held: list[Reservation]) -> list[Reservation]:
+        return [one for one in held if one.holder != session.agent or one.pattern not in spellings]
 
     def decide(held: list[Reservation]) -> list[Reservation]:
-        if obstacles := obstacles_to(session.agent, wanted, shared, held):
+        if obstacles := in_the_way([*held, *held_elsewhere()]):
             raise HeldError(obstacles)
         own = {one.pattern: one for one in held if one.holder == session.agent}
+        replaced[:] = [own[pattern] for pattern in wanted if pattern in own]
         if len({*own, *wanted}) > repositories.MOST_PATTERNS:
             raise repositories.too_many()
         taken[:] = [
@@ -118,13 +130,20 @@ def _take(
                 expires_at=record.expiry_after(ttl),
                 ttl=ttl,
                 host_session=host_session and caches.short_name(host_session),
+                spellings=spellings[pattern],
             )
             for pattern in wanted
         ]
-        return [*(one for one in held if one.holder != session.agent or one.pattern not in wanted), *taken]
+        return [*without_wanted(held), *taken]
 
-    record.change(session, repository, decide)
-    return taken
+    # A submodule and the project around it have a record each, and no swap covers both. So each agent
+    # writes and then looks again: of two that race, at least one sees the other, and steps back.
+    while True:
+        record.change(session, repository, decide)
+        if not in_the_way(held_elsewhere()):
+            return taken
+        record.change(session, repository, lambda held: [*without_wanted(held), *replaced])
+        time.sleep(random.uniform(0, _STEP_BACK_SECONDS))
 
 
 def _when_free(

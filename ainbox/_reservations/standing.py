@@ -10,7 +10,7 @@ from .._core import activity
 from .._core.announcements import quoted
 from .._core.session import Session
 from .._core.standing import BriefLine, Wait
-from . import record, repositories, wording
+from . import record, repositories, views, wording
 from .record import Reservation
 from .reserving import obstacles_to
 
@@ -20,9 +20,9 @@ def waits(session: Session) -> Iterator[Wait]:
     held = record.held_anywhere(session)
     for agent, since, detail in activity.details_of_waits(session) if held else ():
         wanted = detail.get("patterns")
-        there = [one for one in held if one.repository == detail.get("repository")]
-        patterns = list(map(str, wanted)) if isinstance(wanted, list) else []
-        for one in obstacles_to(agent, patterns, detail.get("shared") is True, there):
+        repository = str(detail.get("repository"))
+        patterns = [{repository: str(one)} for one in wanted] if isinstance(wanted, list) else []
+        for one in obstacles_to(agent, patterns, detail.get("shared") is True, held):
             yield Wait(
                 waiter=agent,
                 on=one.holder,
@@ -44,8 +44,8 @@ def brief_lines(session: Session) -> Iterator[BriefLine]:
             text = f"you {'share' if one.shared else 'hold'} {quoted(one.pattern, 100)}{where}{reason}"
             yield BriefLine(topic="reservation", text=f"{text} {wording.until(one)}")
     for one in held:
-        if one.holder != session.agent and one.repository == here:
-            yield BriefLine(topic="reservation", text=wording.holding(one), sender=one.holder)
+        if one.holder != session.agent and here in one.spellings:
+            yield BriefLine(topic="reservation", text=views.listing([one], here), sender=one.holder)
 
 
 def _force_command(session: Session, reservation: Reservation) -> str:

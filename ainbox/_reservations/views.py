@@ -19,8 +19,12 @@ def released(agent: str, given_up: list[Reservation]) -> str:
     return f"Released {_patterns(given_up)}" + (f", and told {told}" if told else "")
 
 
-def listing(held: list[Reservation], *, everywhere: bool = False) -> str:
-    lines = [wording.holding(one) + (f" in {quoted(one.project, 200)}" if everywhere else "") for one in held]
+def listing(held: list[Reservation], here: str | None) -> str:
+    """Says where each was made, unless that is the repository with the key `here`."""
+    lines = [
+        wording.holding(one) + ("" if one.repository == here else f" in {quoted(one.project, 200)}")
+        for one in held
+    ]
     return "\n".join(lines) or "No reservations"
 
 

@@ -26,7 +26,7 @@ function Get-Quoted([string] $Path) { "'$($Path.Replace("'", "''"))'" }
 
 try {
     $global:OutputEncoding = New-Object Text.UTF8Encoding $false
-    $payload = (New-Object IO.StreamReader ([Console]::OpenStandardInput()), $OutputEncoding).ReadToEnd()
+    $payload = & (Join-Path $PSScriptRoot 'read-input.ps1')
     if (-not $payload) { exit 0 }
     $isBeforeShell = $Moment -eq 'before_shell'
     if ($isBeforeShell -and $payload -notlike '*mailbox *') { exit 0 }

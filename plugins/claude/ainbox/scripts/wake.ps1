@@ -5,7 +5,7 @@ $name = if ($env:OS -eq 'Windows_NT') { 'mailbox.cmd' } else { 'mailbox' }
 $shim = Join-Path $HOME ".local/share/ainbox/agent-bin/$name"
 try {
     $global:OutputEncoding = New-Object Text.UTF8Encoding $false
-    $payload = (New-Object IO.StreamReader ([Console]::OpenStandardInput()), $OutputEncoding).ReadToEnd()
+    $payload = & (Join-Path $PSScriptRoot 'read-input.ps1')
     $notice = $payload | & $shim waker $HostName $HookEvent 2>$null
     if ($LASTEXITCODE -eq 0 -and $notice) {
         [Console]::Error.WriteLine($notice)

@@ -46,12 +46,23 @@ start() {
     fi
 }
 
+# A host may leave stdin open, so this stops where every brace outside a string is closed.
+read_input() {
+    input=
+    while more=$(dd bs=65536 count=1 2>/dev/null; echo .) && [ "$more" != . ]; do
+        input=$input${more%.}
+        unclosed=$(printf %s "$input" | LC_ALL=C tr -d '\n' | LC_ALL=C sed -e 's/\\.//g' -e 's/"[^"]*"//g' \
+            -e 's/[^{}"]//g' -e :pairs -e 's/{}//g' -e 't pairs')
+        case $input in *\{*) [ -n "$unclosed" ] || return 0 ;; esac
+    done
+}
+
 before_shell() {
     if is_linked; then
         # Only Copilot has no way to change the shell's PATH but to change each command.
         [ "$host" = copilot ] && ! is_on_path || return
     fi
-    input=$(cat)
+    read_input
     case $input in
     *mailbox\ *) ;;
     *) is_linked || have_program 0 >/dev/null; return ;;

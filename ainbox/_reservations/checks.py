@@ -1,0 +1,20 @@
+"""What `mailbox doctor` says of the reservations."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._core.session import Session
+from .._core.upkeep import Finding
+from . import record
+
+
+def findings(session: Session) -> Iterator[Finding]:
+    for stored in session.exchange.records(record.COLLECTION):
+        if record.is_damaged(stored):
+            yield Finding(
+                check="reservations",
+                status="fault",
+                message=f"{stored.place} is damaged or unreadable, so edits of reserved files may pass",
+                remedy=record.DAMAGE_REMEDY,
+            )
