@@ -75,8 +75,8 @@ def list_reservations(context: click.Context, everywhere: bool) -> None:
     everywhere = everywhere or bool(context.parent and context.parent.params["everywhere"])
     session = session_of(invocation.mailbox)
     tree = repositories.tree_of(session.workspace.path)
-    held = record.held_anywhere(session) if everywhere else record.held_in(session, tree)
-    invocation.show(views.listing(held, None if everywhere else tree.key), [one.json() for one in held])
+    held = record.held_anywhere(session) if everywhere else record.held_in(session, tree.key)
+    invocation.show(views.listing(held, everywhere=everywhere), [one.json() for one in held])
 
 
 @reservations.command()

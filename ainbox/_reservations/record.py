@@ -84,8 +84,11 @@ def held_around(
     return found
 
 
-def held_in(session: Session, tree: repositories.Tree) -> list[Reservation]:
-    whole = repositories.spellings_in(tree, patterns.EVERYTHING)
+def held_in(session: Session, repository: str) -> list[Reservation]:
+    """In a submodule, also those that reach into it from the project around it."""
+    tree, whole = repositories.tree_of(session.workspace.path), {repository: patterns.EVERYTHING}
+    if tree.key == repository:
+        whole = repositories.spellings_in(tree, patterns.EVERYTHING)
     held = held_around(session, whole)
     return [one for one in held if repositories.in_any(patterns.overlap, one.spellings, whole)]
 

@@ -45,7 +45,7 @@ def brief_lines(session: Session) -> Iterator[BriefLine]:
             yield BriefLine(topic="reservation", text=f"{text} {wording.until(one)}")
     for one in held:
         if one.holder != session.agent and here in one.spellings:
-            yield BriefLine(topic="reservation", text=views.listing([one], here), sender=one.holder)
+            yield BriefLine(topic="reservation", text=views.listing([one]), sender=one.holder)
 
 
 def _force_command(session: Session, reservation: Reservation) -> str:

@@ -19,10 +19,11 @@ def released(agent: str, given_up: list[Reservation]) -> str:
     return f"Released {_patterns(given_up)}" + (f", and told {told}" if told else "")
 
 
-def listing(held: list[Reservation], here: str | None) -> str:
-    """Says where each was made, unless that is the repository with the key `here`."""
+def listing(held: list[Reservation], *, everywhere: bool = False) -> str:
+    """A pattern in or around a submodule says which top it starts from."""
     lines = [
-        wording.holding(one) + ("" if one.repository == here else f" in {quoted(one.project, 200)}")
+        wording.holding(one)
+        + (f" in {quoted(one.project, 200)}" if everywhere or len(one.spellings) > 1 else "")
         for one in held
     ]
     return "\n".join(lines) or "No reservations"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._core import config_file, places
+from .._core import config_file, files, places
 from .._core.errors import InvalidValueError
 from .._core.names import checked_name, safe_name
 from .._core.settings import Settings, is_url, split_login
@@ -23,7 +23,7 @@ def root_of(settings: Settings, team: str) -> str:
             )
         scheme, _, rest = split_login(base)[0].partition("://")
         return f"{scheme}://{rest.replace(f'{scheme}://', '').partition('/')[0]}/{name}"
-    return f"{base.rstrip('/')}/teams/{name}"
+    return f"{base.rstrip('/')}/{files.TEAMS}/{name}"
 
 
 def join(settings: Settings, workspace: str, root: str) -> None:
