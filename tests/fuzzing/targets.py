@@ -127,7 +127,7 @@ def mcp_frames():
     old_ballot("motion", "01d0ba11-0002")
     link = _FileWire()
     server = Server(ServingPlace(_mailbox().workspace, "alice", Plugins(_ignore)), link, _ignore)
-    assert server._pusher
+    assert hasattr(server, "_pusher")
     server._pusher = SimpleNamespace()  # Events would come between inputs.
     del server._calls._tools["run"]  # It takes paths to write to.
 
