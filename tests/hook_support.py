@@ -3,6 +3,8 @@
 import json
 import sys
 
+from patching import patched
+
 from support import eventually
 
 # Hosts' own words for: start, prompt, after a tool, stop, subagent start, end.
@@ -27,14 +29,12 @@ _SHELL_VARIABLES = {
 }
 
 # On a busy machine a hook would run out of its time, and leave the work to a later one.
-_WITH_TIME = """
-from ainbox._hosts import gathering, hook_commands, idle
-idle.LIMIT_SECONDS = 1000
-gathering.SYNC_SECONDS = hook_commands._NETWORK_SECONDS = 100
-from ainbox.__main__ import main
-main()
-"""
-UNHURRIED = {"command": [sys.executable, "-c", _WITH_TIME]}
+_WITH_TIME = {
+    "ainbox._hosts.idle.LIMIT_SECONDS": 1000,
+    "ainbox._hosts.gathering.SYNC_SECONDS": 100,
+    "ainbox._hosts.hook_commands._NETWORK_SECONDS": 100,
+}
+UNHURRIED = {"command": patched(_WITH_TIME)}
 
 
 class HostSession:
