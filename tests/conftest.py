@@ -5,6 +5,7 @@ import sys
 import pytest
 import samples
 from hypothesis import HealthCheck, settings
+from slow_tests import is_slow
 
 from support import Agent
 
@@ -21,26 +22,46 @@ settings.load_profile("seeded")
 # Else each of the thousands of processes that the tests start would compile the program anew.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
+_SLOW_COUNT = pytest.StashKey[int]()
+
 
 def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out slow tests, unless tests are named")
     parser.addoption("--no-skips", action="store_true", help="fail a test that would be skipped")
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: left out of the quick set; see tests/slow_tests.py")
     samples.refuse_empty_folders()
     # A shell's background job ignores Ctrl-C, and so would each process that a test interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.hookimpl(tryfirst=True)  # Before -m looks at the markers.
 def pytest_collection_modifyitems(config, items):
+    for item in filter(is_slow, items):
+        item.add_marker("slow")
     foreign = {"posix": os.name != "posix", "linux": sys.platform != "linux"}
     left_out = [item for item in items if any(foreign.get(mark.name) for mark in item.iter_markers())]
     left_out += [item for item in items if samples.lacks_its_sample(item) and item not in left_out]
+    asked = config.option
+    if asked.quick and not (asked.file_or_dir or asked.keyword or asked.markexpr):
+        slow = [item for item in items if item.get_closest_marker("slow") and item not in left_out]
+        left_out += slow
+        config.stash[_SLOW_COUNT] = getattr(config, "workeroutput", {})["slow"] = len(slow)
     config.hook.pytest_deselected(items=left_out)
     items[:] = [item for item in items if item not in left_out]
 
 
-def pytest_terminal_summary(terminalreporter):
+@pytest.hookimpl(optionalhook=True)
+def pytest_testnodedown(node):
+    """Under xdist, only the workers collect."""
+    node.config.stash[_SLOW_COUNT] = getattr(node, "workeroutput", {}).get("slow", 0)
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if count := config.stash.get(_SLOW_COUNT, 0):
+        terminalreporter.line(f"Left out {count} slow tests. `./scripts/test --all` runs them.")
     for variable in samples.absent():
         terminalreporter.line(f"Not checked: *{samples.SAMPLES[variable]}, since {variable} is not set.")
 

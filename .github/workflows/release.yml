@@ -29,6 +29,7 @@ jobs:
           name: dist
           path: dist/
       - run: ./scripts/test
+      - run: ./scripts/test -m slow
 
   # Apart from the build and the tests, so that no downloaded package runs with the right to publish.
   publish:
