@@ -3,11 +3,11 @@
 import json
 import os
 import subprocess
-import sys
 from contextlib import ExitStack
 
 import pytest
 from install_support import FOR_POWERSHELL
+from patching import patched
 
 from ainbox._core import locks
 from ainbox._hosts import shim
@@ -18,17 +18,16 @@ from support import ROOT, program
 # Outside a hook a lock would be waited for without end here, so no test needs a stopwatch.
 _ENDLESS_PATIENCE = """
 from ainbox._core import locks
-locks.PATIENCE_SECONDS = locks.locked.__wrapped__.__kwdefaults__["patience"] = 1e9
-from ainbox._hosts import gathering, idle
-gathering.SYNC_SECONDS, idle.LIMIT_SECONDS = 12, 1e9
-from ainbox.__main__ import main
-main()
+defaults = locks.locked.__wrapped__.__kwdefaults__
+assert "patience" in defaults
+defaults["patience"] = 1e9
+patch("ainbox._core.locks.PATIENCE_SECONDS", 1e9)
+patch("ainbox._hosts.gathering.SYNC_SECONDS", 12)
+patch("ainbox._hosts.idle.LIMIT_SECONDS", 1e9)
 """
 _SHORT_LIMIT = """
-from ainbox._hosts import failures, idle
-idle.LIMIT_SECONDS = 5
-from ainbox.__main__ import main
-main()
+import ainbox._hosts.failures
+patch("ainbox._hosts.idle.LIMIT_SECONDS", 5)
 """
 
 
@@ -56,13 +55,13 @@ def test_mail_is_announced_though_every_record_is_locked(alice, bob, home, sessi
     with ExitStack() as stack:
         for number in range(64):
             stack.enter_context(locks.locked(str(home / f".mailbox/shared/locks/record-{number:02x}.lock")))
-        patient = {"command": [sys.executable, "-c", _ENDLESS_PATIENCE]}
+        patient = {"command": patched(code=_ENDLESS_PATIENCE)}
         assert "Still told" in session("prompt", options=patient)
         session("end", options=patient)
 
 
 def test_a_hook_that_hangs_ends_itself_and_doctor_says_so(bob, session):
-    process = bob.start("hook", "claude", "Stop", command=[sys.executable, "-c", _SHORT_LIMIT])
+    process = bob.start("hook", "claude", "Stop", command=patched(code=_SHORT_LIMIT))
     assert with_stdin_open(process, '{"session_id": ') == ""
     assert "`claude Stop` failed" in of_hooks(bob)
 
