@@ -23,6 +23,9 @@ Catalogue = dict[str, Any]
 CORE = "ainbox"
 """The plugin that has the hooks, their scripts and the MCP server."""
 
+# `codex exec` refuses a destructive tool that is not approved, and its sandbox leaves no other way to these.
+# They are named one by one, so that no new tool is approved unseen.
+_TOOLS_THAT_CODEX_RUNS_UNASKED = ("vote", "close_ballot", "reservations", "run")
 # Codex hands a server only the variables that it names.
 _VARIABLES_OF_THE_SERVER = [
     *("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS"),
@@ -226,6 +229,7 @@ class CodexLayout(Layout):
             "args": ["mcp"],
             "env_vars": _VARIABLES_OF_THE_SERVER,
             "tool_timeout_sec": 3600,
+            "tools": {tool: {"approval_mode": "approve"} for tool in _TOOLS_THAT_CODEX_RUNS_UNASKED},
         }
 
     def hooks(self) -> dict[str, Any]:

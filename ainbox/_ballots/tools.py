@@ -31,6 +31,7 @@ TOOLS = [
         _look,
         read_only=True,
         commands=("gate", *_commands("list-{}s", "show-{}", "wait-{}")),
+        never_empty=("id", "scope", "ref"),
     ),
     Tool(
         "vote",
@@ -39,6 +40,7 @@ TOOLS = [
         lambda mailbox, arguments: api.vote(mailbox, **arguments),
         required=("kind", "id", "choice"),
         commands=_commands("vote-{}"),
+        destructive=True,
     ),
     Tool(
         "create_ballot",
@@ -59,6 +61,7 @@ TOOLS = [
         lambda mailbox, arguments: api.create(mailbox, **arguments),
         required=("kind", "topic"),
         commands=_commands("create-{}"),
+        never_empty=("participants", "ref"),
     ),
     Tool(
         "close_ballot",
@@ -67,5 +70,7 @@ TOOLS = [
         lambda mailbox, arguments: api.close(mailbox, **arguments),
         required=("kind", "id"),
         commands=_commands("close-{}"),
+        destructive=True,
+        never_empty=("status",),
     ),
 ]

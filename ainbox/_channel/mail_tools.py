@@ -110,6 +110,7 @@ TOOLS = [
         _reply,
         required=("to", "subject", "body"),
         commands=("reply",),
+        never_empty=("id",),
     ),
     Tool(
         "list_inbox",
@@ -143,6 +144,7 @@ TOOLS = [
         read_only=True,
         waits=True,
         commands=("wait", "sync"),
+        never_empty=("from", "correlation_id"),
     ),
     Tool("who", "Your name and the known agents.", {}, _who, read_only=True, commands=("who",)),
 ]

@@ -20,19 +20,19 @@ _TYPES: dict[str, tuple[type, ...]] = {
 
 
 def described(tool: Tool) -> dict[str, Any]:
-    # Codex asks the user before each call of a tool that has neither set of hints.
-    hints = {"readOnlyHint": True} if tool.read_only else {"destructiveHint": False, "openWorldHint": False}
+    # Codex asks the user before each call of a tool that may be destructive or reach an open world.
+    writes = {"destructiveHint": tool.destructive, "openWorldHint": False}
     schema = {"type": "object", "properties": _parameters(tool)}
     return {
         "name": tool.name,
         "description": tool.description,
         "inputSchema": {**schema, "required": list(tool.required)} if tool.required else schema,
-        "annotations": hints,
+        "annotations": {"readOnlyHint": True} if tool.read_only else writes,
     }
 
 
 def checked_arguments(tool: Tool, given: Arguments) -> Arguments:
-    """Null, or an empty optional string, counts as left out: some models fill in every argument."""
+    """Null counts as left out, and so do most empty optional strings: some models fill in every argument."""
     parameters = _parameters(tool)
     arguments = {}
     for name, value in given.items():
@@ -40,6 +40,8 @@ def checked_arguments(tool: Tool, given: Arguments) -> Arguments:
             raise UsageError(
                 f"{tool.name} has no argument {clip(name)!r}", f"It takes {', '.join(parameters)}."
             )
+        if name in tool.never_empty and isinstance(value, str) and not value.strip():
+            raise UsageError(f"`{name}` is empty", "Give it a value, or leave it out.")
         if value is not None and (value != "" or name in tool.required):
             arguments[name] = _checked(name, value, parameters[name])
     needed(arguments, *tool.required)

@@ -47,6 +47,10 @@ class Tool(NamedTuple):
     """Other calls go on beside it. To be cancelled, it has to wait in `wait_until`."""
     commands: Sequence[str] = ()
     """Those that it stands in for where a sandbox keeps the shell from the exchange."""
+    destructive: bool = False
+    """Some call of it can replace or end something, where other tools only add."""
+    never_empty: Sequence[str] = ()
+    """Optional arguments that would let something through if an empty one counted as left out."""
 
 
 def needed(arguments: Arguments, *names: str) -> list[Any]:

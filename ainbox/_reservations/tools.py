@@ -36,4 +36,6 @@ TOOL = Tool(
     _run,
     required=("action",),
     commands=("reserve", "release"),
+    destructive=True,
+    never_empty=("paths",),
 )

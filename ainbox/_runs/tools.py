@@ -56,5 +56,6 @@ TOOLS = [
         _run,
         required=("args",),
         waits=True,
+        destructive=True,
     )
 ]

@@ -9,6 +9,10 @@ from mcp_types import _v2025_11_25 as schema
 
 from support import eventually
 
+READS = {"readOnlyHint": True}
+ADDS = {"destructiveHint": False, "openWorldHint": False}
+MAY_DESTROY = {"destructiveHint": True, "openWorldHint": False}
+
 
 @pytest.mark.parametrize(
     ("asked", "agreed"), [("2024-11-05", "2024-11-05"), ("2026-07-28", "2025-11-25"), ([], "2025-11-25")]
@@ -29,10 +33,11 @@ def test_the_schemas_are_small_and_annotated(bob):
     for tool in tools:
         assert tool["inputSchema"]["properties"]["as"] == {"type": "string"}
         assert "as" not in tool["inputSchema"].get("required", ())
-        assert tool["annotations"] in (
-            {"readOnlyHint": True},
-            {"destructiveHint": False, "openWorldHint": False},
-        )
+    assert {tool["name"]: tool["annotations"] for tool in tools} == {
+        **dict.fromkeys(("list_inbox", "wait", "who", "ballots"), READS),
+        **dict.fromkeys(("send", "reply", "ask", "mark_read", "create_ballot", "brief"), ADDS),
+        **dict.fromkeys(("vote", "close_ballot", "reservations", "run"), MAY_DESTROY),
+    }
 
 
 def test_malformed_requests_get_errors_and_the_server_goes_on(bob):
