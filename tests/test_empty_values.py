@@ -13,6 +13,7 @@ from support import drop
 
 TEXTS = {"--body", "--subject", "--description", "--reason"}
 HARMLESS = {"create-motion --scope", "watch --exec", "search words", "help names", "config --set"}
+HARMLESS |= {"send --correlation-id", "ask --correlation-id"}
 
 
 def parameters(context):
@@ -78,6 +79,14 @@ def test_where_it_is_harmless_it_works(alice):
     assert made["scope"] == "cluster"
     alice.run("vote-motion", "--id", made["id"], "--vote", "yes", "--reason", "")
     alice.fails(3, "gate", "--scope", "")
+
+
+def test_an_empty_thread_is_none_when_sending(alice, bob):
+    alice.run("send", "--now", "--to", "bob", "--subject", "Told", "--correlation-id", "")
+    asked = alice.run(
+        "ask", "--to", "bob", "--subject", "Asked", "--correlation-id", "", "--timeout", 0, status=None
+    )
+    assert sorted(bob.subjects()) == ["Asked", "Told"], asked.err
 
 
 @pytest.mark.parametrize(

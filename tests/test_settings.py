@@ -1,6 +1,8 @@
 """Which workspace, which name and which exchange."""
 
 import codecs
+import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -110,6 +112,34 @@ def test_a_worktree_takes_a_relative_root_from_its_main_checkout_but_not_the_nam
     configure(main.folder, "agent_id: lead\nshared_mailbox_path: exchange\n")
     listed = linked.json("config")
     assert (listed["agent_id"], Path(listed["shared_mailbox_path"])) == ("linked", main.folder / "exchange")
+
+
+BROKEN_LINKS = {
+    "main checkout moved": lambda main, linked: main.rename(main.with_name("moved")),
+    "pruned": lambda main, linked: shutil.rmtree(main / ".git/worktrees"),
+    "no commondir": lambda main, linked: (main / ".git/worktrees/linked/commondir").unlink(),
+    "empty commondir": lambda main, linked: (main / ".git/worktrees/linked/commondir").write_text(""),
+    "stray commondir": lambda main, linked: (main / ".git/worktrees/linked/commondir").write_text("gone"),
+    "empty link": lambda main, linked: os.truncate(linked / ".git", 0),
+}
+
+
+@pytest.mark.parametrize("damage", BROKEN_LINKS.values(), ids=BROKEN_LINKS)
+def test_a_worktree_that_lost_its_main_checkout_sends_nothing(agent, home, damage):
+    main, linked = agent("main"), agent("linked")
+    git(repository(main.folder), "worktree", "add", linked.folder)
+    configure(main.folder, "encrypt: true\n")
+    damage(main.folder, linked.folder)
+    for env in ({}, {"MAILBOX_SHARED": home / "exchange"}):
+        assert "git worktree repair" in linked.fails(3, "send", "--to", "bob", "--subject", "Secret", env=env)
+    assert linked.files("outbox") == []
+    assert "git worktree repair" in linked.run("doctor", status=1).out
+
+
+def test_a_submodule_that_was_copied_out_is_no_worktree(alice):
+    (alice.folder / ".git").write_text("gitdir: ../.git/modules/alice\n")
+    alice.send("alice", "Plain")
+    assert alice.subjects() == ["Plain"]
 
 
 def test_a_variable_that_hides_the_team_is_pointed_out(alice, tmp_path):

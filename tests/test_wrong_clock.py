@@ -9,7 +9,7 @@ import pytest
 from ainbox._api import session_of
 from ainbox._core import activity, presence, questions, receipts
 from ainbox._crypto import keyring
-from ainbox._hosts import sessions
+from ainbox._hosts import failures, sessions
 from ainbox._hosts.waking import ledger
 from ainbox._team.states import state_of
 
@@ -59,6 +59,25 @@ def test_a_sign_of_life_from_the_future_keeps_nobody_alive(alice):
         activity.Heartbeat(session, "mail").beat()
         activity.note_host(session, "s1", "working", None)
     assert state_of(presence.record_of(session, "alice")).state not in ("working", "waiting")
+
+
+def test_a_session_last_seen_in_the_future_holds_no_name(bob):
+    def holders():
+        return sessions.others_named(str(bob.folder), "tester", "another")
+
+    sessions.note("s1", id="s1", workspace=str(bob.folder), agent="tester")
+    assert holders() == ["s1"]
+    with clock_off_by(DAY):
+        sessions.note("s1")
+    assert holders() == []
+
+
+def test_a_hook_failure_from_the_future_is_not_recent():
+    failures.note("claude", "Stop", "It broke")
+    assert len(list(failures.findings())) == 1
+    with clock_off_by(HOUR):
+        failures.note("claude", "Stop", "It broke")
+    assert list(failures.findings()) == []
 
 
 def test_an_edit_in_a_large_folder_is_noticed_after_the_clock_went_back(bob):

@@ -12,6 +12,7 @@ from .._core.errors import InvalidValueError
 _MAY_BE_EMPTY = {
     *("--body", "--subject", "--description", "--reason"),
     "create-motion --scope",  # It means `cluster`.
+    *("send --correlation-id", "ask --correlation-id"),  # It names no thread, as when it is left out.
     "watch --exec",
     "search words",
     "help names",

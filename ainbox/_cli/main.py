@@ -25,7 +25,7 @@ class Interrupted(MailboxError):
 
 
 def run(arguments: list[str]) -> int:
-    output.use_utf8()
+    output.take_over_streams()
     invocation = Invocation()
     try:
         status = _run(arguments, invocation)

@@ -63,8 +63,8 @@ class _Diversion:
 _diversion = _Diversion()
 
 
-def use_utf8() -> None:
-    """Take charge of the streams. This is for a process of our own, never for one that imports us."""
+def take_over_streams() -> None:
+    """Write UTF-8, and keep plugins' hooks off stdout. Never for a process that only imports us."""
     Plugins.around_third_party = _diversion.during_hook
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import sys
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 
 from . import files
-from .errors import StorageError
+from .errors import InvalidValueError, StorageError
 
 MAILBOX = ".mailbox"
 CONFIG = "config.yaml"
@@ -79,18 +80,31 @@ def work_tree_top(folder: str) -> str | None:
     return None if top is None or is_home(top) else top
 
 
-def _first_line(path: str) -> str:
-    with files.open_regular(path) as stream:
-        return os.fsdecode(stream.readline(8192)).strip()
+def _path_in(file: str, prefix: str = "") -> str:
+    """Git's links are files of one line, with a path that may be relative to their folder."""
+    with files.open_regular(file) as stream:
+        line = os.fsdecode(stream.readline(8192).removeprefix(BOM_UTF8)).strip()
+    if not line.startswith(prefix) or not (path := line.removeprefix(prefix).strip()):
+        raise ValueError("no path")
+    return os.path.realpath(os.path.join(os.path.dirname(file), path))
 
 
 def main_checkout(top: str) -> str:
     """The checkout that the work tree at `top` is linked to, or itself. A bare repository stands for one."""
+    link = os.path.join(top, ".git")
+    if os.path.isdir(link) or not os.path.lexists(link):
+        return top
     with suppress(OSError, ValueError):
-        private = os.path.join(top, _first_line(os.path.join(top, ".git")).removeprefix("gitdir:").strip())
-        common = os.path.realpath(os.path.join(private, _first_line(os.path.join(private, "commondir"))))
-        return os.path.dirname(common) if os.path.basename(common) == ".git" else common
-    return top
+        private = _path_in(link, "gitdir:")
+        onward = os.path.join(private, "commondir")
+        if os.path.basename(os.path.dirname(private)) != "worktrees" and not os.path.lexists(onward):
+            return top  # A submodule, or a checkout whose repository is kept elsewhere.
+        if os.path.isdir(common := _path_in(onward)):
+            return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+    raise InvalidValueError(
+        f"{link} does not lead to a main checkout, so the project's `encrypt` and exchange are unknown",
+        "Make the main checkout readable and run `git worktree repair` there, or remove this .git file.",
+    )
 
 
 def project_of(workspace: str) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from .._core import state_files
+from .._core import clock, state_files
 from .._core.upkeep import Finding
 from . import idle
 
@@ -27,7 +27,7 @@ def findings() -> Iterator[Finding]:
     for name, outcome in ((_OF_ANY, ""), (_BEFORE_A_TOOL, ", and the tool ran unchecked")):
         path = os.path.join(idle.state_folder(), name)
         failure = state_files.load(path)
-        if isinstance(at := failure.get("at"), float) and abs(time.time() - at) < _RECENT_SECONDS:
+        if isinstance(at := failure.get("at"), float) and clock.age(at) < _RECENT_SECONDS:
             hook, error = failure.get("hook"), failure.get("error")
             yield Finding(
                 check="hooks",

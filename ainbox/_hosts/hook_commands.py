@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -29,7 +28,7 @@ def answer(host_name: str, event: str, data: bytes) -> None:
 
 def run(host_name: str, event: str, data: bytes, act: Callable[[Host, Call, Plugins], None]) -> None:
     """A failure goes to stderr and to `mailbox doctor`, never to the model."""
-    output.use_utf8()
+    output.take_over_streams()
     try:
         plugins = Plugins(output.warn)
         host = _host(plugins, host_name, event)
@@ -51,7 +50,6 @@ def _deliver(host: Host, call: Call, plugins: Plugins) -> None:
 
 def _reply(answer: dict[str, Any]) -> None:
     """In ASCII, which survives any shell's code page."""
-    sys.stdout = sys.__stdout__  # A sync that was left behind may be inside a plugin, with stdout redirected.
     output.write(json.dumps(answer))
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any
 
 from .._api import Mailbox, unasked_mailbox
-from .._core import files, host_sessions, processes, state_files
+from .._core import clock, files, host_sessions, processes, state_files
 from .._core.errors import ConflictError
 from .._core.names import safe_name
 from .._core.used_workspaces import refuse_links_out
@@ -125,7 +125,7 @@ def _is_open(record: dict[str, Any]) -> bool:
     if record.get("ended") or not isinstance(seen, float):
         return False
     condition = processes.condition(record.get("mark"))
-    return time.time() - seen < _OPEN_SECONDS if condition is None else condition != "ended"
+    return clock.age(seen) < _OPEN_SECONDS if condition is None else condition != "ended"
 
 
 def _ages(folder: str) -> Iterator[tuple[str, float]]:

@@ -9,12 +9,16 @@ from . import messages
 from .messages import Message
 from .seat import Seat
 
+LONGEST_SECONDS = 3600
+# A lease with more left was written under a clock that was ahead, and counts as run out.
+_MOST_MS_LEFT = (LONGEST_SECONDS + 300) * 1000
+
 # A task that was handed over before its ack stays as it was, but is offered to nobody.
 _IS_UNSETTLED = """state != 'acked' AND NOT EXISTS (
     SELECT 1 FROM ainbox_handoffs AS later WHERE later.run_id = messages.run_id AND replaced_id = messages.id
 )"""
 _INCOMING = f"run_id = ? AND recipient_id = ? AND {_IS_UNSETTLED}"
-_IS_FREE = "(state = 'pending' OR lease_until <= ?)"
+_IS_FREE = f"(state = 'pending' OR lease_until - ? NOT BETWEEN 1 AND {_MOST_MS_LEFT})"
 # CROSS JOIN fixes the order: there are few handoffs, and there may be many messages.
 _HANDOFFS = f"""
     SELECT id FROM ainbox_handoffs AS handoff CROSS JOIN messages
@@ -46,7 +50,7 @@ def available_by_sender(seat: Seat) -> dict[str, int]:
 
 
 def next_lapse(seat: Seat) -> int | None:
-    query = f"SELECT min(lease_until) FROM messages WHERE {_INCOMING} AND lease_until > ?"
+    query = f"SELECT min(lease_until) FROM messages WHERE {_INCOMING} AND NOT {_IS_FREE}"
     moment: int | None = seat.db.value(query, seat.run, seat.agent, seat.db.now)
     return moment
 
@@ -111,7 +115,8 @@ def settle(seat: Seat, message: Message, token: str) -> Message:
 
 
 def _lease_left(seat: Seat, message: Message) -> int:
-    return max(0, (message.lease_until or 0) - seat.db.now) if message.state == "leased" else 0
+    left = (message.lease_until or 0) - seat.db.now
+    return left if message.state == "leased" and 0 < left <= _MOST_MS_LEFT else 0
 
 
 def _check_lease(seat: Seat, message: Message, token: str) -> None:

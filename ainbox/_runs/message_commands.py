@@ -15,7 +15,11 @@ from .values import name_option, send_key_option, text_option
 _type_option = click.option("--type", type=click.Choice(messages.TYPES), required=True, help="What it is.")
 _token_option = text_option("--lease-token", "TOKEN", "From `claim`.")
 _seconds_option = click.option(
-    "--lease-seconds", type=click.IntRange(1, 3600), default=120, metavar="N", help="From now. Default: 120."
+    "--lease-seconds",
+    type=click.IntRange(1, leases.LONGEST_SECONDS),
+    default=120,
+    metavar="N",
+    help="From now. Default: 120.",
 )
 
 

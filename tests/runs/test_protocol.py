@@ -150,6 +150,16 @@ def test_a_lease_that_has_run_out_frees_the_message(lead, ann, db):
     ann.fails(4, "claim", "--id", id)
 
 
+def test_a_lease_from_a_clock_that_was_ahead_holds_nothing(lead, ann, db):
+    id = lead.send("ann")["id"]
+    ann("claim", "--lease-seconds", 3600)
+    assert ann.inbox() == []
+    sql(db, "UPDATE messages SET lease_until = lease_until + 86400000")
+    assert ann("status")["counts"] == {"available": 1, "leased": 0, "acked": 0}
+    again = ann("claim")["message"]
+    ann("ack", "--id", id, "--lease-token", again["lease_token"])
+
+
 def test_renewing_extends_only_a_living_lease(lead, ann, db):
     id = lead.send("ann")["id"]
     claimed = ann("claim")["message"]
