@@ -23,6 +23,7 @@ CHOICE_FIELD = {"poll": "option", "election": "candidate", "motion": "vote"}
 _WITHOUT_POLLING = """
 import sys, threading
 patch("ainbox._core.waiting.SAFETY_POLL_SECONDS", 3600)
+patch("ainbox._core.activity.BEAT_SECONDS", 3600)
 patch("ainbox._core.file_events._FALLBACK_POLL_SECONDS", 3600)
 wait = threading.Event.wait
 def announced(self, timeout=None):

@@ -10,6 +10,7 @@ from .._core.errors import InvalidValueError, MailboxError, NotFoundError, Usage
 from .._core.session import Session
 from .._core.text import clip
 from . import acts, index, refs, rules, store, survey
+from .gate_motions import for_gate
 from .kinds import KINDS, MOTION, OPEN, Kind
 from .model import Ballot
 
@@ -133,10 +134,6 @@ def matching(
 
 
 def _last_order(session: Session, scope: str) -> int:
-    exchange = session.exchange
-    for key in exchange.mirror.newcomers(MOTION.collection) if exchange.mirror else ():
-        survey.Survey(session).add(MOTION, key)
-    if not index.is_sealed(exchange) or index.latest(exchange, scope) is None:
-        survey.reindex(session)
-    latest = index.latest(exchange, scope)
-    return latest.order if latest else 0
+    motions = [ballot for ballot in for_gate(session, scope, []).ballots if ballot.blocked_scope == scope]
+    latest = index.latest(session.exchange, scope)  # It may be that of a motion which is damaged or gone.
+    return max([latest.order if latest else 0, *(motion.order for motion in motions)])

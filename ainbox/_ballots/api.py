@@ -6,12 +6,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._api import Mailbox, session_of
 from .._core.errors import typed_errors
-from . import actions, acts, refs, reports
-from .gate import judge
+from . import actions, reports
+from .gate import demand, judge
 from .kinds import KINDS, kind_named
 
 KIND_NAMES = tuple(KINDS)
@@ -60,7 +61,9 @@ def close(
 
 
 @typed_errors()
-def gate(mailbox: Mailbox, scope: str, *, ref: str | None = None) -> dict[str, Any]:
+def gate(
+    mailbox: Mailbox, scope: str, *, ref: str | None = None, require: Sequence[str] = ()
+) -> dict[str, Any]:
     """What `mailbox gate --format json` prints."""
     session = session_of(mailbox)
-    return judge(session, acts.scope_named(scope), [] if ref is None else refs.spellings(session, ref)).json()
+    return judge(session, demand(session, scope, ref, require)).json()

@@ -2,36 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from .._core import clock
+from .._core import clock, names
 from .._core.session import Session
 from .._core.text import clip
-from . import legacy, reports, store, survey, wording
-from .kinds import ACCEPTED, MOTION
+from . import acts, legacy, refs, reports, store, wording
+from .gate_motions import for_gate
+from .kinds import ACCEPTED, MOTION, REJECTED, YES
 from .model import Ballot, Damage
 from .refs import is_whole_hash
+
+
+class Demand(NamedTuple):
+    """What a gate is asked."""
+
+    scope: str
+    refs: list[str]
+    """The spellings of one ref, if one is required."""
+    required: list[str]
+    """The agents whose own yes it takes."""
+
+
+def demand(session: Session, scope: str, ref: str | None, required: Iterable[str]) -> Demand:
+    return Demand(
+        acts.line(scope, "scope"),
+        [] if ref is None else refs.spellings(session, ref),
+        list(dict.fromkeys(names.checked_name(name, "required agent") for name in required)),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
     scope: str
     ref: str | None
+    required: list[str]
     open: list[Ballot]
     deciding: list[Ballot]
     """The scope's latest motion and the ref's, where they are finished."""
+    rejections: list[Ballot]
+    """The rejected motions of the same ref."""
     lacks_ref: bool
     damaged: list[Damage]
 
     @property
     def refused(self) -> list[Ballot]:
-        return [motion for motion in self.deciding if motion.status != ACCEPTED]
+        return [
+            motion for motion in self.deciding if motion.status != ACCEPTED or any(self._shortfalls(motion))
+        ]
+
+    @property
+    def lacks_motion(self) -> bool:
+        return self.lacks_ref or bool(self.required and not self.deciding)
 
     @property
     def passed(self) -> bool:
-        return not (self.open or self.refused or self.lacks_ref or self.damaged)
+        return not (self.open or self.refused or self.lacks_motion or self.damaged)
+
+    @property
+    def overruled(self) -> list[Ballot]:
+        return self.rejections if self.passed else []
+
+    def _shortfalls(self, motion: Ballot) -> Iterator[str]:
+        """Why an accepted motion does not satisfy `--require`."""
+        in_favour = {vote["voter"] for vote in motion.votes if vote[MOTION.choice_field] == YES}
+        yield from (f"lacks the required yes of {name}" for name in self.required if name not in in_favour)
+        if self.required and motion.close:
+            yield "was forced, which does not count where a yes is required"
 
     @property
     def is_final(self) -> bool:
@@ -46,7 +85,13 @@ class Verdict:
             voters = ", ".join(motion.remaining_voters)
             yield f"{_named(motion)} is waiting for {voters}{until}: {wording.result(motion)}"
         for motion in self.deciding:
-            yield f"{_named(motion)} was {motion.status}. {wording.ending(motion) or wording.result(motion)}"
+            yield f"{_named(motion)} was {motion.status}. {_how_it_ended(motion)}"
+            if motion.status == ACCEPTED:
+                yield from (f"Motion {motion.id} {what}" for what in self._shortfalls(motion))
+            if motion.is_from_the_future:
+                yield f"Motion {motion.id} is dated in the future, so it replaces none; check the clocks"
+        for motion in self.overruled:
+            yield f"This follows a rejection: {_named(motion)}. {_how_it_ended(motion)}"
         for motion in (*self.open, *self.deciding):
             yield from (f"Motion {motion.id}: {wording.not_counted(what)}" for what in motion.not_counted)
         if self.lacks_ref:
@@ -55,13 +100,16 @@ class Verdict:
             if not is_whole_hash(self.ref) and any(is_whole_hash(motion.ref) for motion in motions):
                 yield f"git knows no commit {self.ref} in this workspace; give --ref the whole hash"
         elif not (self.damaged or self.open or self.deciding):
-            yield "No blocking motion has this scope"
+            needed = f", and it takes a yes from {', '.join(self.required)}" if self.required else ""
+            yield f"No blocking motion has this scope{needed}"
 
     def json(self) -> dict[str, Any]:
         return {
             "passed": self.passed,
             "scope": self.scope,
             "ref": self.ref,
+            "required": self.required,
+            "follows_rejection": [motion.id for motion in self.overruled],
             "reasons": list(self.reasons()),
             "waiting_for": sorted({name for motion in self.open for name in motion.remaining_voters}),
             "motions": [reports.definition_json(motion) for motion in (*self.open, *self.deciding)],
@@ -69,28 +117,38 @@ class Verdict:
         }
 
 
-def judge(session: Session, scope: str, refs: Sequence[str]) -> Verdict:
-    """`refs` are the spellings of one ref, if one is required."""
-    found = survey.for_gate(session, scope, refs)
-    motions = [ballot for ballot in found.ballots if ballot.blocked_scope == scope]
-    for_ref = [motion for motion in motions if motion.ref in refs]
+def judge(session: Session, asked: Demand) -> Verdict:
+    found = for_gate(session, asked.scope, asked.refs)
+    motions = [ballot for ballot in found.ballots if ballot.blocked_scope == asked.scope]
+    for_ref = [motion for motion in motions if motion.ref in asked.refs]
     latest = {motion.id: motion for motion in (*_latest(motions), *_latest(for_ref))}
+    same_ref = asked.refs or [motion.ref for motion in latest.values()]
+    # Motions without a ref are about anything, so only the one just before counts as about the same.
+    earlier = motions[:2] if None in same_ref else motions
     damaged = [damage for (kind, _), damage in found.damaged.items() if kind is MOTION]
     for motion in motions:
         if motion.is_open or motion.id in latest:
             damaged += legacy.damaged(motion, store.folder_of(session, MOTION, motion.id))
     return Verdict(
-        scope=scope,
-        ref=refs[0] if refs else None,
+        scope=asked.scope,
+        ref=asked.refs[0] if asked.refs else None,
+        required=asked.required,
         open=[motion for motion in motions if motion.is_open],
         deciding=[motion for motion in latest.values() if not motion.is_open],
-        lacks_ref=bool(refs) and not for_ref,
+        rejections=[motion for motion in earlier if motion.status == REJECTED and motion.ref in same_ref],
+        lacks_ref=bool(asked.refs) and not for_ref,
         damaged=damaged,
     )
 
 
 def _latest(newest_first: list[Ballot]) -> list[Ballot]:
-    return [motion for motion in newest_first if motion.order == newest_first[0].order]
+    """A motion from a clock that was ahead may well be older than those that it sorts after."""
+    surely_made = next((motion.order for motion in newest_first if not motion.is_from_the_future), 0)
+    return [motion for motion in newest_first if motion.order in (newest_first[0].order, surely_made)]
+
+
+def _how_it_ended(motion: Ballot) -> str:
+    return wording.ending(motion) or wording.result(motion)
 
 
 def _named(motion: Ballot) -> str:

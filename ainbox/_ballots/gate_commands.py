@@ -9,22 +9,27 @@ from .._cli.invocation import Invocation
 from .._cli.seconds import timeout_option
 from .._core.errors import ConflictError
 from .._core.text import inert_line
-from . import acts, refs, waits
+from . import waits
+from .gate import demand
 
 
 @click.command()
 @click.option("--scope", required=True, metavar="SCOPE", help="Whose motions count.")
 @click.option("--ref", metavar="COMMIT", help="Also require a motion accepted for this very ref.")
+@click.option(
+    "--require", multiple=True, metavar="NAME", help="Also require this agent's own yes. Repeatable."
+)
 @timeout_option("Wait this long for a decision (default: 0).", 0)
 @click.pass_obj
-def gate(invocation: Invocation, scope: str, ref: str | None, timeout: float) -> None:
+def gate(
+    invocation: Invocation, scope: str, ref: str | None, require: tuple[str, ...], timeout: float
+) -> None:
     """Exit 0 if no blocking motion of the scope is open, and the latest, if there is any, was accepted.
 
     Otherwise exit 4, and say what is missing and from whom. A damaged record shuts the gate.
     """
     session = session_of(invocation.mailbox)
-    spellings = [] if ref is None else refs.spellings(session, ref)
-    verdict = waits.for_gate(session, acts.scope_named(scope), spellings, timeout)
+    verdict = waits.for_gate(session, demand(session, scope, ref, require), timeout)
     lines = [f"Gate {'passed' if verdict.passed else 'shut'}: {verdict.scope}"]
     lines += [f"  {reason}" for reason in verdict.reasons()]
     invocation.show("\n".join(map(inert_line, lines)), verdict.json())

@@ -1,9 +1,9 @@
-"""Two indexes in the exchange, which spare notices and gates the finished ballots.
+"""Two indexes in the exchange, which spare notices the finished ballots.
 
 A *marker* is stored before its ballot, and removed once that is finished, mirrored, announced and pointed
 at; so whoever finds one can complete what a killed process began. A *pointer* names the latest blocking
-motion of a scope, or of a ref in it. Neither is believed about an outcome. Each collection holds a seal,
-without which both are built again from the ballots.
+motion of a scope, or of a ref in it. Either can shut a gate, and neither can open one.
+Each collection holds a seal, without which both are built again from the ballots.
 """
 
 from __future__ import annotations
@@ -22,6 +22,7 @@ from .model import Ballot, address_of
 
 _MARKERS = "ballots-unfinished"
 _POINTERS = "motions-latest"
+COLLECTIONS = (_MARKERS, _POINTERS)
 _SEAL = "complete"
 
 
@@ -92,6 +93,12 @@ def renew(exchange: Exchange, old: Marker, ballot: Ballot) -> None:
     exchange.put(_MARKERS, ballot.address, value, replacing=old.stored, durable=False)
 
 
+def note_announced(exchange: Exchange, old: Marker) -> None:
+    exchange.put(
+        _MARKERS, old.stored.key, {**(old.stored.value or {}), "announce": False}, replacing=old.stored
+    )
+
+
 def unmark(exchange: Exchange, old: Marker) -> None:
     exchange.delete(_MARKERS, old.stored)
 
@@ -113,12 +120,24 @@ def point_at(exchange: Exchange, ballots: Iterable[Ballot], *, are_all: bool = F
 
 
 def is_sealed(exchange: Exchange) -> bool:
-    return all(exchange.get(collection, _SEAL) for collection in (_MARKERS, _POINTERS))
+    return all(exchange.get(collection, _SEAL) for collection in COLLECTIONS)
 
 
 def seal(exchange: Exchange) -> None:
-    for collection in (_MARKERS, _POINTERS):
+    for collection in COLLECTIONS:
         exchange.put(collection, _SEAL, {}, replacing=None)
+
+
+def unseal(exchange: Exchange) -> None:
+    for collection in COLLECTIONS:
+        if stored := exchange.get(collection, _SEAL):
+            exchange.delete(collection, stored)
+
+
+def merge_pointers(source: Exchange, target: Exchange) -> None:
+    for stored in source.records(_POINTERS):
+        if pointer := _pointer_in(stored):
+            _move(target, stored.key, pointer, may_replace_damage=True)
 
 
 def _move(exchange: Exchange, key: str, pointer: Pointer, may_replace_damage: bool) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -83,6 +84,10 @@ class Ballot:
     @property
     def status(self) -> str:
         return str(self.outcome["status"]) if self.outcome else OPEN
+
+    @property
+    def is_from_the_future(self) -> bool:
+        return math.isinf(clock.age(self.created_at.timestamp()))
 
     @property
     def is_open(self) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, Companion, hookimpl
+from .._extend.hookspecs import Command, Companion, Derived, hookimpl
 
 if TYPE_CHECKING:
     from .._core.message import Message
@@ -68,6 +68,14 @@ def ainbox_vouch(session: Session, message: Message) -> bool:
     from .letters import is_true_outcome
 
     return is_true_outcome(session, message)
+
+
+@hookimpl
+def ainbox_derived() -> list[Derived]:
+    from .index import COLLECTIONS
+    from .moving import rebuilding_indexes
+
+    return [Derived(COLLECTIONS, rebuilding_indexes)]
 
 
 @hookimpl

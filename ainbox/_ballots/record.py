@@ -11,6 +11,7 @@ from . import rules
 from .kinds import MOTION, Kind
 from .model import Act, Ballot
 
+LEFT_BEHIND = "left_behind_in"
 _SCHEMA = 1
 _KNOWN = ("schema", "definition", "votes", "close", "outcome", "taken_in")
 
@@ -31,6 +32,8 @@ def read(kind: Kind, ballot_id: str, value: object) -> Ballot:
     """Raises `Malformed`."""
     if not isinstance(value, dict):
         raise Malformed("it is not a readable JSON record")
+    if LEFT_BEHIND in value:
+        raise Malformed(f"it was unreadable in {value[LEFT_BEHIND]!r}; mend it there, and repeat the move")
     if _field(value, "schema", int) != _SCHEMA:
         raise Malformed("another version of AInbox wrote it; upgrade this one")
     ballot = read_definition(kind, ballot_id, _field(value, "definition", dict))

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 
 from .._core.errors import InvalidValueError
 from .._core.session import Session
+from .._core.text import clip
 from . import acts
 
 _HASH_LENGTHS = (40, 64)
+_SHORTEST_HASH = 4
 _GIT_PATIENCE_SECONDS = 30
 
 
@@ -18,8 +21,8 @@ def spellings(session: Session, given: str) -> list[str]:
     if is_whole_hash(ref):
         return [ref.lower()]
     if commit := _commit(session.workspace.path, ref):
-        return [commit, ref] if commit.startswith(ref) else [commit]
-    if ref.partition("~")[0].partition("^")[0] in ("HEAD", "@"):
+        return [commit, ref] if len(ref) >= _SHORTEST_HASH and commit.startswith(ref) else [commit]
+    if _start_of(ref) in ("HEAD", "@"):
         raise InvalidValueError(
             f"git finds no commit {ref} in {session.workspace.path}", "Give --ref the commit's hash."
         )
@@ -30,19 +33,53 @@ def is_whole_hash(ref: str | None) -> bool:
     return ref is not None and len(ref) in _HASH_LENGTHS and set(ref.lower()) <= set("0123456789abcdef")
 
 
+def _start_of(ref: str) -> str:
+    return ref.partition("~")[0].partition("^")[0]
+
+
 def _commit(folder: str, ref: str) -> str | None:
+    """None only if there is no such name. Taken for text, a branch would keep its vote as it moves on."""
+    if ref.startswith(("-", "^")) or not ref.isprintable() or not _is_in_repository(folder):
+        return None
+    commit = _object(folder, f"{ref}^{{commit}}")
+    if commit is None and _object(folder, _start_of(ref)):
+        raise _failure(f"it knows {clip(_start_of(ref))}, but finds no commit {clip(ref)}")
+    return commit
+
+
+def _is_in_repository(folder: str) -> bool:
+    """Git cannot be asked: it says the same of a damaged repository as of none."""
+    start = Path(folder).resolve()
+    return "GIT_DIR" in os.environ or any(
+        os.path.lexists(place / ".git") or all(os.path.isdir(place / name) for name in ("objects", "refs"))
+        for place in (start, *start.parents)
+    )
+
+
+def _object(folder: str, name: str) -> str | None:
     import subprocess
 
-    if ref.startswith(("-", "^")) or not ref.isprintable() or not (git := _git()):
-        return None
-    command = [git, "-C", folder, "rev-parse", "--verify", "--quiet", f"{ref}^{{commit}}"]
+    if not (git := _git()):
+        raise _failure("it is not on PATH")
+    command = [git, "-C", folder, "rev-parse", "--verify", "--quiet", name]
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_PATIENCE_SECONDS, check=False
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        raise InvalidValueError(f"git could not look up the ref: {error}", "Give the whole hash.") from None
-    return None if done.returncode else done.stdout.decode("ascii", "replace").strip()
+        raise _failure(str(error)) from None
+    found, complaint = (output.decode(errors="replace").strip() for output in (done.stdout, done.stderr))
+    if done.returncode == 0 and is_whole_hash(found):
+        return found
+    if done.returncode == 1 and not complaint:
+        return None
+    raise _failure(clip(complaint.partition("\n")[0], 300) or f"it exited {done.returncode} with no hash")
+
+
+def _failure(cause: str) -> InvalidValueError:
+    return InvalidValueError(
+        f"git could not look up the ref: {cause}", "Mend that, or give --ref the commit's whole hash."
+    )
 
 
 def _git() -> str | None:

@@ -1,8 +1,8 @@
-"""Finding many ballots: all of a kind, the unfinished ones, or those that a gate goes by."""
+"""Finding many ballots: all of a kind, or the unfinished ones."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 from .._core import ids
@@ -88,26 +88,6 @@ def unfinished(session: Session, kinds: Sequence[Kind], matters: Callable[[Ballo
         ):
             with suppress(UnreachableError):
                 index.unmark(exchange, marker)
-    return survey
-
-
-def for_gate(session: Session, scope: str, refs: Iterable[str]) -> Survey:
-    """At least the scope's open blocking motions, its latest, and the latest for each ref."""
-    survey = unfinished(session, [MOTION], lambda ballot: ballot.blocked_scope == scope)
-    # After the markers: a motion that has lost its marker meanwhile is pointed at by then.
-    for ref in (None, *refs):
-        pointer = index.latest(session.exchange, scope, ref)
-        if pointer is None:
-            return reindex(session)
-        for key in pointer.ids:
-            if not survey.add(MOTION, key):
-                survey.damaged[MOTION, key] = Damage(
-                    f"The record of motion {key}", "it is gone, so create a new motion"
-                )
-            elif session.requires_signed and survey.is_elsewhere(key, scope, pointer.order):
-                survey.damaged[MOTION, key] = Damage(
-                    f"The record of motion {key}", "it or its index was altered, so create a new motion"
-                )
     return survey
 
 

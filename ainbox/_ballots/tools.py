@@ -5,17 +5,22 @@ from __future__ import annotations
 from typing import Any
 
 from .._api import Mailbox
+from .._core.errors import UsageError
 from .._extend.tools import BOOLEAN, INTEGER, TEXT, TEXTS, Arguments, Tool, needed, one_of
 from . import api
+from .kinds import DEFAULT_SCOPE
 
 _KIND = one_of(*api.KIND_NAMES)
 
 
 def _look(mailbox: Mailbox, arguments: Arguments) -> Any:
     if arguments.get("id"):
+        if arguments.get("require"):
+            raise UsageError("`require` is for a gate, and `id` shows a ballot", "Leave one of them out.")
         return api.show(mailbox, *needed(arguments, "kind", "id"))
-    if arguments.get("scope") or arguments.get("ref"):
-        return api.gate(mailbox, arguments.get("scope", ""), ref=arguments.get("ref") or None)
+    if any(arguments.get(name) for name in ("scope", "ref", "require")):
+        scope, require = arguments.get("scope", DEFAULT_SCOPE), arguments.get("require", ())
+        return api.gate(mailbox, scope, ref=arguments.get("ref"), require=require)
     return api.list_ballots(mailbox, arguments.get("kind"), status="open")
 
 
@@ -27,7 +32,7 @@ TOOLS = [
     Tool(
         "ballots",
         "List open ballots, show one (kind, id), or check a gate (scope).",
-        {"kind": _KIND, "id": TEXT, "scope": TEXT, "ref": TEXT},
+        {"kind": _KIND, "id": TEXT, "scope": TEXT, "ref": TEXT, "require": TEXTS},
         _look,
         read_only=True,
         commands=("gate", *_commands("list-{}s", "show-{}", "wait-{}")),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TypeVar
@@ -39,12 +39,12 @@ def for_ballot(
     return ballot
 
 
-def for_gate(session: Session, scope: str, refs: Sequence[str], timeout: float) -> gate.Verdict:
+def for_gate(session: Session, asked: gate.Demand, timeout: float) -> gate.Verdict:
     def pending(verdict: gate.Verdict) -> list[Ballot] | None:
         return None if verdict.is_final else verdict.open
 
-    observe = partial(gate.judge, session, scope, refs)
-    return _wait(session, MOTION, observe, pending, timeout, None, {"scope": scope})
+    observe = partial(gate.judge, session, asked)
+    return _wait(session, MOTION, observe, pending, timeout, None, {"scope": asked.scope})
 
 
 def _wait(

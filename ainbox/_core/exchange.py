@@ -119,6 +119,9 @@ class Exchange(ABC):
     @abstractmethod
     def records(self, collection: str) -> list[Record]: ...
 
+    def keys(self, collection: str) -> list[str]:
+        return [record.key for record in self.records(collection)]
+
     @abstractmethod
     def put(
         self,

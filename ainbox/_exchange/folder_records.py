@@ -7,6 +7,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
+from urllib.parse import unquote
 
 from .._core import caches, files
 from .._core.exchange import MAX_RECORD, Exchange, Record, record_bytes
@@ -36,6 +37,13 @@ class FolderRecords(Exchange):
             paths = (os.path.join(folder, name) for name in sorted(names) if _is_record_name(name))
             found = (_read(path, among_others=True) for path in paths)
             return [record for record in found if record]
+
+    def keys(self, collection: str) -> list[str]:
+        with self.root.reaching():
+            names = list(filter(_is_record_name, files.list_folder(self.root.folder("records", collection))))
+        if any("~" in name for name in names):  # A long key is shortened, and only its record has it whole.
+            return super().keys(collection)
+        return [unquote(name.removesuffix(".json")) for name in names]
 
     def put(
         self,
@@ -108,7 +116,5 @@ def _read(path: str, key: str | None = None, *, among_others: bool = False) -> R
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         pass
     if key is None:
-        from urllib.parse import unquote
-
         key = unquote(os.path.basename(path).removesuffix(".json"))
     return Record(key, None, path, data)

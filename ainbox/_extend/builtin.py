@@ -23,6 +23,7 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         "ainbox._ballots.plugin",
         (
             "ainbox_vouch",
+            "ainbox_derived",
             "ainbox_commands",
             "ainbox_notices",
             "ainbox_notice_triggers",

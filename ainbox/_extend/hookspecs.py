@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
 
 import pluggy
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
     from .._api import Mailbox
     from .._core.events import Event
     from .._core.exchange import Exchange, ExchangeRequest
@@ -72,6 +74,16 @@ class CommandSet:
         self.names = names
         self.group = group
         self.report = report
+
+
+class Derived(NamedTuple):
+    """Collections whose records follow from others. Not yet public.
+
+    `rebuilding` takes the source and the target of a move. The other records are copied in its block.
+    """
+
+    collections: tuple[str, ...]
+    rebuilding: Callable[[Session, Session], AbstractContextManager[None]]
 
 
 @hookspec
@@ -171,6 +183,12 @@ def ainbox_vouch(session: Session, message: Message) -> bool | None:
 
     A lock may be held, so change nothing.
     """
+
+
+@hookspec
+def ainbox_derived() -> Iterable[Derived]:
+    """List what `exchange move` must build again instead of copying it. Not yet public."""
+    raise NotImplementedError
 
 
 @hookspec

@@ -35,14 +35,16 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
     """
     in_use = session_of(invocation.mailbox)
     source = in_use if former is None else _session_at(invocation, former)
-    target = _session_at(invocation, url).exchange
+    destination = _session_at(invocation, url)
+    target = destination.exchange
+    derived = [each for _, offered in invocation.mailbox._plugins.call("ainbox_derived") for each in offered]
     with typed_errors(), showing_progress(source):
         if former and not is_url(former) and not os.path.isdir(source.exchange.location):
             raise NotFoundError(f"There is no exchange at {source.exchange.location}", "Check the path.")
         target.check_writable()
         records.check_distinct(source.exchange, target)
         # Records go first, since mail may speak of them.
-        tally = records.carry(source, target)
+        tally = records.carry(source, destination, derived)
         moved = mail.move(source, target)
     if tally.kept:
         names = [f"{collection}/{clip(key)}" for collection, key in tally.kept[:_KEPT_SHOWN]]

@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 from .._core import ids
 from .._core.errors import InvalidValueError
 from .._core.exchange import Exchange, Record
 from .._core.session import Session
+from .._extend.hookspecs import Derived
 
 _AGREED = "moves"
 
@@ -40,10 +43,17 @@ def check_distinct(source: Exchange, target: Exchange) -> None:
         )
 
 
-def carry(source: Session, target: Exchange) -> Tally:
+def carry(source: Session, target: Session, derived: Sequence[Derived]) -> Tally:
+    """What is derived from other records is built again, since neither side's version fits both."""
     tally = Tally()
-    for collection in sorted({*source.exchange.collections(), *target.collections()} - {_AGREED}):
-        _carry_collection(source, target, collection, tally)
+    not_copied = {_AGREED, *(collection for each in derived for collection in each.collections)}
+    with ExitStack() as stack:
+        for each in derived:
+            stack.enter_context(each.rebuilding(source, target))
+        for collection in sorted(
+            {*source.exchange.collections(), *target.exchange.collections()} - not_copied
+        ):
+            _carry_collection(source, target.exchange, collection, tally)
     return tally
 
 

@@ -1,0 +1,52 @@
+"""The ballots' part in `exchange move`. A gate that was shut on the source is shut on the target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .._core.exchange import Exchange
+from .._core.session import Session
+from . import index, survey
+from .kinds import KINDS, MOTION
+from .model import Ballot
+from .record import LEFT_BEHIND
+
+
+@contextmanager
+def rebuilding_indexes(source: Session, target: Session) -> Iterator[None]:
+    """The records are copied while the block runs."""
+    found = survey.everything(source, list(KINDS.values()))  # This gives the ballots of AInbox 0.2 records.
+    motions = {ballot.id for ballot in found.ballots if ballot.kind is MOTION}
+    motions |= {key for kind, key in found.damaged if kind is MOTION}
+    found.report_damage()
+    # First, so that a gate misses the motions which a killed move has not brought.
+    index.merge_pointers(source.exchange, target.exchange)
+    _stand_in_for_unreadable(source.exchange, target.exchange, motions)
+    index.unseal(target.exchange)
+    yield
+    for ballot in found.ballots:
+        ours, theirs = (index.marker(side.exchange, ballot.kind, ballot.id) for side in (source, target))
+        if ours and ours.owes_invitations and not theirs:
+            index.mark(target.exchange, ballot, invite=True)
+        elif theirs and not ours and _ended_alike(ballot, target):
+            index.note_announced(target.exchange, theirs)
+    survey.reindex(target)
+
+
+def _ended_alike(ballot: Ballot, target: Session) -> bool:
+    stored = target.exchange.get(ballot.kind.collection, ballot.id)
+    return bool(ballot.outcome and stored and stored.value and stored.value.get("outcome") == ballot.outcome)
+
+
+def _stand_in_for_unreadable(source: Exchange, target: Exchange, motions: set[str]) -> None:
+    """A motion that cannot be copied may be a rejection, so the target gets a damaged record for it."""
+    unreadable = motions - {
+        stored.key for stored in source.records(MOTION.collection) if stored.value is not None
+    }
+    stand_in = {LEFT_BEHIND: source.location}
+    for stored in target.records(MOTION.collection):
+        if stored.value == stand_in and stored.key not in unreadable:
+            target.delete(MOTION.collection, stored)
+    for key in unreadable:
+        target.put(MOTION.collection, key, stand_in, replacing=None)
