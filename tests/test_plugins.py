@@ -9,6 +9,7 @@ import pytest
 
 from ainbox._extend.builtin import BUILTIN
 
+from hook_support import HostSession
 from support import ROOT, eventually
 
 
@@ -181,6 +182,21 @@ def test_no_way_of_printing_lets_a_hook_into_the_result(alice, site):
     result = alice.run("send", "--to", "bob", "--subject", "s", "--format", "json")
     assert result.json()[0]["to"] == "bob"
     assert set("1234") <= set(result.err)
+
+
+def test_a_host_gets_its_answer_while_a_plugin_hangs_in_the_sync(alice, bob, site):
+    alice.send("bob", "Still told")
+    bob.run("list")
+    bob.run("send", "--to", "alice", "--subject", "Queued")
+    alice.send("bob", "Later")
+    install(
+        site,
+        "stuck",
+        "import time\n@hookimpl\ndef ainbox_event():\n    print('hangs')\n    time.sleep(600)\n",
+    )
+    result = HostSession(bob).hook("prompt")
+    assert "hangs" in result.err
+    assert "Still told" in result.json()["hookSpecificOutput"]["additionalContext"]
 
 
 # The first thread enters its hook first and leaves it first, and the program prints while both are inside.
