@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -122,7 +122,7 @@ def judge(session: Session, asked: Demand) -> Verdict:
     motions = [ballot for ballot in found.ballots if ballot.blocked_scope == asked.scope]
     for_ref = [motion for motion in motions if motion.ref in asked.refs]
     latest = {motion.id: motion for motion in (*_latest(motions), *_latest(for_ref))}
-    same_ref = asked.refs or [motion.ref for motion in latest.values()]
+    same_ref: Sequence[str | None] = asked.refs or [motion.ref for motion in latest.values()]
     # Motions without a ref are about anything, so only the one just before counts as about the same.
     earlier = motions[:2] if None in same_ref else motions
     damaged = [damage for (kind, _), damage in found.damaged.items() if kind is MOTION]
