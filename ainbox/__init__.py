@@ -3,9 +3,9 @@
 # Names load on first use, since every command and hook starts by importing this module.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ._api import Mailbox
-    from ._cli.invocation import Invocation
-    from ._core.errors import (
+    from ainbox._api import Mailbox
+    from ainbox._cli.invocation import Invocation
+    from ainbox._core.errors import (
         BusyError,
         ConflictError,
         InvalidValueError,
@@ -16,13 +16,13 @@ if TYPE_CHECKING:
         UnreachableError,
         UsageError,
     )
-    from ._core.events import Event
-    from ._core.message import Message
-    from ._core.roster import Agent
-    from ._core.syncing import SyncResult
-    from ._core.upkeep import Finding, Removal
-    from ._extend.hookspecs import Command, hookimpl
-    from ._version import __version__
+    from ainbox._core.events import Event
+    from ainbox._core.mail.sync import SyncResult
+    from ainbox._core.message.model import Message
+    from ainbox._core.roster import Agent
+    from ainbox._plugins.checks import Finding, Removal
+    from ainbox._plugins.hookspecs import Command, hookimpl
+    from ainbox._version import __version__
 
 __all__ = [
     "Agent",

@@ -11,20 +11,20 @@ def main() -> None:
     words = sys.argv[2:] if len(sys.argv) == 4 and "-" not in (sys.argv[2][:1], sys.argv[3][:1]) else []
     if words and sys.argv[1] == "hook":
         _unblock_ctrl_c()
-        from ._hosts import idle
+        from ainbox._hosts.hooks import idle
 
         idle.main(*words)
     if words and sys.argv[1] == "waker":
         _unblock_ctrl_c()
-        from ._hosts.waking import entry
+        from ainbox._hosts.waking import entry
 
         entry.main(*words)
     try:
-        from ._cli import interrupts
+        from ainbox._cli import interrupts
 
         interrupts.install()
         _unblock_ctrl_c()
-        from ._cli.main import run
+        from ainbox._cli.main import run
 
         gc.freeze()
         gc.enable()

@@ -9,19 +9,21 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ._core import host_sessions, names, places, presence, used_workspaces
-from ._core.errors import InvalidValueError, UsageError, typed_errors
-from ._core.message import Message, thread_of
-from ._core.session import Session
-from ._core.settings import Settings, Unasked
-from ._core.text import inert_line
-from ._core.workspace import Workspace
-from ._extend.manager import Plugins
+from ainbox._core import presence
+from ainbox._core.config import host_sessions, paths, trust
+from ainbox._core.config.settings import Settings, Unasked
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
+from ainbox._core.message import names
+from ainbox._core.message.model import Message, thread_of
+from ainbox._core.system.text import inert_line
+from ainbox._core.workspace import Workspace
+from ainbox._plugins.manager import Plugins
 
 if TYPE_CHECKING:
-    from ._core.letter import Letter
-    from ._core.roster import Agent
-    from ._core.syncing import SyncResult
+    from ainbox._core.mail.compose import Letter
+    from ainbox._core.mail.sync import SyncResult
+    from ainbox._core.roster import Agent
 
 ASK_TIMEOUT = 100.0
 """Under the two minutes after which agent hosts commonly end a shell command."""
@@ -66,9 +68,7 @@ class Mailbox:
         if agent is not None and not agent.strip():
             names.checked_name(agent, hint="Give a name, or leave it out; is a shell variable not set?")
         path = (
-            places.find_workspace(places.current_folder())
-            if workspace is None
-            else os.path.realpath(workspace)
+            paths.find_workspace(paths.current_folder()) if workspace is None else os.path.realpath(workspace)
         )
         warn = on_warning or _log_warning
         settings = Settings(path, agent, None if shared is None else os.fspath(shared), _unasked)
@@ -107,7 +107,7 @@ class Mailbox:
         `to` may name `@all` or a group.
         A repeat with the same `send_key` returns the first messages. `strict` refuses unknown names.
         """
-        from ._core.letter import compose
+        from ainbox._core.mail.compose import compose
 
         _refuse_empty(expires_at=expires_at)
         letter = compose(
@@ -137,10 +137,10 @@ class Mailbox:
         encrypt: bool = False,
     ) -> Message:
         """Answer a message in its thread, and push the answer. That to an encrypted one is encrypted."""
-        from ._core import reading, threads
+        from ainbox._core.mail import read, threads
 
         _refuse_empty(expires_at=expires_at)
-        reading.fresh_inbox(self._session)
+        read.fresh_inbox(self._session)
         letter = threads.reply_to(
             self._session, threads.find_any(self._session, id), body, subject, expires_at, encrypt=encrypt
         )
@@ -158,10 +158,10 @@ class Mailbox:
         encrypt: bool = False,
     ) -> builtins.list[Message]:
         """The same, with a copy for every other agent in the thread."""
-        from ._core import reading, threads
+        from ainbox._core.mail import read, threads
 
         _refuse_empty(expires_at=expires_at)
-        reading.fresh_inbox(self._session)
+        read.fresh_inbox(self._session)
         original = threads.find_any(self._session, id)
         letter = threads.reply_to(
             self._session, original, body, subject, expires_at, self._audience, encrypt=encrypt
@@ -171,9 +171,9 @@ class Mailbox:
     @typed_errors()
     def sync(self, *, push: bool = True, pull: bool = True) -> SyncResult:
         """Move queued mail to the exchange, and this agent's mail from there to the inbox."""
-        from ._core import syncing
+        from ainbox._core.mail import sync
 
-        return syncing.sync(self._session, push=push, pull=pull)
+        return sync.sync(self._session, push=push, pull=pull)
 
     def list(self, limit: int | None = 10) -> builtins.list[Message]:
         """Pull, and return unread mail, newest first. It stays unread."""
@@ -192,14 +192,14 @@ class Mailbox:
         `handle` gets the message first, while no other reader can; if it raises, or the process
         dies, the message stays unread.
         """
-        from ._core import reading
+        from ainbox._core.mail import read
 
         if id is not None and correlation_id is not None:
             raise UsageError("--id and --correlation-id are mutually exclusive", "Give one of them.")
-        inbox = reading.fresh_inbox(self._session)
+        inbox = read.fresh_inbox(self._session)
         if id is None:
-            return reading.read_oldest(self._session, inbox, names.thread_name(correlation_id), handle)
-        return reading.read_by_id(self._session, inbox, id, handle)
+            return read.read_oldest(self._session, inbox, names.thread_name(correlation_id), handle)
+        return read.read_by_id(self._session, inbox, id, handle)
 
     def archive(self, id: str) -> Message:
         """Mark a message as read."""
@@ -208,12 +208,12 @@ class Mailbox:
     @typed_errors()
     def thread(self, id: str | None = None, *, correlation_id: str | None = None) -> builtins.list[Message]:
         """Sync, and return what this agent sent and got in one thread, in order. Nothing is marked read."""
-        from ._core import pushing, reading, threads
+        from ainbox._core.mail import pushing, read, threads
 
         if (id is None) == (correlation_id is None):
             raise UsageError("A thread is named by --id or by --correlation-id", "Give one of them.")
         pushing.push_if_possible(self._session)
-        reading.fresh_inbox(self._session)
+        read.fresh_inbox(self._session)
         thread = names.thread_name(correlation_id) or thread_of(threads.find_any(self._session, id or ""))
         return threads.collect(self._session, thread)
 
@@ -230,12 +230,10 @@ class Mailbox:
 
         `handle` gets it as soon as it is safely in the inbox, before its receipt is written.
         """
-        from ._core import awaiting
+        from ainbox._core.mail import ask
 
         sender = None if sender is None else names.checked_name(sender, "sender")
-        return awaiting.first_unread(
-            self._session, sender, names.thread_name(correlation_id), timeout, handle
-        )
+        return ask.first_unread(self._session, sender, names.thread_name(correlation_id), timeout, handle)
 
     def ask(
         self,
@@ -266,14 +264,14 @@ class Mailbox:
         handle: Callable[[Message], None] = _show_nothing,
     ) -> Message:
         """Wait for the reply to a message that this agent sent. `handle` works as in `read`."""
-        from ._core import awaiting
+        from ainbox._core.mail import ask
 
-        return awaiting.answer_to(self._session, awaiting.find_question(self._session, id), timeout, handle)
+        return ask.answer_to(self._session, ask.find_question(self._session, id), timeout, handle)
 
     @typed_errors()
     def who(self) -> builtins.list[Agent]:
         """The agents that have used this exchange, the most recently seen first."""
-        from ._core import roster
+        from ainbox._core import roster
 
         presence.announce(self._session)
         return roster.known_agents(self._session)
@@ -287,11 +285,11 @@ class Mailbox:
         presence.check_recipients(self._session, letter.to, strict=strict)
 
     def _queue(self, letter: Letter, send_key: str | None, *, now: bool) -> builtins.list[Message]:
-        from ._core import sending
+        from ainbox._core.mail import send
 
-        messages = sending.queue(self._session, letter, send_key)
+        messages = send.queue(self._session, letter, send_key)
         if now:
-            from ._core import pushing
+            from ainbox._core.mail import pushing
 
             pushing.push_if_possible(self._session)
         return messages
@@ -308,8 +306,8 @@ class Mailbox:
         strict: bool,
         encrypt: bool = False,
     ) -> Message:
-        from ._core import awaiting
-        from ._core.letter import compose
+        from ainbox._core.mail import ask
+        from ainbox._core.mail.compose import compose
 
         letter = compose(
             to, subject, body, correlation_id=correlation_id, audience_of=self._audience, encrypt=encrypt
@@ -317,18 +315,18 @@ class Mailbox:
         if letter.audience:
             raise InvalidValueError("A question goes to one agent", "For several, use `send` and `wait`.")
         self._check_recipients(letter, strict=strict)
-        return awaiting.put_question(self._session, letter, send_key, timeout)
+        return ask.put_question(self._session, letter, send_key, timeout)
 
     @typed_errors()
     def _listing(
         self, limit: int | None, keep: Callable[[Message], Message]
     ) -> tuple[builtins.list[Message], dict[str, int]]:
         """Also returns how much unread mail each name has in this workspace."""
-        from ._core import reading
+        from ainbox._core.mail import read
 
         if limit is not None and limit < 0:
             raise InvalidValueError(f"The limit {limit} is negative", "Give a number, 0 or more.")
-        inbox = reading.fresh_inbox(self._session)
+        inbox = read.fresh_inbox(self._session)
         unread = (keep(stored.message) for stored in inbox.unread(newest_first=True))
         messages = builtins.list(islice(unread, None if limit is None else min(limit, 2**31 - 1)))
         inbox.expire()
@@ -353,10 +351,10 @@ def unasked_mailbox(
 
     A link that leads out of it is a `StorageError`. The checks hold for now, so a server asks each time.
     """
-    path = places.find_workspace(os.path.realpath(folder))
-    recorded = used_workspaces.settings_of(path)
+    path = paths.find_workspace(os.path.realpath(folder))
+    recorded = trust.settings_of(path)
     if recorded is None:
         return None
-    used_workspaces.refuse_links_out(Workspace(path))
+    trust.refuse_links_out(Workspace(path))
     unasked = Unasked(recorded, host_session and host_sessions.latest_id(host_session))
     return Mailbox(path, agent, on_warning=on_warning, _plugins=plugins, _unasked=unasked)

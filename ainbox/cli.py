@@ -1,6 +1,6 @@
 """`python -m ainbox.cli`, as AInbox 0.2 was started."""
 
-from .__main__ import main
+from ainbox.__main__ import main
 
 if __name__ == "__main__":
     main()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from ._core.host_sessions import ID_VARIABLES, SIGN_VARIABLES
+from ainbox._core.config.host_sessions import ID_VARIABLES, SIGN_VARIABLES
 
 __all__ = ["Sandbox", "sandbox"]
 

@@ -15,7 +15,7 @@ OPEN_AT_ONCE = 100
 ROUNDS = 11
 _NOTICES = """
 from ainbox import Mailbox
-from ainbox._extend.notices import notices_for, triggers_for
+from ainbox._plugins.notices import notices_for, triggers_for
 notices_for(mailbox := Mailbox())
 triggers_for(mailbox)
 """

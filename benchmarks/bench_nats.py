@@ -20,11 +20,12 @@ from nats.js import JetStreamContext
 from nats.js.api import RetentionPolicy
 
 from ainbox import Message
-from ainbox._core import clock, message_format
-from ainbox._core.exchange import ExchangeRequest
-from ainbox._core.message_files import BATCH_MESSAGES, refuse_damage
-from ainbox._core.waiting import wait_until
-from ainbox._nats.exchange import NatsExchange
+from ainbox._core.exchange.interface import ExchangeRequest
+from ainbox._core.message import format
+from ainbox._core.message.storage import BATCH_MESSAGES, refuse_damage
+from ainbox._core.system import clock
+from ainbox._core.wait import wait_until
+from ainbox._exchanges.nats.exchange import NatsExchange
 
 from .harness import Bench, Figure, Timer, ratio
 
@@ -90,7 +91,7 @@ def _our_throughput(exchange: NatsExchange) -> float:
 
 async def _bare_throughput(stream: JetStreamContext) -> float:
     """With the same promises: the server confirms each message, and each acknowledgement."""
-    data = message_format.render(_message()).encode()
+    data = format.render(_message()).encode()
     reader = await stream.pull_subscribe("bare.many", "many")
     start = time.perf_counter()
     for _ in range(MESSAGES // BATCH_MESSAGES):
@@ -175,7 +176,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         for whose, times in (("ours", ours), ("bare nats-py", bare)):
             yield Figure(f"NATS: messages a second, {whose}", MESSAGES / statistics.median(times), None, "/s")
 
-        ours, bare, data = [], [], message_format.render(_message()).encode()
+        ours, bare, data = [], [], format.render(_message()).encode()
         with (
             _waking(_our_waiter, url, folder, lambda: exchange.publish([_message()])) as our_timer,
             _waking(_bare_waiter, url, folder, lambda: run(stream.publish("bare.one", data))) as bare_timer,

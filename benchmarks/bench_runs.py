@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from ainbox._runs import leases, messages, sending
 from ainbox._runs.database import opened
+from ainbox._runs.member import Seat
 from ainbox._runs.messages import Intent
-from ainbox._runs.seat import Seat
 
 from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from _environment import ROOT
 
-from ainbox._core import files
+from ainbox._core.system import files
 from ainbox._install import pip_tool
 
 ZIPAPP = ROOT / "locks" / "zipapp.txt"

@@ -11,7 +11,7 @@ from _environment import ROOT
 from _plugin_layouts import CORE, LAYOUTS, Layout, as_json
 from _stamping import checked_repository, stamped
 
-from ainbox._hosts.host import MARKETPLACE
+from ainbox._hosts.adapters.host import MARKETPLACE
 from ainbox._hosts.marketplace import mode_of
 
 _TIMESTAMP = (2020, 2, 2, 0, 0, 0)

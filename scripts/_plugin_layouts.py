@@ -9,11 +9,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
-from ainbox._hosts.claude import Claude
-from ainbox._hosts.codex import Codex
-from ainbox._hosts.copilot import Copilot
-from ainbox._hosts.gemini import PROCESS_VARIABLE, Gemini
-from ainbox._hosts.host import MARKETPLACE, WAKER_SECONDS, Host, Moment
+from ainbox._hosts.adapters.claude import Claude
+from ainbox._hosts.adapters.codex import Codex
+from ainbox._hosts.adapters.copilot import Copilot
+from ainbox._hosts.adapters.gemini import PROCESS_VARIABLE, Gemini
+from ainbox._hosts.adapters.host import MARKETPLACE, WAKER_SECONDS, Host, Moment
 from ainbox._version import __version__
 
 Files = Iterator[tuple[str, bytes]]

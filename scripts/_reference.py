@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from ainbox._cli import command_sets, root
-from ainbox._extend.manager import DISABLING_VARIABLE, Plugins, import_target
+from ainbox._plugins.manager import DISABLING_VARIABLE, Plugins, import_target
 
 _INTRODUCTION = """\
 # Commands

@@ -3,11 +3,10 @@ import signal
 import sys
 
 import pytest
-import samples
 from hypothesis import HealthCheck, settings
-from slow_tests import is_slow
 
-from support import Agent
+from support import Agent, samples
+from support.slow_tests import is_slow
 
 settings.register_profile(
     "seeded",
@@ -31,7 +30,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: left out of the quick set; see tests/slow_tests.py")
+    config.addinivalue_line("markers", "slow: left out of the quick set; see tests/support/slow_tests.py")
     samples.refuse_empty_folders()
     # A shell's background job ignores Ctrl-C, and so would each process that a test interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -106,7 +105,7 @@ def bob(agent):
 
 @pytest.fixture(scope="session")
 def nats_server(tmp_path_factory):
-    from nats_servers import Server
+    from support.nats_servers import Server
 
     with Server(tmp_path_factory.mktemp("nats")) as server:
         yield server

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
-from .._core import names, presence
-from .._core.errors import InvalidValueError, MailboxError, NotFoundError, UsageError
-from .._core.session import Session
-from .._core.text import clip
+from ainbox._core import presence
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError, UsageError
+from ainbox._core.message import names
+from ainbox._core.system.text import clip
+
 from . import acts, index, refs, rules, store, survey
 from .gate_motions import for_gate
 from .kinds import KINDS, MOTION, OPEN, Kind

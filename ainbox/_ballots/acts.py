@@ -8,9 +8,11 @@ from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
-from .._core import clock, ids, names, text
-from .._core.errors import InvalidValueError
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.message import ids, names
+from ainbox._core.system import clock, text
+
 from . import rules, signatures
 from .kinds import DEFAULT_SCOPE, ELECTION, MOTION, Kind
 from .model import Act, Ballot

@@ -9,8 +9,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from .._api import Mailbox, session_of
-from .._core.errors import typed_errors
+from ainbox._api import Mailbox, session_of
+from ainbox._core.errors import typed_errors
+
 from . import actions, reports
 from .gate import demand, judge
 from .kinds import KINDS, kind_named

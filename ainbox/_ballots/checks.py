@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core import ids
-from .._core.session import Session
-from .._core.upkeep import Finding
+from ainbox._core.context import Session
+from ainbox._core.message import ids
+from ainbox._plugins.checks import Finding
+
 from . import legacy, store
 from .kinds import KINDS
 from .model import Damage

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import click
 
-from .._api import session_of
-from .._cli import completers, output
-from .._cli.invocation import Invocation
-from .._cli.seconds import seconds, timeout_option
-from .._core.errors import ConflictError
-from .._core.text import inert_line
+from ainbox._api import session_of
+from ainbox._cli import completion, output
+from ainbox._cli.invocation import Invocation
+from ainbox._cli.seconds import seconds, timeout_option
+from ainbox._core.errors import ConflictError
+from ainbox._core.system.text import inert_line
+
 from . import actions, reports, wording
 from .kinds import ACCEPTED, ELECTION, MOTION, OPEN, POLL, Kind
 from .model import Ballot
@@ -41,11 +42,11 @@ class _Commands:
         @click.option(
             "--participant",
             metavar="NAME",
-            shell_complete=completers.agent_names,
+            shell_complete=completion.agent_names,
             help="Only where NAME may vote.",
         )
         @click.option(
-            "--created-by", metavar="NAME", shell_complete=completers.agent_names, help="Only NAME's."
+            "--created-by", metavar="NAME", shell_complete=completion.agent_names, help="Only NAME's."
         )
         @click.pass_obj
         def run(invocation: Invocation, status: str, participant: str | None, created_by: str | None) -> None:

@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from .._api import session_of
-from .._cli import completers
-from .._cli.invocation import Invocation
-from .._core.text import inert_line
+from ainbox._api import session_of
+from ainbox._cli import completion
+from ainbox._cli.invocation import Invocation
+from ainbox._core.system.text import inert_line
+
 from . import actions, list_flags, reports
 from .kinds import DEFAULT_SCOPE, ELECTION, MOTION, POLL, Kind
 
@@ -30,7 +31,7 @@ def _common_options(participant_help: str, at_deadline: str) -> Callable[[Handle
             "--participant",
             metavar="NAME",
             multiple=True,
-            shell_complete=completers.agent_names,
+            shell_complete=completion.agent_names,
             help=participant_help,
         )(handler)
 
@@ -50,7 +51,7 @@ def create_poll(invocation: Invocation, question: str, option: tuple[str, ...], 
 @click.command(epilog=_LISTS)
 @click.option("--role", required=True, metavar="TEXT", help="What is to be filled.")
 @click.option(
-    "--candidate", metavar="NAME", multiple=True, shell_complete=completers.agent_names, help="Who stands."
+    "--candidate", metavar="NAME", multiple=True, shell_complete=completion.agent_names, help="Who stands."
 )
 @_common_options("Who is asked (default: anyone may vote).", "the election closes")
 def create_election(invocation: Invocation, role: str, candidate: tuple[str, ...], **common: Any) -> None:

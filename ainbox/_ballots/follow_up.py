@@ -7,9 +7,10 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from .._core.errors import UnreachableError
-from .._core.exchange import Record
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import UnreachableError
+from ainbox._core.exchange.interface import Record
+
 from . import index, legacy
 from .model import Ballot
 

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._core import clock, names
-from .._core.session import Session
-from .._core.text import clip
+from ainbox._core.context import Session
+from ainbox._core.message import names
+from ainbox._core.system import clock
+from ainbox._core.system.text import clip
+
 from . import acts, legacy, refs, reports, store, wording
 from .gate_motions import for_gate
 from .kinds import ACCEPTED, MOTION, REJECTED, YES

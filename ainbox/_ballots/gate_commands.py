@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import click
 
-from .._api import session_of
-from .._cli.invocation import Invocation
-from .._cli.seconds import timeout_option
-from .._core.errors import ConflictError
-from .._core.text import inert_line
+from ainbox._api import session_of
+from ainbox._cli.invocation import Invocation
+from ainbox._cli.seconds import timeout_option
+from ainbox._core.errors import ConflictError
+from ainbox._core.system.text import inert_line
+
 from . import waits
 from .gate import demand
 

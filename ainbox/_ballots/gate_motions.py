@@ -9,9 +9,10 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from .._core import caches
-from .._core.errors import Malformed
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import Malformed
+from ainbox._core.system import caches
+
 from . import index, legacy, store
 from .kinds import MOTION
 from .model import Ballot, Damage

@@ -13,9 +13,10 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from .._core import ids
-from .._core.errors import Malformed
-from .._core.exchange import Exchange, Record
+from ainbox._core.errors import Malformed
+from ainbox._core.exchange.interface import Exchange, Record
+from ainbox._core.message import ids
+
 from . import record
 from .kinds import KINDS, Kind
 from .model import Ballot, address_of

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._core.errors import InvalidValueError
-from .._core.text import clip
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.system.text import clip
 
 OPEN = "open"
 ACCEPTED = "accepted"

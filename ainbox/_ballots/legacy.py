@@ -9,11 +9,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from .._core import clock
-from .._core.errors import Malformed
-from .._core.message_files import DamageReport
-from .._core.mirror import MirrorFile
-from .._core.names import normal_name, safe_name
+from ainbox._core.errors import Malformed
+from ainbox._core.exchange.mirror import MirrorFile
+from ainbox._core.message.names import normal_name, safe_name
+from ainbox._core.message.storage import DamageReport
+from ainbox._core.system import clock
+
 from . import record, rules
 from .acts import MICROSECONDS
 from .kinds import ACCEPTED, DEFAULT_SCOPE, ELECTION, MOTION, OPEN, REJECTED, Kind

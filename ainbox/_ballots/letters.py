@@ -4,13 +4,16 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from .._core import clock, ids, pushing, sending
-from .._core.errors import Malformed
-from .._core.letter import RECIPIENTS_FIELD, compose, listed_recipients
-from .._core.message import BALLOTS_SENDER, CREATOR_FIELD, INVITATION, Message
-from .._core.names import is_name
-from .._core.session import Session
-from .._core.text import clip, inert_line
+from ainbox._core.context import Session
+from ainbox._core.errors import Malformed
+from ainbox._core.mail import pushing, send
+from ainbox._core.mail.compose import RECIPIENTS_FIELD, compose, listed_recipients
+from ainbox._core.message import ids
+from ainbox._core.message.model import BALLOTS_SENDER, CREATOR_FIELD, INVITATION, Message
+from ainbox._core.message.names import is_name
+from ainbox._core.system import clock
+from ainbox._core.system.text import clip, inert_line
+
 from . import record, signatures, wording
 from .kinds import KINDS
 from .model import Ballot
@@ -25,7 +28,7 @@ def invite(session: Session, ballot: Ballot) -> None:
         to = ballot.participants
         fields = {"message_type": INVITATION, **_everyone(to)}
         letter = compose(to, _subject(ballot), body, correlation_id=ballot.address, fields=fields)
-        sending.queue(session, letter._replace(is_public=True), f"invitation to {ballot.address}")
+        send.queue(session, letter._replace(is_public=True), f"invitation to {ballot.address}")
         pushing.push_if_possible(session)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from .._core.errors import InvalidValueError
-from .._core.text import clip
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.system.text import clip
 
 
 def items(values: Sequence[str], flag: str, *, may_hold_commas: bool = False) -> list[str]:

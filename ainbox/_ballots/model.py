@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from .._core import clock
+from ainbox._core.system import clock
+
 from .kinds import ELECTION, MOTION, NO, OPEN, YES, Kind
 
 Act = dict[str, Any]

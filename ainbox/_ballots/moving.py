@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._core.exchange import Exchange
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.exchange.interface import Exchange
+
 from . import index, survey
 from .kinds import KINDS, MOTION
 from .model import Ballot

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from .._core import clock
-from .._core.notices import Notice, Triggers
-from .._core.session import Session
-from .._core.text import clip
+from ainbox._core.context import Session
+from ainbox._core.notices import Notice, Triggers
+from ainbox._core.system import clock
+from ainbox._core.system.text import clip
+
 from . import index, rules, survey, wording
 from .kinds import KINDS, MOTION
 from .legacy import MOST_FOLDERS_WATCHED

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, Companion, Derived, hookimpl
+from ainbox._api import Mailbox, session_of
+from ainbox._plugins.hookspecs import Command, Companion, Derived, hookimpl
 
 if TYPE_CHECKING:
-    from .._core.message import Message
-    from .._core.notices import Notice, Triggers
-    from .._core.session import Session
-    from .._core.standing import BriefLine, Wait
-    from .._core.upkeep import Finding
-    from .._extend.tools import Tool
+    from ainbox._core.context import Session
+    from ainbox._core.message.model import Message
+    from ainbox._core.notices import Notice, Triggers
+    from ainbox._plugins.checks import Finding
+    from ainbox._plugins.status import BriefLine, Wait
+    from ainbox._plugins.tools import Tool
 
 _KINDS = (
     ("poll", "a poll", "Ask agents to choose among options."),
@@ -87,13 +87,13 @@ def ainbox_tools() -> list[Tool]:
 
 @hookimpl
 def ainbox_standing(mailbox: Mailbox) -> Iterator[Wait]:
-    from .standing import waits
+    from .status import waits
 
     return waits(session_of(mailbox))
 
 
 @hookimpl
 def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
-    from .standing import brief_lines
+    from .status import brief_lines
 
     return brief_lines(session_of(mailbox))

@@ -5,8 +5,9 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from .._core import clock
-from .._core.errors import InvalidValueError, Malformed
+from ainbox._core.errors import InvalidValueError, Malformed
+from ainbox._core.system import clock
+
 from . import rules
 from .kinds import MOTION, Kind
 from .model import Act, Ballot

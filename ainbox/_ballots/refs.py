@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from .._core.errors import InvalidValueError
-from .._core.session import Session
-from .._core.text import clip
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.system.text import clip
+
 from . import acts
 
 _HASH_LENGTHS = (40, 64)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._core import clock
+from ainbox._core.system import clock
+
 from . import rules
 from .kinds import MOTION
 from .model import Ballot

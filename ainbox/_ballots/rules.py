@@ -6,10 +6,11 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from .._core import clock
-from .._core.errors import InvalidValueError
-from .._core.names import normal_name
-from .._core.text import clip
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.message.names import normal_name
+from ainbox._core.system import clock
+from ainbox._core.system.text import clip
+
 from .kinds import ACCEPTED, MOTION, REJECTED, YES
 from .model import Act, Ballot
 

@@ -9,10 +9,12 @@ import json
 from dataclasses import replace
 from datetime import datetime
 
-from .._core import clock, ids
-from .._core.errors import InvalidValueError
-from .._core.session import Session
-from .._core.text import clip
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.message import ids
+from ainbox._core.system import clock
+from ainbox._core.system.text import clip
+
 from . import rules
 from .model import Act, Ballot
 

@@ -8,11 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from datetime import datetime
 
-from .._core import clock, ids
-from .._core.errors import InvalidValueError, Malformed, StorageError, UnreachableError
-from .._core.exchange import Record
-from .._core.message_files import ignore_damage
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError, Malformed, StorageError, UnreachableError
+from ainbox._core.exchange.interface import Record
+from ainbox._core.message import ids
+from ainbox._core.message.storage import ignore_damage
+from ainbox._core.system import clock
+
 from . import index, legacy, record, rules, signatures
 from .follow_up import follow_up
 from .kinds import Kind

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from .._core import ids
-from .._core.errors import UnreachableError
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import UnreachableError
+from ainbox._core.message import ids
+
 from . import index, store
 from .kinds import KINDS, MOTION, Kind
 from .model import Ballot, Damage

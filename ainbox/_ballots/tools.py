@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._api import Mailbox
-from .._core.errors import UsageError
-from .._extend.tools import BOOLEAN, INTEGER, TEXT, TEXTS, Arguments, Tool, needed, one_of
+from ainbox._api import Mailbox
+from ainbox._core.errors import UsageError
+from ainbox._plugins.tools import BOOLEAN, INTEGER, TEXT, TEXTS, Arguments, Tool, needed, one_of
+
 from . import api
 from .kinds import DEFAULT_SCOPE
 

@@ -10,10 +10,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TypeVar
 
-from .._core import activity
-from .._core.errors import InvalidValueError, TimedOutError
-from .._core.session import Session
-from .._core.waiting import SAFETY_POLL_SECONDS, Watch
+from ainbox._core import activity
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError, TimedOutError
+from ainbox._core.wait import SAFETY_POLL_SECONDS, Watch
+
 from . import actions, gate, wording
 from .kinds import MOTION, Kind
 from .legacy import MOST_FOLDERS_WATCHED

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from .._core import clock
-from .._core.text import inert_line
+from ainbox._core.system import clock
+from ainbox._core.system.text import inert_line
+
 from . import rules
 from .kinds import MOTION, NO, YES
 from .model import Ballot

@@ -8,10 +8,11 @@ from typing import Any, BinaryIO, TypeVar
 
 import click
 
-from .._core import text
-from .._core.errors import InvalidValueError, Malformed, NotFoundError, UsageError
-from .._core.letter import LARGE_BODY_HINT
-from .._core.message_format import BODY_TOO_LONG, MAX_BODY
+from ainbox._core.errors import InvalidValueError, Malformed, NotFoundError, UsageError
+from ainbox._core.mail.compose import LARGE_BODY_HINT
+from ainbox._core.message.format import BODY_TOO_LONG, MAX_BODY
+from ainbox._core.system import text
+
 from . import output
 
 Decorated = TypeVar("Decorated", bound=Callable[..., Any])

@@ -8,8 +8,9 @@ from itertools import takewhile
 
 import click
 
-from .._extend.hookspecs import CommandSet
-from .._extend.manager import Plugins, import_target
+from ainbox._plugins.hookspecs import CommandSet
+from ainbox._plugins.manager import Plugins, import_target
+
 from .invocation import Invocation
 
 

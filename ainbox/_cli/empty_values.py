@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import click
 
-from .._core.errors import InvalidValueError
+from ainbox._core.errors import InvalidValueError
 
 _MAY_BE_EMPTY = {
     *("--body", "--subject", "--description", "--reason"),

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import click
 
-from .._api import Mailbox
-from .._extend.manager import Plugin, Plugins
+from ainbox._api import Mailbox
+from ainbox._plugins.manager import Plugin, Plugins
+
 from . import output
 
 

@@ -10,9 +10,10 @@ from itertools import pairwise
 
 import click
 
-from .._core.errors import MailboxError, UnreachableError, UsageError, storage_error
-from .._extend.hookspecs import CommandSet
-from .._extend.manager import import_target
+from ainbox._core.errors import MailboxError, UnreachableError, UsageError, storage_error
+from ainbox._plugins.hookspecs import CommandSet
+from ainbox._plugins.manager import import_target
+
 from . import interrupts, output, root
 from .invocation import Invocation
 
@@ -100,7 +101,7 @@ def expected_failure(
 ) -> MailboxError | None:
     """None for a bug of ours, which keeps its traceback."""
     if isinstance(error, UnreachableError):
-        from .._extend.tools import way_round
+        from ainbox._plugins.tools import way_round
 
         return UnreachableError(error.message, error.hint + way_round(invocation._plugins, command))
     if isinstance(error, MailboxError):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import click
 
-from .._core.text import inert_lines
+from ainbox._core.system.text import inert_lines
+
 from .invocation import Invocation
 
 

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from typing import TextIO
 
-from .._core.errors import StorageError
-from .._core.text import inert_line, inert_lines
-from .._extend.manager import Plugins
+from ainbox._core.errors import StorageError
+from ainbox._core.system.text import inert_line, inert_lines
+from ainbox._plugins.manager import Plugins
 
 
 class OutputError(StorageError):

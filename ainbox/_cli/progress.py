@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from .._core.session import Session
+from ainbox._core.context import Session
+
 from . import output
 
 if TYPE_CHECKING:

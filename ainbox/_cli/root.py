@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .._core.errors import MailboxError, UsageError
-from .._core.names import nearest
-from .._core.text import clip
-from .._extend.hookspecs import Command, Companion
-from .._extend.manager import Plugin, Plugins, import_target
+from ainbox._core.errors import MailboxError, UsageError
+from ainbox._core.message.names import nearest
+from ainbox._core.system.text import clip
+from ainbox._plugins.hookspecs import Command, Companion
+from ainbox._plugins.manager import Plugin, Plugins, import_target
+
 from . import interrupts
 from .empty_values import refuse_empty_values
 from .invocation import Invocation
@@ -103,7 +104,7 @@ def _load(plugins: Plugins, plugin: Plugin, command: Command) -> click.Command:
 
 def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted and not context.resilient_parsing:
-        from .._version import __version__
+        from ainbox._version import __version__
 
         context.ensure_object(Invocation).show(f"mailbox {__version__} (AInbox)", {"version": __version__})
         context.exit()

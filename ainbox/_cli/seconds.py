@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import click
 
-from .._core import clock
+from ainbox._core.system import clock
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

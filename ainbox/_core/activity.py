@@ -9,10 +9,12 @@ from contextlib import closing
 from datetime import datetime
 from typing import Literal
 
-from . import caches, clock, presence, processes, waiting
-from .record_updates import Value, entries
-from .session import Session
-from .waiting import SAFETY_POLL_SECONDS, Found, Watch
+from ainbox._core.exchange.records import Value, entries
+
+from . import presence, wait
+from .context import Session
+from .system import caches, clock, processes
+from .wait import SAFETY_POLL_SECONDS, Found, Watch
 
 BEAT_SECONDS = 15
 SILENT_SECONDS = 3 * BEAT_SECONDS
@@ -104,7 +106,7 @@ def wait_until(
                 heartbeat.beat()
             return found
 
-        return waiting.wait_until(look_and_beat, watches, timeout, min(poll, BEAT_SECONDS))
+        return wait.wait_until(look_and_beat, watches, timeout, min(poll, BEAT_SECONDS))
 
 
 def note_host(session: Session, host_session: str, state: HostState, process: Value | None) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from .message import Message
+from ainbox._core.message.model import Message
 
 EventKind = Literal["queued", "sent", "received", "read", "expired"]
 

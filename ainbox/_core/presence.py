@@ -6,11 +6,14 @@ import os
 import time
 from collections.abc import Callable, Sequence
 
-from . import clock, places, reminders, used_workspaces
+from ainbox._core.exchange.records import Value, amend, entries
+from ainbox._core.message.names import DEAD_LETTERS, is_name, nearest
+
+from . import reminders
+from .config import paths, trust
+from .context import Session
 from .errors import InvalidValueError, MailboxError, NotFoundError
-from .names import DEAD_LETTERS, is_name, nearest
-from .record_updates import Value, amend, entries
-from .session import Session
+from .system import clock
 
 _COLLECTION = "agents"
 _REFRESH_SECONDS = 60
@@ -58,12 +61,12 @@ def note_unread(session: Session, tally: Value | None) -> None:
 
 
 def _where(session: Session) -> Value:
-    return {"host": places.host_name(), "workspace": session.workspace.path}
+    return {"host": paths.host_name(), "workspace": session.workspace.path}
 
 
 def announce(session: Session) -> None:
     """Record that the agent is here. That it cannot be recorded never fails a command."""
-    used_workspaces.note_use(session)
+    trust.note_use(session)
     if session.agent != DEAD_LETTERS:
         with session.aside():
             _announce(session)
@@ -83,7 +86,7 @@ def _announce(session: Session) -> None:
     before = next((place for place in seen_at if where.items() <= place.items()), {"seen": 0, "warned": 0})
     session.noted_unread = before.get("unread")
     others = [place for place in seen_at if place is not before]
-    here = {**before, **where, "project": places.project_of(session.workspace.path), "seen": now}
+    here = {**before, **where, "project": paths.project_of(session.workspace.path), "seen": now}
     if not session.settings.unasked:  # A hook or a server says nothing of life beyond its host's.
         here["commanded"] = now
     rival = next((place for place in others if _is_rival(place, here)), None)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
-from .message import Message
+from ainbox._core.message.model import Message
 
 Status = Literal["verified", "unsigned", "invalid", "unchecked"]
 

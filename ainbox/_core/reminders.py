@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import time
 
-from . import files, state_files
-from .names import safe_name
-from .session import Session
+from ainbox._core.message.names import safe_name
+
+from .context import Session
+from .system import files, state_files
 
 _LONG_AGO = 1.0
 

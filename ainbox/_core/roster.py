@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
-from . import clock
+from .context import Session
 from .presence import places_in, records
-from .session import Session
+from .system import clock
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from contextlib import AbstractContextManager
 
-from . import files, locks
-from .folder_index import FolderIndex
-from .id_ledger import IdLedger
-from .message import announced_author
-from .message_files import DamageReport
-from .places import CONFIG, MAIL_FOLDERS, MAILBOX
+from ainbox._core.config.paths import CONFIG, MAIL_FOLDERS, MAILBOX
+from ainbox._core.message.id_ledger import IdLedger
+from ainbox._core.message.index import FolderIndex
+from ainbox._core.message.model import announced_author
+from ainbox._core.message.storage import DamageReport
+
+from .system import files, locks
 
 
 class Workspace:

@@ -5,8 +5,10 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from .._core import clock, ids
-from .._core.errors import Malformed
+from ainbox._core.errors import Malformed
+from ainbox._core.message import ids
+from ainbox._core.system import clock
+
 from . import primitives
 
 COLLECTION = "keys"

@@ -7,9 +7,10 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
-from .._core import set_aside
-from .._core.session import Session
-from .._core.upkeep import Finding
+from ainbox._core.context import Session
+from ainbox._core.mail import set_aside
+from ainbox._plugins.checks import Finding
+
 from . import keyring
 from .pins import how_to_trust
 

@@ -6,10 +6,11 @@ import os
 
 import click
 
-from .._api import session_of
-from .._cli import completers
-from .._cli.invocation import Invocation
-from .._core.text import clip, inert_line
+from ainbox._api import session_of
+from ainbox._cli import completion
+from ainbox._cli.invocation import Invocation
+from ainbox._core.system.text import clip, inert_line
+
 from . import keyring, own_keys
 from .cards import Card
 
@@ -47,7 +48,7 @@ def rotate(invocation: Invocation, revoke: bool) -> None:
 
 
 @keys.command()
-@click.argument("name", shell_complete=completers.agent_names)
+@click.argument("name", shell_complete=completion.agent_names)
 @click.option("--fingerprint", metavar="TEXT", help="Only if the key has this one, which its owner gave you.")
 @click.pass_obj
 def trust(invocation: Invocation, name: str, fingerprint: str | None) -> None:

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from .._core import message_files, names, presence, pulling, screening, set_aside
-from .._core.errors import ConflictError, Malformed
-from .._core.message import Message
-from .._core.protection import UNSIGNED
-from .._core.session import Session
+from ainbox._core import presence
+from ainbox._core.context import Session
+from ainbox._core.errors import ConflictError, Malformed
+from ainbox._core.mail import decrypt, pulling, set_aside
+from ainbox._core.message import names, storage
+from ainbox._core.message.model import Message
+from ainbox._core.protection import UNSIGNED
+
 from . import cards, own_keys, primitives
 from .cards import Card
 from .pins import Pins
@@ -84,14 +87,14 @@ def restore(session: Session) -> int:
     """Move what would no longer be set aside to the inbox."""
     restored = 0
     for path in set_aside.paths(session):
-        stored = message_files.load(path, session.report_damage)
+        stored = storage.load(path, session.report_damage)
         if stored and _passes(session, stored.message):
             restored += pulling.take_in(session, stored)
     return restored
 
 
 def _passes(session: Session, message: Message) -> bool:
-    verdict = screening.verdict_on(session, message)
+    verdict = decrypt.verdict_on(session, message)
     return verdict.status == "verified" or (verdict == UNSIGNED and session.is_vouched_for(message))
 
 
@@ -130,8 +133,8 @@ def _if_sound(read: Callable[[str], Card | None], name: str) -> tuple[Card | Non
 def refused_mail(session: Session) -> list[SetAside]:
     found = []
     for path in set_aside.paths(session):
-        if stored := message_files.load(path, message_files.ignore_damage):
-            cause = screening.verdict_on(session, stored.message).cause
+        if stored := storage.load(path, storage.ignore_damage):
+            cause = decrypt.verdict_on(session, stored.message).cause
             found.append(
                 SetAside(path, stored.message.sender, cause or "`mailbox keys trust` now brings it back")
             )

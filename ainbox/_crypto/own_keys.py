@@ -13,10 +13,12 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from .._core import caches, clock, files, ids, installation, locks, text
-from .._core.errors import Malformed, StorageError
-from .._core.names import safe_name
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import Malformed, StorageError
+from ainbox._core.message import ids
+from ainbox._core.message.names import safe_name
+from ainbox._core.system import caches, clock, files, installation, locks, text
+
 from . import cards, primitives
 from .cards import Card
 

@@ -9,18 +9,20 @@ import json
 import os
 from contextlib import suppress
 
-from .._core import files, ids, installation
-from .._core.errors import BusyError, ConflictError, InvalidValueError, Malformed, NotFoundError
-from .._core.names import is_name, safe_name
-from .._core.session import Session
-from .._core.settings import is_url
-from .._core.text import clip
+from ainbox._core.config.settings import is_url
+from ainbox._core.context import Session
+from ainbox._core.errors import BusyError, ConflictError, InvalidValueError, Malformed, NotFoundError
+from ainbox._core.message import ids
+from ainbox._core.message.names import is_name, safe_name
+from ainbox._core.system import files, installation
+from ainbox._core.system.text import clip
+
 from . import cards
 from .cards import Card
 
 
 def how_to_trust(name: str) -> str:
-    from .._core.extras import shell_line
+    from ainbox._core.system.extras import shell_line
 
     command = shell_line(["mailbox", "keys", "trust", name])
     return (

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, commands_in, hookimpl
+from ainbox._api import Mailbox, session_of
+from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
-    from .._core.protection import Protection
-    from .._core.session import Session
-    from .._core.upkeep import Finding
+    from ainbox._core.context import Session
+    from ainbox._core.protection import Protection
+    from ainbox._plugins.checks import Finding
 
 
 @hookimpl

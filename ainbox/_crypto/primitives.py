@@ -12,8 +12,8 @@ from functools import cache
 from types import ModuleType
 from typing import NamedTuple
 
-from .._core import extras
-from .._core.errors import MailboxError, Malformed
+from ainbox._core.errors import MailboxError, Malformed
+from ainbox._core.system import extras
 
 _SCHEME = "ed25519:"
 

@@ -13,9 +13,10 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from .._core import caches, clock, header, message_format, text
-from .._core.errors import MailboxError, Malformed
-from .._core.message import (
+from ainbox._core.context import Session
+from ainbox._core.errors import MailboxError, Malformed
+from ainbox._core.message import format, header
+from ainbox._core.message.model import (
     QUESTION_FIELD,
     SEALED_FIELD,
     SEALED_SUBJECT,
@@ -25,9 +26,10 @@ from .._core.message import (
     is_question,
     signature_in,
 )
-from .._core.protection import UNSIGNED, Protection, Verdict
-from .._core.session import Session
-from .._core.text import clip
+from ainbox._core.protection import UNSIGNED, Protection, Verdict
+from ainbox._core.system import caches, clock, text
+from ainbox._core.system.text import clip
+
 from . import cards, own_keys, primitives
 from .cards import Card
 from .own_keys import OwnKeys
@@ -53,7 +55,7 @@ class KeyProtection(Protection):
             *([self._own().card] if self._session.has_keys else []),
         ]
         recipients = list(dict.fromkeys(card.age_recipient for card in readers))
-        body = primitives.encrypt(message_format.render(message).encode(), recipients)
+        body = primitives.encrypt(format.render(message).encode(), recipients)
         # That a sender waits for an answer stays visible, like the routing.
         fields = {QUESTION_FIELD: "true"} if is_question(message) else {}
         return replace(
@@ -61,15 +63,15 @@ class KeyProtection(Protection):
         )
 
     def opened(self, message: Message) -> Message:
-        inside = message_format.parse(text.decode(primitives.decrypt(message.body, self._own().identities)))
+        inside = format.parse(text.decode(primitives.decrypt(message.body, self._own().identities)))
         if _routing(inside) != _routing(message):
             raise Malformed("it was encrypted under another header than the one it has")
-        if message_format.body_size(inside.body) > message_format.MAX_BODY:
-            raise Malformed(message_format.BODY_TOO_LONG)
+        if format.body_size(inside.body) > format.MAX_BODY:
+            raise Malformed(format.BODY_TOO_LONG)
         return replace(inside, received_at=message.received_at, read_at=message.read_at)
 
     def signed(self, message: Message) -> Message:
-        as_read = replace(message_format.parse(message_format.render_header(message)), body=message.body)
+        as_read = replace(format.parse(format.render_header(message)), body=message.body)
         signature = self._sign(_MAIL, _content(as_read), message.sent_at)
         return replace(message, fields={**message.fields, SIGNATURE_FIELD: signature})
 

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import click
 
-from .._api import session_of
-from .._cli.invocation import Invocation
-from .._core import host_sessions, presence
-from .._core.errors import InvalidValueError, UsageError
-from .._core.names import DEAD_LETTERS, checked_name
-from .._core.text import inert_line
-from . import idle, sessions
+from ainbox._api import session_of
+from ainbox._cli.invocation import Invocation
+from ainbox._core import presence
+from ainbox._core.config import host_sessions
+from ainbox._core.errors import InvalidValueError, UsageError
+from ainbox._core.message.names import DEAD_LETTERS, checked_name
+from ainbox._core.system.text import inert_line
+
+from . import sessions
+from .hooks import idle
 
 
 @click.command()

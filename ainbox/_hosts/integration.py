@@ -6,11 +6,13 @@ import os
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from .._core import files, locks, places
-from .._core.errors import MailboxError, typed_errors
-from .._core.upkeep import Finding
+from ainbox._core.config import paths
+from ainbox._core.errors import MailboxError, typed_errors
+from ainbox._core.system import files, locks
+from ainbox._hosts.adapters.host import MARKETPLACE, Host, Run
+from ainbox._plugins.checks import Finding
+
 from . import marketplace, programs, shim
-from .host import MARKETPLACE, Host, Run
 
 
 def for_each(hosts: list[Host], step: Callable[[Host], Finding]) -> list[Finding]:
@@ -32,7 +34,7 @@ def set_up(hosts: list[Host], *, dry_run: bool) -> Iterator[Finding]:
     if dry_run:
         yield from for_each(hosts, _foresee)
         return
-    with locks.locked(os.path.join(places.global_folder(), "state", "locks", "hosts.lock"), patience=300):
+    with locks.locked(os.path.join(paths.global_folder(), "state", "locks", "hosts.lock"), patience=300):
         marketplace.mirror(wanted, marketplace.folder())
         shim.point_at_this_program()
         yield from for_each(hosts, _set_up)

@@ -6,9 +6,9 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from .._core import files, installation
-from .._core.errors import StorageError
-from .host import Host
+from ainbox._core.errors import StorageError
+from ainbox._core.system import files, installation
+from ainbox._hosts.adapters.host import Host
 
 Files = dict[str, bytes]
 """By their path from the top of the marketplace, with forward slashes."""

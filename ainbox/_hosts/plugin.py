@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._extend.hookspecs import Command, commands_in, hookimpl
+from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
-    from .._api import Mailbox
-    from .._core.upkeep import Finding, Removal
-    from .host import Host
+    from ainbox._api import Mailbox
+    from ainbox._hosts.adapters.host import Host
+    from ainbox._plugins.checks import Finding, Removal
 
 
 @hookimpl
@@ -25,17 +25,18 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_hosts() -> list[Host]:
-    from .claude import Claude
-    from .codex import Codex
-    from .copilot import Copilot
-    from .gemini import Gemini
+    from ainbox._hosts.adapters.claude import Claude
+    from ainbox._hosts.adapters.codex import Codex
+    from ainbox._hosts.adapters.copilot import Copilot
+    from ainbox._hosts.adapters.gemini import Gemini
 
     return [Claude(), Copilot(), Codex(), Gemini()]
 
 
 @hookimpl
 def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
-    from .host import known_hosts
+    from ainbox._hosts.adapters.host import known_hosts
+
     from .integration import set_up
 
     return set_up(known_hosts(mailbox._plugins), dry_run=dry_run)
@@ -43,18 +44,20 @@ def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from .._api import session_of
-    from .host import known_hosts
-    from .upkeep import findings
+    from ainbox._api import session_of
+    from ainbox._hosts.adapters.host import known_hosts
+
+    from .checks import findings
 
     return findings(known_hosts(mailbox._plugins), session_of(mailbox))
 
 
 @hookimpl
 def ainbox_uninstall() -> Iterator[Removal]:
-    from .._extend.manager import Plugins
-    from .host import known_hosts
-    from .upkeep import removals
+    from ainbox._hosts.adapters.host import known_hosts
+    from ainbox._plugins.manager import Plugins
+
+    from .checks import removals
 
     # The command's own plugins have warned already.
     return removals(known_hosts(Plugins(lambda warning: None)))

@@ -8,10 +8,10 @@ import subprocess
 import tempfile
 from functools import partial
 
-from .._core import files
-from .._core.errors import MailboxError, NotFoundError, TimedOutError
-from .._core.text import clip
-from .host import Host, Run
+from ainbox._core.errors import MailboxError, NotFoundError, TimedOutError
+from ainbox._core.system import files
+from ainbox._core.system.text import clip
+from ainbox._hosts.adapters.host import Host, Run
 
 PATIENCE_SECONDS = 120
 

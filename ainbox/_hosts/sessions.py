@@ -8,15 +8,17 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from .._api import Mailbox, unasked_mailbox
-from .._core import clock, files, host_sessions, processes, state_files
-from .._core.errors import ConflictError
-from .._core.names import safe_name
-from .._core.used_workspaces import refuse_links_out
-from .._core.workspace import Workspace
-from .._extend.manager import Plugins
-from . import idle
-from .host import Call
+from ainbox._api import Mailbox, unasked_mailbox
+from ainbox._core.config import host_sessions
+from ainbox._core.config.trust import refuse_links_out
+from ainbox._core.errors import ConflictError
+from ainbox._core.message.names import safe_name
+from ainbox._core.system import clock, files, processes, state_files
+from ainbox._core.workspace import Workspace
+from ainbox._hosts.adapters.host import Call
+from ainbox._plugins.manager import Plugins
+
+from .hooks import idle
 
 _OPEN_SECONDS = 30 * 60
 """A host that is killed never says that its session has ended."""

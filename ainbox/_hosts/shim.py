@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .._core import files, installation
+from ainbox._core.system import files, installation
 
 
 def folder() -> str:

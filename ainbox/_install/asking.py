@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple, TypeVar
 
-from .._core.errors import MailboxError, storage_error
-from .._extend.manager import Plugin, Plugins
+from ainbox._core.errors import MailboxError, storage_error
+from ainbox._plugins.manager import Plugin, Plugins
 
 Answer = TypeVar("Answer")
 

@@ -6,9 +6,10 @@ import os
 
 import click
 
-from .._cli.invocation import Invocation
-from .._core import extras, installation
-from .._core.text import inert_line
+from ainbox._cli.invocation import Invocation
+from ainbox._core.system import extras, installation
+from ainbox._core.system.text import inert_line
+
 from . import doctor as examination
 from . import entry, uninstalling
 

@@ -7,11 +7,12 @@ import subprocess
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
-from .._api import Mailbox, session_of
-from .._core.errors import MailboxError
-from .._core.installation import own_command
-from .._core.upkeep import Finding
-from .._extend.manager import DISABLING_VARIABLE, Plugins
+from ainbox._api import Mailbox, session_of
+from ainbox._core.errors import MailboxError
+from ainbox._core.system.installation import own_command
+from ainbox._plugins.checks import Finding
+from ainbox._plugins.manager import DISABLING_VARIABLE, Plugins
+
 from . import record_checks
 from .asking import Offered, answers
 

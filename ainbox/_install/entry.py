@@ -3,7 +3,8 @@
 import os
 import sys
 
-from .._core import installation
+from ainbox._core.system import installation
+
 from . import in_use
 
 CURRENT = "current"
@@ -58,7 +59,7 @@ def main(launcher: str = "", tree: str = "") -> None:
     )
     if generation := current_plugins():
         _add_plugins(generation)
-    from ..__main__ import main as run
+    from ainbox.__main__ import main as run
 
     try:
         run()

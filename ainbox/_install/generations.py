@@ -11,7 +11,8 @@ import shutil
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from .._core import files, locks
+from ainbox._core.system import files, locks
+
 from . import in_use
 
 _PATIENCE_SECONDS = 300.0

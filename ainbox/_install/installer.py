@@ -9,10 +9,11 @@ import subprocess
 from contextlib import suppress
 from typing import NamedTuple
 
-from .._core import caches, files, installation
-from .._core.errors import ConflictError, MailboxError
+from ainbox._core.errors import ConflictError, MailboxError
+from ainbox._core.system import caches, files, installation
+from ainbox._install.boot.tree_start import ARCHIVE
+
 from . import launcher, tree
-from .boot.tree_start import ARCHIVE
 from .generations import Generations
 
 FOLDER_VARIABLE = "AINBOX_INSTALL_DIR"

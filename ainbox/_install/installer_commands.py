@@ -8,9 +8,10 @@ from __future__ import annotations
 import io
 import sys
 
-from .._core.errors import MailboxError, UsageError, describe
-from .._core.text import inert_line
-from .._version import __version__
+from ainbox._core.errors import MailboxError, UsageError, describe
+from ainbox._core.system.text import inert_line
+from ainbox._version import __version__
+
 from . import installer, path_advice, tree
 
 

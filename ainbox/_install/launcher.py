@@ -10,7 +10,7 @@ import os
 import shlex
 import sys
 
-from .._core import files
+from ainbox._core.system import files
 
 NAME = "mailbox.exe" if sys.platform == "win32" else "mailbox"
 _MARK = "# The launcher of AInbox. Its installer wrote it, and `mailbox uninstall` removes it."

@@ -8,11 +8,14 @@ import shlex
 import sys
 from collections.abc import Callable, Iterator
 
-from .._core import caches, files, message_files, places, settings
-from .._core.errors import MailboxError, typed_errors
-from .._core.session import Session
-from .._core.text import clip, without_credentials
-from .._core.upkeep import Finding
+from ainbox._core.config import paths, settings
+from ainbox._core.context import Session
+from ainbox._core.errors import MailboxError, typed_errors
+from ainbox._core.message import storage
+from ainbox._core.system import caches, files
+from ainbox._core.system.text import clip, without_credentials
+from ainbox._plugins.checks import Finding
+
 from .doctor import fault
 
 _DAMAGED_FILES_SHOWN = 10
@@ -35,7 +38,7 @@ def findings(session: Session) -> Iterator[Finding]:
 
 def _settings(session: Session) -> Iterator[Finding]:
     current = session.settings
-    for path in dict.fromkeys((session.workspace.config, places.global_config())):
+    for path in dict.fromkeys((session.workspace.config, paths.global_config())):
         for key in settings.KEYS:
             current.in_file(path, key)
         for key, meant in current.misspelt_keys(path):
@@ -52,7 +55,7 @@ def _settings(session: Session) -> Iterator[Finding]:
 
 def _workspace(session: Session) -> Iterator[Finding]:
     workspace = session.workspace
-    if not os.path.lexists(workspace.mailbox) or places.is_home(workspace.path):
+    if not os.path.lexists(workspace.mailbox) or paths.is_home(workspace.path):
         message = f"none in {workspace.path}; `mailbox init` makes one"
         yield Finding(check="workspace", status="ok", message=message)
         return
@@ -65,7 +68,7 @@ def _workspace(session: Session) -> Iterator[Finding]:
 def _folders(session: Session) -> Iterator[Finding]:
     mailbox = session.workspace.mailbox
     present = os.listdir(mailbox)
-    if missing := [name for name in (*places.MAIL_FOLDERS, ".gitignore") if name not in present]:
+    if missing := [name for name in (*paths.MAIL_FOLDERS, ".gitignore") if name not in present]:
         yield Finding(
             check="workspace",
             status="warning",
@@ -73,14 +76,14 @@ def _folders(session: Session) -> Iterator[Finding]:
             remedy="Run `mailbox init`.",
             fix=session.workspace.create,
         )
-    for name in ("", *places.MAIL_FOLDERS, "state"):
+    for name in ("", *paths.MAIL_FOLDERS, "state"):
         path = os.path.join(mailbox, name)
         if os.path.lexists(path) and not _can_write_in(path):
             yield _unwritable("workspace", path)
 
 
 def _unsent(session: Session) -> Iterator[Finding]:
-    queued = sum(map(message_files.is_message_name, files.list_folder(session.workspace.outbox)))
+    queued = sum(map(storage.is_message_name, files.list_folder(session.workspace.outbox)))
     if queued:
         message = f"{queued} in {session.workspace.outbox} not sent yet"
         yield Finding(check="workspace", status="warning", message=message, remedy="Run `mailbox sync`.")
@@ -89,8 +92,8 @@ def _unsent(session: Session) -> Iterator[Finding]:
 def _damaged(*folders: str) -> Iterator[Finding]:
     causes: dict[str, str] = {}
     for folder in folders:
-        for name in sorted(filter(message_files.is_message_name, files.list_folder(folder))):
-            message_files.load(os.path.join(folder, name), causes.__setitem__, header_only=True)
+        for name in sorted(filter(storage.is_message_name, files.list_folder(folder))):
+            storage.load(os.path.join(folder, name), causes.__setitem__, header_only=True)
     messages = [f"{path} is passed over: {cause}" for path, cause in causes.items()]
     if (more := len(messages) - _DAMAGED_FILES_SHOWN) > 1:
         messages[-more:] = [f"{more} more files are passed over"]

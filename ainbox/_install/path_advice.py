@@ -8,7 +8,7 @@ import shlex
 import shutil
 import sys
 
-from .._core import files
+from ainbox._core.system import files
 
 _PROFILES = {"zsh": "~/.zshrc", "bash": "~/.bash_profile" if sys.platform == "darwin" else "~/.bashrc"}
 

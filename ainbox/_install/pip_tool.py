@@ -10,7 +10,7 @@ import sysconfig
 import tempfile
 from functools import cache
 
-from .._core.errors import MailboxError
+from ainbox._core.errors import MailboxError
 
 # Settings that suit a user's own installs, and contradict ours.
 _OVERRULED = {

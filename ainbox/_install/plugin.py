@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._extend.hookspecs import Command, commands_in, hookimpl
+from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
-    from .._api import Mailbox
-    from .._core.upkeep import Finding
+    from ainbox._api import Mailbox
+    from ainbox._plugins.checks import Finding
 
 
 @hookimpl
@@ -25,7 +25,8 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from .._api import session_of
+    from ainbox._api import session_of
+
     from . import mailbox_checks, program_checks
 
     yield from program_checks.findings()

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import click
 
-from .._cli.invocation import Invocation
-from .._core import extras, installation
-from .._core.errors import UsageError
-from .._core.text import inert_line
+from ainbox._cli.invocation import Invocation
+from ainbox._core.errors import UsageError
+from ainbox._core.system import extras, installation
+from ainbox._core.system.text import inert_line
 
 
 @click.group(invoke_without_command=True)

@@ -14,9 +14,10 @@ import tempfile
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .._core import extras, files
-from .._core.errors import InvalidValueError, NotFoundError, StorageError
-from .._core.text import clip, without_credentials
+from ainbox._core.errors import InvalidValueError, NotFoundError, StorageError
+from ainbox._core.system import extras, files
+from ainbox._core.system.text import clip, without_credentials
+
 from . import entry, pip_tool, plugin_specs, wheels
 from .generations import Generations, new_name
 from .plugin_specs import Package, Request

@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .._core import extras
-from .._core.errors import InvalidValueError, NotFoundError
-from .._core.text import clip, single_line
+from ainbox._core.errors import InvalidValueError, NotFoundError
+from ainbox._core.system import extras
+from ainbox._core.system.text import clip, single_line
 
 _OURSELVES = re.compile(r"ainbox\s*(?:\[(.*)\])?\s*(?:[<>=!~@;(].*)?", re.IGNORECASE)
 _EXTRAS_AFTER_PATH = re.compile(r"\[[\w\s,.-]*\]$")

@@ -8,10 +8,11 @@ import shutil
 from collections.abc import Iterator
 from functools import partial
 
-from .._core import extras, installation
-from .._core.errors import MailboxError
-from .._core.upkeep import Finding
-from .._version import __version__
+from ainbox._core.errors import MailboxError
+from ainbox._core.system import extras, installation
+from ainbox._plugins.checks import Finding
+from ainbox._version import __version__
+
 from . import entry, path_advice, plugin_sets, tree
 from .doctor import fault
 

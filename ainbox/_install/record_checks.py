@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core import presence
-from .._core.errors import MailboxError
-from .._core.exchange import Record
-from .._core.session import Session
-from .._core.settings import is_url
-from .._core.upkeep import Finding
+from ainbox._core import presence
+from ainbox._core.config.settings import is_url
+from ainbox._core.context import Session
+from ainbox._core.errors import MailboxError
+from ainbox._core.exchange.interface import Record
+from ainbox._plugins.checks import Finding
 
 _MOST_SHOWN = 20
 

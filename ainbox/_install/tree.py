@@ -10,10 +10,11 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from .._core import files
-from .._core.errors import StorageError
+from ainbox._core.errors import StorageError
+from ainbox._core.system import files
+from ainbox._install.boot.tree_start import ARCHIVE, FOLDER_LIST, SEALED_AT
+
 from . import in_use
-from .boot.tree_start import ARCHIVE, FOLDER_LIST, SEALED_AT
 from .entry import PACKAGES
 
 # Every command imports these; the others are compiled when they are first used.

@@ -9,10 +9,11 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from .._core import bundle, caches, installation
-from .._core.errors import MailboxError, storage_error
-from .._core.upkeep import Removal
-from .._extend.manager import Plugins
+from ainbox._core.errors import MailboxError, storage_error
+from ainbox._core.system import bundle, caches, installation
+from ainbox._plugins.checks import Removal
+from ainbox._plugins.manager import Plugins
+
 from . import entry, installer, launcher
 from .asking import answers
 from .generations import Generations

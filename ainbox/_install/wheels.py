@@ -8,8 +8,8 @@ import os
 import re
 import zipfile
 
-from .._core import bundle, files
-from .._extend.hookspecs import PROJECT
+from ainbox._core.system import bundle, files
+from ainbox._plugins.hookspecs import PROJECT
 
 _ABOUT = "Wheel-Version: 1.0\nGenerator: ainbox\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
 

@@ -13,8 +13,9 @@ import tempfile
 import zipfile
 from contextlib import suppress
 
-from .._core import files
-from .._core.errors import MailboxError
+from ainbox._core.errors import MailboxError
+from ainbox._core.system import files
+
 from . import pip_tool
 from .generations import new_name
 

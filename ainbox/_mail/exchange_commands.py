@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import click
 
-from .._api import session_of
-from .._cli import completers
-from .._cli.invocation import Invocation
-from .._cli.progress import showing_progress
-from .._core import clock, names, presence
-from .._core.errors import UsageError
-from .._core.text import inert_line
+from ainbox._api import session_of
+from ainbox._cli import completion
+from ainbox._cli.invocation import Invocation
+from ainbox._cli.progress import showing_progress
+from ainbox._core import presence
+from ainbox._core.errors import UsageError
+from ainbox._core.message import names
+from ainbox._core.system import clock
+from ainbox._core.system.text import inert_line
 
 
 @click.command()
@@ -37,7 +39,7 @@ def sync(invocation: Invocation, push_only: bool, pull_only: bool) -> None:
     "--forget",
     metavar="NAME",
     multiple=True,
-    shell_complete=completers.agent_names,
+    shell_complete=completion.agent_names,
     help="First take this agent off the list, and so out of @all, until it is seen again. Its mail stays.",
 )
 @click.pass_obj

@@ -6,14 +6,16 @@ import os
 from contextlib import closing, suppress
 from functools import partial
 
-from .._api import session_of
-from .._cli import output
-from .._cli.invocation import Invocation
-from .._cli.page import Page
-from .._cli.progress import showing_progress
-from .._core import host_sessions, selecting
-from .._core.message import Message, full_json, summary_json
-from .._core.text import counted
+from ainbox._api import session_of
+from ainbox._cli import output
+from ainbox._cli.invocation import Invocation
+from ainbox._cli.page import Page
+from ainbox._cli.progress import showing_progress
+from ainbox._core.config import host_sessions
+from ainbox._core.mail import selecting
+from ainbox._core.message.model import Message, full_json, summary_json
+from ainbox._core.system.text import counted
+
 from . import views
 
 

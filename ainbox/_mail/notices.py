@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core import channel_settings, clock
-from .._core.inbox import Inbox
-from .._core.message import announced_author, as_announced, is_question
-from .._core.notices import PREVIEW_LENGTH, Notice
-from .._core.session import Session
+from ainbox._core.config import channel_settings
+from ainbox._core.context import Session
+from ainbox._core.mail.inbox import Inbox
+from ainbox._core.message.model import announced_author, as_announced, is_question
+from ainbox._core.notices import PREVIEW_LENGTH, Notice
+from ainbox._core.system import clock
 
 NEWEST = 200
 """So many get a notice each. Older ones are only counted, so that a huge inbox costs no more."""

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, commands_in, hookimpl
+from ainbox._api import Mailbox, session_of
+from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
-    from .._core.notices import Notice, Triggers
+    from ainbox._core.notices import Notice, Triggers
 
 
 @hookimpl
@@ -40,8 +40,8 @@ def ainbox_notices(mailbox: Mailbox, unread_mail: bool) -> Iterator[Notice]:
 
 @hookimpl
 def ainbox_notice_triggers(mailbox: Mailbox, unread_mail: bool) -> list[Triggers]:
-    from .._core import channel_settings
-    from .._core.notices import Triggers
+    from ainbox._core.config import channel_settings
+    from ainbox._core.notices import Triggers
 
     paths = (session_of(mailbox).workspace.inbox, channel_settings.path())
     return [Triggers(paths=paths)] if unread_mail else []

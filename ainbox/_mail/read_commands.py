@@ -8,16 +8,17 @@ from functools import partial
 
 import click
 
-from .._api import session_of
-from .._cli import completers, output
-from .._cli.invocation import Invocation
-from .._core.errors import UsageError
-from .._core.message import full_json, summary_json
+from ainbox._api import session_of
+from ainbox._cli import completion, output
+from ainbox._cli.invocation import Invocation
+from ainbox._core.errors import UsageError
+from ainbox._core.message.model import full_json, summary_json
+
 from . import views
 
-_id_option = partial(click.option, "--id", "message_id", metavar="ID", shell_complete=completers.unread_ids)
+_id_option = partial(click.option, "--id", "message_id", metavar="ID", shell_complete=completion.unread_ids)
 _ids_option = partial(
-    click.option, "--id", "ids", multiple=True, metavar="ID", shell_complete=completers.unread_ids
+    click.option, "--id", "ids", multiple=True, metavar="ID", shell_complete=completion.unread_ids
 )
 _OTHER_NAMES_SHOWN = 5
 
@@ -36,7 +37,7 @@ def list_unread(invocation: Invocation, limit: int) -> None:
         "\n".join(lines) or "No messages in inbox", [summary_json(message) for message in messages]
     )
     if session_of(mailbox).requires_signed:
-        from .._core import set_aside
+        from ainbox._core.mail import set_aside
 
         # A hook may have done the pulling, and nobody reads its warnings.
         if count := len(set_aside.paths(session_of(mailbox))):
@@ -56,7 +57,7 @@ def _choice_options(command: Callable[..., None]) -> Callable[..., None]:
             "--from",
             "sender",
             metavar="NAME",
-            shell_complete=completers.agent_names,
+            shell_complete=completion.agent_names,
             help="Only from this agent.",
         ),
         click.option("--correlation-id", metavar="THREAD", help="Only in this thread."),

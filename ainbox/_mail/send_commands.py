@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import click
 
-from .._api import session_of
-from .._cli import completers, output
-from .._cli.bodies import body_options, read_batch, read_body
-from .._cli.invocation import Invocation
-from .._core import sending
-from .._core.errors import InvalidValueError, UsageError
-from .._core.message import Message, is_expired, summary_json
-from .._core.text import counted, inert_line
+from ainbox._api import session_of
+from ainbox._cli import completion, output
+from ainbox._cli.bodies import body_options, read_batch, read_body
+from ainbox._cli.invocation import Invocation
+from ainbox._core.errors import InvalidValueError, UsageError
+from ainbox._core.mail.send import is_queued, place_of
+from ainbox._core.message.model import Message, is_expired, summary_json
+from ainbox._core.system.text import counted, inert_line
 
 _QUEUED = "Queued; `mailbox sync` delivers it (--now saves that call)."
 
@@ -32,7 +32,7 @@ encrypt_option = click.option(
     "--to",
     multiple=True,
     metavar="NAME",
-    shell_complete=completers.agent_names,
+    shell_complete=completion.agent_names,
     help="A recipient, @all or @GROUP. Repeat it, or separate names with commas.",
 )
 @click.option("--subject", metavar="TEXT", help="One line.")
@@ -84,7 +84,7 @@ def send(
         return
     drafted = None
     if draft is not None:
-        from .._core import drafts
+        from . import drafts
 
         drafted = drafts.read(session_of(mailbox), draft)
         to = to or tuple(drafted.to)
@@ -116,8 +116,8 @@ def send(
 
 
 def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], *, now: bool) -> None:
-    from .._cli.progress import showing_progress
-    from .._core import pushing
+    from ainbox._cli.progress import showing_progress
+    from ainbox._core.mail import pushing
 
     mailbox = invocation.mailbox
     session = session_of(mailbox)
@@ -139,7 +139,7 @@ def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], 
     "message_id",
     metavar="ID",
     required=True,
-    shell_complete=completers.unread_ids,
+    shell_complete=completion.unread_ids,
     help="The message to answer.",
 )
 @click.option("--all", "to_all", is_flag=True, help="To every other agent in the thread.")
@@ -177,8 +177,8 @@ def _show_created(invocation: Invocation, messages: list[Message], summary: str 
     results = [
         {
             **summary_json(message),
-            "path": sending.place_of(workspace, message),
-            "queued": sending.is_queued(workspace, message),
+            "path": place_of(workspace, message),
+            "queued": is_queued(workspace, message),
         }
         for message in messages
     ]

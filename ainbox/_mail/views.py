@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from itertools import groupby
 
-from .._api import session_of
-from .._cli import output, page
-from .._cli.invocation import Invocation
-from .._core import clock, host_sessions, message_format
-from .._core.message import Message, full_json
-from .._core.text import clip, inert_line
+from ainbox._api import session_of
+from ainbox._cli import output, page
+from ainbox._cli.invocation import Invocation
+from ainbox._core.config import host_sessions
+from ainbox._core.message import format
+from ainbox._core.message.model import Message, full_json
+from ainbox._core.system import clock
+from ainbox._core.system.text import clip, inert_line
 
 _LISTED_LENGTH = 200
 
@@ -50,7 +52,7 @@ def _in_thread(copies: list[Message]) -> str:
 
 
 def whole(message: Message) -> str:
-    return message_format.render(message)
+    return format.render(message)
 
 
 def show_whole(invocation: Invocation, message: Message) -> None:
@@ -65,7 +67,7 @@ def where_whole(invocation: Invocation, message: Message) -> str:
     """For a message that is being read. A sealed one stays sealed in the archive."""
     import shlex
 
-    from .._core import lookup
+    from ainbox._core.mail import lookup
 
     session = session_of(invocation.mailbox)
     if message.encrypted:

@@ -6,13 +6,14 @@ from functools import partial
 
 import click
 
-from .._api import ASK_TIMEOUT
-from .._cli import completers, output
-from .._cli.bodies import body_options, read_body
-from .._cli.invocation import Invocation
-from .._cli.seconds import timeout_option
-from .._core.errors import UsageError
-from .._core.message import summary_json
+from ainbox._api import ASK_TIMEOUT
+from ainbox._cli import completion, output
+from ainbox._cli.bodies import body_options, read_body
+from ainbox._cli.invocation import Invocation
+from ainbox._cli.seconds import timeout_option
+from ainbox._core.errors import UsageError
+from ainbox._core.message.model import summary_json
+
 from . import views
 from .send_commands import encrypt_option, send_key_option, strict_option
 
@@ -20,7 +21,7 @@ from .send_commands import encrypt_option, send_key_option, strict_option
 @click.command()
 @timeout_option("Exit 5 after this long (default: never).")
 @click.option(
-    "--from", "sender", metavar="NAME", shell_complete=completers.agent_names, help="Only from this agent."
+    "--from", "sender", metavar="NAME", shell_complete=completion.agent_names, help="Only from this agent."
 )
 @click.option("--correlation-id", metavar="THREAD", help="Only in this thread.")
 @click.pass_obj
@@ -38,7 +39,7 @@ def wait(
 
 @click.command()
 @click.option(
-    "--to", metavar="NAME", multiple=True, shell_complete=completers.agent_names, help="Whom to ask."
+    "--to", metavar="NAME", multiple=True, shell_complete=completion.agent_names, help="Whom to ask."
 )
 @click.option("--subject", metavar="TEXT", help="One line.")
 @body_options

@@ -6,9 +6,10 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .._api import Mailbox, session_of
-from .._core import channel_settings
-from .._core.errors import typed_errors
+from ainbox._api import Mailbox, session_of
+from ainbox._core.config import channel_settings
+from ainbox._core.errors import typed_errors
+
 from . import checking, record
 from .record import COLLECTION, Reservation
 

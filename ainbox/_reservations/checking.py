@@ -6,10 +6,13 @@ import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from .._core import activity, caches, presence, settings
-from .._core.announcements import quoted
-from .._core.errors import ConflictError, StorageError, UnreachableError
-from .._core.session import Session
+from ainbox._core import activity, presence
+from ainbox._core.announcements import quoted
+from ainbox._core.config import settings
+from ainbox._core.context import Session
+from ainbox._core.errors import ConflictError, StorageError, UnreachableError
+from ainbox._core.system import caches
+
 from . import patterns, record, repositories, wording
 from .record import Reservation
 from .repositories import in_any

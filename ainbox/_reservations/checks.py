@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .._core.session import Session
-from .._core.upkeep import Finding
+from ainbox._core.context import Session
+from ainbox._plugins.checks import Finding
+
 from . import record
 
 

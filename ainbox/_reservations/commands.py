@@ -6,11 +6,12 @@ from functools import partial
 
 import click
 
-from .._api import session_of
-from .._cli.invocation import Invocation
-from .._cli.seconds import timeout_option
-from .._core import places
-from .._core.errors import UsageError
+from ainbox._api import session_of
+from ainbox._cli.invocation import Invocation
+from ainbox._cli.seconds import timeout_option
+from ainbox._core.config import paths
+from ainbox._core.errors import UsageError
+
 from . import checking, record, repositories, reserving, views
 
 
@@ -34,7 +35,7 @@ def reserve(
     A pattern is a file, a folder, or a quoted glob with *, ?, ** and {a,b}. Exits 4 if another agent
     holds one that overlaps.
     """
-    session, folder = session_of(invocation.mailbox), places.current_folder()
+    session, folder = session_of(invocation.mailbox), paths.current_folder()
     taken = reserving.reserve(session, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=timeout)
     invocation.show(views.reserved(taken), [one.json() for one in taken])
 
@@ -48,7 +49,7 @@ def release(invocation: Invocation, patterns: tuple[str, ...], force: bool) -> N
     from . import releasing
 
     session = session_of(invocation.mailbox)
-    released = releasing.release(session, patterns, places.current_folder(), force=force)
+    released = releasing.release(session, patterns, paths.current_folder(), force=force)
     invocation.show(views.released(session.agent, released), [one.json() for one in released])
 
 
@@ -89,7 +90,7 @@ def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
         raise UsageError("There is nothing to check", "Name files, or give --staged.")
     from .staged import Commit, committers_workspace
 
-    folder = places.current_folder()
+    folder = paths.current_folder()
     session = session_of(
         invocation._mailbox_in(committers_workspace(folder)) if staged else invocation.mailbox
     )

@@ -6,7 +6,7 @@ import os
 import re
 from contextlib import suppress
 
-from .._core import files
+from ainbox._core.system import files
 
 _LONGEST_CONFIG = 1024 * 1024
 _ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?\n[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)')

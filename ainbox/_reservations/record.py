@@ -11,11 +11,13 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from .._core import clock, names
-from .._core.errors import StorageError
-from .._core.exchange import Record
-from .._core.record_updates import entries
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import StorageError
+from ainbox._core.exchange.interface import Record
+from ainbox._core.exchange.records import entries
+from ainbox._core.message import names
+from ainbox._core.system import clock
+
 from . import patterns, repositories
 from .repositories import Spellings
 

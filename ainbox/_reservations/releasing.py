@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from .._core import ids, letter, presence, pushing, sending
-from .._core.errors import ConflictError, NotFoundError, UsageError
-from .._core.session import Session
-from .._core.text import clip
+from ainbox._core import presence
+from ainbox._core.context import Session
+from ainbox._core.errors import ConflictError, NotFoundError, UsageError
+from ainbox._core.mail import compose, pushing, send
+from ainbox._core.message import ids
+from ainbox._core.system.text import clip
+
 from . import patterns, record, repositories, wording
 from .record import Reservation
 from .repositories import Spellings, in_any
@@ -116,7 +119,7 @@ def _queue_notices(session: Session, taken: list[Reservation]) -> None:
         lost = [one for one in taken if one.holder == holder]
         more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
         listed = "".join(f"- {one.pattern}\n" for one in lost)
-        notice = letter.compose(
+        notice = compose.compose(
             holder,
             _encodable(f"Reservation released: {' '.join(lost[0].pattern.splitlines())}{more}"),
             _encodable(
@@ -125,7 +128,7 @@ def _queue_notices(session: Session, taken: list[Reservation]) -> None:
             ),
         )
         cause = ids.digest(holder, notice.subject, notice.body, *(str(one.since) for one in lost))
-        sending.queue(session, notice._replace(is_public=True), f"release {cause}")
+        send.queue(session, notice._replace(is_public=True), f"release {cause}")
 
 
 def _encodable(text: str) -> str:

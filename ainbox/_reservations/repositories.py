@@ -7,8 +7,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from .._core import places, text
-from .._core.errors import InvalidValueError
+from ainbox._core.config import paths
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.system import text
+
 from . import origins, patterns
 
 MOST_PATTERNS = 500
@@ -41,18 +43,18 @@ class Tree(NamedTuple):
 
 
 def tree_of(workspace: str) -> Tree:
-    return Tree(places.work_tree_top(workspace) or workspace, places.project_of(workspace))
+    return Tree(paths.work_tree_top(workspace) or workspace, paths.project_of(workspace))
 
 
 def trees_around(path: str, own: Tree) -> Iterator[tuple[Tree, str]]:
     """Each repository that holds `path`, the innermost first, with the path from its top."""
     trees: dict[str, Tree] = {}
     folder = path
-    while (top := places.work_tree_top(folder)) and top != os.path.dirname(top):
-        trees.setdefault(places.main_checkout(top), Tree(top, places.main_checkout(top)))
+    while (top := paths.work_tree_top(folder)) and top != os.path.dirname(top):
+        trees.setdefault(paths.main_checkout(top), Tree(top, paths.main_checkout(top)))
         folder = os.path.dirname(top)
     trees.setdefault(own.project, own)
-    if len(trees) == 1 and own.relative(path) is None and (found := places.find_workspace(path)) != path:
+    if len(trees) == 1 and own.relative(path) is None and (found := paths.find_workspace(path)) != path:
         trees.setdefault(found, Tree(found, found))
     return ((tree, relative) for tree in trees.values() if (relative := tree.relative(path)))
 

@@ -11,9 +11,11 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from .._core import caches, clock, presence, reminders, text
-from .._core.errors import ConflictError, InvalidValueError, UsageError
-from .._core.session import Session
+from ainbox._core import presence, reminders
+from ainbox._core.context import Session
+from ainbox._core.errors import ConflictError, InvalidValueError, UsageError
+from ainbox._core.system import caches, clock, text
+
 from . import patterns, record, repositories, wording
 from .record import Reservation
 from .repositories import Spellings
@@ -154,7 +156,7 @@ def _when_free(
     wanted: list[str],
     shared: bool,
 ) -> list[Reservation]:
-    from .._core import activity
+    from ainbox._core import activity
 
     obstacles: list[Reservation] = []
 

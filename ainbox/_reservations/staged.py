@@ -7,8 +7,9 @@ import re
 import subprocess
 from collections.abc import Iterator
 
-from .._core import files, places
-from .._core.errors import MailboxError
+from ainbox._core.config import paths
+from ainbox._core.errors import MailboxError
+from ainbox._core.system import files
 
 _DIFF = ("diff", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none", "-z")
 _NO_ANSWER, _UNKNOWN_OPTION = 1, (128, 129)
@@ -21,14 +22,14 @@ def committers_workspace(folder: str) -> str:
     A submodule without a mailbox is worked on by the agent of the project around it.
     """
     started_in = os.path.normpath(os.path.join(folder, os.environ.get("GIT_PREFIX", "")))
-    nearest = workspace = places.find_workspace(started_in if os.path.isdir(started_in) else folder)
-    while not os.path.isdir(os.path.join(workspace, places.MAILBOX)):
+    nearest = workspace = paths.find_workspace(started_in if os.path.isdir(started_in) else folder)
+    while not os.path.isdir(os.path.join(workspace, paths.MAILBOX)):
         is_submodule = (
-            os.path.isfile(os.path.join(workspace, ".git")) and places.main_checkout(workspace) == workspace
+            os.path.isfile(os.path.join(workspace, ".git")) and paths.main_checkout(workspace) == workspace
         )
-        if not is_submodule or not places.work_tree_top(os.path.dirname(workspace)):
+        if not is_submodule or not paths.work_tree_top(os.path.dirname(workspace)):
             return nearest
-        workspace = places.find_workspace(os.path.dirname(workspace))
+        workspace = paths.find_workspace(os.path.dirname(workspace))
     return workspace
 
 

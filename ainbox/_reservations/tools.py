@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from .._api import Mailbox, session_of
-from .._extend.tools import BOOLEAN, TEXT, TEXTS, Arguments, Tool, needed, one_of
+from ainbox._api import Mailbox, session_of
+from ainbox._plugins.tools import BOOLEAN, TEXT, TEXTS, Arguments, Tool, needed, one_of
 
 
 def _run(mailbox: Mailbox, arguments: Arguments) -> str:

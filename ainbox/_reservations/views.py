@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from .._core.announcements import quoted
+from ainbox._core.announcements import quoted
+
 from . import wording
 from .record import Reservation
 

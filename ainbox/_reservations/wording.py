@@ -5,9 +5,10 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
-from .._core import clock
-from .._core.announcements import quoted
-from .._core.text import inert_line
+from ainbox._core.announcements import quoted
+from ainbox._core.system import clock
+from ainbox._core.system.text import inert_line
+
 from .record import Reservation
 
 _MOST_NAMED = 3

@@ -9,12 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._api import Mailbox, session_of
+from ainbox._api import Mailbox, session_of
+
 from . import command_lines, known, layout
 
 if TYPE_CHECKING:
+    from .member import Seat
     from .messages import Message
-    from .seat import Seat
     from .tasks import Task
 
 
@@ -87,7 +88,7 @@ def execute(mailbox: Mailbox, arguments: Sequence[str], body: str = "") -> dict[
 
 def _runs_in(database: str) -> list[Run]:
     from .database import opened
-    from .seat import Seat
+    from .member import Seat
 
     with opened(database, "ro") as db, db.reading():
         rows = db.execute("SELECT id, label, created_at FROM runs").fetchall()
@@ -101,7 +102,7 @@ def _runs_in(database: str) -> list[Run]:
 @contextmanager
 def _seat(run: Run, agent: str | None = None) -> Iterator[Seat]:
     from .database import opened
-    from .seat import Seat
+    from .member import Seat
 
     with opened(run.database, "ro") as db:
         yield Seat(db, run.id, agent or run.lead)

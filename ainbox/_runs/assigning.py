@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._core import clock, host_sessions
-from .._core.errors import ConflictError
+from ainbox._core.config import host_sessions
+from ainbox._core.errors import ConflictError
+from ainbox._core.system import clock
+
 from . import leases, messages, scope, sending, tasks, team
+from .member import Seat
 from .messages import Intent, Message
 from .scope import Scope
-from .seat import Seat
 
 
 class Accepted(NamedTuple):

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from .._cli import bodies
-from .._core.errors import InvalidValueError, UsageError
-from .._core.letter import LARGE_BODY_HINT
-from .._core.message_format import MAX_BODY, body_size
-from .._core.text import valid_unicode
+from ainbox._cli import bodies
+from ainbox._core.errors import InvalidValueError, UsageError
+from ainbox._core.mail.compose import LARGE_BODY_HINT
+from ainbox._core.message.format import MAX_BODY, body_size
+from ainbox._core.system.text import valid_unicode
+
 from .call import Call
 
 

@@ -10,15 +10,16 @@ from typing import Any
 
 import click
 
-from .._api import session_of
-from .._cli.invocation import Invocation
-from .._core import places, used_workspaces
-from .._core.errors import InvalidValueError, StorageError, TimedOutError, UsageError
-from .._core.text import clip, valid_unicode
-from .._core.workspace import Workspace
+from ainbox._api import session_of
+from ainbox._cli.invocation import Invocation
+from ainbox._core.config import paths, trust
+from ainbox._core.errors import InvalidValueError, StorageError, TimedOutError, UsageError
+from ainbox._core.system.text import clip, valid_unicode
+from ainbox._core.workspace import Workspace
+
 from . import envelope, known, layout
 from .database import opened
-from .seat import Seat
+from .member import Seat
 from .values import checked_name
 
 Data = dict[str, Any]
@@ -72,7 +73,7 @@ class Call:
     def remember(self, seat: Seat, agent: str) -> None:
         if not known.remember(self.workspace, seat.db.path, agent):
             self.invocation.warn(
-                f"{agent!r} gets no notices of this run: {places.global_folder()} and the workspace cannot "
+                f"{agent!r} gets no notices of this run: {paths.global_folder()} and the workspace cannot "
                 "be written to. `wait` and `inbox` work."
             )
 
@@ -80,7 +81,7 @@ class Call:
         self.remember(seat, seat.agent)
         if self.host_session:
             known.remember_name(self.workspace, self.host_session, seat.db.path, seat.run, seat.agent)
-        used_workspaces.note_use(session_of(self.invocation.mailbox))
+        trust.note_use(session_of(self.invocation.mailbox))
 
     def _path(self, create: bool) -> str:
         given = self.database or layout.default_database(self.workspace)
@@ -89,7 +90,7 @@ class Call:
         path = os.path.realpath(given)
         valid_unicode(path, "path of the database")  # It goes into messages and packets.
         if create and not self.database:
-            Workspace(places.project_of(self.workspace)).create()
+            Workspace(paths.project_of(self.workspace)).create()
         return path
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import click
 
-from .._cli.bodies import body_options
+from ainbox._cli.bodies import body_options
+
 from . import bodies, checkpoint_text, checkpoints, git_state
 from .call import Call, Data, enveloped
 from .values import text_option

@@ -8,9 +8,10 @@ import sys
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from .._core import files
+from ainbox._core.system import files
+
 from . import layout
-from .seat import Seat
+from .member import Seat
 
 
 class Checkpoint(NamedTuple):

@@ -6,7 +6,7 @@ import re
 from itertools import takewhile
 from typing import NamedTuple
 
-from .._core.text import with_lf
+from ainbox._core.system.text import with_lf
 
 SECTIONS = (
     "Decisions",

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from .._core import clock, ids
-from .._core.errors import ConflictError, NotFoundError
+from ainbox._core.errors import ConflictError, NotFoundError
+from ainbox._core.message import ids
+from ainbox._core.system import clock
+
 from . import checkpoint_files, layout, sending, tasks
 from .checkpoint_files import Checkpoint
+from .member import Seat
 from .messages import Intent
-from .seat import Seat
 from .tasks import Task
 
 

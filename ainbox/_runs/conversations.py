@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .seat import Seat
+from .member import Seat
 
 
 class Entry(NamedTuple):

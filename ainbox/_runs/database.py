@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from typing import Any, Literal
 
-from .._core.errors import BusyError, MailboxError, NotFoundError, StorageError
+from ainbox._core.errors import BusyError, MailboxError, NotFoundError, StorageError
+
 from . import layout, schema
 
 PATIENCE_SECONDS = 5.0

@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from .._api import Mailbox, session_of
-from .._cli.invocation import Invocation
-from .._cli.main import expected_failure
-from .._core.errors import InvalidValueError
+from ainbox._api import Mailbox, session_of
+from ainbox._cli.invocation import Invocation
+from ainbox._cli.main import expected_failure
+from ainbox._core.errors import InvalidValueError
+
 from . import envelope
 from .call import Call
 from .group import group

@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextlib import suppress
 from typing import Any
 
-from .._cli import interrupts, output
-from .._core.errors import MailboxError
+from ainbox._cli import interrupts, output
+from ainbox._core.errors import MailboxError
 
 _SCHEMA_VERSION = 1
 _STATUSES = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import subprocess
 
-from .._core.text import inert_line
+from ainbox._core.system.text import inert_line
 
 _MAX_FILES = 100
 _PATIENCE_SECONDS = 20

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import click
 
-from .._cli.empty_values import refuse_empty_values
-from .._cli.explaining import explain
-from .._cli.options import with_common_options
-from .._cli.root import no_such_command, version_option, write_sections
-from .._extend.manager import import_target
+from ainbox._cli.empty_values import refuse_empty_values
+from ainbox._cli.help import explain
+from ainbox._cli.options import with_common_options
+from ainbox._cli.root import no_such_command, version_option, write_sections
+from ainbox._plugins.manager import import_target
+
 from .call import Call
 from .plugin import COMMANDS
 from .values import checked_name, checked_text

@@ -5,12 +5,13 @@ from __future__ import annotations
 import json
 from typing import NamedTuple
 
-from .._core import ids
-from .._core.errors import ConflictError
+from ainbox._core.errors import ConflictError
+from ainbox._core.message import ids
+
 from . import messages, scope, sending, tasks, team
+from .member import Seat
 from .messages import Intent, Message
 from .scope import Scope
-from .seat import Seat
 from .tasks import Task
 
 LONGEST_PART = 64 * 1024

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from . import messages
+from .member import Seat
 from .messages import COLUMNS, Message
-from .seat import Seat
 
 _VISIBLE = """(sender_id = ? OR recipient_id = ? OR thread_id IN (
     SELECT thread_id FROM messages WHERE run_id = ? AND recipient_id = ? AND type = 'task'

@@ -13,12 +13,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from .._core import files, ids, places
-from .._core.names import safe_name
-from .._core.workspace import Workspace
+from ainbox._core.config import paths
+from ainbox._core.message import ids
+from ainbox._core.message.names import safe_name
+from ainbox._core.system import files
+from ainbox._core.workspace import Workspace
 
 if TYPE_CHECKING:
-    from .._core.session import Session
+    from ainbox._core.context import Session
 
 _LONGEST_ENTRY = 64 * 1024
 _SESSIONS = "by.session"  # No agent's folder has a dot.
@@ -108,8 +110,8 @@ def _entries(workspace: str, shelf: str) -> Iterator[dict[str, Any]]:
 
 
 def _roots(workspace: str) -> Iterator[tuple[str, Workspace | None]]:
-    yield os.path.join(places.global_folder(), "state", "runs"), None
-    for folder in dict.fromkeys([places.project_of(workspace), workspace]):
+    yield os.path.join(paths.global_folder(), "state", "runs"), None
+    for folder in dict.fromkeys([paths.project_of(workspace), workspace]):
         owner = Workspace(folder)
         yield os.path.join(owner.state, "runs"), owner
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from .._core import files, places
-from .._core.names import safe_name
+from ainbox._core.config import paths
+from ainbox._core.message.names import safe_name
+from ainbox._core.system import files
 
 
 def default_database(workspace: str) -> str:
     """One file for all worktrees of a repository."""
-    return os.path.join(places.project_of(workspace), places.MAILBOX, "runs.sqlite3")
+    return os.path.join(paths.project_of(workspace), paths.MAILBOX, "runs.sqlite3")
 
 
 def side_folder(database: str) -> str:

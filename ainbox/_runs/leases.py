@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 
-from .._core.errors import ConflictError
+from ainbox._core.errors import ConflictError
+
 from . import messages
+from .member import Seat
 from .messages import Message
-from .seat import Seat
 
 LONGEST_SECONDS = 3600
 # A lease with more left was written under a clock that was ahead, and counts as run out.

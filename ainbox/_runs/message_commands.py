@@ -6,7 +6,8 @@ from contextlib import closing
 
 import click
 
-from .._cli.bodies import body_options
+from ainbox._cli.bodies import body_options
+
 from . import bodies, history, leases, messages, sending
 from .call import Call, Data, enveloped
 from .messages import Intent
@@ -73,13 +74,14 @@ def inbox(call: Call, limit: int) -> Data:
 @enveloped
 def wait(call: Call, timeout: int) -> Data:
     """Wait until a message is available, and print it. Nothing is reserved."""
-    from .._api import session_of
-    from .._core.activity import Heartbeat
-    from . import awaiting
+    from ainbox._api import session_of
+    from ainbox._core.activity import Heartbeat
+
+    from .wait import first_available
 
     heartbeat = Heartbeat(session_of(call.invocation.mailbox), "a run message")
     with call.seat() as seat, closing(heartbeat):
-        return {"message": awaiting.first_available(seat, timeout, beat=heartbeat.beat)}
+        return {"message": first_available(seat, timeout, beat=heartbeat.beat)}
 
 
 @click.command()

@@ -6,10 +6,11 @@ import json
 import time
 from typing import NamedTuple
 
-from .._core import ids
-from .._core.errors import ConflictError, NotFoundError
-from .._core.text import clip
-from .seat import Seat
+from ainbox._core.errors import ConflictError, NotFoundError
+from ainbox._core.message import ids
+from ainbox._core.system.text import clip
+
+from .member import Seat
 
 TYPES = ("task", "message", "question", "answer", "result")
 

@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from .._core import caches, clock
-from .._core.errors import BusyError, MailboxError
-from .._core.notices import PREVIEW_LENGTH, Notice
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import BusyError, MailboxError
+from ainbox._core.notices import PREVIEW_LENGTH, Notice
+from ainbox._core.system import caches, clock
+
 from . import leases, messages, tasks
 from .command_lines import command_line
 from .database import now_ms, opened
 from .known import Names
+from .member import Seat
 from .messages import Message
-from .seat import Seat
 from .tasks import Task
 
 _PATIENCE_SECONDS = 1.0

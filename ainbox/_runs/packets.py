@@ -9,11 +9,12 @@ import sys
 import sysconfig
 from typing import Any
 
-from .._core.errors import NotFoundError
-from .._core.installation import own_command
+from ainbox._core.errors import NotFoundError
+from ainbox._core.system.installation import own_command
+
 from . import checkpoint_files, handoffs, scope, tasks
 from .command_lines import command_line
-from .seat import Seat
+from .member import Seat
 
 _PROMPT = """\
 You are {agent_id}, a teammate in the run {run_id}, which {lead_id} leads. Your startup packet:

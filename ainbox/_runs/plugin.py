@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, CommandSet, hookimpl
+from ainbox._api import Mailbox, session_of
+from ainbox._plugins.hookspecs import Command, CommandSet, hookimpl
 
 if TYPE_CHECKING:
-    from .._core.notices import Notice, Triggers
-    from .._core.searchable import Source
-    from .._core.standing import BriefLine, Task, Wait
-    from .._extend.tools import Tool
+    from ainbox._core.notices import Notice, Triggers
+    from ainbox._plugins.search import Source
+    from ainbox._plugins.status import BriefLine, Task, Wait
+    from ainbox._plugins.tools import Tool
 
 COMMANDS = {
     name: Command(name, summary, f"{__package__}.{target}", section=section)
@@ -72,7 +72,8 @@ def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
 
 @hookimpl
 def ainbox_notice_triggers(mailbox: Mailbox) -> Iterator[Triggers]:
-    from .._core.notices import Triggers
+    from ainbox._core.notices import Triggers
+
     from . import known, layout
 
     yield Triggers(paths=tuple(known.folders(session_of(mailbox))))
@@ -104,7 +105,7 @@ def ainbox_standing(mailbox: Mailbox) -> Iterator[Wait | Task]:
     from . import known
 
     for database in known.databases(mailbox.workspace, None):
-        from .standing import waits_and_tasks
+        from .status import waits_and_tasks
 
         yield from waits_and_tasks(session_of(mailbox), database)
 
@@ -114,6 +115,6 @@ def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
     from . import known
 
     for database, names in known.watched(session_of(mailbox)).items():
-        from .standing import brief_lines
+        from .status import brief_lines
 
         yield from brief_lines(session_of(mailbox), database, names)

@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .seat import Seat
+from .member import Seat
 
 
 class Scope(NamedTuple):

@@ -5,12 +5,13 @@ from __future__ import annotations
 from contextlib import ExitStack
 from functools import cached_property
 
-from .._core import caches, clock
-from .._core.searchable import Document, Source
+from ainbox._core.system import caches, clock
+from ainbox._plugins.search import Document, Source
+
 from . import history, layout, tasks
 from .api import Run
 from .database import opened
-from .seat import Seat
+from .member import Seat
 
 
 class RunMessages(Source):

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from .._core.errors import ConflictError
+from ainbox._core.errors import ConflictError
+
 from . import messages
+from .member import Seat
 from .messages import Intent, Message
-from .seat import Seat
 
 
 def send(seat: Seat, key: str, intent: Intent) -> Message:

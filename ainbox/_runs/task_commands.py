@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import click
 
-from .._cli.bodies import body_options
-from .._core.errors import InvalidValueError
+from ainbox._cli.bodies import body_options
+from ainbox._core.errors import InvalidValueError
+
 from . import assigning, bodies, handoffs, scope, tasks
 from .call import Call, Data, enveloped
 from .packets import packet_for

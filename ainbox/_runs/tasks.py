@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._core.errors import ConflictError, NotFoundError
-from .._core.text import clip, with_lf
+from ainbox._core.errors import ConflictError, NotFoundError
+from ainbox._core.system.text import clip, with_lf
+
 from . import checkpoint_files
 from .checkpoint_files import Checkpoint
 from .conversations import Conversation, Entry
+from .member import Seat
 from .messages import Message
-from .seat import Seat
 
 OPEN_STATES = ("assigned", "accepted", "blocked")
 _SUMMARY_LENGTH = 100

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._core.errors import ConflictError, UsageError
-from .seat import Membership, Seat
+from ainbox._core.errors import ConflictError, UsageError
+
+from .member import Membership, Seat
 
 
 class Run(NamedTuple):

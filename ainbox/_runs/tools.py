@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
-from .._api import Mailbox
-from .._core import places
-from .._core.errors import InvalidValueError, MailboxError
-from .._core.text import clip
-from .._extend.tools import TEXT, TEXTS, Arguments, Tool
+from ainbox._api import Mailbox
+from ainbox._core.config import paths
+from ainbox._core.errors import InvalidValueError, MailboxError
+from ainbox._core.system.text import clip
+from ainbox._plugins.tools import TEXT, TEXTS, Arguments, Tool
+
 from . import api
 
 
@@ -39,7 +40,7 @@ def _refuse_new_file_outside(workspace: str, database: str) -> None:
         return  # The command refuses it.
     path = os.path.realpath(database)
     is_inside = path.startswith(
-        tuple(os.path.join(top, "") for top in (workspace, places.project_of(workspace)))
+        tuple(os.path.join(top, "") for top in (workspace, paths.project_of(workspace)))
     )
     if not is_inside and not (os.path.isfile(path) and os.path.getsize(path)):
         raise InvalidValueError(

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import click
 
-from .._cli.bodies import Decorated
-from .._core.errors import InvalidValueError
-from .._core.text import clip, inert_line, valid_unicode
+from ainbox._cli.bodies import Decorated
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.system.text import clip, inert_line, valid_unicode
 
 
 def checked_text(value: str, option: str) -> str:

@@ -8,12 +8,15 @@ from contextlib import ExitStack, suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from .._api import Mailbox, session_of
-from .._core import clock, names, pulling
-from .._core.errors import InvalidValueError, typed_errors
-from .._core.searchable import Document, Source
-from .._core.session import Session
-from .._core.text import clip
+from ainbox._api import Mailbox, session_of
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError, typed_errors
+from ainbox._core.mail import pulling
+from ainbox._core.message import names
+from ainbox._core.system import clock
+from ainbox._core.system.text import clip
+from ainbox._plugins.search import Document, Source
+
 from . import indexing, querying, words
 from .database import Place, in_shared_cache, in_workspace, with_index
 from .snippets import snippet

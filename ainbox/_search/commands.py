@@ -7,12 +7,13 @@ from typing import Any
 
 import click
 
-from .._api import session_of
-from .._cli import completers
-from .._cli.invocation import Invocation
-from .._cli.progress import showing_progress
-from .._core import clock
-from .._core.text import clip, inert_line
+from ainbox._api import session_of
+from ainbox._cli import completion
+from ainbox._cli.invocation import Invocation
+from ainbox._cli.progress import showing_progress
+from ainbox._core.system import clock
+from ainbox._core.system.text import clip, inert_line
+
 from . import api
 
 _SHOWN_LENGTH = 200
@@ -34,9 +35,9 @@ class _TakingAnyWord(click.Command):
 @click.command(cls=_TakingAnyWord, context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, metavar="QUERY")
 @click.option(
-    "--from", "sender", metavar="NAME", shell_complete=completers.agent_names, help="Only from this agent."
+    "--from", "sender", metavar="NAME", shell_complete=completion.agent_names, help="Only from this agent."
 )
-@click.option("--to", metavar="NAME", shell_complete=completers.agent_names, help="Only to this agent.")
+@click.option("--to", metavar="NAME", shell_complete=completion.agent_names, help="Only to this agent.")
 @click.option("--since", metavar="WHEN", help="Not before a time (ISO 8601), or this long ago (2d).")
 @click.option("--until", metavar="WHEN", help="Not after it.")
 @click.option(

@@ -8,10 +8,11 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import NamedTuple, TypeVar
 
-from .._core import caches, files, locks
-from .._core.errors import StorageError
-from .._core.names import safe_name
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import StorageError
+from ainbox._core.message.names import safe_name
+from ainbox._core.system import caches, files, locks
+
 from .words import TOKENIZER
 
 Result = TypeVar("Result")

@@ -5,11 +5,13 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from .._core import caches, clock, files, header, lookup, message_files, message_format, text
-from .._core.errors import Malformed
-from .._core.message import is_expired
-from .._core.searchable import Document, Source
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import Malformed
+from ainbox._core.mail import lookup
+from ainbox._core.message import format, header, storage
+from ainbox._core.message.model import is_expired
+from ainbox._core.system import caches, clock, files, text
+from ainbox._plugins.search import Document, Source
 
 
 def sources(session: Session) -> list[Source]:
@@ -50,9 +52,9 @@ class MailFolder(_Folder):
         return files.list_folder(self._path)
 
     def load(self, name: str) -> Document | None:
-        if os.path.basename(name) != name or not message_files.is_message_name(name):
+        if os.path.basename(name) != name or not storage.is_message_name(name):
             return None
-        stored = message_files.load(os.path.join(self._path, name), self._session.report_damage)
+        stored = storage.load(os.path.join(self._path, name), self._session.report_damage)
         if stored is None or lookup.owner(self._session, self._path, stored.message) != self._session.agent:
             return None
         if self.folder in ("inbox", "outbox") and is_expired(stored.message):
@@ -93,14 +95,14 @@ class Drafts(_Folder):
             return None
         try:
             with files.open_regular(path) as stream:
-                content = text.read_limited(stream, message_format.MAX_BODY, message_format.BODY_TOO_LONG)
+                content = text.read_limited(stream, format.MAX_BODY, format.BODY_TOO_LONG)
                 changed_at = clock.from_epoch(os.fstat(stream.fileno()).st_mtime)
         except (OSError, Malformed, ValueError, OverflowError):
             return None
         values: dict[str, str] = {}
         with suppress(Malformed):
             lines, body = header.split(content)
-            values = {key: field.value for key, field in message_format.sort_fields(lines)[0].items()}
+            values = {key: field.value for key, field in format.sort_fields(lines)[0].items()}
             content = body
         return Document(
             id=name,

@@ -11,7 +11,8 @@ import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
 
-from .._core.searchable import Source
+from ainbox._plugins.search import Source
+
 from .words import indexable
 
 Progress = Callable[[str, int, int | None], None]

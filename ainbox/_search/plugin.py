@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .._api import Mailbox, session_of
-from .._extend.hookspecs import Command, commands_in, hookimpl
+from ainbox._api import Mailbox, session_of
+from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
-    from .._core.searchable import Source
+    from ainbox._plugins.search import Source
 
 
 @hookimpl

@@ -5,7 +5,8 @@ from __future__ import annotations
 import sqlite3
 from typing import NamedTuple
 
-from .._core.searchable import Document, Source
+from ainbox._plugins.search import Document, Source
+
 from . import indexing
 from .words import Term, expression
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from .._cli.main import COMPLETION_VARIABLE
+from ainbox._cli.main import COMPLETION_VARIABLE
 
 
 @click.command()

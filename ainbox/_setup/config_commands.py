@@ -6,15 +6,18 @@ import os
 
 import click
 
-from .._api import session_of
-from .._cli.invocation import Invocation
-from .._core import config_file, places, presence, settings
-from .._core.errors import InvalidValueError, UsageError
-from .._core.header import folded_key
-from .._core.names import nearest
-from .._core.session import Session
-from .._core.settings import Setting
-from .._core.text import clip, inert_line, valid_unicode
+from ainbox._api import session_of
+from ainbox._cli.invocation import Invocation
+from ainbox._core import presence
+from ainbox._core.config import config_file, settings
+from ainbox._core.config.paths import global_config
+from ainbox._core.config.settings import Setting
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError, UsageError
+from ainbox._core.message.header import folded_key
+from ainbox._core.message.names import nearest
+from ainbox._core.system.text import clip, inert_line, valid_unicode
+
 from . import leaving
 
 
@@ -67,7 +70,7 @@ def _as_json(key: str, value: str) -> object:
 def _list(invocation: Invocation) -> None:
     session = session_of(invocation.mailbox)
     values = _current(session)
-    paths = {"local_config": session.workspace.config, "global_config": places.global_config()}
+    paths = {"local_config": session.workspace.config, "global_config": global_config()}
     for path in dict.fromkeys(paths.values()):
         for key, meant in session.settings.misspelt_keys(path):
             invocation.warn(f"{path} sets {clip(key)!r}, which nothing reads. Did you mean {meant}?")
@@ -115,7 +118,7 @@ def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: boo
             raise InvalidValueError(f"The value for {key} names no file", "Give the file's path.")
     former = session_of(invocation.mailbox)
     workspace, before = former.workspace, leaving.identity(former)
-    path = places.global_config() if for_user else workspace.config
+    path = global_config() if for_user else workspace.config
     if not for_user:
         workspace.create()
     config_file.set_value(path, key, value)

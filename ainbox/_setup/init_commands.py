@@ -6,10 +6,13 @@ import os
 
 import click
 
-from .._api import session_of
-from .._cli.invocation import Invocation
-from .._core import files, places, presence
-from .._core.text import inert_line
+from ainbox._api import session_of
+from ainbox._cli.invocation import Invocation
+from ainbox._core import presence
+from ainbox._core.config import paths
+from ainbox._core.system import files
+from ainbox._core.system.text import inert_line
+
 from . import instructions, leaving, teams
 
 
@@ -37,7 +40,7 @@ def init(context: click.Context, team: str | None, for_user: bool, dry_run: bool
     if for_user:
         from .user_setup import set_up
 
-        findings = set_up(invocation._mailbox_in(places.current_folder()), dry_run=dry_run)
+        findings = set_up(invocation._mailbox_in(paths.current_folder()), dry_run=dry_run)
         lines.append("Global agent integration:")
         for finding in findings:
             outcome = f"failed; {finding.message}" if finding.status == "fault" else finding.message
@@ -52,7 +55,7 @@ def init(context: click.Context, team: str | None, for_user: bool, dry_run: bool
 
 
 def _foresee(invocation: Invocation, team: str | None) -> tuple[list[str], dict[str, object]]:
-    session = session_of(invocation._mailbox_in(places.current_folder()))
+    session = session_of(invocation._mailbox_in(paths.current_folder()))
     mailbox = session.workspace.mailbox
     root = session.settings.shared_root.value if team is None else teams.root_of(session.settings, team)
     lines = [
@@ -66,7 +69,7 @@ def _foresee(invocation: Invocation, team: str | None) -> tuple[list[str], dict[
 def _initialize(
     invocation: Invocation, team: str | None, *, for_user: bool
 ) -> tuple[list[str], dict[str, object]]:
-    folder = places.current_folder()
+    folder = paths.current_folder()
     session = session_of(invocation._mailbox_in(folder))
     agent, former_root = session.agent, session.settings.shared_root.value
     team_root = None if team is None else teams.root_of(session.settings, team)

@@ -7,8 +7,8 @@ import hashlib
 import os
 from collections.abc import Callable
 
-from .._core import files, text
-from .._core.errors import Malformed
+from ainbox._core.errors import Malformed
+from ainbox._core.system import files, text
 
 _PROJECT_FILES = ((".claude", "CLAUDE.md"), (".agents", "AGENTS.md"))
 _WRITTEN_BY_0_2 = "ce7ec7227ce0e4fc50e2e7bda4b62a5896bb68adb402644b2cbb3559465026a0"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import shlex
 
-from .._core import presence
-from .._core.session import Session
+from ainbox._core import presence
+from ainbox._core.context import Session
 
 
 def identity(session: Session) -> tuple[str, str] | None:
@@ -17,7 +17,7 @@ def identity(session: Session) -> tuple[str, str] | None:
 
 def leave_exchange(former: Session) -> None:
     """Mail in the exchange that the agent is leaving would otherwise wait there for ever."""
-    from .._core.pulling import pull
+    from ainbox._core.mail.pulling import pull
 
     with former.carrying_on("Mail may still wait in the former exchange"):
         pull(former)
@@ -26,7 +26,7 @@ def leave_exchange(former: Session) -> None:
 
 def leave_name(former: Session) -> None:
     """Nothing is pulled, since the name may be given up because another workspace has it too."""
-    from .._core.inbox import Inbox
+    from ainbox._core.mail.inbox import Inbox
 
     with former.aside():
         if unread := len(Inbox(former).names()):

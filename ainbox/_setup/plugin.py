@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .._extend.hookspecs import Command, commands_in, hookimpl
+from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
-    from .._core.upkeep import Removal
+    from ainbox._plugins.checks import Removal
 
 
 @hookimpl
@@ -20,7 +20,7 @@ def ainbox_commands() -> list[Command]:
         ("config", "Show or change settings.", "config_commands:config"),
         ("completion", "Print the completion script for a shell.", "completion_commands:completion"),
     )
-    return [*own, Command("help", "Explain a command.", "ainbox._cli.explaining:explain", section="Setup")]
+    return [*own, Command("help", "Explain a command.", "ainbox._cli.help:explain", section="Setup")]
 
 
 @hookimpl

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from .._core import config_file, files, places
-from .._core.errors import InvalidValueError
-from .._core.names import checked_name, safe_name
-from .._core.settings import Settings, is_url, split_login
-from .._core.workspace import Workspace
+from ainbox._core.config import config_file, paths
+from ainbox._core.config.settings import Settings, is_url, split_login
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.message.names import checked_name, safe_name
+from ainbox._core.system import files
+from ainbox._core.workspace import Workspace
 
 _KEY = "shared_mailbox_path"
 
 
 def root_of(settings: Settings, team: str) -> str:
     """The setting's value: with `~` kept, so that it holds wherever the home folder is mounted."""
-    configured = settings.in_file(places.global_config(), _KEY)
-    base = configured.value if configured else f"~/{places.MAILBOX}"
+    configured = settings.in_file(paths.global_config(), _KEY)
+    base = configured.value if configured else f"~/{paths.MAILBOX}"
     name = safe_name(checked_name(team, "team name").lower())
     if is_url(base):
         if "%" in name or "~" in name or not name[0].isalnum() or len(name) > 64:
@@ -28,7 +29,7 @@ def root_of(settings: Settings, team: str) -> str:
 
 def join(settings: Settings, workspace: str, root: str) -> None:
     """Linked worktrees take the main checkout's root, so that is where it is set."""
-    main = next(iter(places.counterparts(workspace)), workspace)
+    main = next(iter(paths.counterparts(workspace)), workspace)
     folders = {main, *([workspace] if settings.in_file(settings.local_config, _KEY) else [])}
     for folder in folders:
         Workspace(folder).create()

@@ -6,8 +6,9 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from .._core import files, text
-from .._core.upkeep import Removal
+from ainbox._core.system import files, text
+from ainbox._plugins.checks import Removal
+
 from . import instructions
 
 _GUIDE = "MAILBOX.md"

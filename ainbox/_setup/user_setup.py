@@ -6,9 +6,10 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._api import Mailbox
-from .._core.errors import MailboxError, typed_errors
-from .._core.upkeep import Finding
+from ainbox._api import Mailbox
+from ainbox._core.errors import MailboxError, typed_errors
+from ainbox._plugins.checks import Finding
+
 from .user_instructions import add_guide, common_place
 
 

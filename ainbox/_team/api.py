@@ -6,12 +6,13 @@ every few seconds.
 
 from __future__ import annotations
 
-from .._api import Mailbox, session_of
-from .._core.channel_settings import Admission
-from .._core.errors import typed_errors
-from .._core.inbox import Inbox
-from .._core.message import Message
-from .._core.standing import Task, Wait
+from ainbox._api import Mailbox, session_of
+from ainbox._core.config.channel_settings import Admission
+from ainbox._core.errors import typed_errors
+from ainbox._core.mail.inbox import Inbox
+from ainbox._core.message.model import Message
+from ainbox._plugins.status import Task, Wait
+
 from . import asks, briefing, deliveries, overview
 from .deliveries import Delivery
 from .model import Member, Problem, Status

@@ -6,17 +6,22 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from .._core import ids, lookup, presence, questions, used_workspaces
-from .._core.announcements import quoted
-from .._core.errors import InvalidValueError, MailboxError, NotFoundError
-from .._core.message import Message, as_announced
-from .._core.message_files import ignore_damage, load
-from .._core.questions import Question
-from .._core.record_updates import Value
-from .._core.session import Session
-from .._core.standing import Wait
-from .._core.text import clip
-from .._core.workspace import Workspace
+from ainbox._core import presence
+from ainbox._core.announcements import quoted
+from ainbox._core.config import trust
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
+from ainbox._core.exchange import questions
+from ainbox._core.exchange.questions import Question
+from ainbox._core.exchange.records import Value
+from ainbox._core.mail import lookup
+from ainbox._core.message import ids
+from ainbox._core.message.model import Message, as_announced
+from ainbox._core.message.storage import ignore_damage, load
+from ainbox._core.system.text import clip
+from ainbox._core.workspace import Workspace
+from ainbox._plugins.status import Wait
+
 from .states import is_local
 
 _MOST_SUBJECTS = 30
@@ -41,7 +46,7 @@ def waits(session: Session, records: Mapping[str, Value]) -> Iterator[Wait]:
 def _subject_as_sent(question: Question, asker: Value) -> str | None:
     """Anyone can name a folder in the exchange, so only one that this user has used counts."""
     for workspace in (place["workspace"] for place in presence.places_in(asker) if is_local(place)):
-        if used_workspaces.settings_of(workspace) is not None:
+        if trust.settings_of(workspace) is not None:
             path = os.path.join(Workspace(workspace).sent, ids.file_name(question.asked_at, question.id))
             if os.path.realpath(path) == path and (sent := load(path, ignore_damage, header_only=True)):
                 return sent.message.subject
@@ -60,7 +65,7 @@ def described(session: Session, question: Question) -> str:
 
 def step_in(session: Session, typed: str, body: str) -> Message:
     """The answer goes under this agent's own name, and ends the asker's wait like any other."""
-    from .._core import letter, pushing, sending
+    from ainbox._core.mail import compose, pushing, send
 
     start = typed.strip()
     found = [one for one in questions.unanswered(session.exchange) if start and one.id.startswith(start)]
@@ -71,9 +76,9 @@ def step_in(session: Session, typed: str, body: str) -> Message:
     (question,) = found
     presence.announce(session)
     subject = f"Re: your question to {question.to}"
-    answer = letter.compose(
+    answer = compose.compose(
         question.asker, subject, body, correlation_id=question.thread, in_reply_to=question.id
     )
-    (message,) = sending.queue(session, answer)
+    (message,) = send.queue(session, answer)
     pushing.push_if_possible(session)
     return message

@@ -7,14 +7,15 @@ from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from .._api import Mailbox, session_of
-from .._core import reading
-from .._core.announcements import CAUTION, quoted, size_of
-from .._core.channel_settings import Admission, everyone
-from .._core.inbox import Inbox
-from .._core.standing import BriefLine, Topic
-from .._core.text import inert_line
-from .._extend.notices import answers
+from ainbox._api import Mailbox, session_of
+from ainbox._core.announcements import CAUTION, quoted, size_of
+from ainbox._core.config.channel_settings import Admission, everyone
+from ainbox._core.mail import read
+from ainbox._core.mail.inbox import Inbox
+from ainbox._core.system.text import inert_line
+from ainbox._plugins.notices import answers
+from ainbox._plugins.status import BriefLine, Topic
+
 from . import own_lines
 
 LIMIT = 2950
@@ -55,7 +56,7 @@ class Brief(NamedTuple):
 def brief(mailbox: Mailbox) -> Brief:
     """New mail is pulled, and none is marked as read."""
     session = session_of(mailbox)
-    return of_inbox(mailbox, reading.fresh_inbox(session), LIMIT, everyone)
+    return of_inbox(mailbox, read.fresh_inbox(session), LIMIT, everyone)
 
 
 def of_inbox(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Admission) -> Brief:

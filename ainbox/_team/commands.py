@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import click
 
-from .._api import session_of
-from .._cli.bodies import body_options, read_body
-from .._cli.invocation import Invocation
-from .._core.message import summary_json
-from .._core.text import inert_line
+from ainbox._api import session_of
+from ainbox._cli.bodies import body_options, read_body
+from ainbox._cli.invocation import Invocation
+from ainbox._core.message.model import summary_json
+from ainbox._core.system.text import inert_line
 
 _OUTCOMES = {
     "resent": "Sent {id} to {to} again; a workspace that still has it drops the copy",

@@ -9,13 +9,18 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from .._core import clock, ids, lookup, message_files, presence, receipts
-from .._core.errors import NotFoundError
-from .._core.message import Message, file_name, is_expired
-from .._core.record_updates import Value, entries
-from .._core.session import Session
-from .._core.text import clip
-from .._core.workspace import Workspace
+from ainbox._core import presence
+from ainbox._core.context import Session
+from ainbox._core.errors import NotFoundError
+from ainbox._core.exchange import receipts
+from ainbox._core.exchange.records import Value, entries
+from ainbox._core.mail import lookup
+from ainbox._core.message import ids, storage
+from ainbox._core.message.model import Message, file_name, is_expired
+from ainbox._core.system import clock
+from ainbox._core.system.text import clip
+from ainbox._core.workspace import Workspace
+
 from .states import is_local, is_missing
 
 _CLOCK_SKEW_SECONDS = 3600
@@ -37,7 +42,7 @@ class Delivery:
     """It was delivered, and has vanished from that workspace unread."""
 
 
-def own_message(session: Session, typed: str) -> message_files.Stored:
+def own_message(session: Session, typed: str) -> storage.Stored:
     """As it is stored, sealed or not."""
     workspace = session.workspace
     try:
@@ -47,7 +52,7 @@ def own_message(session: Session, typed: str) -> message_files.Stored:
             error.hint if "--as" in error.hint else "Give the id that `send` printed, in the same workspace."
         )
         raise NotFoundError(f"{session.agent} has sent no message {clip(typed)!r} from here", hint) from None
-    return message_files.load(found.place, message_files.refuse_damage) or own_message(session, typed)
+    return storage.load(found.place, storage.refuse_damage) or own_message(session, typed)
 
 
 def trace(session: Session, typed: str) -> Delivery:
@@ -138,7 +143,7 @@ def _copy_among(message: Message, candidates: list[Value]) -> tuple[Value | None
     for place in filter(is_local, candidates):
         for path in _paths(message, place):
             with suppress(ValueError):
-                if stored := message_files.load(path, message_files.ignore_damage, header_only=True):
+                if stored := storage.load(path, storage.ignore_damage, header_only=True):
                     return place, stored.message
     return None, None
 

@@ -8,14 +8,17 @@ from datetime import timedelta
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from .._core import clock, names, presence
-from .._core.announcements import quoted
-from .._core.exchange import Backlog
-from .._core.record_updates import Value
-from .._core.session import Session
-from .._core.standing import Wait
-from .._core.text import counted
-from .._core.workspace import Workspace
+from ainbox._core import presence
+from ainbox._core.announcements import quoted
+from ainbox._core.context import Session
+from ainbox._core.exchange.interface import Backlog
+from ainbox._core.exchange.records import Value
+from ainbox._core.message import names
+from ainbox._core.system import clock
+from ainbox._core.system.text import counted
+from ainbox._core.workspace import Workspace
+from ainbox._plugins.status import Wait
+
 from . import inboxes, states
 from .model import Member, Problem
 

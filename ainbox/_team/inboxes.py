@@ -5,12 +5,14 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from .._core import caches, clock, message_files
-from .._core.exchange import Backlog
-from .._core.folder_index import FolderIndex
-from .._core.record_updates import Value, entries
-from .._core.session import Session
-from .._core.workspace import Workspace
+from ainbox._core.context import Session
+from ainbox._core.exchange.interface import Backlog
+from ainbox._core.exchange.records import Value, entries
+from ainbox._core.message import storage
+from ainbox._core.message.index import FolderIndex
+from ainbox._core.system import caches, clock
+from ainbox._core.workspace import Workspace
+
 from .states import is_local
 
 EMPTY = Backlog(0, None)
@@ -43,6 +45,6 @@ class Inboxes:
     def _count(self, folder: str) -> dict[str, Backlog]:
         if folder not in self._counted:
             cache = os.path.join(self._session.shared_cache(), f"inbox-{caches.short_name(folder)}")
-            index = FolderIndex(folder, cache, lambda message: message.to, message_files.ignore_damage)
+            index = FolderIndex(folder, cache, lambda message: message.to, storage.ignore_damage)
             self._counted[folder] = index.backlogs()
         return self._counted[folder]

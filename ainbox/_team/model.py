@@ -7,7 +7,8 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Literal
 
-from .._core.standing import Task, Wait
+from ainbox._plugins.status import Task, Wait
+
 from .states import State
 
 

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from .._api import Mailbox, session_of
-from .._core import clock, names, presence
-from .._core.exchange import Backlog
-from .._core.record_updates import Value
-from .._core.standing import Task, Wait
-from .._extend.notices import answers
+from ainbox._api import Mailbox, session_of
+from ainbox._core import presence
+from ainbox._core.exchange.interface import Backlog
+from ainbox._core.exchange.records import Value
+from ainbox._core.message import names
+from ainbox._core.system import clock
+from ainbox._plugins.notices import answers
+from ainbox._plugins.status import Task, Wait
+
 from . import asks, findings, states
 from .inboxes import EMPTY, Inboxes
 from .model import Member, Status

@@ -5,13 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from .._core import caches, clock, files, presence, questions
-from .._core.announcements import quoted
-from .._core.channel_settings import Admission
-from .._core.inbox import Inbox
-from .._core.message import announced_author, as_announced
-from .._core.session import Session
-from .._core.standing import BriefLine
+from ainbox._core import presence
+from ainbox._core.announcements import quoted
+from ainbox._core.config.channel_settings import Admission
+from ainbox._core.context import Session
+from ainbox._core.exchange import questions
+from ainbox._core.mail.inbox import Inbox
+from ainbox._core.message.model import announced_author, as_announced
+from ainbox._core.system import caches, clock, files
+from ainbox._plugins.status import BriefLine
+
 from . import asks, states
 
 _MOST_LINES = 20

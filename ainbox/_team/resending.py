@@ -7,11 +7,14 @@ import shlex
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from .._core import outgoing, presence, pushing, receipts
-from .._core.errors import ConflictError
-from .._core.message import Message, is_expired
-from .._core.message_files import ID_TAKEN
-from .._core.session import Session
+from ainbox._core import presence
+from ainbox._core.context import Session
+from ainbox._core.errors import ConflictError
+from ainbox._core.exchange import receipts
+from ainbox._core.mail import encrypt, pushing
+from ainbox._core.message.model import Message, is_expired
+from ainbox._core.message.storage import ID_TAKEN
+
 from .deliveries import own_message
 
 
@@ -31,7 +34,7 @@ def resend(session: Session, typed_ids: Iterable[str]) -> list[Resent]:
                 f"`mailbox send --now --draft {shlex.quote(stored.place)} --expires-at 1h` sends it anew.",
             )
         is_sent = os.path.dirname(stored.place) != session.workspace.outbox
-        if is_sent and session.settings.encrypts_now() and outgoing.has_plain_text(stored.message):
+        if is_sent and session.settings.encrypts_now() and encrypt.has_plain_text(stored.message):
             raise ConflictError(
                 f"Message {stored.message.id} is plain text and `encrypt` is set, so nothing was sent",
                 f"`mailbox send --now --draft {shlex.quote(stored.place)}` sends it anew, encrypted.",

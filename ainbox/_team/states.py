@@ -6,9 +6,11 @@ import os
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from .._core import activity, clock, places, presence, processes
-from .._core.record_updates import Value, entries
-from .._core.text import clip
+from ainbox._core import activity, presence
+from ainbox._core.config import paths
+from ainbox._core.exchange.records import Value, entries
+from ainbox._core.system import clock, processes
+from ainbox._core.system.text import clip
 
 State = Literal["working", "waiting", "idle", "gone", "unknown"]
 # The longest that hosts let a shell command run. A turn that is interrupted calls no hook.
@@ -28,7 +30,7 @@ class Sign(NamedTuple):
 
 
 def is_local(place: Value) -> bool:
-    return bool(place["host"] == places.host_name())
+    return bool(place["host"] == paths.host_name())
 
 
 def is_missing(path: str) -> bool:

@@ -7,9 +7,10 @@ from dataclasses import is_dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from .._core import clock
-from .._core.announcements import quoted
-from .._core.text import inert_line
+from ainbox._core.announcements import quoted
+from ainbox._core.system import clock
+from ainbox._core.system.text import inert_line
+
 from .model import Member, Status
 
 if TYPE_CHECKING:

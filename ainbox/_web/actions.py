@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from .._api import Mailbox, session_of
-from .._ballots import api as ballots
-from .._core import questions, threads
-from .._core.errors import InvalidValueError, MailboxError, NotFoundError
-from .._core.message import Message, author_of, thread_of
-from .._reservations import api as reservations
-from .._runs import api as run_api
-from .._team import api as team
+from ainbox._api import Mailbox, session_of
+from ainbox._ballots import api as ballots
+from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
+from ainbox._core.exchange import questions
+from ainbox._core.mail import threads
+from ainbox._core.message.model import Message, author_of, thread_of
+from ainbox._reservations import api as reservations
+from ainbox._runs import api as run_api
+from ainbox._team import api as team
+
 from . import conversations, runs
 from .ballots import is_invitation
 from .team_mail import Copy, TeamMail

@@ -12,18 +12,19 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from .._core import ids, message_format
-from .._core.errors import InvalidValueError, MailboxError
+from ainbox._core.errors import InvalidValueError, MailboxError
+from ainbox._core.message import format, ids
+
 from .actions import ACTIONS, Fields
 from .board import View
-from .desk import Desk
+from .worker import Desk
 
 # States follow from processes and the clock, and some mounts report no events.
 _POLL_SECONDS = 4.0
 _LONGEST_HOLD_SECONDS = 25.0
 # A busy team changes something all the time, which must not keep a core busy.
 _LEAST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.2, 2.0
-_LONGEST_REQUEST = 2 * message_format.MAX_BODY
+_LONGEST_REQUEST = 2 * format.MAX_BODY
 _FILES = {
     "page.css": "text/css",
     "page.js": "text/javascript",

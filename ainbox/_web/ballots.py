@@ -5,10 +5,10 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from .._api import Mailbox
-from .._ballots import api
-from .._core import clock
-from .._core.message import Message
+from ainbox._api import Mailbox
+from ainbox._ballots import api
+from ainbox._core.message.model import Message
+from ainbox._core.system import clock
 
 _FINISHED_SHOWN = 5
 _TOPICS = {"poll": "question", "election": "role", "motion": "title"}

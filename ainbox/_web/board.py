@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._api import Mailbox, session_of
-from .._core import questions
-from .._core.message import thread_of
-from .._reservations.api import Reservation, reservations
-from .._team.api import Member, status
+from ainbox._api import Mailbox, session_of
+from ainbox._core.exchange import questions
+from ainbox._core.message.model import thread_of
+from ainbox._reservations.api import Reservation, reservations
+from ainbox._team.api import Member, status
+
 from . import ballots, conversations, graph, needs, runs, searching
 from .ballots import BallotCard
 from .conversations import Reading, Row

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
-from .._cli.invocation import Invocation
-from .._core.extras import needing
-from .._core.text import inert_line
+from ainbox._cli.invocation import Invocation
+from ainbox._core.system.extras import needing
+from ainbox._core.system.text import inert_line
 
 
 @click.command()

@@ -7,9 +7,10 @@ from datetime import datetime
 from itertools import islice
 from typing import NamedTuple
 
-from .._core import names
-from .._core.letter import RECIPIENTS_FIELD
-from .._core.message import Message, author_of, is_expiry_notice, thread_of
+from ainbox._core.mail.compose import RECIPIENTS_FIELD
+from ainbox._core.message import names
+from ainbox._core.message.model import Message, author_of, is_expiry_notice, thread_of
+
 from .team_mail import Copy, TeamMail
 
 LISTED = 40

@@ -11,7 +11,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from .._team.api import Wait
+from ainbox._team.api import Wait
 
 WIDTH = 520
 _MOST_LARGE = 8

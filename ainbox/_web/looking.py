@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, cast
 
-from .._core.errors import UnreachableError
-from .._core.exchange import Exchange
-from .._core.session import Session
+from ainbox._core.context import Session
+from ainbox._core.errors import UnreachableError
+from ainbox._core.exchange.interface import Exchange
 
 _WRITING = ("publish", "adopt", "put", "delete", "write", "check_writable")
 

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-from .._core.text import clip, inert_lines
+from ainbox._core.system.text import clip, inert_lines
 
 LONGEST = 50_000
 _LINK = re.compile(r"https?://([^/\\?#@\s]+)(?:[/?#].*)?", re.IGNORECASE)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .._core.questions import Question
-from .._core.text import clip
-from .._reservations.api import Reservation
-from .._team.api import Problem, Status, Wait
+from ainbox._core.exchange.questions import Question
+from ainbox._core.system.text import clip
+from ainbox._reservations.api import Reservation
+from ainbox._team.api import Problem, Status, Wait
+
 from .ballots import BallotCard
 from .markdown import preview
 from .runs import RunCard

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .._extend.hookspecs import Command, commands_in, hookimpl
+from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 
 @hookimpl

@@ -10,8 +10,10 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from .._core import caches, clock, ids
-from .._core.text import clip, inert_lines
+from ainbox._core.message import ids
+from ainbox._core.system import caches, clock
+from ainbox._core.system.text import clip, inert_lines
+
 from . import graph, markdown, runs
 from .actions import EVERYONE
 from .board import Board, View

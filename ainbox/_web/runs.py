@@ -8,14 +8,17 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._api import Mailbox, session_of
-from .._core import clock, ids, places
-from .._runs import api
+from ainbox._api import Mailbox, session_of
+from ainbox._core.config import paths
+from ainbox._core.message import ids
+from ainbox._core.system import clock
+from ainbox._runs import api
+
 from .conversations import LONGEST_THREAD, Entry, Reading
 
 if TYPE_CHECKING:
-    from .._runs.messages import Message
-    from .._runs.tasks import Task
+    from ainbox._runs.messages import Message
+    from ainbox._runs.tasks import Task
 
 _CLOSED_SHOWN = 3
 
@@ -40,7 +43,7 @@ def time_of(milliseconds: int) -> datetime:
 
 def of_team(mailbox: Mailbox, agents: Collection[str]) -> list[api.Run]:
     """Those in this project or with one of `agents`: the open ones first, and the newest of those."""
-    project = os.path.join(places.project_of(mailbox.workspace), "")
+    project = os.path.join(paths.project_of(mailbox.workspace), "")
     found = [
         run
         for run in reversed(api.runs(mailbox, everyones=True))

@@ -5,14 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from .._api import Mailbox, session_of
-from .._core import caches, ids
-from .._core.searchable import Document, Source
-from .._runs.api import Run, telltales
-from .._search.api import search_in
+from ainbox._api import Mailbox, session_of
+from ainbox._core.message import ids
+from ainbox._core.system import caches
+from ainbox._plugins.search import Document, Source
+from ainbox._runs.api import Run, telltales
+from ainbox._search.api import search_in
+
 from . import runs
 from .conversations import LISTED, Row
-from .shelves import Shelf
+from .mail_sources import Shelf
 from .team_mail import TeamMail
 
 # Sender and recipient each have a copy, and a broadcast has more.

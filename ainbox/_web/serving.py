@@ -11,11 +11,12 @@ from contextlib import suppress
 
 import uvicorn
 
-from .._api import Mailbox
-from .._core.errors import ConflictError, InvalidValueError
+from ainbox._api import Mailbox
+from ainbox._core.errors import ConflictError, InvalidValueError
+
 from .app import application
-from .desk import Desk
 from .guard import Guard
+from .worker import Desk
 
 _LOOPBACK = "127.0.0.1"
 _GRACE_SECONDS = 20

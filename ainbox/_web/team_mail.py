@@ -12,12 +12,15 @@ from collections.abc import Iterator
 from itertools import islice, repeat
 from typing import NamedTuple
 
-from .._core import places, presence, screening, threads, used_workspaces
-from .._core.message import Message, is_expired, thread_of
-from .._core.message_files import Stored
-from .._core.session import Session
-from .._core.workspace import Workspace
-from .shelves import Folder, Shelf, Uncollected
+from ainbox._core import presence
+from ainbox._core.config import paths, trust
+from ainbox._core.context import Session
+from ainbox._core.mail import decrypt, threads
+from ainbox._core.message.model import Message, is_expired, thread_of
+from ainbox._core.message.storage import Stored
+from ainbox._core.workspace import Workspace
+
+from .mail_sources import Folder, Shelf, Uncollected
 
 # Of the copies of a message, the first in this order says how far it has come.
 _STATES = {"archive": "read", "inbox": "unread", "exchange": "unread", "sent": "sent", "outbox": "queued"}
@@ -118,16 +121,16 @@ class TeamMail:
         is_own_letter = shelf.kind in ("outbox", "sent") and message.sender == session.agent
         if not session.requires_signed or shelf.kind == "archive" or is_own_letter:
             return False
-        return screening.is_refused(session, message, screening.verdict_on(session, message))
+        return decrypt.is_refused(session, message, decrypt.verdict_on(session, message))
 
     def _workspaces(self) -> list[str]:
         named = {
             place["workspace"]
             for record in presence.records(self._session).values()
             for place in presence.places_in(record)
-            if place["host"] == places.host_name()
+            if place["host"] == paths.host_name()
         }
-        used = [p for p in sorted(named) if p in self._folders or used_workspaces.settings_of(p) is not None]
+        used = [p for p in sorted(named) if p in self._folders or trust.settings_of(p) is not None]
         return list(dict.fromkeys([self._session.workspace.path, *used]))
 
     def _open(self, path: str) -> list[Folder]:

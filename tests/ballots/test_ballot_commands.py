@@ -5,7 +5,12 @@ import json
 import os
 
 import pytest
-from ballot_support import (
+
+from ainbox import InvalidValueError, UsageError
+from ainbox._ballots import api
+
+from support import finish, read_only
+from support.ballots import (
     create,
     decided,
     folder_of,
@@ -16,11 +21,6 @@ from ballot_support import (
     shared,
     show,
 )
-
-from ainbox import InvalidValueError, UsageError
-from ainbox._ballots import api
-
-from support import finish, read_only
 
 POLL = ("create-poll", "--question", "Which?")
 MOTION = ("create-motion", "--title", "Ship", "--participant", "alice,bob")

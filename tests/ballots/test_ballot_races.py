@@ -3,12 +3,12 @@
 import sys
 
 import pytest
-from ballot_support import create, folder_of, old_vote, outcomes, read, shared, show
-from crash_support.stops import kills
 
 from ainbox._ballots import api
 
 from support import finish
+from support.ballots import create, folder_of, old_vote, outcomes, read, shared, show
+from support.crashes.stops import kills
 
 # Acts on each id that comes on stdin, and prints the status that it saw.
 _RACER = """

@@ -1,15 +1,15 @@
 """Waits, which wake on events, and notices."""
 
 import pytest
-from ballot_support import asleep, create, decided, move_deadline, old_ballot, old_close, old_vote, outcomes
 
 from ainbox._api import session_of
 from ainbox._ballots import api
-from ainbox._core import clock
-from ainbox._core.caches import change_stamp, is_settled
-from ainbox._extend.notices import notices_for, triggers_for
+from ainbox._core.system import clock
+from ainbox._core.system.caches import change_stamp, is_settled
+from ainbox._plugins.notices import notices_for, triggers_for
 
 from support import eventually, finish
+from support.ballots import asleep, create, decided, move_deadline, old_ballot, old_close, old_vote, outcomes
 
 GATE = ("gate", "--scope", "deploy", "--timeout-seconds", 3600)
 

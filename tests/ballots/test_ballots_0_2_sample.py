@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from samples import writable_copy
+
+from support.samples import writable_copy
 
 
 @pytest.fixture

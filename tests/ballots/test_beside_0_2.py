@@ -3,7 +3,11 @@
 import json
 
 import pytest
-from ballot_support import (
+
+from ainbox._ballots import api
+
+from support import obeying_permissions
+from support.ballots import (
     create,
     decided,
     folder_of,
@@ -15,10 +19,6 @@ from ballot_support import (
     read,
     show,
 )
-
-from ainbox._ballots import api
-
-from support import obeying_permissions
 
 FAR_AHEAD = "2099-01-01T00:00:00Z"
 

@@ -4,7 +4,12 @@ import shutil
 import time
 
 import pytest
-from ballot_support import (
+
+from ainbox._ballots import api
+from ainbox._exchanges.folder.exchange import FolderExchange
+
+from support import git, read_only, repository
+from support.ballots import (
     create,
     decided,
     edit,
@@ -16,11 +21,6 @@ from ballot_support import (
     shared,
     show,
 )
-
-from ainbox._ballots import api
-from ainbox._exchange.folder import FolderExchange
-
-from support import git, read_only, repository
 
 GATE = ("gate", "--scope", "deploy")
 

@@ -11,7 +11,7 @@ import pytest
 from ainbox._api import session_of
 from ainbox._ballots import api
 from ainbox._ballots.plugin import ainbox_derived
-from ainbox._moving import records
+from ainbox._exchanges.move import records
 
 NAMES, REFS = ("alice", "bob"), (None, "r1", "r2")
 

@@ -9,13 +9,13 @@ import time
 from pathlib import Path
 
 import pytest
-from ballot_support import create, decided, edit, folder_of, old_ballot, record_path, shared
 
 from ainbox._ballots import api
 from ainbox._ballots.tools import TOOLS
 from ainbox._core.errors import InvalidValueError
 
 from support import MAILBOX, git, repository
+from support.ballots import create, decided, edit, folder_of, old_ballot, record_path, shared
 
 GATE = ("gate", "--scope", "deploy")
 

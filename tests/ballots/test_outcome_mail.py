@@ -1,12 +1,12 @@
 """No agent writes an outcome, yet it can be answered, and an allowlist knows whose it is."""
 
 import pytest
-from ballot_support import create
-from mcp_support import Client
 
 from ainbox._ballots import api
 
-from hook_support import HostSession
+from support.ballots import create
+from support.hooks import HostSession
+from support.mcp_client import Client
 
 
 def ended(creator, closer, participants):

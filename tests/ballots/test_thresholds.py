@@ -1,13 +1,14 @@
 """The threshold rules, against a plain model."""
 
-from ballot_support import LONG_AGO
 from hypothesis import given
 from hypothesis import strategies as st
 
 from ainbox import InvalidValueError
 from ainbox._ballots import record, rules
 from ainbox._ballots.kinds import MOTION
-from ainbox._core import clock
+from ainbox._core.system import clock
+
+from support.ballots import LONG_AGO
 
 
 class PlainMotion:

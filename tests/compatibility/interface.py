@@ -8,12 +8,11 @@ import json
 import re
 from pathlib import Path
 
-from mcp_support import Client
-
 from compatibility.releases import leaves, lines_of
 from compatibility.tour import COMMAND_LINES, TOOL_CALLS, WEB_SCENE
 
-from web_support import Dashboard
+from support.mcp_client import Client
+from support.web import Dashboard
 
 
 def commands_in(reference):

@@ -12,10 +12,10 @@ from pathlib import Path
 from string import Template
 
 import pytest
-from patching import patched
-from programs import program
 
 from support import ROOT, Agent
+from support.patching import patched
+from support.programs import program
 
 COMMITS = {"0.3.0": "120cf623ad37930be0b23e45d83ae7c15ef34820"}
 RECORDED = Path(__file__).parent / "recorded"

@@ -5,12 +5,12 @@ import re
 from collections import Counter
 
 import pytest
-from crash_support import forked, power_cut
-from crash_support.installing import installing
-from crash_support.scenarios import SCENARIOS
-from crash_support.stops import sandbox_root
 
 from support import program
+from support.crashes import forked, power_cut
+from support.crashes.installing import installing
+from support.crashes.scenarios import SCENARIOS
+from support.crashes.stops import sandbox_root
 
 pytestmark = pytest.mark.linux
 

@@ -3,12 +3,12 @@
 import os
 
 import pytest
-from crash_support import forked
-from crash_support.installing import installed_version, installing, launcher
-from crash_support.snapshot import Snapshot
-from crash_support.stops import stops
 
 from support import drop
+from support.crashes import forked
+from support.crashes.installing import installed_version, installing, launcher
+from support.crashes.snapshot import Snapshot
+from support.crashes.stops import stops
 
 pytestmark = pytest.mark.posix
 

@@ -3,10 +3,11 @@
 import os
 
 import pytest
-from crash_support import forked
-from crash_support.scenarios import SCENARIOS, outcome
-from crash_support.snapshot import Snapshot
-from crash_support.stops import sandbox_root, stops
+
+from support.crashes import forked
+from support.crashes.scenarios import SCENARIOS, outcome
+from support.crashes.snapshot import Snapshot
+from support.crashes.stops import sandbox_root, stops
 
 pytestmark = pytest.mark.posix
 

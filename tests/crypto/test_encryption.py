@@ -5,14 +5,14 @@ import os
 import subprocess
 
 import pytest
-from crash_support.stops import kills
-from mcp_support import Client
 
 from ainbox._api import session_of
 from ainbox._search import folders
 from ainbox._search.api import search_in
 
-from crypto_support import (
+from support import drop, finish, git, messages_in, program, repository
+from support.crashes.stops import kills
+from support.crypto import (
     SECRET,
     breaking,
     edit,
@@ -22,7 +22,7 @@ from crypto_support import (
     lose_keys,
     with_keys,
 )
-from support import drop, finish, git, messages_in, program, repository
+from support.mcp_client import Client
 
 SEND = ("send", "--now", "--to", "bob", "--subject", SECRET, "--body", f"The {SECRET}.")
 MIB = 1024 * 1024

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import platformdirs
 import pytest
-from crash_support.stops import kills
 
-from crypto_support import edit, edit_record, files_holding, keys_folder, lose_keys, require_signed, with_keys
 from support import finish, messages_in
+from support.crashes.stops import kills
+from support.crypto import edit, edit_record, files_holding, keys_folder, lose_keys, require_signed, with_keys
 
 SEAL = ("send", "--now", "--to", "bob", "--subject", "s", "--body", "b", "--encrypt")
 

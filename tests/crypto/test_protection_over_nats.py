@@ -1,8 +1,7 @@
 """Groups, keys and seals need nothing of an exchange but its interface."""
 
-import ballot_support as ballots
-
-from crypto_support import require_signed, with_keys
+from support import ballots
+from support.crypto import require_signed, with_keys
 
 
 def test_a_sealed_broadcast_of_the_largest_size_and_a_signed_motion(over_nats, alice, bob, agent, home):

@@ -5,10 +5,10 @@ import sys
 import pytest
 from hypothesis import given, settings, strategies
 
-from ainbox._core.text import has_line_break
+from ainbox._core.system.text import has_line_break
 
-from crypto_support import as_0_2_moves_it, breaking, edit, in_transit, require_signed, with_keys
 from support import drop, messages_in
+from support.crypto import as_0_2_moves_it, breaking, edit, in_transit, require_signed, with_keys
 
 ALTERATIONS = {
     "body": ("Hi.", "Ho."),
@@ -65,7 +65,7 @@ def test_an_agent_without_keys_or_policy_loads_none_of_it(agent):
     command = [sys.executable, "-c", f"{report}from ainbox.__main__ import main; main()"]
     for arguments in (("send", "--now", "--to", "dave", "--subject", "s"), ("list",), ("read",)):
         loaded = agent("dave").run(*arguments, command=command).err
-        assert "ainbox._core.session" in loaded
+        assert "ainbox._core.context" in loaded
         assert [
             word for word in ("crypto", "nacl", "pyrage", "platformdirs", "screening") if word in loaded
         ] == []

@@ -1,13 +1,12 @@
 """Ballots under `require_signed`."""
 
-import ballot_support as ballots
 import pytest
 
 from ainbox._api import session_of
 from ainbox._ballots import api
 
-from crypto_support import edit, require_signed, with_keys
-from support import messages_in
+from support import ballots, messages_in
+from support.crypto import edit, require_signed, with_keys
 
 GATE = ("gate", "--scope", "deploy", "--ref", "v1")
 

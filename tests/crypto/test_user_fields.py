@@ -2,8 +2,8 @@
 
 import pytest
 
-from crypto_support import SECRET, edit, files_holding, in_transit, keys_folder, require_signed, with_keys
 from support import drop, letter, messages_in, obeying_permissions
+from support.crypto import SECRET, edit, files_holding, in_transit, keys_folder, require_signed, with_keys
 
 
 def encrypt(one):

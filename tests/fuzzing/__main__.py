@@ -8,10 +8,10 @@ from pathlib import Path
 
 import atheris
 
-from .inputs import as_corpus_line, corpus, mutated
+from fuzzing.inputs import as_corpus_line, corpus, mutated
 
 with atheris.instrument_imports(include=["ainbox"]):
-    from .targets import TARGETS
+    from fuzzing.targets import TARGETS
 
 
 def mutate(data, largest, seed):

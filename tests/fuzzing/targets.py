@@ -13,23 +13,25 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import yaml
-from ballot_support import old_ballot, shared
 
 from ainbox import Mailbox, MailboxError
-from ainbox._batches.queueing import queue_batch
-from ainbox._channel import wire
-from ainbox._channel.server import Server
-from ainbox._channel.serving_place import ServingPlace
-from ainbox._core import clock, expiry, header, message_format, text
 from ainbox._core.errors import Malformed
-from ainbox._core.message_files import Stored
-from ainbox._extend.manager import Plugins
-from ainbox._hosts import hook_commands, idle
-from ainbox._hosts.delivery import Delivery
-from ainbox._hosts.host import known_hosts
+from ainbox._core.mail import expiry
+from ainbox._core.message import format, header
+from ainbox._core.message.storage import Stored
+from ainbox._core.system import clock, text
+from ainbox._hosts.adapters.host import known_hosts
+from ainbox._hosts.hooks import idle, run
+from ainbox._hosts.hooks.handler import Delivery
+from ainbox._mail.batches.queue import queue_batch
+from ainbox._mcp import wire
+from ainbox._mcp.server import Server
+from ainbox._mcp.serving_place import ServingPlace
+from ainbox._plugins.manager import Plugins
 from ainbox._reservations import reserving
 
 from support import drop
+from support.ballots import old_ballot, shared
 
 
 def _ignore(warning):
@@ -45,8 +47,8 @@ def _mailbox(name="alice"):
 
 
 def _survives_a_move(message):
-    written = message_format.render(message).encode().decode()
-    assert message_format.parse(written) == message
+    written = format.render(message).encode().decode()
+    assert format.parse(written) == message
     if any(isinstance(value, header.Structure) for value in message.fields.values()):
         return  # Those are kept as they were typed.
     in_yaml = yaml.load("\n".join(header.split(written)[0]) + "\n", Loader=yaml.BaseLoader)
@@ -59,11 +61,11 @@ def message_header():
     def target(data):
         try:
             content = text.decode(data)
-            message = message_format.parse(content)
+            message = format.parse(content)
         except Malformed:
             return
         _survives_a_move(replace(message, received_at=clock.now(), read_at=clock.now()))
-        message_format.parse(message_format.render(expiry.notice_for(Stored("", message, content))))
+        format.parse(format.render(expiry.notice_for(Stored("", message, content))))
 
     return target
 
@@ -79,7 +81,7 @@ def batch_lines():
         except (Malformed, MailboxError):
             queued = []
         paths = sorted(box.glob("outbox/*"))
-        assert [message_format.parse(path.read_bytes().decode()) for path in paths] == queued
+        assert [format.parse(path.read_bytes().decode()) for path in paths] == queued
         for message, path in zip(queued, paths, strict=True):
             _survives_a_move(message)
             path.unlink()
@@ -101,7 +103,7 @@ def hook_input():
         if name in hosts and event in hosts[name].moments:
             idle.has_nothing_to_do(name, event, payload)
             with suppress(MailboxError):
-                call = replace(hook_commands._call(hosts[name], event, payload), folder=mailbox.workspace)
+                call = replace(run._call(hosts[name], event, payload), folder=mailbox.workspace)
                 Delivery(hosts[name], call, plugins, json.dumps, _ignore).run()
 
     return target

@@ -3,10 +3,10 @@ import shutil
 import zipfile
 
 import pytest
-from install_support import built_release, quick_to_install
 
-from real_hosts import HOSTS
-from scripted_model import ScriptedModel
+from support.install import built_release, quick_to_install
+from support.real_hosts import HOSTS
+from support.scripted_model import ScriptedModel
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from install_support import FOR_POWERSHELL, Server, write_script
 
-from real_hosts import bare_path
 from support import ROOT, Result, eventually, program
+from support.install import FOR_POWERSHELL, Server, write_script
+from support.real_hosts import bare_path
 
 pytestmark = pytest.mark.posix
 

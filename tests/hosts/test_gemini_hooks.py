@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from hook_support import HostSession
+from support.hooks import HostSession
 
 pytestmark = pytest.mark.posix
 

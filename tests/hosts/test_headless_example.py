@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from install_support import FOR_POWERSHELL, write_script
 
-from scripted_model import Shell
 from support import ROOT, program
+from support.install import FOR_POWERSHELL, write_script
+from support.scripted_model import Shell
 
 pytestmark = pytest.mark.posix
 

@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from ainbox._core import locks
+from ainbox._core.system import locks
 
-from hook_support import UNHURRIED, HostSession
-from run_support import Member
 from support import drop, eventually, finish, letter, messages_in
+from support.hooks import UNHURRIED, HostSession
+from support.runs import Member
 
 both_hosts = pytest.mark.parametrize("host", ["claude", "copilot"])
 
@@ -125,7 +125,7 @@ def test_an_idle_hook_imports_next_to_nothing_whatever_others_record(agent, bob,
     )
     session.settle()
     extra = session.imports() - {line.rpartition("|")[2].strip() for line in bare.stderr.splitlines()}
-    assert extra <= {"ainbox", "ainbox._hosts", "ainbox._hosts.idle", "_json", "gc"}
+    assert extra <= {"ainbox", "ainbox._hosts", "ainbox._hosts.hooks.idle", "_json", "gc"}
     assert session("stop") == ""
 
 

@@ -6,28 +6,28 @@ import subprocess
 from contextlib import ExitStack
 
 import pytest
-from install_support import FOR_POWERSHELL
-from patching import patched
 
-from ainbox._core import locks
+from ainbox._core.system import locks
 from ainbox._hosts import shim
 
-from hook_support import HostSession
 from support import ROOT, program
+from support.hooks import HostSession
+from support.install import FOR_POWERSHELL
+from support.patching import patched
 
 # Outside a hook a lock would be waited for without end here, so no test needs a stopwatch.
 _ENDLESS_PATIENCE = """
-from ainbox._core import locks
+from ainbox._core.system import locks
 defaults = locks.locked.__wrapped__.__kwdefaults__
 assert "patience" in defaults
 defaults["patience"] = 1e9
-patch("ainbox._core.locks.PATIENCE_SECONDS", 1e9)
-patch("ainbox._hosts.gathering.SYNC_SECONDS", 12)
-patch("ainbox._hosts.idle.LIMIT_SECONDS", 1e9)
+patch("ainbox._core.system.locks.PATIENCE_SECONDS", 1e9)
+patch("ainbox._hosts.hooks.gathering.SYNC_SECONDS", 12)
+patch("ainbox._hosts.hooks.idle.LIMIT_SECONDS", 1e9)
 """
 _SHORT_LIMIT = """
-import ainbox._hosts.failures
-patch("ainbox._hosts.idle.LIMIT_SECONDS", 5)
+import ainbox._hosts.hooks.failures
+patch("ainbox._hosts.hooks.idle.LIMIT_SECONDS", 5)
 """
 
 

@@ -7,10 +7,10 @@ import sys
 import sysconfig
 
 import pytest
-from install_support import write_script
 
-from hook_support import HostSession
 from support import MAILBOX, ROOT, read_only
+from support.hooks import HostSession
+from support.install import write_script
 
 
 @pytest.fixture(autouse=True)
@@ -184,7 +184,7 @@ def test_doctor_says_why_hooks_are_silent(bob):
 
 def test_a_plugin_can_bring_a_host(alice, bob, tmp_path):
     (tmp_path / "other_host.py").write_text(
-        "import ainbox\nfrom ainbox._hosts.copilot import Copilot\n"
+        "import ainbox\nfrom ainbox._hosts.adapters.copilot import Copilot\n"
         "class Other(Copilot):\n    name, title = 'other', 'Other CLI'\n"
         "@ainbox.hookimpl\ndef ainbox_hosts():\n    return [Other()]\n"
     )

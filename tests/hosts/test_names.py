@@ -8,7 +8,7 @@ import pytest
 
 from ainbox._api import unasked_mailbox
 
-from hook_support import HostSession
+from support.hooks import HostSession
 
 
 @pytest.mark.parametrize("host", ["claude", "copilot"])

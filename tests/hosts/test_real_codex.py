@@ -5,14 +5,14 @@ import os
 import re
 
 import pytest
-from team_support import states
 
-from ainbox._hosts.codex import Codex
-from ainbox._hosts.codex_hooks import hooks_of
+from ainbox._hosts.adapters.codex import Codex
+from ainbox._hosts.adapters.codex_hooks import hooks_of
 
-from hook_support import HostSession
-from scripted_model import Say, Shell, Subagent, Tool, announced_command, once
 from support import MAILBOX, ROOT, repository
+from support.hooks import HostSession
+from support.scripted_model import Say, Shell, Subagent, Tool, announced_command, once
+from support.team import states
 
 pytestmark = pytest.mark.linux
 

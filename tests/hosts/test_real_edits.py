@@ -1,10 +1,10 @@
 """The hook before an edit, in the real hosts."""
 
 import pytest
-from team_support import states
 
-from scripted_model import Shell, Tool
 from support import git, repository
+from support.scripted_model import Shell, Tool
+from support.team import states
 
 pytestmark = pytest.mark.posix
 

@@ -1,10 +1,10 @@
 """The real Gemini CLI, with only the model scripted. It is slow to start, so there is one session."""
 
 import pytest
-from team_support import states
 
-from scripted_model import Say, Shell, Subagent, Tool, announced_command, once
 from support import MAILBOX, ROOT, repository
+from support.scripted_model import Say, Shell, Subagent, Tool, announced_command, once
+from support.team import states
 
 pytestmark = pytest.mark.posix
 

@@ -7,11 +7,11 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from git_server import serving_checkout
-from install_support import PYTHON
 
-from scripted_model import Say, Shell, Subagent, Tool, announced_command, once
 from support import ROOT, eventually
+from support.git_server import serving_checkout
+from support.install import PYTHON
+from support.scripted_model import Say, Shell, Subagent, Tool, announced_command, once
 
 pytestmark = pytest.mark.posix
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from scripted_model import Shell
 from support import drop
+from support.scripted_model import Shell
 
 pytestmark = pytest.mark.linux
 

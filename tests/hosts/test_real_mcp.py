@@ -6,8 +6,8 @@ import sysconfig
 
 import pytest
 
-from scripted_model import Shell, Tool
 from support import ROOT, eventually
+from support.scripted_model import Shell, Tool
 
 pytestmark = pytest.mark.posix
 

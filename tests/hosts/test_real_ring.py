@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from scripted_model import Shell, announced_command
 from support import ROOT
+from support.scripted_model import Shell, announced_command
 
 pytestmark = pytest.mark.linux
 

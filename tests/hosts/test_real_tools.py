@@ -1,10 +1,10 @@
 """Every MCP tool in every real host: the model gets the server's own text, and no error."""
 
 import pytest
-from mcp_support import Client
 
-from scripted_model import Tool
 from support import ROOT, drop, repository
+from support.mcp_client import Client
+from support.scripted_model import Tool
 
 pytestmark = pytest.mark.linux
 

@@ -5,14 +5,14 @@ import os
 import re
 
 import pytest
-from terminal import Terminal
-from wake_support import configure, ready, wakers
 
 from ainbox._hosts import shim
 from ainbox._hosts.waking.wording import LAST_NOTICE, NOTICE
 
-from scripted_model import Say, Shell, Tool
 from support import ROOT, eventually
+from support.scripted_model import Say, Shell, Tool
+from support.terminal import Terminal
+from support.waking import configure, ready, wakers
 
 pytestmark = pytest.mark.linux
 

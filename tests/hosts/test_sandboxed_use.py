@@ -2,8 +2,8 @@
 
 import pytest
 
-from hook_support import HostSession
 from support import drop, read_only
+from support.hooks import HostSession
 
 pytestmark = pytest.mark.linux
 

@@ -4,7 +4,7 @@ import pytest
 
 from ainbox import StorageError
 from ainbox._api import session_of, unasked_mailbox
-from ainbox._core import host_sessions
+from ainbox._core.config import host_sessions
 
 from support import drop
 

@@ -8,14 +8,14 @@ import subprocess
 import sys
 
 import pytest
-from wake_support import configure, wakers
 
-from ainbox._core import processes
+from ainbox._core.system import processes
 from ainbox._hosts.waking import entry, ledger, policy, terminals
 from ainbox._hosts.waking.wording import LAST_NOTICE, NOTICE
 
-from hook_support import HostSession
 from support import ROOT, eventually, finish, program
+from support.hooks import HostSession
+from support.waking import configure, wakers
 
 pytestmark = pytest.mark.posix
 

@@ -1,5 +1,6 @@
 import pytest
-from install_support import Machine, Server, built_release, quick_to_install
+
+from support.install import Machine, Server, built_release, quick_to_install
 
 
 @pytest.fixture(scope="session")

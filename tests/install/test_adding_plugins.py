@@ -8,15 +8,15 @@ import sys
 
 import platformdirs
 import pytest
-from install_support import PYTHON, edited_zipapp, make_wheel, with_version
 
-from ainbox._core import installation
+from ainbox._core.system import installation
 
 from support import ROOT, program
+from support.install import PYTHON, edited_zipapp, make_wheel, with_version
 
 GREETER = """
 import click, ainbox
-from ainbox._core.extras import needing
+from ainbox._core.system.extras import needing
 
 @click.command()
 def greet():
@@ -197,7 +197,7 @@ def test_pipx_and_uv_are_told_an_extras_requirements(machine, zipapp, tmp_path, 
     machine.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
     (tmp_path / "env" / receipt).touch()
     shutil.unpack_archive(with_extra(zipapp, tmp_path / "x.zip", "words>=1"), tmp_path)
-    asking = "from ainbox._core.extras import line_for_extra as line; print(line('demo'))"
+    asking = "from ainbox._core.system.extras import line_for_extra as line; print(line('demo'))"
     python = tmp_path / "env" / "bin" / "python"
     line = machine.run(python, "-c", asking, env={"PYTHONPATH": tmp_path / "site-packages"}).out
     assert re.fullmatch(f"{start}.*'words>=1'\n", line)

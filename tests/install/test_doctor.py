@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from install_support import make_wheel
 
 from support import drop, read_only
+from support.install import make_wheel
 
 
 @pytest.fixture

@@ -9,13 +9,13 @@ import sys
 from urllib.parse import urlsplit
 
 import pytest
-from install_support import PYTHON, pip_settings, write_script
 
 import support
-from crypto_support import files_holding
 from support import ROOT, finish, program
+from support.crypto import files_holding
+from support.install import PYTHON, pip_settings, write_script
 
-_MAIL = "tests/test_mail.py::test_"
+_MAIL = "tests/mail/test_mail.py::test_"
 THROUGH_SHIV = [
     "tests/install/test_end_to_end.py::test_the_command_under_test_is_the_one_that_was_asked_for",
     f"{_MAIL}a_message_goes_from_outbox_to_exchange_to_inbox_to_archive",
@@ -29,11 +29,11 @@ THROUGH_THE_LAUNCHER = [
     f"{_MAIL}the_body_comes_back_exactly",
     f"{_MAIL}japanese_and_emoji_survive_a_legacy_code_page",
     f"{_MAIL}a_body_is_inert_at_a_terminal",
-    "tests/test_conversations.py::test_asking_twice_in_one_thread_gets_each_its_own_answer",
-    "tests/test_conversations.py::test_ctrl_c_ends_a_wait_with_one_line",
-    "tests/test_help.py::test_every_way_of_asking_for_help_agrees",
+    "tests/mail/test_conversations.py::test_asking_twice_in_one_thread_gets_each_its_own_answer",
+    "tests/mail/test_conversations.py::test_ctrl_c_ends_a_wait_with_one_line",
+    "tests/cli/test_help.py::test_every_way_of_asking_for_help_agrees",
     "tests/ballots/test_ballot_commands.py::test_a_ballot_from_invitation_to_outcome",
-    "tests/channel/test_official_client.py::test_a_conversation_with_events",
+    "tests/mcp_server/test_official_client.py::test_a_conversation_with_events",
     "tests/hosts/test_hook.py::test_a_session_hears_of_each_message_once_and_is_held_once",
     "tests/runs/test_protocol.py::test_a_message_goes_from_send_to_ack",
     "tests/search/test_search.py::test_every_folder_is_searched_and_nothing_is_marked_read",

@@ -5,11 +5,11 @@ import os
 import shutil
 
 import pytest
-from install_support import PYTHON, write_script
 
 from ainbox import __version__
 
 from support import program
+from support.install import PYTHON, write_script
 
 VERSION = f"mailbox {__version__} (AInbox)"
 AWKWARD = [

@@ -6,11 +6,11 @@ import shutil
 import subprocess
 
 import pytest
-from install_support import PYTHON, with_version, write_script
 
 from ainbox import __version__
 
 from support import ROOT, program
+from support.install import PYTHON, with_version, write_script
 
 
 class Sh:

@@ -8,12 +8,12 @@ import sys
 import zipfile
 
 import pytest
-from install_support import PYTHON, edited_zipapp, with_version, write_script
 
 from ainbox import __version__
 from ainbox._install import launcher
 
 from support import eventually, finish, obeying_permissions, program, read_only, with_room_for
+from support.install import PYTHON, edited_zipapp, with_version, write_script
 
 _STOPPING_WHILE_IT_UNPACKS = """
 import os, runpy, signal, sys
@@ -45,7 +45,7 @@ def test_the_launcher_does_not_depend_on_the_virtual_environment_that_installed_
 
 def test_what_goes_missing_from_the_tree_is_restored_before_a_command_begins(installed):
     losses = [
-        "ainbox/_core/pushing.py",
+        "ainbox/_core/mail/pushing.py",
         "ainbox/__init__.py",
         "_ainbox_start.py",
         "ainbox/_setup/MAILBOX.md",

@@ -10,14 +10,14 @@ import zipfile
 from email.parser import BytesHeaderParser
 
 import pytest
-from install_support import build
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from ainbox import __version__
-from ainbox._core import extras
+from ainbox._core.system import extras
 
 from support import ROOT, drop, eventually, git, program
+from support.install import build
 
 INSTALLERS = {f"{name}.{kind}" for name in ("install", "ensure-mailbox", "mailbox") for kind in ("sh", "ps1")}
 OUT_OF_STEP = "locks/ is out of step. Run ./scripts/update-locks"

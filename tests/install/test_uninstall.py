@@ -1,7 +1,8 @@
 """`uninstall` takes back what was installed, and nothing else."""
 
 import pytest
-from install_support import make_wheel, write_script
+
+from support.install import make_wheel, write_script
 
 SETTLER = """
 import os, ainbox

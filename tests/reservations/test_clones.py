@@ -3,11 +3,11 @@
 import shlex
 
 import pytest
-from team_support import waiting
 
 from ainbox._reservations.origins import origin_of
 
 from support import finish, git, repository
+from support.team import waiting
 
 
 def clone_of(url, folder):

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from hook_support import HostSession
 from support import Agent
+from support.hooks import HostSession
 
 _SHIFTED = """
 import time

@@ -1,10 +1,10 @@
 import sys
 
 import pytest
-from mcp_support import Client
 
-from hook_support import HostSession
 from support import Agent, eventually, git
+from support.hooks import HostSession
+from support.mcp_client import Client
 
 TOOLS = {
     "claude": ("PreToolUse", "tool_name", "tool_input"),

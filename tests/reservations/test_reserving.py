@@ -3,12 +3,12 @@ import subprocess
 import time
 
 import pytest
-from mcp_support import Client
-from team_support import waiting
 
 from ainbox._reservations import api
 
 from support import MAILBOX, finish, git, read_only, repository
+from support.mcp_client import Client
+from support.team import waiting
 
 
 def held(one):

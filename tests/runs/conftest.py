@@ -1,3 +1,3 @@
-from run_support import ann, ben, db, lead, member, teammate
+from support.runs import ann, ben, db, lead, member, teammate
 
 __all__ = ["ann", "ben", "db", "lead", "member", "teammate"]

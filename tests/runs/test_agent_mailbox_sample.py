@@ -3,9 +3,9 @@
 import json
 
 import pytest
-from samples import writable_copy
 
-from run_support import sql
+from support.runs import sql
+from support.samples import writable_copy
 
 
 @pytest.fixture

@@ -4,10 +4,10 @@ import re
 from pathlib import Path
 
 import pytest
-from crash_support.stops import kills
 
-from run_support import data_of, dump
 from support import finish, git, repository
+from support.crashes.stops import kills
+from support.runs import data_of, dump
 
 SECTIONS = [
     "Decisions",

@@ -2,11 +2,11 @@
 
 import pytest
 
-from ainbox._core.message_format import MAX_BODY
+from ainbox._core.message.format import MAX_BODY
 from ainbox._runs.plugin import COMMANDS
 
-from run_support import data_of, dump, error_of, let_leases_lapse, sql
 from support import finish, git, repository
+from support.runs import data_of, dump, error_of, let_leases_lapse, sql
 
 SEND = ("send", "--to", "ann", "--type", "message", "--send-key", "k")
 

@@ -8,19 +8,19 @@ from pathlib import Path
 
 import pytest
 
-from ainbox._core import used_workspaces
-from ainbox._core.caches import change_stamp, is_settled
-from ainbox._extend.notices import notices_for, triggers_for
+from ainbox._core.config import trust
+from ainbox._core.system.caches import change_stamp, is_settled
+from ainbox._plugins.notices import notices_for, triggers_for
 from ainbox._runs import api
 
-from hook_support import HostSession
-from run_support import Member, connected, data_of, let_leases_lapse, replying, sql
 from support import eventually, read_only
+from support.hooks import HostSession
+from support.runs import Member, connected, data_of, let_leases_lapse, replying, sql
 
 _ASKING = """
 import sys
 from ainbox import Mailbox
-from ainbox._extend.notices import notices_for, triggers_for
+from ainbox._plugins.notices import notices_for, triggers_for
 triggers_for(Mailbox()), notices_for(Mailbox())
 print("sqlite3" in sys.modules)
 """
@@ -148,9 +148,9 @@ def test_an_agent_without_runs_does_not_import_sqlite(lead, alice):
 
 def test_a_run_command_lets_hooks_act_in_its_workspace(lead, member):
     ann, task = member("ann"), lead.assign("ann")
-    assert used_workspaces.settings_of(str(ann.agent.folder)) is None
+    assert trust.settings_of(str(ann.agent.folder)) is None
     ann("accept", "--id", task["id"])
-    assert used_workspaces.settings_of(str(ann.agent.folder)) == {}
+    assert trust.settings_of(str(ann.agent.folder)) == {}
 
 
 def test_a_damaged_database_is_a_warning_and_a_removed_one_is_nothing(lead, ann, db):

@@ -1,6 +1,6 @@
 """Runs through `search`, `watch` and the MCP server."""
 
-from mcp_support import Client, Lines
+from support.mcp_client import Client, Lines
 
 
 def test_search_finds_the_run_messages_that_an_agent_may_see(lead, ann, ben):

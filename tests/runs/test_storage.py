@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ainbox._runs import awaiting, leases, messages
+from ainbox._runs import leases, messages
 from ainbox._runs.database import opened
+from ainbox._runs.member import Seat
 from ainbox._runs.messages import Intent
-from ainbox._runs.seat import Seat
 
-from run_support import connected, dump, error_of, sql
 from support import eventually, finish, read_only, with_room_for
+from support.runs import connected, dump, error_of, sql
 
 COLUMNS = {
     "runs": "id label created_at",
@@ -169,7 +169,7 @@ def test_a_send_wakes_a_wait_that_never_polls(lead, ann, db, monkeypatch):
 
     def wait():
         with opened(str(db)) as ours:
-            return awaiting.first_available(Seat(ours, "job", "ann"), timeout=120, poll=120)
+            return wait.first_available(Seat(ours, "job", "ann"), timeout=120, poll=120)
 
     monkeypatch.setattr(leases, "available", counted)
     with ThreadPoolExecutor(1) as pool:
@@ -208,7 +208,7 @@ import itertools, os, random, sys, threading, time
 from ainbox._core.errors import BusyError, ConflictError
 from ainbox._runs import leases
 from ainbox._runs.database import opened
-from ainbox._runs.seat import Seat
+from ainbox._runs.member import Seat
 
 def die():
     os.kill(os.getpid(), 9)

@@ -7,8 +7,8 @@ from threading import Barrier
 
 import pytest
 
-from run_support import data_of, dump, error_of, replying, sql
 from support import eventually, finish
+from support.runs import data_of, dump, error_of, replying, sql
 
 ASSIGN = ("assign", "--to", "ann", "--send-key", "k", "--ref", "docs/spec.md", "--allow", "src/")
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from run_support import data_of
 from support import ROOT, program
+from support.runs import data_of
 
 PATH = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
 

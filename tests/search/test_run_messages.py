@@ -2,8 +2,8 @@
 
 import pytest
 
-from run_support import Member
 from support import drop
+from support.runs import Member
 
 
 @pytest.fixture

@@ -4,14 +4,14 @@ import sys
 import time
 
 import pytest
-from team_support import asked, findings, kill, states, waiting
 
 from ainbox._api import session_of, unasked_mailbox
 from ainbox._ballots import api as ballots
 from ainbox._core import presence
 
-from hook_support import HostSession
 from support import eventually
+from support.hooks import HostSession
+from support.team import asked, findings, kill, states, waiting
 
 
 @pytest.fixture

@@ -1,13 +1,13 @@
 import re
 
 import pytest
-from mcp_support import Client
-from team_support import asked, obey
 
 from ainbox._ballots import api as ballots
 
-from run_support import Member
 from support import drop, read_only
+from support.mcp_client import Client
+from support.runs import Member
+from support.team import asked, obey
 
 NOTES = "## Progress\n\nThe lexer is done.\n\n## Next action\n\nWrite the {}.\n"
 

@@ -3,13 +3,13 @@ import time
 from datetime import timedelta
 
 import pytest
-from team_support import asked, findings, obey, status
 
 from ainbox._api import session_of
-from ainbox._core import receipts
+from ainbox._core.exchange import receipts
 from ainbox._team import api
 
 from support import drop, eventually, git, messages_in, read_only, repository
+from support.team import asked, findings, obey, status
 
 TIMES = ("queued_at", "pushed_at", "delivered_at", "read_at", "expired_at")
 

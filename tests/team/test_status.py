@@ -7,15 +7,15 @@ from contextlib import closing
 from datetime import timedelta
 
 import pytest
-from team_support import asked, findings, kill, obey, rewrite, snapshot, states, status, waiting, waits
 
 from ainbox._api import session_of
 from ainbox._ballots import api as ballots
-from ainbox._core import used_workspaces
 from ainbox._core.activity import Heartbeat
+from ainbox._core.config import trust
 
-from run_support import Member
 from support import drop, eventually, finish, letter
+from support.runs import Member
+from support.team import asked, findings, kill, obey, rewrite, snapshot, states, status, waiting, waits
 
 
 @pytest.fixture
@@ -105,7 +105,7 @@ def test_a_question_is_a_wait_until_it_is_answered(alice, bob, person, exchange,
 def test_a_question_shows_its_subject_only_from_a_workspace_of_this_users(alice, person):
     question = asked(alice, "bob")
     assert f'an answer to "Which port?" ({question})' in person.run("status").out
-    os.remove(used_workspaces.record_path(alice.api().workspace))
+    os.remove(trust.record_path(alice.api().workspace))
     assert [wait["what"] for wait in status(person)["waits"]] == [f"an answer to {question}"]
 
 

@@ -6,8 +6,8 @@ from itertools import combinations
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ainbox._core import clock
-from ainbox._core.standing import Wait
+from ainbox._core.system import clock
+from ainbox._plugins.status import Wait
 from ainbox._web import graph, markdown
 
 HARMLESS = "p br em strong s code pre blockquote ul ol li hr h4 h5 h6 table thead tbody tr th td a"

@@ -11,7 +11,7 @@ from ainbox._reservations import api as reservations
 from ainbox._team import api as team
 
 from support import finish, program
-from web_support import Dashboard, asked, sent
+from support.web import Dashboard, asked, sent
 
 NO_NETWORK = [
     "--disable-background-networking",

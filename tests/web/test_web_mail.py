@@ -7,12 +7,12 @@ import pytest
 
 from ainbox._api import session_of
 from ainbox._ballots import api as ballots
-from ainbox._core import used_workspaces
+from ainbox._core.config import trust
 from ainbox._team import api as team
 
-from crypto_support import SECRET, edit, in_transit, require_signed, with_keys
 from support import drop, eventually
-from web_support import Dashboard, asked, sent
+from support.crypto import SECRET, edit, in_transit, require_signed, with_keys
+from support.web import Dashboard, asked, sent
 
 
 def files_in(folder):
@@ -63,7 +63,7 @@ def test_agents_threads_are_shown_once_with_how_far_each_message_has_come(dana, 
 @pytest.mark.posix
 def test_a_workspace_that_is_not_the_users_own_or_leads_elsewhere_is_left_out(dana, alice, bob, tmp_path):
     sent(alice.api(), "carol", "From a stranger's folder")
-    shutil.rmtree(used_workspaces.records_folder())
+    shutil.rmtree(trust.records_folder())
     sent(bob.api(), "carol", "In the open")
     elsewhere = drop(tmp_path / "elsewhere", subject="Behind a link")
     (bob.box / "archive").rmdir()
@@ -102,7 +102,7 @@ def test_a_vote_marks_its_invitation_as_read_but_not_the_debate(dana, alice):
 
 def test_a_question_whose_text_is_not_on_this_machine_can_be_answered(dana, alice):
     question = asked(alice.api(), "bob")
-    shutil.rmtree(used_workspaces.records_folder())
+    shutil.rmtree(trust.records_folder())
     web = Dashboard(dana)
     assert f"alice on bob for an answer to {question}" in web.text("waits")
     assert web.do("answer", id=question, body="8080") == {"done": "Answered alice."}

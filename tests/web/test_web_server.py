@@ -8,9 +8,9 @@ import pytest
 
 from ainbox._ballots import api as ballots
 
-from crypto_support import breaking
 from support import finish
-from web_support import Dashboard, answer_on, sent
+from support.crypto import breaking
+from support.web import Dashboard, answer_on, sent
 
 
 def test_only_the_page_itself_with_its_token_gets_an_answer(dana, alice):

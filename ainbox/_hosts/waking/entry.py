@@ -3,7 +3,7 @@
 import gc
 import os
 
-from .. import idle
+from ainbox._hosts.hooks import idle
 
 _OFF = (b"false", b"no", b"off", b"0")
 

@@ -6,9 +6,10 @@ import json
 import subprocess
 import sys
 
-from ..._core import files, installation
-from ..host import Call, Host
-from ..wording import is_from_user
+from ainbox._core.system import files, installation
+from ainbox._hosts.adapters.host import Call, Host
+from ainbox._hosts.hooks.wording import is_from_user
+
 from . import policy, terminals
 from .ledger import Ledger
 

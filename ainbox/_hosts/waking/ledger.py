@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from typing import Any
 
-from ..._core import caches, files, host_sessions, locks, processes, state_files
-from .. import idle, sessions
+from ainbox._core.config import host_sessions
+from ainbox._core.system import caches, files, locks, processes, state_files
+from ainbox._hosts import sessions
+from ainbox._hosts.hooks import idle
 
 _ENDING = ".waker.json"
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ..._extend.hookspecs import Command, commands_in, hookimpl
+from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
-    from ..._api import Mailbox
-    from ..._core.upkeep import Finding
+    from ainbox._api import Mailbox
+    from ainbox._plugins.checks import Finding
 
 
 @hookimpl
@@ -19,15 +19,16 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
-    from .findings import of_setting
+    from .checks import of_setting
 
     yield of_setting()
 
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from ..._api import session_of
-    from .findings import of_sessions, of_setting, of_workspace
+    from ainbox._api import session_of
+
+    from .checks import of_sessions, of_setting, of_workspace
 
     yield of_setting()
     yield from of_workspace(session_of(mailbox).settings)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._core import files
-from ..._core.settings import Settings
+from ainbox._core.config.settings import Settings
+from ainbox._core.system import files
+
 from . import ledger
 
 

@@ -6,15 +6,17 @@ import os
 from collections.abc import Callable
 from functools import partial
 
-from ..._cli import output
-from ..._core import processes
-from ..._core.errors import NotFoundError, UsageError
-from ..._extend.manager import Plugins
-from .. import hook_commands, programs
-from ..host import Call, Host
+from ainbox._cli import output
+from ainbox._core.errors import NotFoundError, UsageError
+from ainbox._core.system import processes
+from ainbox._hosts import programs
+from ainbox._hosts.adapters.host import Call, Host
+from ainbox._hosts.hooks import run as hook_commands
+from ainbox._plugins.manager import Plugins
+
 from . import policy
+from .idle_period import Spell
 from .ledger import Ledger
-from .spell import Spell
 from .terminals import Terminals
 from .waker import Waker
 

@@ -13,8 +13,9 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ..._core import processes
-from ..._core.record_updates import Value, entries
+from ainbox._core.exchange.records import Value, entries
+from ainbox._core.system import processes
+
 from .ledger import Ledger
 
 _DOUBT_SECONDS = 75.0

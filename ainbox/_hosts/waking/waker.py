@@ -6,15 +6,17 @@ import math
 import time
 from collections.abc import Callable
 
-from ..._api import Mailbox, session_of
-from ..._core import activity, channel_settings
-from ..._core.notices import Notice
-from ..._core.record_updates import Value
-from ..._extend.lookout import Lookout
-from ..._extend.manager import Plugins
-from .. import sessions
+from ainbox._api import Mailbox, session_of
+from ainbox._core import activity
+from ainbox._core.config import channel_settings
+from ainbox._core.exchange.records import Value
+from ainbox._core.notices import Notice
+from ainbox._hosts import sessions
+from ainbox._plugins.manager import Plugins
+from ainbox._plugins.watcher import Lookout
+
 from . import ledger, policy, wording
-from .spell import Spell
+from .idle_period import Spell
 
 _QUIET_SECONDS = 1.0
 _LONGEST_BURST_SECONDS = 10.0

@@ -1,6 +1,6 @@
 """All that a wake-up says. Hosts show it as the user's words, so nothing in it comes from an agent."""
 
-from ..wording import AUTOMATIC
+from ainbox._hosts.hooks.wording import AUTOMATIC
 
 NOTICE = (
     f"{AUTOMATIC}: something new awaits you. If it is not shown with this, run "

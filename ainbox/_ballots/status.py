@@ -1,0 +1,86 @@
+"""Missing votes and open gates, in `status` and `brief`. Unlike other readers, these store nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ainbox._core import activity
+from ainbox._core.announcements import quoted
+from ainbox._core.context import Session
+from ainbox._core.system import clock
+from ainbox._plugins.status import BriefLine, Wait
+
+from . import index, store, wording
+from .kinds import KINDS
+from .model import Ballot
+
+_MOST_NAMED = 5
+
+
+def waits(session: Session) -> Iterator[Wait]:
+    """Its creator waits for a ballot's votes, and so does whoever waits for its result or at its gate."""
+    ballots = _open_ballots(session)
+    waiters = activity.details_of_waits(session) if ballots else []
+    for ballot in ballots:
+        since = {ballot.creator: ballot.created_at}
+        for agent, began, detail in waiters:
+            if detail.get("ballot") == ballot.id or detail.get("scope", "") == ballot.blocked_scope:
+                since.setdefault(agent, began)
+        for agent in since:
+            for voter in ballot.remaining_voters:
+                yield Wait(
+                    waiter=agent,
+                    on=voter,
+                    kind="vote",
+                    id=ballot.id,
+                    what=f"a vote in the {_named(ballot)}",
+                    since=since[agent],
+                    command=f"mailbox close-{ballot.kind.name} --id {ballot.id}",
+                )
+
+
+def brief_lines(session: Session) -> Iterator[BriefLine]:
+    for ballot in _open_ballots(session):
+        until = f", until {clock.format_time(ballot.deadline)}" if ballot.deadline else ""
+        missing = _listed(ballot.remaining_voters)
+        if session.agent in ballot.remaining_voters:
+            choices = f" ({_listed(ballot.choices_for(session.agent))})" if ballot.kind.choices_field else ""
+            text = f"{_named(ballot)}{choices}{until}"
+            yield BriefLine(
+                topic="vote", text=text, command=wording.vote_command(ballot), sender=ballot.creator
+            )
+        if scope := ballot.blocked_scope:
+            text = f"{quoted(scope, 60)} is shut by the {_named(ballot)}; yet to vote: {missing}"
+            yield BriefLine(
+                topic="gate", text=text, command=wording.show_command(ballot), sender=ballot.creator
+            )
+        elif ballot.creator == session.agent:
+            text = f"your {_named(ballot)}{until}" + (f"; yet to vote: {missing}" if missing else "")
+            yield BriefLine(topic="awaited", text=text, command=wording.show_command(ballot))
+
+
+def _open_ballots(session: Session) -> list[Ballot]:
+    """Oldest first. Other commands report the damaged ones."""
+    mirror = session.exchange.mirror
+    keys = {
+        (kind, key)
+        for kind in KINDS.values()
+        for key in (mirror.newcomers(kind.collection) if mirror else ())
+    }
+    keys |= {(marker.kind, marker.id) for marker in index.markers(session.exchange)}
+    found = []
+    for kind, key in keys:
+        with suppress(store.DamagedBallotError):
+            if (ballot := store.glance(session, kind, key)) and ballot.is_open:
+                found.append(ballot)
+    return sorted(found, key=lambda ballot: (ballot.order, ballot.id))
+
+
+def _named(ballot: Ballot) -> str:
+    return f"{ballot.kind.name} {quoted(ballot.topic, 100)}"
+
+
+def _listed(values: list[str]) -> str:
+    more = [f"{len(values) - _MOST_NAMED} more"] if len(values) > _MOST_NAMED else []
+    return ", ".join([*(quoted(value, 40) for value in values[:_MOST_NAMED]), *more])

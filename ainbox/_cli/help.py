@@ -1,0 +1,24 @@
+"""`help`, for the ordinary commands and for any other set."""
+
+from __future__ import annotations
+
+import click
+
+from ainbox._core.errors import UsageError
+
+from .options import show_help
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[COMMAND]")
+@click.pass_context
+def explain(context: click.Context, names: tuple[str, ...]) -> None:
+    """Explain a command, or list them all."""
+    context = context.find_root()
+    for name in names:
+        group = context.command
+        command = group.get_command(context, name) if isinstance(group, click.Group) else None
+        if command is None:
+            raise UsageError(f"`{context.command_path}` has no command {name!r}", "See `mailbox help`.")
+        context = click.Context(command, parent=context, info_name=name)
+    show_help(context)

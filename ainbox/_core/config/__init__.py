@@ -1,0 +1,1 @@
+"""Settings, paths and identity, and which workspaces the user trusts."""

@@ -1,0 +1,121 @@
+"""Which workspace a folder belongs to, and which git checkout."""
+
+from __future__ import annotations
+
+import os
+import sys
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import suppress
+
+from ainbox._core.errors import InvalidValueError, StorageError
+from ainbox._core.system import files
+
+MAILBOX = ".mailbox"
+CONFIG = "config.yaml"
+MAIL_FOLDERS = ("inbox", "outbox", "sent", "archive", "draft")
+
+
+def global_folder() -> str:
+    return os.path.join(files.home(), MAILBOX)
+
+
+def global_config() -> str:
+    return os.path.join(global_folder(), CONFIG)
+
+
+def host_name() -> str:
+    if sys.platform == "win32":
+        return os.environ.get("COMPUTERNAME", "")
+    return os.uname().nodename
+
+
+def current_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        raise StorageError("The current folder has been removed", "Change to one that exists.") from None
+
+
+def _ascent(folder: str) -> Iterator[str]:
+    yield folder
+    while (parent := os.path.dirname(folder)) != folder:
+        folder = parent
+        yield folder
+
+
+def _is_work_tree_top(folder: str) -> bool:
+    return os.path.lexists(os.path.join(folder, ".git"))
+
+
+def is_home(folder: str) -> bool:
+    try:
+        return os.path.samefile(folder, files.home())
+    except OSError:
+        return False
+
+
+def _has_own_mailbox(folder: str) -> bool:
+    mailbox = os.path.join(folder, MAILBOX)
+    try:
+        if sys.platform != "win32" and os.stat(mailbox).st_uid != os.geteuid():
+            return False
+        return not {CONFIG, *MAIL_FOLDERS}.isdisjoint(os.listdir(mailbox)) and not is_home(folder)
+    except OSError:  # One that cannot be listed still counts, or its settings would be passed over.
+        return os.path.isdir(mailbox) and not is_home(folder)
+
+
+def find_workspace(start: str) -> str:
+    for folder in _ascent(start):
+        if _has_own_mailbox(folder):
+            return folder
+        if _is_work_tree_top(folder):
+            return start if is_home(folder) else folder
+    return start
+
+
+def work_tree_top(folder: str) -> str | None:
+    """A home folder that is kept in git does not make one project of everything below it."""
+    top = next(filter(_is_work_tree_top, _ascent(folder)), None)
+    return None if top is None or is_home(top) else top
+
+
+def _path_in(file: str, prefix: str = "") -> str:
+    """Git's links are files of one line, with a path that may be relative to their folder."""
+    with files.open_regular(file) as stream:
+        line = os.fsdecode(stream.readline(8192).removeprefix(BOM_UTF8)).strip()
+    if not line.startswith(prefix) or not (path := line.removeprefix(prefix).strip()):
+        raise ValueError("no path")
+    return os.path.realpath(os.path.join(os.path.dirname(file), path))
+
+
+def main_checkout(top: str) -> str:
+    """The checkout that the work tree at `top` is linked to, or itself. A bare repository stands for one."""
+    link = os.path.join(top, ".git")
+    if os.path.isdir(link) or not os.path.lexists(link):
+        return top
+    with suppress(OSError, ValueError):
+        private = _path_in(link, "gitdir:")
+        onward = os.path.join(private, "commondir")
+        if os.path.basename(os.path.dirname(private)) != "worktrees" and not os.path.lexists(onward):
+            return top  # A submodule, or a checkout whose repository is kept elsewhere.
+        if os.path.isdir(common := _path_in(onward)):
+            return os.path.dirname(common) if os.path.basename(common) == ".git" else common
+    raise InvalidValueError(
+        f"{link} does not lead to a main checkout, so the project's `encrypt` and exchange are unknown",
+        "Make the main checkout readable and run `git worktree repair` there, or remove this .git file.",
+    )
+
+
+def project_of(workspace: str) -> str:
+    """The one folder that all worktrees of a repository have in common."""
+    top = work_tree_top(workspace)
+    return main_checkout(top) if top else workspace
+
+
+def counterparts(workspace: str) -> list[str]:
+    """For a workspace in a linked worktree: the same folder in the main checkout, then that one's top."""
+    top = work_tree_top(workspace)
+    if top is None or (main := main_checkout(top)) == top:
+        return []
+    return list(dict.fromkeys([os.path.normpath(os.path.join(main, os.path.relpath(workspace, top))), main]))

@@ -1,0 +1,100 @@
+"""The workspaces that the user has used with an explicit command.
+
+A cloned repository may bring a `.mailbox/` of its own, and hooks and the MCP server run unasked. So they act
+only where there is a record, which lies outside the workspace, and they go by the settings in that record.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from ainbox._core.errors import MailboxError, StorageError
+from ainbox._core.message.names import safe_name
+from ainbox._core.system import caches, files, state_files
+
+from . import paths
+
+if TYPE_CHECKING:
+    from ainbox._core.context import Session
+    from ainbox._core.workspace import Workspace
+
+# Only ever added to by name, or not touched at all, and they can be huge.
+_NOT_LOOKED_INTO = ("archive", "sent", "draft")
+
+
+def records_folder() -> str:
+    return os.path.join(paths.global_folder(), "state", "workspaces")
+
+
+def record_path(workspace: str) -> str:
+    name = caches.short_name(workspace) + caches.short_name(workspace[::-1])
+    return os.path.join(records_folder(), f"{name}.json")
+
+
+def remember(workspace: str, settings: dict[str, str]) -> None:
+    if settings_of(workspace) != settings:
+        state_files.update(record_path(workspace), workspace=workspace, settings=settings)
+
+
+def note_use(session: Session) -> None:
+    """For an explicit command. That it cannot be recorded never fails the command."""
+    if session.settings.unasked:
+        return
+    with suppress(MailboxError, OSError):
+        try:
+            remember(session.workspace.path, session.settings.of_workspace())
+        except OSError:
+            if host_session := session.settings.host_session:
+                session.workspace.create()
+                files.replace(request_path(session.workspace.path, host_session), b"", durable=False)
+
+
+def request_path(workspace: str, host_session: str) -> str:
+    """What a command in a sandbox leaves instead of a record; see `sandboxed_use`."""
+    return os.path.join(workspace, paths.MAILBOX, "state", "used-by", safe_name(host_session))
+
+
+def settings_of(workspace: str) -> dict[str, str] | None:
+    """What the workspace's own config said when it was last used. None if it never was."""
+    record = state_files.load(record_path(workspace))
+    settings = record.get("settings")
+    if record.get("workspace") != workspace or not isinstance(settings, dict):
+        return None
+    return settings if all(isinstance(value, str) for value in settings.values()) else None
+
+
+def of_project(project: str) -> list[str]:
+    """Those in any worktree of a repository."""
+    folder = records_folder()
+    named = (
+        state_files.load(os.path.join(folder, name)).get("workspace") for name in files.list_folder(folder)
+    )
+    return sorted(path for path in named if isinstance(path, str) and paths.project_of(path) == project)
+
+
+def refuse_links_out(workspace: Workspace) -> None:
+    inside = os.path.join(workspace.path, "")
+    pending, seen = [(workspace.mailbox, os.path.realpath(workspace.mailbox))], set()
+    while pending:
+        path, real = pending.pop()
+        if not real.startswith(inside):
+            raise StorageError(
+                f"{path} is a link that leaves the workspace, so nothing is done there unasked",
+                "Put the real file or folder in its place.",
+            )
+        folder, name = os.path.split(path)
+        is_skipped = folder == workspace.mailbox and name in _NOT_LOOKED_INTO
+        if not is_skipped and real not in seen and os.path.isdir(real):
+            seen.add(real)
+            with os.scandir(path) as entries:
+                others = [entry for entry in entries if not entry.is_file(follow_symlinks=False)]
+            pending += [(entry.path, _resolved(entry, real)) for entry in others]
+
+
+def _resolved(entry: os.DirEntry[str], real_folder: str) -> str:
+    """`realpath` looks at every folder above. On Windows it takes that to see a junction."""
+    if entry.is_symlink() or os.name == "nt":
+        return os.path.realpath(entry.path)
+    return os.path.join(real_folder, entry.name)

@@ -1,0 +1,210 @@
+"""One agent in one workspace: what every rule needs in order to act."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Protocol
+
+from ainbox._core.config.settings import Settings, is_url
+from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+from ainbox._core.message.model import Message, is_marked
+from ainbox._core.message.names import safe_name
+
+from .errors import MailboxError, storage_error
+from .exchange import receipts
+from .system import caches, files, installation
+from .workspace import Workspace
+
+if TYPE_CHECKING:
+    from ainbox._core.message.storage import Stored
+
+    from .events import Event, EventKind
+    from .protection import Protection
+
+# A delivery leaves three; a long pull must not pile up its batches.
+_MOST_POSTPONED = 4
+
+
+class Extensions(Protocol):
+    """What the core asks of plugins."""
+
+    def open_exchange(self, request: ExchangeRequest) -> Exchange: ...
+
+    def open_protection(self, session: Session) -> Protection: ...
+
+    def vouch_for(self, session: Session, message: Message) -> bool: ...
+
+    def remind(self, session: Session) -> float | None: ...
+
+    def has_observers(self) -> bool: ...
+
+    def tell_observers(self, event: Event) -> None: ...
+
+
+class Session:
+    def __init__(
+        self, workspace: Workspace, settings: Settings, extensions: Extensions, warn: Callable[[str], None]
+    ) -> None:
+        self.workspace = workspace
+        self.settings = settings
+        self.warn = warn
+        self.damaged: dict[str, str] = {}
+        """The cause for each file that was passed over."""
+        self.progress: Callable[[str, int, int | None], None] = lambda step, done, total: None
+        """Told how far a step that may be long has come. The total is None if it is not known."""
+        self.noted_unread: object = None
+        """What the exchange was last told of this inbox."""
+        self.known_names: set[str] = set()
+        self._extensions = extensions
+        self._failures: dict[str, str] = {}
+        self._warned: set[str] = set()
+        self._postponed: list[Callable[[], None]] | None = None
+
+    @property
+    def agent(self) -> str:
+        return self.settings.agent.value
+
+    @cached_property
+    def exchange(self) -> Exchange:
+        settings = self.settings
+        request = ExchangeRequest(
+            settings.shared_root.value,
+            self.shared_cache,
+            self.report_damage,
+            login=settings.shared_login,
+            from_project=settings.is_root_from_project,
+        )
+        return self._extensions.open_exchange(request)
+
+    @cached_property
+    def keys_folder(self) -> str:
+        return os.path.join(installation.user_data_folder(), "keys", safe_name(self.agent))
+
+    @property
+    def has_keys(self) -> bool:
+        return files.is_taken(self.keys_folder)
+
+    @property
+    def requires_signed(self) -> bool:
+        return self.settings.require_signed.value == "true"
+
+    @property
+    def is_protected(self) -> bool:
+        """An agent that is not loads nothing for seals or signatures, until it meets one."""
+        return self.requires_signed or self.has_keys
+
+    @cached_property
+    def protection(self) -> Protection:
+        return self._extensions.open_protection(self)
+
+    def check_protection(self) -> None:
+        """Fail here, and not in a step whose failure is only a warning."""
+        if self.is_protected:
+            _ = self.protection
+
+    def is_vouched_for(self, message: Message) -> bool:
+        return self._extensions.vouch_for(self, message)
+
+    def shown(self, stored: Stored | None) -> Stored | None:
+        """All mail passes through this on its way from a file to a reader. None if it must not be shown."""
+        if stored is None or not (self.is_protected or is_marked(stored.message)):
+            return stored
+        from .mail import decrypt
+
+        return decrypt.shown(self, stored)
+
+    def warn_once(self, text: str) -> None:
+        if text not in self._warned:
+            self._warned.add(text)
+            self.warn(text)
+
+    def remind(self) -> float | None:
+        return self._extensions.remind(self)
+
+    def aside(self) -> AbstractContextManager[None]:
+        """For a receipt or a sign of life. That it cannot be recorded is not even worth a warning."""
+        return suppress(MailboxError, OSError)
+
+    @contextmanager
+    def postponing(self) -> Iterator[None]:
+        """Keeps what is given to `soon` for the end of the block, so that a result can go out first."""
+        self._postponed = []
+        try:
+            yield
+        finally:
+            self._catch_up()
+
+    def soon(self, chore: Callable[[], None]) -> None:
+        """For bookkeeping that no message's safety depends on. Chores keep their order."""
+        if self._postponed is None:
+            chore()
+        else:
+            self._postponed.append(chore)
+            if len(self._postponed) > _MOST_POSTPONED:
+                self._catch_up()
+
+    def _catch_up(self) -> None:
+        chores, self._postponed = self._postponed, None
+        for chore in chores or ():
+            chore()
+
+    def emit(self, kind: EventKind, messages: Sequence[Message], *, with_receipt: bool = True) -> None:
+        """Call this with no lock held, since an observer may use the mailbox itself.
+
+        Give messages as they are stored, so that no observer learns what is sealed.
+        """
+        if messages:
+            self.soon(partial(self._record, kind, messages, with_receipt))
+
+    def _record(self, kind: EventKind, messages: Sequence[Message], with_receipt: bool) -> None:
+        if with_receipt:
+            with self.aside():
+                receipts.note(self, kind, messages)
+        for message in messages:
+            if not self._extensions.has_observers():
+                return
+            from .events import Event
+
+            event = Event(kind=kind, message=message, agent=self.agent, workspace=self.workspace.path)
+            self._extensions.tell_observers(event)
+
+    @contextmanager
+    def carrying_on(self, consequence: str) -> Iterator[None]:
+        """For a step that the command can do without: its failure is a warning, once while it lasts."""
+        try:
+            yield
+        except (MailboxError, OSError) as error:
+            failure = f"{consequence}: {storage_error(error) if isinstance(error, OSError) else error}"
+            if self._failures.get(consequence) != failure:
+                self._failures[consequence] = failure
+                self.warn(failure)
+        else:
+            self._failures.pop(consequence, None)
+
+    def report_damage(self, place: str, cause: str) -> None:
+        """Warn once for each state of a file, since an agent pays for a warning on every call."""
+        if self.damaged.get(place) == cause:
+            return
+        self.damaged[place] = cause
+        with suppress(OSError):
+            changed = 0 if is_url(place) else os.lstat(place).st_mtime_ns
+            state = f"{self.workspace.path} {place} {cause} {changed}"
+            folder = self.workspace.cache if self.workspace.exists() else caches.user_cache_folder()
+            marker = os.path.join(folder, "reported", caches.short_name(state))
+            if os.path.exists(marker):
+                return
+            if not self.settings.unasked:  # Nobody may be reading, so the next command warns too.
+                files.replace(marker, b"", durable=False)
+        remedy = "Remove it on the server." if is_url(place) else "Mend the file, or move it away."
+        self.warn(f"Skipped {place}: {cause}. {remedy}")
+
+    def shared_cache(self) -> str:
+        """One folder for all of the user's workspaces, unless a sandbox keeps us out of it."""
+        folder = caches.user_cache_folder()
+        nearest = folder
+        while not os.path.exists(nearest) and nearest != os.path.dirname(nearest):
+            nearest = os.path.dirname(nearest)
+        return folder if os.access(nearest, os.W_OK) or not self.workspace.exists() else self.workspace.cache

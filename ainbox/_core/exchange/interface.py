@@ -1,0 +1,157 @@
+"""The one thing that agents share: a queue of mail, small records, and word of a change.
+
+`tests/exchanges/test_exchange.py` holds every implementation to this. A place that cannot be reached or
+written raises `UnreachableError`.
+"""
+
+from __future__ import annotations
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.message.model import Message
+from ainbox._core.message.storage import DamageReport, Stored
+
+if TYPE_CHECKING:
+    from .mirror import Mirror
+
+MAX_RECORD = 16 * 1024 * 1024
+
+
+class ExchangeRequest(NamedTuple):
+    location: str
+    """An absolute folder, or a URL without its login."""
+    cache_folder: Callable[[], str]
+    on_damage: DamageReport
+    login: str = ""
+    """What stood before the `@` of the URL. It is a secret."""
+    from_project: bool = False
+    """A project's config gave the location, so it may be a stranger's choice and gets no credentials."""
+
+
+class Claim(NamedTuple):
+    """Messages that nobody else can take for now. Those not acknowledged come free again."""
+
+    parcels: list[Stored]
+    acknowledge: Callable[[Stored], None]
+    total: int | None = None
+    """How many messages this claim and the following ones hold, if that is known."""
+
+
+class Backlog(NamedTuple):
+    size: int
+    oldest: datetime | None
+    """When the first of them was sent, if that is known."""
+
+
+class Record(NamedTuple):
+    key: str
+    value: dict[str, Any] | None
+    """None if the record is damaged."""
+    place: str
+    version: object
+
+
+def record_bytes(key: str, value: dict[str, Any], *, indented: bool = False) -> bytes:
+    """Indenting is for a record that a person may have to mend. It is ten times slower."""
+    data = json.dumps({"key": key, "value": value}, indent=1 if indented else None).encode() + b"\n"
+    if len(data) > MAX_RECORD:
+        raise InvalidValueError("The record would be longer than 16 MiB", "Shorten its texts.")
+    return data
+
+
+class Exchange(ABC):
+    location: str
+
+    @property
+    def mirror(self) -> Mirror | None:
+        """None for an exchange that AInbox 0.2 cannot use."""
+        return None
+
+    @abstractmethod
+    def check_writable(self) -> None:
+        """Fail now if publishing is bound to."""
+
+    @abstractmethod
+    def publish(self, messages: Sequence[Message]) -> list[Message]:
+        """Store durably and in order, never overwriting; the same message again is fine.
+
+        Returns those whose place a different message has taken.
+        """
+
+    def adopt(self, messages: Sequence[Message]) -> list[Message]:
+        """Publish what was waiting in another exchange, even if it has passed through this one before."""
+        return self.publish(messages)
+
+    @abstractmethod
+    def recipients(self) -> list[str]:
+        """Those for whom mail is waiting."""
+
+    @abstractmethod
+    def backlogs(self) -> dict[str, Backlog]:
+        """What is waiting for each recipient. It claims nothing."""
+
+    @abstractmethod
+    def holds(self, message: Message) -> bool:
+        """Whether a message that was published is still waiting."""
+
+    @abstractmethod
+    def claims(self, recipient: str) -> Iterator[AbstractContextManager[Claim]]:
+        """Unexpired mail for `recipient`, oldest first, in batches. Enter and leave each before the next."""
+
+    @abstractmethod
+    def expired_claims(self) -> Iterator[AbstractContextManager[Claim]]:
+        """The same for expired mail, whoever it was for."""
+
+    @abstractmethod
+    def collections(self) -> list[str]:
+        """All that have records, and perhaps some that had."""
+
+    @abstractmethod
+    def get(self, collection: str, key: str) -> Record | None:
+        """A collection is a fixed name such as `agents`; a key is any string."""
+
+    @abstractmethod
+    def records(self, collection: str) -> list[Record]: ...
+
+    def keys(self, collection: str) -> list[str]:
+        return [record.key for record in self.records(collection)]
+
+    @abstractmethod
+    def put(
+        self,
+        collection: str,
+        key: str,
+        value: dict[str, Any],
+        *,
+        replacing: Record | None,
+        durable: bool = True,
+    ) -> bool:
+        """Compare and swap: False, with nothing changed, unless the record still is `replacing`."""
+
+    @abstractmethod
+    def delete(self, collection: str, record: Record) -> bool:
+        """False, with nothing changed, if the record has changed since it was read."""
+
+    @abstractmethod
+    def telltales(self, collections: Iterable[str]) -> list[str] | None:
+        """Local paths, one of whose timestamps moves when mail comes or one of `collections` changes.
+
+        None for an exchange that has to be asked.
+        """
+
+    @abstractmethod
+    def on_mail(self, wake: Callable[[], None]) -> AbstractContextManager[object]:
+        """While the block runs, call `wake` from some thread whenever mail may have come.
+
+        That holds for each recipient from the first time that its `claims` are asked for.
+        """
+
+    @abstractmethod
+    def on_records(self, collection: str, wake: Callable[[], None]) -> AbstractContextManager[object]:
+        """The same for a change in `collection`."""

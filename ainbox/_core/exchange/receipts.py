@@ -1,0 +1,120 @@
+"""Receipts: a log for each agent of the steps that mail has taken, with ids and times and no text.
+
+What a recipient does is in its log, and the rest in the sender's. A batch is one entry. The newest entries
+are one small record, which is set aside under a number when it is full, so a write costs the same however
+much mail there has been.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from ainbox._core.config import paths
+from ainbox._core.message.model import Message, is_question
+from ainbox._core.system import clock
+
+from .interface import Exchange
+from .records import Value, amend, entries
+
+if TYPE_CHECKING:
+    from ainbox._core.context import Session
+
+KEPT_SECONDS = 14 * 86400
+_NEWEST, _OLDER, _SWEEPS = "receipts", "receipts-older", "sweeps"
+_IN_SENDERS_LOG = ("sent", "expired")
+_PAGE_ENTRIES = 40
+_PAGE_CHARACTERS = 8000
+_DAY = 86400
+
+
+def note(session: Session, step: str, messages: Sequence[Message]) -> None:
+    if step != "read" and any(m.in_reply_to or m.correlation_id or is_question(m) for m in messages):
+        from . import questions
+
+        questions.note(session.exchange, step, messages)
+    if step != "queued":
+        _log(session, step, messages)
+
+
+def _log(session: Session, step: str, messages: Sequence[Message]) -> None:
+    logs: dict[str, dict[str, list[str]]] = {}
+    for message in messages:
+        owner, other = (
+            (message.sender, message.to) if step in _IN_SENDERS_LOG else (message.to, message.sender)
+        )
+        logs.setdefault(owner, {}).setdefault(other, []).append(message.id)
+    entry = {"step": step, "at": int(time.time())}
+    if step == "received":
+        entry |= {"host": paths.host_name(), "workspace": session.workspace.path}
+    for owner, ids in logs.items():
+        _append(session.exchange, owner, {**entry, "ids": {name: " ".join(ids[name]) for name in ids}})
+
+
+def log_of(exchange: Exchange, agent: str, since: float = 0) -> Iterator[Value]:
+    """Newest first, back to `since` at least. `ids` maps the agent at the other end to ids and spaces."""
+    record = exchange.get(_NEWEST, agent)
+    number = _page_number((record and record.value) or {})
+    while record and (page := _entries(record.value)):
+        yield from reversed(page)
+        if page[0]["at"] < since:
+            return
+        number -= 1
+        record = exchange.get(_OLDER, f"{number} {agent}")
+
+
+def _entries(page: Value | None) -> list[Value]:
+    listed = entries(page and page.get("entries"), step=str, at=int, ids=dict)
+    return [entry for entry in listed if all(isinstance(ids, str) for ids in entry["ids"].values())]
+
+
+def _page_number(page: Value) -> int:
+    """A log that starts anew does not run into the pages of its predecessor."""
+    number = page.get("page")
+    return number if isinstance(number, int) else time.time_ns() // 1_000_000
+
+
+def _append(exchange: Exchange, agent: str, entry: Value) -> None:
+    is_new_page = False
+
+    def with_entry(page: Value) -> Value:
+        nonlocal is_new_page
+        number, earlier = _page_number(page), _entries(page)
+        if _is_full(earlier):
+            # Whoever else finds it full stores the same.
+            exchange.put(_OLDER, f"{number} {agent}", page, replacing=None, durable=False)
+            number, earlier = number + 1, []
+        is_new_page = not earlier
+        return {"schema": 1, **page, "page": number, "entries": [*earlier, entry]}
+
+    amend(exchange, _NEWEST, agent, with_entry)
+    if is_new_page:
+        _sweep_daily(exchange)
+
+
+def _is_full(page: list[Value]) -> bool:
+    return bool(page) and (
+        len(page) >= _PAGE_ENTRIES
+        or clock.age(page[0]["at"]) > _DAY
+        or sum(len(ids) for entry in page for ids in entry["ids"].values()) > _PAGE_CHARACTERS
+    )
+
+
+def _sweep_daily(exchange: Exchange) -> None:
+    """Everyone's, since an agent may never come back."""
+    now = int(time.time())
+    last = exchange.get(_SWEEPS, _NEWEST)
+    swept = [sweep["at"] for sweep in entries([last and last.value], at=int)]
+    if any(abs(now - at) < _DAY for at in swept):
+        return
+    if exchange.put(_SWEEPS, _NEWEST, {"at": now}, replacing=last, durable=False) and swept:
+        from . import questions
+
+        # Two sweeps must agree on what is old, so that one clock that is far ahead deletes nothing.
+        before = min(now, *swept) - KEPT_SECONDS
+        for collection in (_OLDER, _NEWEST):
+            for record in exchange.records(collection):
+                if all(entry["at"] < before for entry in _entries(record.value)):
+                    exchange.delete(collection, record)
+        questions.clear_old(exchange, before)

@@ -1,0 +1,1 @@
+"""The steps of delivery: compose, send, sync, read and answer."""

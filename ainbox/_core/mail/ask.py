@@ -1,0 +1,134 @@
+"""Waiting for mail: any that matches, or the answer to one question."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+
+from ainbox._core import activity, presence
+from ainbox._core.config.settings import is_url
+from ainbox._core.context import Session
+from ainbox._core.errors import MailboxError, TimedOutError
+from ainbox._core.exchange import questions
+from ainbox._core.message.model import Message, file_name, thread_of
+from ainbox._core.system import caches, file_events
+from ainbox._core.wait import Found, Watch, check_timeout
+from ainbox._core.workspace import Workspace
+
+from . import lookup, pushing, read, send, threads
+from .compose import Letter
+from .inbox import Inbox, Presenter
+
+_JUST_ASKED_SECONDS = 5
+
+
+def _wait(
+    session: Session, what: str, look: Callable[[Inbox], Found | None], timeout: float | None
+) -> Found | None:
+    def sync_and_look() -> Found | None:
+        pushing.push_if_possible(session)
+        with session.postponing():
+            return look(read.fresh_inbox(session))
+
+    def on_inbox(wake: Callable[[], None]) -> AbstractContextManager[None]:
+        with suppress(OSError):
+            session.workspace.create()
+        return file_events.watching(session.workspace.inbox, wake)
+
+    # The inbox is watched too, since a hook or another command may do the pulling.
+    watches: list[Watch] = [session.exchange.on_mail, on_inbox]
+    return activity.wait_until(session, what, sync_and_look, watches, timeout)
+
+
+def first_unread(
+    session: Session, sender: str | None, thread: str | None, timeout: float | None, present: Presenter
+) -> Message:
+    presence.announce(session)
+    passed_over: set[str] = set()
+
+    # From a sandbox nothing could ever be pulled, whereas a server may come back.
+    root = session.settings.shared_root.value
+    may_be_shut_out = not is_url(root) and not os.access(root, os.W_OK)
+
+    def look(inbox: Inbox) -> Message | None:
+        nonlocal may_be_shut_out
+        for name in inbox.names(thread):
+            if name not in passed_over and (stored := inbox.load(name)):
+                if sender in (None, stored.message.sender) and thread in (
+                    None,
+                    stored.message.correlation_id,
+                ):
+                    present(stored.message)
+                    return stored.message
+                passed_over.add(name)
+        if may_be_shut_out:
+            session.exchange.check_writable()
+            may_be_shut_out = False
+        return None
+
+    if message := _wait(session, "mail", look, timeout):
+        return message
+    raise TimedOutError(f"No matching mail for {session.agent} within {timeout:g} s", "Wait again, or go on.")
+
+
+def put_question(session: Session, letter: Letter, send_key: str | None, timeout: float | None) -> Message:
+    """Unlike other mail, a question is of no use queued, so none is stored if it cannot leave."""
+    check_timeout(timeout)
+    session.exchange.check_writable()
+    (question,) = send.queue(session, letter._replace(fields={"reply_expected": "true"}), send_key)
+    return question
+
+
+def find_question(session: Session, wanted: str) -> Message:
+    return lookup.find(session, wanted, (session.workspace.outbox, session.workspace.sent)).message
+
+
+def answer_to(session: Session, question: Message, timeout: float | None, present: Presenter) -> Message:
+    resume = f"`mailbox ask --id {question.id}` resumes the wait."
+    presence.announce(session)
+    try:
+        pushing.push(session)
+    except MailboxError as error:
+        if send.is_queued(session.workspace, question):
+            raise type(error)(error.message, f"{error.hint} The question is queued; {resume}") from None
+    answer = _wait(session, "an answer", _answer_finder(session, question), timeout)
+    if answer is None:
+        timed_out = TimedOutError(f"No answer from {question.to} within {timeout:g} s", resume)
+        timed_out.message_id = question.id
+        raise timed_out
+    return read.read_by_id(session, Inbox(session), answer.id, present)
+
+
+def _answer_finder(session: Session, question: Message) -> Callable[[Inbox], Message | None]:
+    """The archive counts too, whenever it has changed: the answer may have been read by then."""
+    workspace = session.workspace
+    searched_stamp = _stamp_before(question, workspace)
+
+    def answers_in(folder: str) -> list[Message]:
+        in_thread = threads.members(session, thread_of(question), (folder,))
+        return [message for message in in_thread if questions.answers(message, question.id, question.to)]
+
+    def first_answer(_: Inbox) -> Message | None:
+        nonlocal searched_stamp
+        answers = answers_in(workspace.inbox)
+        if (stamp := caches.change_stamp(workspace.archive)) != searched_stamp:
+            searched_stamp = stamp if caches.is_settled(stamp) else None
+            answers += answers_in(workspace.archive)
+        return min(answers, key=file_name, default=None)
+
+    return first_answer
+
+
+def _stamp_before(question: Message, workspace: Workspace) -> int | None:
+    """The archive's, if it has not changed since the question was written, and so cannot hold the answer."""
+    stamp = caches.change_stamp(workspace.archive)
+    with suppress(OSError):
+        written = os.stat(send.place_of(workspace, question) or "").st_mtime_ns
+        # The header is too coarse to go by alone, and a copied or edited file is too new.
+        is_older = stamp < written and stamp / 1e9 < question.sent_at.timestamp() + 1
+        # Over a longer time, the clock may have been set back.
+        if is_older and 0 <= time.time() - written / 1e9 < _JUST_ASKED_SECONDS:
+            return stamp
+    return None

@@ -1,0 +1,137 @@
+"""Conversations: answering a message, and collecting a thread."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError, NotFoundError
+from ainbox._core.message import ids, names, storage
+from ainbox._core.message.model import (
+    Message,
+    author_of,
+    file_name,
+    is_expired,
+    is_expiry_notice,
+    is_outcome,
+    thread_of,
+)
+from ainbox._core.system.text import clip
+
+from . import lookup
+from .compose import RECIPIENTS_FIELD, Letter, compose
+
+
+def _folders(session: Session) -> tuple[str, ...]:
+    """In the order that mail moves, so that a message on its way is seen in one of them."""
+    workspace = session.workspace
+    return workspace.inbox, workspace.archive, workspace.outbox, workspace.sent
+
+
+def find_any(session: Session, wanted: str) -> Message:
+    return lookup.find(session, wanted, _folders(session)).message
+
+
+def reply_to(
+    session: Session,
+    original: Message,
+    body: str,
+    subject: str | None,
+    expires_at: str | datetime | timedelta | None,
+    audience_of: Callable[[str], list[str]] | None = None,
+    *,
+    encrypt: bool = False,
+) -> Letter:
+    """A reply to one's own message follows it up. With `audience_of`, it goes to the whole thread."""
+    return compose(
+        _participants(session, original) if audience_of else _other_party(session, original),
+        reply_subject(original) if subject is None else subject,
+        body,
+        correlation_id=thread_of(original),
+        expires_at=expires_at,
+        in_reply_to=original.id,
+        audience_of=audience_of,
+        encrypt=encrypt or original.encrypted,
+    )
+
+
+def reply_subject(original: Message) -> str:
+    is_reply = original.subject[:3].lower() == "re:"
+    return original.subject if is_reply else f"Re: {clip(original.subject, 1000)}".rstrip()
+
+
+def _other_party(session: Session, original: Message) -> str:
+    author = author_of(original)
+    if is_expiry_notice(original) or (is_outcome(original) and author in (session.agent, original.sender)):
+        raise InvalidValueError(
+            f"AInbox itself wrote {original.id}, so nobody would read the answer",
+            "Add --all to write to the others in the thread, or use `mailbox send`.",
+        )
+    return original.to if author == session.agent else author
+
+
+def _participants(session: Session, original: Message) -> list[str]:
+    """Anyone can write into a thread, which must not earn them the answer to an encrypted message."""
+    rest = [] if original.encrypted else collect(session, thread_of(original))
+    named = [
+        name.strip()
+        for message in (original, *rest)
+        if not is_expiry_notice(message)
+        for name in (author_of(message), message.to, *message.fields.get(RECIPIENTS_FIELD, "").split(","))
+    ]
+    others = [name for name in named if name != session.agent and names.is_name(name.removeprefix("@"))]
+    if not others:
+        raise InvalidValueError("Nobody else is in this thread", "Name a recipient with `mailbox send`.")
+    return others
+
+
+def members(session: Session, thread: str, folders: tuple[str, ...]) -> Iterator[Message]:
+    """The agent's messages in `folders` that have the correlation id `thread`."""
+    workspace = session.workspace
+    for folder in folders:
+        for name in workspace.by_correlation(folder, session.report_damage).names(thread):
+            stored = storage.load(os.path.join(folder, name), session.report_damage)
+            if stored is None or stored.message.correlation_id != thread:
+                continue
+            lapsed = folder in (workspace.inbox, workspace.outbox) and is_expired(stored.message)
+            if (
+                lookup.owner(session, folder, stored.message) == session.agent
+                and not lapsed
+                and (shown := session.shown(stored))
+            ):
+                yield shown.message
+
+
+def collect(session: Session, thread: str) -> list[Message]:
+    found: dict[str, Message] = {}
+    for message in members(session, thread, _folders(session)):
+        found.setdefault(message.id, message)
+    if ids.is_id(thread):
+        # A first message with no correlation id lends its own id to the thread.
+        with suppress(NotFoundError):
+            first = lookup.find(session, thread, _folders(session), whole=True).message
+            found.setdefault(first.id, first)
+    if not found:
+        raise NotFoundError(
+            f"No messages with the correlation id {clip(thread)!r} for {session.agent}",
+            "`mailbox thread --id ID` starts from any message.",
+        )
+    return in_order(found)
+
+
+def in_order(messages: dict[str, Message]) -> list[Message]:
+    """By time; but two clocks may disagree, and an answer never comes before its question."""
+    ordered: list[Message] = []
+    placed: set[str] = set()
+    for message in sorted(messages.values(), key=file_name):
+        ancestry: list[Message] = []
+        next_up: Message | None = message
+        while next_up and next_up.id not in placed:
+            placed.add(next_up.id)
+            ancestry.append(next_up)
+            next_up = messages.get(next_up.in_reply_to or "")
+        ordered += reversed(ancestry)
+    return ordered

@@ -1,0 +1,1 @@
+"""A message: its value, its format, and the files that hold it."""

@@ -1,0 +1,162 @@
+"""A message as a value."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from typing import Any
+
+from ainbox._core.system import clock
+
+from . import ids
+from .header import folded_key
+from .names import DEAD_LETTERS
+
+SIGNATURE_FIELD = "signature"
+SEALED_FIELD = "encrypted"
+SEALED_WITH = "age"
+SEALED_SUBJECT = "(encrypted)"
+MARKS = (SIGNATURE_FIELD, SEALED_FIELD)
+"""Fields that only AInbox sets. A reader is shown our findings in their place, so none can be forged."""
+BALLOTS_SENDER = "mailbox-ballots"
+CREATOR_FIELD = "created_by"
+EXPIRY_SENDER = "mailbox-expiry"
+INVITATION = "invitation"
+OWN_SENDERS = (BALLOTS_SENDER, EXPIRY_SENDER)
+"""Unsigned mail in these names passes checks that an agent's does not, so it never comes from an outbox."""
+QUESTION_FIELD = "reply_expected"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    """One letter to one agent. Times are UTC; `fields` holds the header fields not named here."""
+
+    id: str
+    to: str
+    sender: str
+    subject: str
+    sent_at: datetime
+    body: str = ""
+    received_at: datetime | None = None
+    read_at: datetime | None = None
+    correlation_id: str | None = None
+    expires_at: datetime | None = None
+    in_reply_to: str | None = None
+    fields: Mapping[str, str] = field(default_factory=dict, hash=False)
+    signature: str | None = None
+    """`verified`, `unsigned`, `invalid` or `unchecked`. None if neither sender nor reader uses signatures."""
+    encrypted: bool = False
+    """Whether it is stored and carried encrypted."""
+
+
+def file_name(message: Message) -> str:
+    return ids.file_name(message.sent_at, message.id)
+
+
+def thread_of(message: Message) -> str:
+    return message.correlation_id or message.id
+
+
+def expiry_of(message: Message) -> datetime | None:
+    return None if message.to == DEAD_LETTERS else message.expires_at
+
+
+def is_expired(message: Message) -> bool:
+    expiry = expiry_of(message)
+    return expiry is not None and expiry <= clock.now()
+
+
+def is_question(message: Message) -> bool:
+    return message.fields.get(QUESTION_FIELD) == "true"
+
+
+def is_expiry_notice(message: Message) -> bool:
+    is_ours = (message.sender, message.to) == (EXPIRY_SENDER, DEAD_LETTERS)
+    return is_ours and message.fields.get("message_type") == "expired"
+
+
+def is_outcome(message: Message) -> bool:
+    """Of a ballot. Nobody signs one, so signed mail in that name is an agent's."""
+    return message.sender == BALLOTS_SENDER and message.signature in (None, "unsigned")
+
+
+def author_of(message: Message) -> str:
+    """The agent who answers for a message: its sender, or for an outcome the ballot's creator."""
+    return message.fields.get(CREATOR_FIELD, message.sender) if is_outcome(message) else message.sender
+
+
+def announced_author(message: Message) -> str | None:
+    """Whom an allowlist must name. Nobody, for the outcome of one's own ballot."""
+    author = author_of(message)
+    return None if is_outcome(message) and author == message.to else author
+
+
+def is_marked(message: Message) -> bool:
+    return any(folded_key(key) in MARKS for key in message.fields)
+
+
+def without_marks(message: Message) -> Message:
+    fields = {key: value for key, value in message.fields.items() if folded_key(key) not in MARKS}
+    return replace(message, fields=fields)
+
+
+def signature_in(message: Message) -> str | None:
+    return _mark(message, SIGNATURE_FIELD)
+
+
+def is_sealed(message: Message) -> bool:
+    return _mark(message, SEALED_FIELD) == SEALED_WITH
+
+
+def _mark(message: Message, name: str) -> str | None:
+    return next((value for key, value in message.fields.items() if folded_key(key) == name), None)
+
+
+def as_announced(message: Message) -> Message:
+    """For what is put before a model unasked, which its host may keep anywhere."""
+    if message.encrypted:
+        message = replace(message, subject=SEALED_SUBJECT, body="", fields={})
+    if is_outcome(message):  # The rest holds voters' words, who need not be on the allowlist.
+        message = replace(message, body=message.body.partition("\n")[0])
+    if message.signature == "invalid":
+        message = replace(message, subject=f"(invalid signature) {message.subject}")
+    return message
+
+
+def findings_json(message: Message) -> dict[str, Any]:
+    """Absent where there is nothing to say, since a model pays for every key."""
+    findings = {SIGNATURE_FIELD: message.signature, SEALED_FIELD: message.encrypted}
+    return {key: value for key, value in findings.items() if value}
+
+
+def same_letter(one: Message, other: Message) -> bool:
+    """Whether two files are copies of one message, whatever each has been through."""
+    if (one.id, one.to, one.sender, one.subject) != (other.id, other.to, other.sender, other.subject):
+        return False
+    # Notices quote the copy that their maker found, and AInbox 0.2 trims a body when it moves one.
+    return is_expiry_notice(one) or one.body.strip() == other.body.strip()
+
+
+def summary_json(message: Message) -> dict[str, Any]:
+    return {
+        "id": message.id,
+        "from": message.sender,
+        "to": message.to,
+        "subject": message.subject,
+        "sent_at": clock.format_time(message.sent_at),
+        "correlation_id": message.correlation_id,
+        "expires_at": clock.format_optional(message.expires_at),
+        **findings_json(message),
+    }
+
+
+def full_json(message: Message) -> dict[str, Any]:
+    return {
+        **summary_json(message),
+        "received_at": clock.format_optional(message.received_at),
+        "read_at": clock.format_optional(message.read_at),
+        "in_reply_to": message.in_reply_to,
+        "fields": dict(message.fields),
+        "body": message.body,
+    }

@@ -1,0 +1,20 @@
+"""The packages that a zipapp carries, whether it is unpacked or runs from inside the archive."""
+
+from __future__ import annotations
+
+import os
+import pathlib
+import zipfile
+from importlib.metadata import Distribution, PathDistribution
+from pathlib import Path
+from typing import Any
+
+FOLDER = str(Path(os.path.abspath(__file__)).parents[3])
+
+
+def packages() -> dict[str, Distribution]:
+    """By `name-version`. importlib.metadata itself finds none below the top of an archive."""
+    archive, inner = os.path.split(FOLDER)
+    top: Any = zipfile.Path(archive, f"{inner}/") if os.path.isfile(archive) else pathlib.Path(FOLDER)
+    described = (path for path in top.iterdir() if path.name.endswith(".dist-info"))
+    return {path.name.removesuffix(".dist-info"): PathDistribution(path) for path in described}

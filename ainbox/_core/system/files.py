@@ -1,0 +1,257 @@
+"""Durable files: write a temporary one, fsync, publish, fsync the folder, and only then remove a source."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import BinaryIO, NamedTuple, TypeVar
+
+from ainbox._core.errors import NotSynced
+
+TEAMS = "teams"
+"""The folder in a shared root that holds the roots of its teams."""
+_BINARY = getattr(os, "O_BINARY", 0)
+_NO_FOLLOW = getattr(os, "O_NOFOLLOW", 0)
+_NON_BLOCKING = getattr(os, "O_NONBLOCK", 0)
+_NOT_SUPPORTED = {errno.EPERM, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP}
+_TEMPORARY_PREFIX = ".ainbox-"
+_ABANDONED_AFTER_SECONDS = 24 * 3600
+_WORTH_THREADS = 32
+_THREADS = 8
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Sharing(NamedTuple):
+    """The group and mode of a folder that several users write to, for what we create inside it."""
+
+    group: int
+    mode: int
+
+    def apply(self, target: str | int, mask: int) -> None:
+        # Only the owner may, and the owner has done so when it created the file.
+        if sys.platform != "win32":
+            with suppress(OSError):
+                os.chown(target, -1, self.group)
+            with suppress(OSError):
+                os.chmod(target, self.mode & mask)
+
+
+def sharing_of(root: str) -> Sharing | None:
+    """A root that does not exist yet is shared if it is a team's in a shared root, or below a setgid folder.
+
+    That a folder above it is writable by all, as /tmp is, shares nothing.
+    """
+    try:
+        status = os.stat(root)
+    except FileNotFoundError:
+        parent = os.path.dirname(root)
+        if os.path.basename(parent) == TEAMS:
+            return sharing_of(parent) or sharing_of(os.path.dirname(parent))
+        above = sharing_of(parent) if parent != root else None
+        return above if above and above.mode & stat.S_ISGID else None
+    except OSError:
+        return None
+    return Sharing(status.st_gid, status.st_mode) if status.st_mode & stat.S_IWGRP else None
+
+
+def home() -> str:
+    return os.path.expanduser("~")
+
+
+def is_under_home(path: str) -> bool:
+    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(home()), ""))
+
+
+def make_folder(path: str, sharing: Sharing | None = None) -> None:
+    if os.path.isdir(path):
+        return
+    parent = os.path.dirname(path)
+    if parent != path:
+        make_folder(parent, sharing)
+    try:
+        os.mkdir(path, 0o700 if is_under_home(path) else 0o777)
+    except FileExistsError:
+        if not os.path.isdir(path):
+            raise
+        return
+    if sharing:
+        sharing.apply(path, 0o2777)  # Not sticky: recipients remove what senders wrote.
+    with suppress(PermissionError):
+        sync_folder(parent)
+
+
+def open_creating(path: str, flags: int, sharing: Sharing | None = None) -> int:
+    """Open a file of our own, making its folder if that is missing."""
+    flags |= _BINARY | _NO_FOLLOW
+    try:
+        descriptor = os.open(path, flags, 0o666)
+    except FileNotFoundError:
+        make_folder(os.path.dirname(path), sharing)
+        descriptor = os.open(path, flags, 0o666)
+    if sharing:
+        sharing.apply(descriptor, 0o666)
+    return descriptor
+
+
+def open_regular(path: str) -> BinaryIO:
+    """Open a file to read. A pipe or a device in its place is an error, not a hang."""
+    descriptor = os.open(path, os.O_RDONLY | _BINARY | _NON_BLOCKING)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(errno.EINVAL, "Not a regular file", path)
+    return open(descriptor, "rb")
+
+
+def may_pass(error: OSError) -> bool:
+    """Whether it is the system that failed, so that the file must not be taken for damaged."""
+    return error.errno in (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE)
+
+
+def is_taken(path: str) -> bool:
+    """Unlike `os.path.lexists`, this does not take a failure for a no."""
+    try:
+        os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    return True
+
+
+def read_bytes(path: str) -> bytes | None:
+    try:
+        with open_regular(path) as stream:
+            return stream.read()
+    except FileNotFoundError:
+        return None
+
+
+def list_folder(path: str) -> list[str]:
+    try:
+        return os.listdir(path)
+    except FileNotFoundError:
+        return []
+
+
+def sync_folder(path: str) -> None:
+    if sys.platform == "win32":
+        return  # Windows cannot open a folder for this.
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+    except OSError as error:
+        if error.errno == errno.EACCES:
+            raise
+        if error.errno not in _NOT_SUPPORTED:
+            raise NotSynced(error.errno, error.strerror, path) from error
+
+
+def remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+@contextmanager
+def staged(
+    folder: str, data: bytes, sharing: Sharing | None = None, *, durable: bool = True
+) -> Iterator[str]:
+    """A temporary file in `folder` that holds `data`, for as long as the block runs."""
+    path = os.path.join(folder, f"{_TEMPORARY_PREFIX}{os.urandom(8).hex()}.tmp")
+    try:
+        try:
+            with open(open_creating(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, sharing), "wb") as stream:
+                stream.write(data)
+                stream.flush()
+                if durable:
+                    os.fsync(stream.fileno())
+        except OSError as error:
+            if error.filename in (None, path):
+                error.filename = folder
+            raise
+        yield path
+    finally:
+        with suppress(OSError):
+            os.unlink(path)
+
+
+@contextmanager
+def staged_all(folder: str, contents: Sequence[bytes], sharing: Sharing | None = None) -> Iterator[list[str]]:
+    with ExitStack() as stack:
+        yield overlapped(lambda data: stack.enter_context(staged(folder, data, sharing)), contents)
+
+
+def overlapped(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """For work that waits for the disk, which serves several waits in about the time of one."""
+    if len(items) < _WORTH_THREADS:
+        return [work(item) for item in items]
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(_THREADS) as threads:
+        return list(threads.map(work, items))
+
+
+def publish(source: str, target: str) -> bool:
+    """Give `source` the name `target`, unless that is taken. The caller removes `source` if it remains."""
+    try:
+        os.link(source, target)
+    except FileExistsError:
+        return False
+    except OSError as error:
+        if error.errno not in _NOT_SUPPORTED:
+            raise
+        # No hard links here. A name holds a unique id, so a racing writer brings the same message.
+        if is_taken(target):
+            return False
+        os.rename(source, target)
+    return True
+
+
+def replace(path: str, data: bytes, sharing: Sharing | None = None, *, durable: bool = True) -> None:
+    folder = os.path.dirname(path)
+    with staged(folder, data, sharing, durable=durable) as temporary:
+        os.replace(temporary, path)
+    if durable:
+        sync_folder(folder)
+
+
+def rewrite_users_file(path: str, data: bytes) -> None:
+    """Replace the content of a file that is the user's, keeping its links, owner and mode."""
+    path = os.path.realpath(path)
+    if not os.path.exists(path):
+        replace(path, data)
+        return
+    status = os.stat(path)
+    if not os.access(path, os.W_OK):
+        raise OSError(errno.EACCES, os.strerror(errno.EACCES), path)
+    with staged(os.path.dirname(path), data) as temporary:
+        if status.st_nlink > 1:
+            remove(temporary)  # It has shown that there is room; a rename would part the hard links.
+            with open(path, "r+b") as stream:
+                stream.write(data)
+                stream.truncate()
+                os.fsync(stream.fileno())
+            return
+        if sys.platform != "win32":
+            with suppress(PermissionError):
+                os.chown(temporary, status.st_uid, status.st_gid)
+        os.chmod(temporary, stat.S_IMODE(status.st_mode))
+        os.replace(temporary, path)
+    sync_folder(os.path.dirname(path))
+
+
+def clear_abandoned(folder: str, names: Iterable[str]) -> None:
+    """Remove the temporary files among `names` that a killed process left long ago."""
+    for name in names:
+        if name.startswith(_TEMPORARY_PREFIX):
+            with suppress(OSError):
+                path = os.path.join(folder, name)
+                if time.time() - os.lstat(path).st_mtime > _ABANDONED_AFTER_SECONDS:
+                    os.unlink(path)

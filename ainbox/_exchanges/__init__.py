@@ -1,0 +1,1 @@
+"""The two kinds of exchange, and moving from one to another."""

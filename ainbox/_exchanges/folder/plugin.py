@@ -1,0 +1,16 @@
+"""The exchange in a shared folder."""
+
+from __future__ import annotations
+
+from ainbox._core.config.settings import is_url
+from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+from ainbox._plugins.hookspecs import hookimpl
+
+
+@hookimpl
+def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
+    if is_url(request.location):
+        return None
+    from .exchange import FolderExchange
+
+    return FolderExchange(request)

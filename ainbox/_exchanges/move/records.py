@@ -1,0 +1,108 @@
+"""Records of every collection. They are copied, so that an agent that is left behind goes on working.
+
+Both exchanges note what they last agreed on. A repeat can then tell a change in the source, which it
+carries, from one in the target, which it keeps.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+
+from ainbox._core.context import Session
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.exchange.interface import Exchange, Record
+from ainbox._core.message import ids
+from ainbox._plugins.hookspecs import Derived
+
+_AGREED = "moves"
+
+
+@dataclass
+class Tally:
+    carried: int = 0
+    kept: list[tuple[str, str]] = field(default_factory=list)
+    """The collection and key of each record that differs, and that the target has changed too."""
+
+
+def check_distinct(source: Exchange, target: Exchange) -> None:
+    """By trying, since one exchange has many names, and mail that is moved onto itself would be removed."""
+    probe = f"probe {os.urandom(8).hex()}"
+    target.put(_AGREED, probe, {}, replacing=None)
+    try:
+        is_same = source.get(_AGREED, probe) is not None
+    finally:
+        if written := target.get(_AGREED, probe):
+            target.delete(_AGREED, written)
+    if is_same:
+        raise InvalidValueError(
+            f"{target.location} is the exchange that the mail is in", "Name the former one with --from."
+        )
+
+
+def carry(source: Session, target: Session, derived: Sequence[Derived]) -> Tally:
+    """What is derived from other records is built again, since neither side's version fits both."""
+    tally = Tally()
+    not_copied = {_AGREED, *(collection for each in derived for collection in each.collections)}
+    with ExitStack() as stack:
+        for each in derived:
+            stack.enter_context(each.rebuilding(source, target))
+        for collection in sorted(
+            {*source.exchange.collections(), *target.exchange.collections()} - not_copied
+        ):
+            _carry_collection(source, target.exchange, collection, tally)
+    return tally
+
+
+def _carry_collection(source: Session, target: Exchange, collection: str, tally: Tally) -> None:
+    ours = {record.key: record for record in source.exchange.records(collection)}
+    theirs = {record.key: record for record in target.records(collection)}
+    agreed = _agreed(target, source.exchange, collection)
+    for key in sorted({*ours, *agreed}):
+        record, other = ours.get(key), theirs.get(key)
+        if record and record.value is None:
+            source.report_damage(record.place, "it is not a record")
+            continue
+        state = _state(record)
+        if state == agreed.get(key):
+            continue
+        if state != _state(other):
+            if _state(other) != agreed.get(key) or not _replace(target, collection, other, record):
+                tally.kept.append((collection, key))
+                continue
+            tally.carried += 1
+        if state:
+            agreed[key] = state
+        else:
+            del agreed[key]
+    _note(target, source.exchange, collection, agreed)
+    _note(source.exchange, target, collection, agreed)
+
+
+def _state(record: Record | None) -> str | None:
+    return record and ids.digest(json.dumps(record.value, sort_keys=True))[:16]
+
+
+def _replace(target: Exchange, collection: str, old: Record | None, new: Record | None) -> bool:
+    if new and new.value is not None:
+        return target.put(collection, new.key, new.value, replacing=old)
+    return old is None or target.delete(collection, old)
+
+
+def _agreed(here: Exchange, peer: Exchange, collection: str) -> dict[str, str]:
+    return _states_in(here.get(_AGREED, f"{collection} {peer.location}"))
+
+
+def _states_in(note: Record | None) -> dict[str, str]:
+    states = note.value.get("states") if note and note.value else None
+    return dict(states) if isinstance(states, dict) else {}
+
+
+def _note(here: Exchange, peer: Exchange, collection: str, agreed: dict[str, str]) -> None:
+    key = f"{collection} {peer.location}"
+    note = here.get(_AGREED, key)
+    if _states_in(note) != agreed:
+        here.put(_AGREED, key, {**((note and note.value) or {}), "states": agreed}, replacing=note)

@@ -1,0 +1,31 @@
+"""Registers the exchange at nats:// and tls:// locations, and its checks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from ainbox._plugins.hookspecs import hookimpl
+
+if TYPE_CHECKING:
+    from ainbox._api import Mailbox
+    from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+    from ainbox._plugins.checks import Finding
+
+
+@hookimpl
+def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
+    if not request.location.lower().startswith(("nats://", "tls://")):
+        return None
+    from .exchange import NatsExchange
+
+    return NatsExchange(request)
+
+
+@hookimpl
+def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
+    from ainbox._api import session_of
+
+    from . import checks
+
+    yield from checks.findings(session_of(mailbox))

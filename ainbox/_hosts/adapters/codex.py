@@ -1,0 +1,143 @@
+"""Codex CLI."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from ainbox._core.errors import MailboxError
+from ainbox._core.system import files
+
+from .host import MARKETPLACE, PLUGINS, Call, Host, Installed, Moment, Run, files_in_patch, text_in
+
+if TYPE_CHECKING:
+    from ainbox._plugins.checks import Removal
+
+_OVERRIDE = "AGENTS.override.md"
+_SANDBOX_NOTE = (
+    "Your sandbox keeps the shell from the team's exchange, so prefer the tools of the MCP server `ainbox` "
+    "(send, reply, ask, wait, vote, run), which work from there. What the shell sends is queued, and "
+    "delivered by a hook."
+)
+_TRUST = "Start `codex` and accept them when it asks, or in /hooks; again after each upgrade."
+
+
+class Codex(Host):
+    name = "codex"
+    title = "Codex CLI"
+    moments: ClassVar[Mapping[str, Moment]] = {
+        "SessionStart": "start",  # At the first prompt, and after compaction.
+        "UserPromptSubmit": "prompt",
+        "PreToolUse": "before_shell",
+        "PostToolUse": "after_tool",
+        "Stop": "stop",
+        "SubagentStart": "subagent_start",
+        "SubagentStop": "stop",
+        "SessionEnd": "end",
+    }
+    edit_tools = ("apply_patch",)
+    folder_variable = "CODEX_HOME"
+    instruction_file = "AGENTS.md"
+    manifest = ".agents/plugins/marketplace.json"
+    can_extend_path = False
+    does_update_enable = True
+    after_setup = f"Codex runs no hooks until you trust them. {_TRUST}"
+
+    def call(self, event: str, payload: Mapping[str, Any]) -> Call:
+        """Without a process: the one that runs hooks may be a daemon, which all sessions share."""
+        moment = self.moment_of(event, text_in(payload, "tool_name"))
+        command = text_in(payload, "tool_input", "command")
+        return Call(
+            event=event,
+            moment=moment,
+            payload=payload,
+            session=text_in(payload, "session_id"),
+            subagent=text_in(payload, "agent_id") or None,
+            folder=text_in(payload, "cwd"),
+            command=command,
+            acts_as=text_in(payload, "tool_input", "as") if "ainbox" in text_in(payload, "tool_name") else "",
+            edited=tuple(files_in_patch(command)) if moment == "before_edit" else (),
+            is_compacted=payload.get("source") == "compact",
+            was_held=payload.get("stop_hook_active") is True,
+        )
+
+    def context(self, call: Call, text: str) -> dict[str, Any]:
+        return {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}}
+
+    def refuse(self, call: Call, text: str) -> dict[str, Any]:
+        return {"hookSpecificOutput": {"hookEventName": call.event, **super().refuse(call, text)}}
+
+    def instruction_step(self) -> str:
+        return f"put the guide in {self._file_it_reads()}"
+
+    def instruct(self) -> None:
+        """Codex expands no imports."""
+        from ainbox._setup.api import embed_guide
+
+        embed_guide(self._file_it_reads(), _SANDBOX_NOTE)
+
+    def instruction_removals(self) -> Iterator[Removal]:
+        from ainbox._setup.api import embedded_guide_removals
+
+        for name in (self.instruction_file, _OVERRIDE):
+            yield from embedded_guide_removals(os.path.join(self.config_folder(), name))
+
+    def _file_it_reads(self) -> str:
+        override = os.path.join(self.config_folder(), _OVERRIDE)
+        is_overridden = (files.read_bytes(override) or b"").strip()
+        return override if is_overridden else os.path.join(self.config_folder(), self.instruction_file)
+
+    def marketplace_source(self, run: Run) -> str | None:
+        for entry in _listed(run, "marketplaces", "plugin", "marketplace", "list"):
+            if entry.get("name") == MARKETPLACE:
+                return text_in(entry, "marketplaceSource", "source") or text_in(entry, "root") or "elsewhere"
+        return None
+
+    def installed(self, run: Run) -> dict[str, Installed]:
+        return {
+            text_in(entry, "name"): Installed(
+                version=text_in(entry, "version"), enabled=entry.get("enabled") is not False
+            )
+            for entry in _listed(run, "installed", "plugin", "list")
+            if entry.get("marketplaceName") == MARKETPLACE
+        }
+
+    def add_marketplace(self, run: Run, folder: str) -> None:
+        run("plugin", "marketplace", "add", folder)
+
+    def update_marketplace(self, run: Run) -> None:
+        """A folder is read in place."""
+
+    def remove_marketplace(self, run: Run) -> None:
+        for plugin in PLUGINS:
+            run("plugin", "remove", f"{plugin}@{MARKETPLACE}")
+        run("plugin", "marketplace", "remove", MARKETPLACE)
+
+    def install(self, run: Run, plugin: str) -> None:
+        run("plugin", "add", f"{plugin}@{MARKETPLACE}")
+
+    update = install
+
+    def how_to_enable(self) -> str:
+        return "Enable it in Codex's /plugins, then run `mailbox init -g`."
+
+    def obstacle(self, program: str) -> tuple[str, str] | None:
+        from .codex_hooks import hooks_of
+
+        if not os.access(self.config_folder(), os.W_OK):
+            return "its hooks cannot be checked from a sandbox", "Run `mailbox doctor` outside it."
+        hooks = hooks_of(self, program, f"{PLUGINS[0]}@{MARKETPLACE}")
+        if not hooks or not all(hook.get("enabled") for hook in hooks):
+            return "hooks are turned off, so mail is not announced", "Turn them on in Codex's /hooks."
+        if any(hook.get("trustStatus") in ("untrusted", "modified") for hook in hooks):
+            return "the plugin's hooks are not trusted, so mail is not announced", _TRUST
+        return None
+
+
+def _listed(run: Run, key: str, *arguments: str) -> list[dict[str, Any]]:
+    try:
+        return [entry for entry in json.loads(run(*arguments, "--json"))[key] if isinstance(entry, dict)]
+    except (ValueError, KeyError, TypeError):
+        raise MailboxError(f"`{' '.join(arguments)} --json` gave no list", "Update the host.") from None

@@ -1,0 +1,128 @@
+"""Gemini CLI. It has no marketplaces, so one extension, linked from our copy, stands for all plugins."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+from ainbox._core.system import files, state_files
+
+from .host import PLUGINS, Call, Host, Installed, Moment, Run, text_in
+
+_EXTENSION = PLUGINS[0]
+_FOLDER = f"plugins/gemini/{_EXTENSION}"
+_MANIFEST = "gemini-extension.json"
+
+PROCESS_VARIABLE = "AINBOX_HOST_PID"
+"""The extension's hook commands set it."""
+
+
+class Gemini(Host):
+    name = "gemini"
+    title = "Gemini CLI"
+    moments: ClassVar[Mapping[str, Moment]] = {
+        "SessionStart": "start",
+        "BeforeAgent": "prompt",
+        "BeforeTool": "before_shell",
+        "AfterTool": "after_tool",
+        "AfterAgent": "stop",
+        "PreCompress": "before_compaction",  # Only of /compress: "auto" comes before every request.
+        "SessionEnd": "end",
+    }
+    edit_tools = ("write_file", "replace")
+    delegating_tool = "invoke_agent"
+    folder_variable = "GEMINI_CLI_HOME"
+    instruction_file = "GEMINI.md"
+    manifest = f"{_FOLDER}/{_MANIFEST}"
+    plugins = (_EXTENSION,)
+    can_extend_path = False
+    is_silent_at_start = True  # `gemini -p` would put the text before a slash command, and not run that.
+    is_known_by_process = True
+
+    def call(self, event: str, payload: Mapping[str, Any]) -> Call:
+        process = os.environ.get(PROCESS_VARIABLE, "")
+        return Call(
+            event=event,
+            moment=self.moment_of(event, text_in(payload, "tool_name")),
+            payload=payload,
+            session=text_in(payload, "session_id"),
+            subagent=None,
+            folder=text_in(payload, "cwd"),
+            command=text_in(payload, "tool_input", "command"),
+            edited=(text_in(payload, "tool_input", "file_path"),),
+            is_delegation=text_in(payload, "tool_name") == self.delegating_tool,
+            is_cleared="clear" in (payload.get("source"), payload.get("reason")),
+            was_held=payload.get("stop_hook_active") is True,
+            process=int(process) if process.isdecimal() else None,
+        )
+
+    def context(self, call: Call, text: str) -> dict[str, Any]:
+        answer: dict[str, Any] = {"additionalContext": text}
+        if call.moment == "subagent_start":  # Its task is all that reaches it.
+            task = f"{text_in(call.payload, 'tool_input', 'prompt')}\n\n{text}"
+            answer = {"tool_input": {**call.payload["tool_input"], "prompt": task}}
+        return {"hookSpecificOutput": {"hookEventName": call.event, **answer}}
+
+    def refuse(self, call: Call, text: str) -> dict[str, Any]:
+        return {"decision": "deny", "reason": text}
+
+    def config_folder(self) -> str:
+        return os.path.join(self._home(), ".gemini")
+
+    def variables(self) -> dict[str, str]:
+        """The trust is for one command, run in an empty folder. To answer its question would save it."""
+        moved = {self.folder_variable: self._home()} if os.environ.get(self.folder_variable) else {}
+        return {**moved, "GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
+
+    def marketplace_source(self, run: Run) -> str | None:
+        if not os.path.isdir(self._extensions(_EXTENSION)):
+            return None
+        record = self._install_record()
+        source = text_in(record, "source")
+        ending = os.sep + os.path.normpath(_FOLDER)
+        return (source.removesuffix(ending) if record.get("type") == "link" else source) or "elsewhere"
+
+    def installed(self, run: Run) -> dict[str, Installed]:
+        """From its files: `extensions list` tells only whether one is enabled in the current folder."""
+        record = self._install_record()
+        folder = text_in(record, "source") if record.get("type") == "link" else self._extensions(_EXTENSION)
+        if not (manifest := state_files.load(os.path.join(folder, _MANIFEST))):
+            return {}
+        rules = state_files.load(self._extensions("extension-enablement.json")).get(_EXTENSION)
+        overrides = rules.get("overrides") if isinstance(rules, dict) else None
+        everywhere = f"!/{self._home().replace(os.sep, '/').strip('/')}/*"
+        is_disabled = isinstance(overrides, list) and everywhere in overrides
+        return {_EXTENSION: Installed(version=text_in(manifest, "version"), enabled=not is_disabled)}
+
+    def add_marketplace(self, run: Run, folder: str) -> None:
+        run("extensions", "link", os.path.normpath(os.path.join(folder, _FOLDER)), "--consent")
+
+    def update_marketplace(self, run: Run) -> None:
+        """A link is read in place."""
+
+    def remove_marketplace(self, run: Run) -> None:
+        if self.installed(run):
+            run("extensions", "uninstall", _EXTENSION)
+        else:  # Gemini refuses to remove a link whose target is gone.
+            import shutil
+
+            shutil.rmtree(self._extensions(_EXTENSION))
+
+    def install(self, run: Run, plugin: str) -> None:
+        """The link is all of it."""
+
+    update = install
+
+    def how_to_enable(self) -> str:
+        return f"Run `gemini extensions enable {_EXTENSION}`."
+
+    def _home(self) -> str:
+        chosen = os.environ.get(self.folder_variable, "").strip()
+        return os.path.abspath(os.path.expanduser(chosen) or files.home())
+
+    def _extensions(self, *names: str) -> str:
+        return os.path.join(self.config_folder(), "extensions", *names)
+
+    def _install_record(self) -> dict[str, Any]:
+        return state_files.load(self._extensions(_EXTENSION, ".gemini-extension-install.json"))

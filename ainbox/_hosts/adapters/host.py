@@ -1,0 +1,224 @@
+"""What we need to know of an agent host. A plugin offers one through the hook `ainbox_hosts`."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+from ainbox._core.errors import MailboxError
+from ainbox._core.system import files
+
+if TYPE_CHECKING:
+    from ainbox._plugins.checks import Removal
+    from ainbox._plugins.manager import Plugins
+
+MARKETPLACE = "ainbox-marketplace"
+PLUGINS = ("ainbox", "agent-poll", "elections")
+WAKER_SECONDS = 7 * 24 * 3600
+"""How long a waker waits beside an idle session."""
+_FILE_IN_A_PATCH = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)"
+
+Moment = Literal[
+    "start",
+    "prompt",
+    "before_shell",
+    "before_edit",
+    "after_tool",
+    "stop",
+    "subagent_start",
+    "before_compaction",
+    "end",
+]
+Run = Callable[..., str]
+"""Runs the host's program with these arguments and returns its output. A failure is a `MailboxError`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    """One run of a hook, in terms that all hosts share."""
+
+    event: str
+    moment: Moment
+    payload: Mapping[str, Any]
+    session: str
+    """The id of the conversation with the user; for a subagent, of its parent."""
+    subagent: str | None
+    folder: str
+    command: str = ""
+    """What the shell tool was given."""
+    acts_as: str = ""
+    """The name that a tool of our MCP server was given."""
+    edited: tuple[str, ...] = ()
+    """The files that an edit tool is about to change, absolute or from `folder`."""
+    is_delegation: bool = False
+    """The tool runs a subagent, whose own hooks the host will pass off as the parent's."""
+    is_compacted: bool = False
+    """The session starts anew because its context has been compacted."""
+    is_cleared: bool = False
+    """The session starts or ends because the user has cleared the conversation."""
+    was_held: bool = False
+    """The turn has been kept going by a hook already."""
+    process: int | None = None
+    """The host's own, if it tells."""
+
+
+class Host(ABC):
+    name: ClassVar[str]
+    """As in `mailbox hook NAME`, `plugins/NAME/` and `MAILBOX_NAME_BIN`; also its program's."""
+    title: ClassVar[str]
+    moments: ClassVar[Mapping[str, Moment]]
+    """By the host's name for each event. The plugin's hooks are generated from this."""
+    edit_tools: ClassVar[tuple[str, ...]] = ()
+    """For these, the event of `before_shell` is the moment `before_edit`."""
+    delegating_tool: ClassVar[str | None] = None
+    """For this one it is `subagent_start`, where the host has no event for that."""
+    folder_variable: ClassVar[str]
+    instruction_file: ClassVar[str]
+    """The user's own, in the config folder."""
+    manifest: ClassVar[str]
+    """Where in a marketplace the host looks for its list of plugins."""
+    is_always_instructed: ClassVar[bool] = False
+    """Whether `init -g` writes its instruction file even if there is no sign of the host."""
+    plugins: ClassVar[tuple[str, ...]] = PLUGINS
+    after_setup: ClassVar[str] = ""
+    """What `init -g` must leave to the user."""
+    does_update_enable: ClassVar[bool] = False
+    """If so, a plugin that the user has disabled is not updated."""
+    can_extend_path: ClassVar[bool] = True
+    """Whether hooks can put `mailbox` on the PATH of the agent's shell."""
+    is_silent_at_start: ClassVar[bool] = False
+    """If so, what belongs to the start is told with the first prompt."""
+    is_known_by_process: ClassVar[bool] = False
+    """Its commands and MCP servers are told no session id, so they go by the process that they run under."""
+
+    @abstractmethod
+    def call(self, event: str, payload: Mapping[str, Any]) -> Call: ...
+
+    @abstractmethod
+    def context(self, call: Call, text: str) -> dict[str, Any]:
+        """The answer that shows `text` to the model."""
+
+    def hold(self, call: Call, text: str) -> dict[str, Any]:
+        """The answer that keeps the turn going."""
+        return {"decision": "block", "reason": text}
+
+    def refuse(self, call: Call, text: str) -> dict[str, Any]:
+        """The answer that keeps a tool from running, and tells the model why."""
+        return {"permissionDecision": "deny", "permissionDecisionReason": text}
+
+    def moment_of(self, event: str, tool: str) -> Moment:
+        moment = self.moments[event]
+        if moment == "before_shell" and tool == self.delegating_tool:
+            return "subagent_start"
+        return "before_edit" if moment == "before_shell" and tool in self.edit_tools else moment
+
+    def with_on_path(self, call: Call, folder: str) -> dict[str, Any] | None:
+        """The answer that runs a shell command with `folder` on PATH, where the host has no better way."""
+        return None
+
+    def config_folder(self) -> str:
+        chosen = os.environ.get(self.folder_variable, "").strip()
+        return os.path.abspath(os.path.expanduser(chosen) or os.path.join(files.home(), f".{self.name}"))
+
+    def variables(self) -> dict[str, str]:
+        """For its plugin commands. They run in another folder, where a relative path would mislead."""
+        return {self.folder_variable: self.config_folder()} if os.environ.get(self.folder_variable) else {}
+
+    def instruction_step(self) -> str:
+        """What `instruct` would do."""
+        return f"import MAILBOX.md in {os.path.join(self.config_folder(), self.instruction_file)}"
+
+    def instruct(self) -> None:
+        from ainbox._setup.api import add_guide
+
+        add_guide(self.config_folder(), self.instruction_file)
+
+    def instruction_removals(self) -> Iterator[Removal]:
+        from ainbox._setup.api import guide_removals
+
+        return guide_removals(self.config_folder(), self.instruction_file)
+
+    def usual_folders(self) -> list[str]:
+        """Where its program may be, besides PATH and the folders of common installers."""
+        return []
+
+    @abstractmethod
+    def marketplace_source(self, run: Run) -> str | None:
+        """Where the host has our marketplace from: a folder, or any other words. None if it has none."""
+
+    @abstractmethod
+    def installed(self, run: Run) -> dict[str, Installed]:
+        """Our plugins in the host, by name."""
+
+    @abstractmethod
+    def add_marketplace(self, run: Run, folder: str) -> None: ...
+
+    @abstractmethod
+    def update_marketplace(self, run: Run) -> None: ...
+
+    @abstractmethod
+    def remove_marketplace(self, run: Run) -> None:
+        """With its plugins."""
+
+    def install(self, run: Run, plugin: str) -> None:
+        run("plugin", "install", f"{plugin}@{MARKETPLACE}")
+
+    def update(self, run: Run, plugin: str) -> None:
+        run("plugin", "update", f"{plugin}@{MARKETPLACE}")
+
+    def how_to_enable(self) -> str:
+        return f"Run `{self.name} plugin enable {PLUGINS[0]}@{MARKETPLACE}`."
+
+    def obstacle(self, program: str) -> tuple[str, str] | None:
+        """For `doctor`: what keeps the installed plugin from working, and the remedy."""
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Installed:
+    version: str
+    enabled: bool
+
+
+def known_hosts(plugins: Plugins) -> list[Host]:
+    hosts: dict[str, Host] = {}
+    for plugin, offered in plugins.call("ainbox_hosts"):
+        with plugins.guard(plugin):
+            for host in offered:
+                if not isinstance(host, Host):
+                    raise TypeError(f"ainbox_hosts gave {host!r}, not a host")
+                hosts.setdefault(host.name, host)
+    return list(hosts.values())
+
+
+def text_in(payload: object, *keys: str) -> str:
+    """The string that `keys` lead to, or an empty one."""
+    for key in keys:
+        payload = payload.get(key) if isinstance(payload, Mapping) else None
+    return payload if isinstance(payload, str) else ""
+
+
+def files_in_patch(arguments: object) -> tuple[str, ...]:
+    """Of the tool `apply_patch`, which gets the patch bare or in an object."""
+    patch = (
+        arguments
+        if isinstance(arguments, str)
+        else text_in(arguments, "input") or text_in(arguments, "patch")
+    )
+    return tuple(map(str.strip, re.findall(_FILE_IN_A_PATCH, patch)))
+
+
+def listed(run: Run, *arguments: str) -> list[dict[str, Any]]:
+    """The objects that a command prints as a JSON array."""
+    try:
+        value = json.loads(run(*arguments, "--json"))
+    except ValueError:
+        value = None
+    if not isinstance(value, list):
+        raise MailboxError(f"`{' '.join(arguments)} --json` gave no JSON array", "Update the host.")
+    return [entry for entry in value if isinstance(entry, dict)]

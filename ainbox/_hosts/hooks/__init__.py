@@ -1,0 +1,1 @@
+"""What `mailbox hook` does at each moment of a host's session."""

@@ -1,0 +1,97 @@
+"""Moving an agent's mail and finding what awaits it, within the time that a hook may take."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+
+from ainbox._api import Mailbox, session_of
+from ainbox._core import presence, reminders
+from ainbox._core.config import channel_settings
+from ainbox._core.context import Session
+from ainbox._core.errors import BusyError, MailboxError, UnreachableError
+from ainbox._core.mail import pulling, pushing
+from ainbox._core.mail.inbox import Inbox
+from ainbox._core.notices import Notice
+from ainbox._plugins.notices import notices_for, triggers_for
+
+from .stamps import Stamp
+
+SYNC_SECONDS = 4.0
+_ASK_AGAIN_SECONDS = 2.0
+_PRESENCE_SECONDS = 60.0
+
+Steps = dict[str, Callable[[Session], object]]
+"""Each by what its failure means."""
+_PUSHING: Steps = {"Mail stays queued": pushing.push, "Nothing was renewed": reminders.deliver_if_due}
+_PULLING: Steps = {
+    "New mail was not pulled": pulling.pull,
+    "Expired mail was left": lambda session: Inbox(session).expire(),
+    "Presence was not recorded": presence.announce,
+}
+
+
+def push_only(mailbox: Mailbox, stamp: Stamp) -> None:
+    session = session_of(mailbox)
+    stamp.watch([session.workspace.outbox])
+    _until_reminded(session, stamp)
+    in_time(session, stamp, _PUSHING)
+
+
+def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp, *, pull: bool, then: Steps) -> list[Notice]:
+    """`for_syncing` is a second object for the same mailbox, since a slow sync is left running."""
+    session = session_of(mailbox)
+    stamp.lapse_in(_PRESENCE_SECONDS)
+    stamp.watch([session.workspace.outbox, channel_settings.path()])
+    _until_reminded(session, stamp)
+    optional = partial(_optional, session, stamp)
+    triggers = triggers_for(mailbox, around=optional)
+    stamp.watch(triggers.paths)
+    if triggers.due:
+        stamp.lapse_at(triggers.due.timestamp())
+    with optional():
+        telltales = session.exchange.telltales(triggers.collections)
+        stamp.watch(telltales or ())
+        if telltales is None:
+            stamp.lapse_in(_ASK_AGAIN_SECONDS)
+    in_time(session_of(for_syncing), stamp, _PUSHING | (_PULLING if pull else {}) | then)
+    is_admitted = channel_settings.admission(session.warn_once)
+    return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(notice.sender)]
+
+
+def _until_reminded(session: Session, stamp: Stamp) -> None:
+    stamp.watch([reminders.path_of(session)])
+    if due := reminders.due(session):
+        stamp.lapse_at(due)
+
+
+@contextmanager
+def _optional(session: Session, stamp: Stamp, consequence: str = "Notices may be missing") -> Iterator[None]:
+    """One step's failure, or one feature's broken store, must not keep the others from their work."""
+    with session.carrying_on(consequence):
+        try:
+            yield
+        except (MailboxError, OSError) as error:
+            stamp.lapse_in(_ASK_AGAIN_SECONDS)
+            stamp.failures.append(f"{consequence}: {error}")
+            # Whoever holds a lock is most often doing the same work, so that is worth no warning.
+            if not isinstance(error, BusyError) or isinstance(error, UnreachableError):
+                raise
+
+
+def in_time(session: Session, stamp: Stamp, steps: Steps) -> None:
+    """Each step is safe to be killed in, so one that waits for a lock or a mount is simply left behind."""
+
+    def work() -> None:
+        for consequence, step in steps.items():
+            with _optional(session, stamp, consequence):
+                step(session)
+
+    worker = threading.Thread(target=work, daemon=True)
+    worker.start()
+    worker.join(SYNC_SECONDS)
+    if worker.is_alive():
+        stamp.lapse_in(SYNC_SECONDS + _ASK_AGAIN_SECONDS)
+        stamp.failures.append(f"Mail may be late: the exchange took more than {SYNC_SECONDS:g} s.")

@@ -1,0 +1,216 @@
+"""What a hook does at each moment of a host's session. It consumes nothing."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from ainbox._api import Mailbox, session_of
+from ainbox._core.config import host_sessions, paths, sandboxed_use, trust
+from ainbox._core.notices import Notice
+from ainbox._core.system import locks, state_files
+from ainbox._hosts import sessions, shim
+from ainbox._hosts.adapters.host import Call, Host, Moment
+from ainbox._plugins.manager import Plugins
+
+from . import delegations, failures, gathering, idle, signs, subagents, wording
+from .stamps import Stamp
+
+_TURN_SECONDS = gathering.SYNC_SECONDS + 1
+
+
+class Delivery:
+    """One run of a hook. `reply` gives the host its answer."""
+
+    def __init__(
+        self,
+        host: Host,
+        call: Call,
+        plugins: Plugins,
+        reply: Callable[[dict[str, Any]], None],
+        warn: Callable[[str], None],
+    ) -> None:
+        self._host = host
+        self._call = call
+        self._plugins = plugins
+        self._reply = reply
+        self._warn = warn
+        self._is_first_start = False
+        self._is_opening = call.moment == "start"
+        listener = sessions.listener_path(host.name, call.subagent or call.session)
+        self._memory_path = f"{listener}.json"
+        self._lock_path = f"{listener}.lock"
+
+    def run(self) -> None:
+        call = self._call
+        if call.moment == "before_shell":
+            if "mailbox" in call.command and (answer := self._host.with_on_path(call, shim.folder())):
+                self._reply(answer)
+            return
+        if call.moment == "before_edit":
+            self._guard_edit()
+            return
+        # Tools that run side by side start their hooks together.
+        with locks.locked(self._lock_path, patience=_TURN_SECONDS):
+            locks.limit_waiting_to(gathering.SYNC_SECONDS / 4)  # So that the steps after it get their turn.
+            stamp = Stamp(self._host.name, dict(call.payload))
+            if call.moment == "end":
+                sessions.end(call)
+                self._sign_off(state_files.load(self._memory_path).get("agent"), stamp)
+            elif call.moment == "before_compaction":
+                state_files.update(self._memory_path, has_forgotten=True)
+            elif call.moment == "subagent_start":
+                if call.is_delegation:
+                    delegations.count(call, self._memory_path)
+                if parent := self._open():
+                    self._say(wording.for_subagent(parent.agent, call.subagent or os.urandom(3).hex()))
+            else:
+                quiet = self._deliver(stamp)
+                stamp.save(event for event, moment in self._host.moments.items() if moment in quiet)
+            if stamp.failures:
+                failures.note(self._host.name, call.event, stamp.failures[0])
+
+    def _deliver(self, stamp: Stamp) -> tuple[Moment, ...]:
+        """Returns the moments that need no answer until something changes."""
+        call = self._call
+        if call.moment == "start":
+            self._is_first_start = sessions.begin(self._host.name, call)
+            if self._host.is_known_by_process and call.process:
+                host_sessions.note_process(call.process, call.session)
+        elif call.moment == "prompt" and not call.subagent and wording.is_from_user(call):
+            sessions.note(call.session, prompted=time.time())
+        if self._host.is_silent_at_start and self._puts_off_opening():
+            return ()
+        self._honour_request(stamp)
+        stamp.watch([trust.records_folder(), paths.global_config()])
+        mailbox = self._open()
+        if self._host.delegating_tool and delegations.count(call, self._memory_path):
+            stamp.unless.append(self._host.delegating_tool)
+            if mailbox:
+                gathering.push_only(mailbox, stamp)
+            return ("after_tool",)
+        if mailbox is None:
+            if self._is_opening and (program := self._program_off_path()):
+                self._say(f"AInbox: {wording.way_to_run(program)}")
+            return ("prompt", "after_tool", "stop")
+        memory = state_files.load(self._memory_path)
+        name = (
+            self._subagents_name(mailbox, memory, stamp) if call.subagent else self._own_name(mailbox, stamp)
+        )
+        if name is None:
+            gathering.push_only(mailbox, stamp)
+            return ("prompt", "after_tool", "stop")
+        given = name if call.subagent else None
+        pull = not call.subagent or subagents.gets_mail_here(name, mailbox)
+        if memory.get("agent") != name:
+            self._sign_off(memory.get("agent"), stamp)
+        state = signs.state_at(call, memory, is_first_start=self._is_first_start)
+        own, sign = self._as(given, mailbox), signs.noting(call, state)
+        notices = gathering.gather(own, self._as(given, mailbox), stamp, pull=pull, then=sign)
+        if call.subagent:
+            notices = [subagents.addressed(notice, name) for notice in notices]
+        is_all_held = self._tell(own, notices, memory, state)
+        return tuple(moment for moment in signs.unchanged_by(state) if is_all_held or moment != "stop")
+
+    def _puts_off_opening(self) -> bool:
+        is_start = self._call.moment == "start"
+        self._is_opening = bool(state_files.load(self._memory_path).get("is_unopened"))
+        if is_start != self._is_opening:
+            state_files.update(self._memory_path, is_unopened=is_start)
+        return is_start
+
+    def _honour_request(self, stamp: Stamp) -> None:
+        folder, session = self._call.folder, self._call.subagent or self._call.session
+        stamp.watch([trust.request_path(paths.find_workspace(os.path.realpath(folder)), session)])
+        sandboxed_use.honour_request(folder, session)
+
+    def _tell(self, mailbox: Mailbox, notices: list[Notice], memory: dict[str, Any], state: str) -> bool:
+        """The answer goes out before it is remembered: better twice than never."""
+        call, name = self._call, mailbox.agent
+        keys = {notice.key for notice in notices}
+        announced, held = (keys & _keys_in(memory, kind, name) for kind in ("announced", "held"))
+        has_forgotten = self._is_opening or (bool(memory.get("has_forgotten")) and not call.subagent)
+        if call.moment == "stop":
+            if keys - held and not call.was_held:
+                self._reply(self._host.hold(call, wording.before_stopping(notices)))
+                announced = held = keys
+        elif has_forgotten and (call.is_compacted or not self._is_opening):
+            self._say(wording.after_compaction(mailbox))
+            announced, has_forgotten = keys, False
+        elif has_forgotten:
+            is_taken = bool(sessions.others_named(mailbox.workspace, name, call.session))
+            # Copilot runs the hooks of the start and of the first prompt side by side.
+            heard = announced if self._is_first_start else set()
+            waiting = [notice for notice in notices if notice.key not in heard]
+            program = self._program_off_path()
+            self._say(
+                wording.introduction(name, program, is_taken=is_taken, has_heard=bool(heard), waiting=waiting)
+            )
+            announced, has_forgotten = keys, False
+        elif new := [notice for notice in notices if notice.key not in announced]:
+            self._say(wording.news(name, new))
+            announced = keys
+        state_files.update(
+            self._memory_path,
+            agent=name,
+            state=state,
+            announced=sorted(announced),
+            held=sorted(held),
+            has_forgotten=has_forgotten,
+        )
+        return keys == held and not has_forgotten
+
+    def _program_off_path(self) -> str | None:
+        return None if self._host.can_extend_path else shim.unless_on_path()
+
+    def _sign_off(self, name: object, stamp: Stamp) -> None:
+        if isinstance(name, str) and (opened := self._open()):
+            gathering.in_time(session_of(self._as(name, opened)), stamp, signs.noting(self._call, "ended"))
+
+    def _guard_edit(self) -> None:
+        from . import edits
+
+        locks.limit_waiting_to(0)
+        call = self._call
+        stamp = Stamp(self._host.name, dict(call.payload), idle.OF_EDITS)
+        stamp.watch([trust.records_folder(), paths.global_config()])
+        subagents_name = state_files.load(self._memory_path).get("agent") if call.subagent else None
+        if opened := self._open():
+            text = edits.refusal(opened, subagents_name or opened.agent, call, stamp)
+        else:
+            text = edits.refusal_in_a_new_worktree(call, stamp, self._plugins, self._warn)
+        if text:
+            self._reply(self._host.refuse(call, text))
+        stamp.save([call.event], self._host.edit_tools)
+
+    def _own_name(self, mailbox: Mailbox, stamp: Stamp) -> str:
+        session = self._call.session
+        stamp.watch([host_sessions.binding_path(mailbox.workspace, session)])
+        sessions.note(session, id=session, workspace=mailbox.workspace, agent=mailbox.agent, ended=None)
+        return mailbox.agent
+
+    def _subagents_name(self, parent: Mailbox, memory: dict[str, Any], stamp: Stamp) -> str | None:
+        if isinstance(name := memory.get("agent"), str):
+            return name
+        stamp.unless += subagents.SIGNS
+        return subagents.name_used_in(self._call, parent)
+
+    def _open(self) -> Mailbox | None:
+        return sessions.mailbox_of(self._call, self._plugins, self._warn)
+
+    def _as(self, name: str | None, opened: Mailbox) -> Mailbox:
+        """Without checking the workspace again, which takes a listing of the inbox."""
+        unasked = session_of(opened).settings.unasked
+        return Mailbox(
+            opened.workspace, name, on_warning=self._warn, _plugins=self._plugins, _unasked=unasked
+        )
+
+    def _say(self, text: str) -> None:
+        self._reply(self._host.context(self._call, text))
+
+
+def _keys_in(memory: dict[str, Any], kind: str, agent: str) -> set[str]:
+    keys = memory.get(kind) if memory.get("agent") == agent else None
+    return set(map(str, keys)) if isinstance(keys, list) else set()

@@ -1,0 +1,135 @@
+"""The hook that has nothing to do, which runs after every tool call and so imports next to nothing.
+
+A full run leaves a stamp: which events need no answer, until when, and while which paths stay as they are.
+Whatever is doubtful here goes to the full run.
+"""
+
+import _thread
+import os
+import sys
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_SESSION_FIELDS = ("agent_id", "agentId", "session_id", "sessionId")
+_VARIABLES = ("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS")
+BEFORE_A_TOOL = ("PreToolUse", "preToolUse", "BeforeTool")
+# Hosts kill a hook after 15 seconds, and Codex the one at a session's end after 3.
+LIMIT_SECONDS = 12.0
+_CODEX_END_SHARE = 0.2
+STAMP_VERSION = 1
+OF_NOTICES, OF_EDITS = "idle", "edit"
+
+
+class _Decoding:
+    """What the scanner inside `json` asks of a decoder. Importing `json` would double a hook's time."""
+
+    strict = False
+    object_hook = object_pairs_hook = array_hook = None
+    parse_float = parse_constant = float
+    parse_int = int
+
+
+def state_folder() -> str:
+    return os.path.join(os.path.expanduser("~"), ".mailbox", "state", "hooks")
+
+
+def read_input() -> bytes:
+    """Up to the end of the JSON object, since a host may leave stdin open."""
+    data = b""
+    try:
+        while sys.stdin and not sys.stdin.isatty() and (more := os.read(sys.stdin.fileno(), 1 << 20)):
+            data += more
+            if more.rstrip().endswith(b"}") and _parsed(data) is not None:
+                break
+    except OSError:
+        pass
+    return data
+
+
+def _parsed(data: bytes) -> "Any":
+    """None if it is not JSON, or not all of it."""
+    try:
+        from _json import make_scanner
+
+        scan = make_scanner(_Decoding)  # type: ignore[arg-type]
+        return scan(data.decode("utf-8", "replace").lstrip("\ufeff \t\r\n"), 0)[0]
+    except Exception:
+        return None
+
+
+def stamp_path(host: str, payload: dict[str, object], kind: str) -> str | None:
+    for field in _SESSION_FIELDS:
+        if value := payload.get(field):
+            name = f"{host}-{value}"
+            is_safe = name.isascii() and name.replace("-", "").replace("_", "").isalnum() and len(name) < 200
+            return os.path.join(state_folder(), f"{name}.{kind}") if is_safe else None
+    return None
+
+
+def circumstances(payload: dict[str, object]) -> list[object]:
+    return [STAMP_VERSION, payload.get("cwd"), *map(_without_login, map(os.environ.get, _VARIABLES))]
+
+
+def _without_login(value: str | None) -> str | None:
+    """The stamp is a file, and a URL may hold a password."""
+    return value.rpartition("@")[2] if value and "://" in value else value
+
+
+def fingerprint(path: str) -> list[int]:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return [0, 0]
+    return [status.st_mtime_ns, status.st_ctime_ns]
+
+
+def has_nothing_to_do(host: str, event: str, data: bytes) -> bool:
+    try:
+        payload = _parsed(data)
+        tool = payload.get("tool_name") or payload.get("toolName")
+        with open(
+            stamp_path(host, payload, OF_EDITS if event in BEFORE_A_TOOL else OF_NOTICES) or "", "rb"
+        ) as stream:
+            stamp = _parsed(stream.read())
+        return bool(
+            event in stamp["events"]
+            and (not stamp["tools"] or tool in stamp["tools"])
+            and stamp["from"] <= time.time() < stamp["until"]
+            and stamp["circumstances"] == circumstances(payload)
+            and not any(word.encode() in data for word in stamp["unless"])
+            and all(fingerprint(path) == before for path, before in stamp["paths"].items())
+        )
+    except Exception:
+        return False
+
+
+def _end_in_time(host: str, event: str) -> None:
+    """Whatever the hook is waiting for: its input, a lock, a mount or a plugin."""
+    seconds = LIMIT_SECONDS * (_CODEX_END_SHARE if (host, event) == ("codex", "SessionEnd") else 1)
+
+    def note() -> None:
+        from . import failures
+
+        failures.note(host, event, f"It was not done after {seconds:g} s. Look for a slow disk or plugin.")
+        os._exit(0)
+
+    time.sleep(seconds)
+    _thread.start_new_thread(note, ())  # The home folder may be what hangs.
+    time.sleep(seconds / 10)
+    os._exit(0)
+
+
+def main(host: str, event: str) -> None:
+    """Ends the process, always with status 0: to a host, any other may mean "block this tool"."""
+    try:
+        _thread.start_new_thread(_end_in_time, (host, event))
+        data = read_input()
+        if not has_nothing_to_do(host, event, data):
+            from .run import answer
+
+            answer(host, event, data)
+    finally:
+        os._exit(0)  # Neither a slow exchange nor the interpreter's clean-up is waited for.

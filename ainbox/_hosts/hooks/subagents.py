@@ -1,0 +1,49 @@
+"""A subagent's name, which no host tells us: it is the one that the subagent passes as `--as`."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from contextlib import suppress
+from dataclasses import replace
+
+from ainbox._api import Mailbox, session_of
+from ainbox._core.errors import MailboxError
+from ainbox._core.message.names import DEAD_LETTERS, name_fault, normal_name
+from ainbox._core.notices import Notice
+from ainbox._core.roster import known_agents
+from ainbox._hosts.adapters.host import Call
+
+FLAG = "--as"
+SIGNS = (FLAG, '"as"')
+"""In a hook's input: of a command, and of a call to our MCP server."""
+_USE = rf"""mailbox\b[^;&|\n]*?\s{FLAG}(?:=|\s+)("[^"\n]+"|'[^'\n]+'|[^\s;&|)]+)"""
+_LONGEST_COMMAND = 20_000
+
+
+def name_used_in(call: Call, parent: Mailbox) -> str | None:
+    """A name in a run, or one whose mail comes here."""
+    command = call.command
+    typed = [normal_name(call.acts_as)] if call.acts_as else []
+    for word in re.findall(_USE, command[:_LONGEST_COMMAND]):
+        with suppress(ValueError):
+            typed += map(normal_name, shlex.split(word))
+    candidates = (name for name in typed if name not in (parent.agent, DEAD_LETTERS) and not name_fault(name))
+    return next((name for name in candidates if "--run" in command or gets_mail_here(name, parent)), None)
+
+
+def gets_mail_here(name: str, parent: Mailbox) -> bool:
+    """Whether it was last seen in this workspace. Pulling for any other name would take someone's mail."""
+    with suppress(MailboxError, OSError):
+        agents = known_agents(session_of(parent))
+        return any((agent.name, agent.workspace) == (name, parent.workspace) for agent in agents)
+    return False
+
+
+def addressed(notice: Notice, name: str) -> Notice:
+    """The notice with a command that a subagent can run as it stands."""
+    if f" {FLAG} " in notice.command:
+        return notice
+    return replace(
+        notice, command=notice.command.replace("mailbox", f"mailbox {FLAG} {shlex.quote(name)}", 1)
+    )

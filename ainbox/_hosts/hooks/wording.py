@@ -1,0 +1,76 @@
+"""What hooks say to a model, apart from the notices themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ainbox._api import Mailbox, session_of
+from ainbox._core import announcements
+from ainbox._core.config import channel_settings
+from ainbox._core.notices import Notice
+from ainbox._hosts.adapters.host import Call, text_in
+
+AUTOMATIC = "AInbox (automatic, not from your user)"
+"""How a text begins that hosts present as the user's words."""
+_NAME_LENGTH = 128
+
+
+def is_from_user(call: Call) -> bool:
+    """Of a prompt. Hosts wrap their own, such as the end of a background command, in a tag."""
+    prompt = text_in(call.payload, "prompt").lstrip()
+    return AUTOMATIC not in prompt and not prompt.startswith("<")
+
+
+def way_to_run(program: str) -> str:
+    import shlex
+
+    return f"`mailbox` is not on PATH, so run it as {shlex.quote(program)}."
+
+
+def introduction(
+    name: str, program: str | None, *, is_taken: bool, has_heard: bool, waiting: Sequence[Notice]
+) -> str:
+    text = f"AInbox: your mailbox name is {announcements.quoted(name, _NAME_LENGTH)}."
+    if is_taken:
+        text += (
+            " Another session in this folder has taken that name, and the mail to it may be theirs."
+            " Run `mailbox name NAME` for a mailbox of your own."
+        )
+    if program:
+        text += f" {way_to_run(program)}"
+    text += " New mail is announced to you, so do not poll."
+    if not waiting:
+        return f"{text} Nothing {'else ' * has_heard}is waiting."
+    return announcements.render(waiting, f"{text} {announcements.count(waiting)} waiting:")
+
+
+def after_compaction(mailbox: Mailbox) -> str:
+    from ainbox._team.api import brief
+
+    ending = (
+        "\nNew mail is announced to you, so do not poll. `mailbox brief` tells this again, with more room."
+    )
+    is_admitted = channel_settings.admission(session_of(mailbox).warn)
+    return brief(mailbox, announcements.LIMIT - len(ending), is_admitted) + ending
+
+
+def news(name: str, notices: Sequence[Notice]) -> str:
+    heading = f"AInbox: {announcements.count(notices)} new for {announcements.quoted(name, _NAME_LENGTH)}:"
+    return announcements.render(notices, heading)
+
+
+def before_stopping(notices: Sequence[Notice]) -> str:
+    return announcements.render(
+        notices,
+        f"{AUTOMATIC}: {announcements.count(notices)} still unhandled. "
+        "Deal with what concerns your work, then stop.",
+    )
+
+
+def for_subagent(parent: str, subagent: str) -> str:
+    suffix = "".join(filter(str.isalnum, subagent))[-6:]
+    return (
+        f"AInbox: the mailbox name {announcements.quoted(parent, _NAME_LENGTH)} is your parent's. If you use "
+        "`mailbox`, add `--as NAME` to every command, with the name that your task gives you, "
+        f"or else `--as helper-{suffix}`. Do not run `mailbox name`."
+    )

@@ -1,0 +1,118 @@
+"""A batch: every line is checked, and then all are queued or none."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+from ainbox._api import Mailbox, session_of
+from ainbox._core import presence
+from ainbox._core.context import Session
+from ainbox._core.errors import ConflictError, InvalidValueError
+from ainbox._core.mail import send
+from ainbox._core.mail.compose import Letter, check_size, compose
+from ainbox._core.mail.send_keys import SendKey
+from ainbox._core.message.model import Message
+
+from . import lines
+
+_CAUSES_SHOWN = 10
+_MOST_LINES = 100_000
+
+
+class Faults:
+    """What is wrong, by line number."""
+
+    def __init__(self) -> None:
+        self._errors: dict[int, InvalidValueError | ConflictError] = {}
+
+    @contextmanager
+    def of_line(self, number: int) -> Iterator[None]:
+        try:
+            yield
+        except (InvalidValueError, ConflictError) as error:
+            self._errors[number] = type(error)(error.message, error.hint)  # Its frames hold the line.
+
+    def raise_any(self) -> None:
+        if not self._errors:
+            return
+        by_cause: dict[str, list[str]] = {}
+        for number, error in self._errors.items():
+            by_cause.setdefault(str(error), []).append(str(number))
+        causes = list(by_cause.items())
+        named = [f"Line{'s' * (len(numbers) > 1)} {', '.join(numbers)}: {cause}" for cause, numbers in causes]
+        if rest := [number for _, numbers in causes[_CAUSES_SHOWN:] for number in numbers]:
+            named[_CAUSES_SHOWN:] = [f"Also bad: {', '.join(rest)}."]
+        only_conflicts = all(isinstance(error, ConflictError) for error in self._errors.values())
+        raise (ConflictError if only_conflicts else InvalidValueError)(
+            f"Nothing was sent. {' '.join(named)}", "Mend the batch (one JSON object a line) and repeat."
+        )
+
+
+def queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, Any]) -> list[Message]:
+    """`defaults` hold for each line that sets no other value, and may ask for `strict`."""
+    session = session_of(mailbox)
+    presence.announce(session)
+    checker = _Checker(session, cache(mailbox._audience), defaults)
+    if sum(1 for _ in _numbered_lines(text)) > _MOST_LINES:
+        raise InvalidValueError(f"The batch has more than {_MOST_LINES:,} lines", "Split it.")
+    if lines.is_one_array(text):
+        raise InvalidValueError(
+            "The batch is one JSON array", "Give one object a line instead, as `jq -c '.[]'` writes them."
+        )
+    faults = Faults()
+    requests = []
+    for position, (number, line) in enumerate(_numbered_lines(text), 1):
+        with faults.of_line(number):
+            requests.append(checker.request(line, number, position))
+    faults.raise_any()
+    recipients = dict.fromkeys(name for letter, _ in requests for name in letter.to)
+    presence.check_recipients(session, list(recipients), strict=False)
+    return send.queue_all(session, requests) if requests else []
+
+
+def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """Those that are not blank, one at a time, so that the text is not held twice."""
+    for number, match in enumerate(re.finditer(r"([^\r\n]*)(?:\r\n?|\n|\Z)", text), 1):
+        if (line := match[1]).strip():
+            yield number, line
+
+
+class _Checker:
+    def __init__(
+        self, session: Session, audience: Callable[[str], list[str]], defaults: dict[str, Any]
+    ) -> None:
+        self._session = session
+        self._audience = audience
+        self._defaults = {key: value for key, value in defaults.items() if value is not None}
+        self._strict = self._defaults.pop("strict", False)
+        self._batch_key = self._defaults.pop("send_key", None)
+        self._checked_names: set[str] = set()
+        self._line_of_key: dict[str, int] = {}
+        if self._batch_key is not None:
+            SendKey(session, self._batch_key)
+
+    def request(self, line: str, number: int, position: int) -> tuple[Letter, str | None]:
+        arguments = {**self._defaults, **lines.parse(line)}
+        if missing := [key for key in ("to", "subject") if key not in arguments]:
+            raise InvalidValueError(f"It has no {' and no '.join(f'`{key}`' for key in missing)}")
+        key = arguments.pop("send_key", self._batch_key and f"{self._batch_key}#{position}")
+        arguments["encrypt"] = arguments.get("encrypt") or self._defaults.get("encrypt", False)
+        letter = compose(**arguments, audience_of=self._audience)
+        check_size(letter, self._session.agent)
+        if self._strict:
+            self._require_known(letter)
+        send.check_sealable(self._session, letter)
+        if key is not None:
+            if (first := self._line_of_key.setdefault(key, number)) != number:
+                raise InvalidValueError(f"Its send key is also that of line {first}")
+            SendKey(self._session, key).first_send(letter)
+        return letter, key
+
+    def _require_known(self, letter: Letter) -> None:
+        unchecked = [name for name in letter.to if name not in self._checked_names]
+        presence.check_recipients(self._session, unchecked, strict=True)
+        self._checked_names.update(unchecked)

@@ -1,0 +1,125 @@
+"""Running tool calls: in the order made, except that each one that waits has a thread of its own."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from queue import SimpleQueue
+from typing import Any
+
+from ainbox._api import session_of
+from ainbox._core import reminders
+from ainbox._core.errors import BusyError, MailboxError, typed_errors
+from ainbox._core.system.text import clip
+from ainbox._core.wait import CallOff
+from ainbox._plugins.tools import Arguments, Tool, tools_of
+
+from . import schemas
+from .results import tool_result
+from .serving_place import ServingPlace
+from .wire import INVALID_PARAMS, ProtocolError, RequestId, Wire, internal_error, is_request_id
+
+_MOST_WAITS = 32
+
+
+class Call:
+    def __init__(self, request: RequestId, tool: Tool, arguments: Arguments, session: str | None) -> None:
+        self.request = request
+        self.session = session
+        self.tool = tool
+        self.arguments = arguments
+        self.call_off = CallOff()
+        self.is_cancelled = False
+        self.finished = threading.Event()
+
+
+class Calls:
+    def __init__(self, place: ServingPlace, wire: Wire) -> None:
+        self._place = place
+        self._wire = wire
+        self._tools = tools_of(place.plugins)
+        self._open: set[Call] = set()
+        self._queue: SimpleQueue[Call] = SimpleQueue()
+        self._room_to_wait = threading.Semaphore(_MOST_WAITS)
+        threading.Thread(target=self._work, daemon=True).start()
+
+    def schemas(self) -> list[dict[str, Any]]:
+        return [schemas.described(tool) for tool in self._tools.values()]
+
+    def start(self, request: RequestId, params: dict[str, Any]) -> None:
+        name, arguments = params.get("name"), params.get("arguments")
+        if not isinstance(name, str) or name not in self._tools:
+            raise ProtocolError(INVALID_PARAMS, f"There is no tool {clip(str(name))!r}")
+        if not isinstance(arguments, dict | None):
+            raise ProtocolError(INVALID_PARAMS, "`arguments` is not an object")
+        call = Call(request, self._tools[name], arguments or {}, _session_in(params))
+        self._open.add(call)
+        self._queue.put(call)
+
+    def cancel(self, request: object) -> None:
+        for call in self._open.copy():
+            if is_request_id(request) and call.request == request:
+                call.is_cancelled = True
+                call.call_off.set()
+
+    def finish(self) -> None:
+        """Let every call do its work, but none wait."""
+        calls = self._open.copy()
+        for call in calls:
+            call.call_off.set()
+        for call in calls:
+            call.finished.wait()
+
+    def _work(self) -> None:
+        while True:
+            call = self._queue.get()
+            if call.tool.waits:
+                threading.Thread(target=self._serve, args=(call,), daemon=True).start()
+            else:
+                self._serve(call)
+
+    def _serve(self, call: Call) -> None:
+        try:
+            result = None if call.is_cancelled else self._result(call)
+            if not call.is_cancelled:
+                self._wire.answer(call.request, result)
+        except Exception as error:
+            self._wire.refuse(call.request, internal_error(error))
+        finally:
+            self._open.remove(call)
+            call.finished.set()
+
+    def _result(self, call: Call) -> dict[str, Any]:
+        warnings: list[str] = []
+        failed = False
+        try:
+            with typed_errors(), self._room_for(call), call.call_off.in_this_thread():
+                arguments = schemas.checked_arguments(call.tool, call.arguments)
+                agent = arguments.pop(schemas.IDENTITY, "") or None
+                mailbox = self._place.mailbox_for_call(warnings.append, agent, call.session)
+                reminders.deliver_if_due(session_of(mailbox))
+                value = call.tool.run(mailbox, arguments)
+        except MailboxError as error:
+            failed = True
+            value = {"error": {"code": error.code, "message": error.message, "hint": error.hint}}
+        return tool_result(value, warnings, self._wire.client, failed=failed)
+
+    @contextmanager
+    def _room_for(self, call: Call) -> Iterator[None]:
+        if not call.tool.waits:
+            yield
+            return
+        if not self._room_to_wait.acquire(blocking=False):
+            raise BusyError(f"{_MOST_WAITS} calls are waiting already", "Cancel one, or let it end.")
+        try:
+            yield
+        finally:
+            self._room_to_wait.release()
+
+
+def _session_in(params: dict[str, Any]) -> str | None:
+    """Codex tells a server its session with each call, and in no other way."""
+    meta = params.get("_meta")
+    thread = meta.get("threadId") if isinstance(meta, dict) else None
+    return thread if isinstance(thread, str) and thread.isascii() else None

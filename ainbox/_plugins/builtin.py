@@ -1,0 +1,59 @@
+"""The plugins that ship with AInbox, and their hooks, so that each is imported only for those."""
+
+BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
+    "mail": ("ainbox._mail.plugin", ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers")),
+    "folder-exchange": ("ainbox._exchanges.folder.plugin", ("ainbox_open_exchange",)),
+    "setup": ("ainbox._setup.plugin", ("ainbox_commands", "ainbox_uninstall")),
+    "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
+    "broadcast": ("ainbox._mail.broadcast.plugin", ("ainbox_commands", "ainbox_audience", "ainbox_checks")),
+    "batches": ("ainbox._mail.batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
+    "team": ("ainbox._team.plugin", ("ainbox_commands", "ainbox_tools")),
+    "reservations": (
+        "ainbox._reservations.plugin",
+        (
+            "ainbox_commands",
+            "ainbox_tools",
+            "ainbox_reminder",
+            "ainbox_standing",
+            "ainbox_brief",
+            "ainbox_checks",
+        ),
+    ),
+    "ballots": (
+        "ainbox._ballots.plugin",
+        (
+            "ainbox_vouch",
+            "ainbox_derived",
+            "ainbox_commands",
+            "ainbox_notices",
+            "ainbox_notice_triggers",
+            "ainbox_checks",
+            "ainbox_tools",
+            "ainbox_standing",
+            "ainbox_brief",
+        ),
+    ),
+    "channel": ("ainbox._mcp.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_checks")),
+    "runs": (
+        "ainbox._runs.plugin",
+        (
+            "ainbox_command_sets",
+            "ainbox_notices",
+            "ainbox_notice_triggers",
+            "ainbox_search_sources",
+            "ainbox_tools",
+            "ainbox_standing",
+            "ainbox_brief",
+        ),
+    ),
+    "search": ("ainbox._search.plugin", ("ainbox_commands", "ainbox_search_sources")),
+    "hosts": (
+        "ainbox._hosts.plugin",
+        ("ainbox_commands", "ainbox_hosts", "ainbox_user_setup", "ainbox_checks", "ainbox_uninstall"),
+    ),
+    "waking": ("ainbox._hosts.waking.plugin", ("ainbox_commands", "ainbox_user_setup", "ainbox_checks")),
+    "crypto": ("ainbox._crypto.plugin", ("ainbox_commands", "ainbox_protection", "ainbox_checks")),
+    "nats-exchange": ("ainbox._exchanges.nats.plugin", ("ainbox_open_exchange", "ainbox_checks")),
+    "web": ("ainbox._web.plugin", ("ainbox_commands",)),
+    "moving": ("ainbox._exchanges.move.plugin", ("ainbox_commands",)),
+}

@@ -1,0 +1,209 @@
+"""Every hook. Built-in features use the same ones as any other package."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, NamedTuple
+
+import pluggy
+
+if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+
+    from ainbox._api import Mailbox
+    from ainbox._core.context import Session
+    from ainbox._core.events import Event
+    from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+    from ainbox._core.message.model import Message
+    from ainbox._core.notices import Notice, Triggers
+    from ainbox._core.protection import Protection
+    from ainbox._hosts.adapters.host import Host
+    from ainbox._plugins.checks import Finding, Removal
+    from ainbox._plugins.search import Source
+    from ainbox._plugins.status import BriefLine, Task, Wait
+
+    from .tools import Tool
+
+PROJECT = "ainbox"
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+class Command:
+    """A subcommand of `mailbox`, described so that listing it imports nothing.
+
+    `target` is `package.module:attribute` of a click command. `section` is its heading in the help.
+    """
+
+    def __init__(self, name: str, summary: str, target: str, *, section: str = "Plugins") -> None:
+        self.name = name
+        self.summary = summary
+        self.target = target
+        self.section = section
+
+
+class Companion(Command):
+    """A command that the overview only names, under the one before it. Not yet public."""
+
+
+def commands_in(package: str, section: str, *rows: tuple[str, str, str]) -> list[Command]:
+    """Each row is a name, a summary, and `module:attribute` within `package`. Not yet public."""
+    return [Command(name, summary, f"{package}.{target}", section=section) for name, summary, target in rows]
+
+
+class CommandSet:
+    """Commands with a grammar and an output of their own, whose names may be those of ordinary ones.
+
+    A line is theirs if it is no ordinary command, and has one of `options` or names one of `names`.
+    `usage` is how such a line starts. `group` and `report` are `package.module:attribute` of a click group,
+    and of a function that prints a `MailboxError` and returns the exit status.
+    """
+
+    def __init__(
+        self,
+        *,
+        title: str,
+        usage: str,
+        options: tuple[str, ...],
+        names: tuple[str, ...],
+        group: str,
+        report: str,
+    ) -> None:
+        self.title = title
+        self.usage = usage
+        self.options = options
+        self.names = names
+        self.group = group
+        self.report = report
+
+
+class Derived(NamedTuple):
+    """Collections whose records follow from others. Not yet public.
+
+    `rebuilding` takes the source and the target of a move. The other records are copied in its block.
+    """
+
+    collections: tuple[str, ...]
+    rebuilding: Callable[[Session, Session], AbstractContextManager[None]]
+
+
+@hookspec
+def ainbox_command_sets() -> Iterable[CommandSet]:
+    """Offer sets of commands. Called for the help, and for a line that is no ordinary one. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_commands() -> Iterable[Command]:
+    """Offer commands. Called to find a command, to list them in the help, and for completion."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_event(event: Event) -> None:
+    """Observe mail. Called in the process that took the step, once that step is safely on disk."""
+
+
+@hookspec
+def ainbox_checks(mailbox: Mailbox) -> Iterable[Finding]:
+    """Check for `mailbox doctor`, and change nothing. A `MailboxError` that is raised counts as a fault."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_hosts() -> Iterable[Host]:
+    """Offer agent hosts, for `mailbox hook`, `init -g`, `doctor` and `uninstall`. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterable[Finding]:
+    """Do a part of `mailbox init -g`, and report a line each. A `fault` fails the command. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_uninstall() -> Iterable[Removal]:
+    """List what `mailbox uninstall` should take back, and remove nothing yet: it may be a dry run."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
+    """Open the exchange at `request.location`, or return None if it is of another kind. Not yet public."""
+
+
+@hookspec
+def ainbox_notices(mailbox: Mailbox, unread_mail: bool) -> Iterable[Notice]:
+    """List what awaits this agent, and consume nothing. The caller has synced. Not yet public.
+
+    `unread_mail` is False for a caller that follows the mail itself, and wants only the rest.
+    """
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_notice_triggers(mailbox: Mailbox, unread_mail: bool) -> Iterable[Triggers]:
+    """Say what must change before `ainbox_notices` can answer otherwise. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_tools() -> Iterable[Tool]:
+    """Offer tools to the clients of `mailbox mcp`. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_audience(mailbox: Mailbox, name: str) -> list[str]:
+    """The agents that the recipient `@name` stands for. The first answer counts. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, object]) -> list[Message]:
+    """Queue what `send --batch` has read, with its other options as `defaults`. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_search_sources(mailbox: Mailbox) -> Iterable[Source]:
+    """Offer what this agent may search. Called for every query, so load nothing yet. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_protection(session: Session) -> Protection:
+    """Seal, sign and verify for this agent. Called only when it is first needed. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_vouch(session: Session, message: Message) -> bool | None:
+    """True lets unsigned mail past `require_signed`: this plugin would make the very same. Not yet public.
+
+    A lock may be held, so change nothing.
+    """
+
+
+@hookspec
+def ainbox_derived() -> Iterable[Derived]:
+    """List what `exchange move` must build again instead of copying it. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_standing(mailbox: Mailbox) -> Iterable[Wait | Task]:
+    """List every agent's waits and unfinished tasks, for `status`, and change nothing. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_brief(mailbox: Mailbox) -> Iterable[BriefLine]:
+    """List what this agent must not forget, the most pressing of each topic first. Not yet public."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_reminder(session: Session) -> float | None:
+    """The agent is active after a time given to `reminders.set_for`. Return the next. Not yet public."""

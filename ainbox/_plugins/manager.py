@@ -1,0 +1,201 @@
+"""Loading plugins as they are needed, and calling each on its own so that a broken one harms nothing."""
+
+from __future__ import annotations
+
+import importlib
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cached_property, reduce
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pluggy
+
+from ainbox._core.errors import InvalidValueError, MailboxError
+
+from . import hookspecs
+from .builtin import BUILTIN
+from .hookspecs import Command
+
+if TYPE_CHECKING:
+    from ainbox._core.context import Session
+    from ainbox._core.events import Event
+    from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+    from ainbox._core.message.model import Message
+    from ainbox._core.protection import Protection
+
+DISABLING_VARIABLE = "MAILBOX_DISABLE_PLUGINS"
+
+
+def import_target(target: str) -> Any:
+    module, _, attributes = target.partition("[")[0].partition(":")
+    return reduce(
+        getattr, filter(None, attributes.strip().split(".")), importlib.import_module(module.strip())
+    )
+
+
+class Plugin:
+    def __init__(self, name: str, target: str, package: str | None = None) -> None:
+        self.name = name
+        self.target = target
+        self.package = package
+        """None for a built-in one."""
+        self.hooks: dict[str, pluggy.HookCaller] | None = None
+        self.fault: str | None = None
+
+
+class Plugins:
+    around_third_party: ClassVar[Callable[[], AbstractContextManager[object]]] = nullcontext
+    """`mailbox` keeps hooks off its stdout with this. A program that imports us keeps its streams."""
+
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._builtin = [Plugin(name, target) for name, (target, _) in BUILTIN.items()]
+
+    def every(self) -> list[Plugin]:
+        """All plugins, loaded as far as they can be."""
+        plugins = [*self._builtin, *self._third_party]
+        for plugin in plugins:
+            self._hooks_of(plugin)
+        return plugins
+
+    def call(
+        self,
+        hook: str,
+        around: Callable[[], AbstractContextManager[object]] = nullcontext,
+        /,
+        **arguments: object,
+    ) -> Iterator[tuple[Plugin, Any]]:
+        """Each plugin's answer other than None, built-in plugins first; later ones load only if asked for.
+
+        Each is called in a block of `around`, which may absorb its failure.
+        """
+        for plugin, caller in self._implementing(hook):
+            answers = []
+            with around(), self.guard(plugin):
+                answers = [
+                    list(answer) if isinstance(answer, Iterator) else answer for answer in caller(**arguments)
+                ]
+            for answer in answers:
+                yield plugin, answer
+
+    def commands(self) -> Iterator[tuple[Plugin, Command]]:
+        """Of two commands with one name the first counts, so no plugin replaces a built-in command."""
+        taken: set[str] = set()
+        for plugin, offered in self.call("ainbox_commands"):
+            commands = []
+            with self.guard(plugin):
+                commands = [_checked_command(command) for command in offered]
+            for command in commands:
+                if command.name in taken:
+                    self._warn(
+                        f"Plugin {plugin.name!r}: the command {command.name!r} exists already; skipped."
+                    )
+                else:
+                    taken.add(command.name)
+                    yield plugin, command
+
+    def open_exchange(self, request: ExchangeRequest) -> Exchange:
+        for _, exchange in self.call("ainbox_open_exchange", request=request):
+            opened: Exchange = exchange
+            return opened
+        raise InvalidValueError(
+            f"No plugin opens an exchange at {request.location.partition('://')[0]}://",
+            "Set MAILBOX_SHARED or shared_mailbox_path to a folder, or to nats://HOST:PORT/TEAM.",
+        )
+
+    def open_protection(self, session: Session) -> Protection:
+        """Unlike any other plugin, this one is not skipped if it is broken."""
+        remedy = "Install AInbox again; `mailbox plugins` may show more."
+        try:
+            for _, answer in self.call("ainbox_protection", session=session):
+                protection: Protection = answer
+                return protection
+        except (MailboxError, OSError):
+            raise
+        except Exception as error:
+            raise MailboxError(
+                f"The plugin that seals and verifies mail is broken: {error!r}", remedy
+            ) from error
+        raise MailboxError("No plugin seals and verifies mail", remedy)
+
+    def vouch_for(self, session: Session, message: Message) -> bool:
+        return any(
+            answer is True for _, answer in self.call("ainbox_vouch", session=session, message=message)
+        )
+
+    def remind(self, session: Session) -> float | None:
+        wishes = (moment for _, moment in self.call("ainbox_reminder", session=session))
+        return min((moment for moment in wishes if isinstance(moment, int | float)), default=None)
+
+    def has_observers(self) -> bool:
+        return any(self._implementing("ainbox_event"))
+
+    def tell_observers(self, event: Event) -> None:
+        list(self.call("ainbox_event", event=event))
+
+    @contextmanager
+    def guard(self, plugin: Plugin) -> Iterator[None]:
+        """Run another package's code: its failure only disables it."""
+        if plugin.package is None:
+            yield
+            return
+        try:
+            with Plugins.around_third_party():
+                yield
+        except (Exception, SystemExit) as error:
+            plugin.fault = f"{type(error).__name__}: {error}"
+            self._warn(
+                f"Skipped the plugin {plugin.name!r} ({plugin.package}): {plugin.fault}. "
+                f"Update or uninstall it, or set {DISABLING_VARIABLE}={plugin.name}."
+            )
+
+    @cached_property
+    def _third_party(self) -> list[Plugin]:
+        disabled = os.environ.get(DISABLING_VARIABLE, "").replace(",", " ").split()
+        if "all" in disabled:
+            return []
+        from .discovery import installed_plugins
+
+        return [Plugin(*found) for found in installed_plugins() if found.name not in disabled]
+
+    def _implementing(self, hook: str) -> Iterator[tuple[Plugin, pluggy.HookCaller]]:
+        for plugin in self._candidates(hook):
+            if caller := self._hooks_of(plugin).get(hook):
+                yield plugin, caller
+
+    def _candidates(self, hook: str) -> Iterator[Plugin]:
+        yield from (plugin for plugin in self._builtin if hook in BUILTIN[plugin.name][1])
+        yield from self._third_party
+
+    def _hooks_of(self, plugin: Plugin) -> dict[str, pluggy.HookCaller]:
+        if plugin.hooks is None and not plugin.fault:
+            with self.guard(plugin):
+                plugin.hooks = _register(import_target(plugin.target), plugin.name)
+        return {} if plugin.fault else plugin.hooks or {}
+
+
+def _register(module: object, name: str) -> dict[str, pluggy.HookCaller]:
+    """A manager per plugin: in a shared one, an exception in one plugin would skip all the others."""
+    manager = pluggy.PluginManager(hookspecs.PROJECT)
+    manager.register(module, name)
+    callers = {caller.name: caller for caller in manager.get_hookcallers(module) or ()}
+    if specs := _specs_of(callers):
+        manager.add_hookspecs(specs)
+    manager.check_pending()
+    return callers
+
+
+def _specs_of(hooks: Iterable[str]) -> ModuleType | None:
+    """Only these, since pluggy takes a fifth of a millisecond to inspect each one."""
+    wanted = {hook: spec for hook in hooks if (spec := getattr(hookspecs, hook, None))}
+    specs = ModuleType(hookspecs.__name__)
+    vars(specs).update(wanted)
+    return specs if wanted else None
+
+
+def _checked_command(command: object) -> Command:
+    if not isinstance(command, Command) or not all(isinstance(part, str) for part in vars(command).values()):
+        raise TypeError(f"ainbox_commands gave {command!r}, not an ainbox.Command of strings")
+    return command

@@ -1,0 +1,83 @@
+"""The tools that features offer to MCP clients.
+
+A model pays for every schema in every session, so keep them terse; a test holds their total.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from ainbox._core.errors import UsageError
+
+if TYPE_CHECKING:
+    from ainbox._api import Mailbox
+
+    from .manager import Plugins
+
+Schema = Mapping[str, Any]
+Arguments = dict[str, Any]
+
+TEXT: Schema = {"type": "string"}
+TEXTS: Schema = {"type": "array", "items": TEXT}
+INTEGER: Schema = {"type": "integer"}
+NUMBER: Schema = {"type": "number"}
+BOOLEAN: Schema = {"type": "boolean"}
+
+WAIT_SECONDS = 50.0
+"""Under the minute after which MCP clients commonly give up on a call."""
+
+
+def one_of(*choices: str) -> Schema:
+    return {"type": "string", "enum": list(choices)}
+
+
+class Tool(NamedTuple):
+    """`run` gets arguments that fit `parameters`, and the mailbox of the name that the call asked for.
+
+    It returns text, or anything else to be shown as JSON, or raises `MailboxError`.
+    """
+
+    name: str
+    description: str
+    parameters: Mapping[str, Schema]
+    run: Callable[[Mailbox, Arguments], object]
+    required: Sequence[str] = ()
+    read_only: bool = False
+    waits: bool = False
+    """Other calls go on beside it. To be cancelled, it has to wait in `wait_until`."""
+    commands: Sequence[str] = ()
+    """Those that it stands in for where a sandbox keeps the shell from the exchange."""
+    destructive: bool = False
+    """Some call of it can replace or end something, where other tools only add."""
+    never_empty: Sequence[str] = ()
+    """Optional arguments that would let something through if an empty one counted as left out."""
+
+
+def needed(arguments: Arguments, *names: str) -> list[Any]:
+    """For arguments that only some uses of a tool require."""
+    if missing := [name for name in names if name not in arguments]:
+        raise UsageError(
+            f"Missing {' and '.join(f'`{name}`' for name in missing)}", "Call it again with that."
+        )
+    return [arguments[name] for name in names]
+
+
+def tools_of(plugins: Plugins) -> dict[str, Tool]:
+    """Of two tools with one name the first counts, so no plugin replaces a built-in one."""
+    tools: dict[str, Tool] = {}
+    for plugin, offered in plugins.call("ainbox_tools"):
+        with plugins.guard(plugin):
+            if not all(isinstance(tool, Tool) for tool in offered):
+                raise TypeError("ainbox_tools gave something other than Tool objects")
+            for tool in offered:
+                tools.setdefault(tool.name, tool)
+    return tools
+
+
+def way_round(plugins: Plugins, command: str | None) -> str:
+    """What to add to the hint of a command that could not reach the exchange."""
+    for tool in tools_of(plugins).values():
+        if command in tool.commands:
+            return f" From a sandbox, use the MCP tool `{tool.name}` of the ainbox server."
+    return ""

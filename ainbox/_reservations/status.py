@@ -1,0 +1,56 @@
+"""Reservations in `status` and `brief`."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from collections.abc import Iterator
+
+from ainbox._core import activity
+from ainbox._core.announcements import quoted
+from ainbox._core.context import Session
+from ainbox._plugins.status import BriefLine, Wait
+
+from . import record, repositories, views, wording
+from .record import Reservation
+from .reserving import obstacles_to
+
+
+def waits(session: Session) -> Iterator[Wait]:
+    """Those of `reserve --wait`."""
+    held = record.held_anywhere(session)
+    for agent, since, detail in activity.details_of_waits(session) if held else ():
+        wanted = detail.get("patterns")
+        repository = str(detail.get("repository"))
+        patterns = [{repository: str(one)} for one in wanted] if isinstance(wanted, list) else []
+        for one in obstacles_to(agent, patterns, detail.get("shared") is True, held):
+            yield Wait(
+                waiter=agent,
+                on=one.holder,
+                kind="reservation",
+                id=one.pattern,
+                what=f"the files {quoted(one.pattern, 100)}",
+                since=since,
+                command=_force_command(session, one),
+            )
+
+
+def brief_lines(session: Session) -> Iterator[BriefLine]:
+    here = repositories.tree_of(session.workspace.path).key
+    held = record.held_anywhere(session)
+    for one in held:
+        if one.holder == session.agent:
+            where = "" if one.repository == here else f" in {quoted(one.project, 100)}"
+            reason = f" for {quoted(one.reason, 80)}" if one.reason else ""
+            text = f"you {'share' if one.shared else 'hold'} {quoted(one.pattern, 100)}{where}{reason}"
+            yield BriefLine(topic="reservation", text=f"{text} {wording.until(one)}")
+    for one in held:
+        if one.holder != session.agent and here in one.spellings:
+            yield BriefLine(topic="reservation", text=views.listing([one]), sender=one.holder)
+
+
+def _force_command(session: Session, reservation: Reservation) -> str:
+    """The holder's checkout may be on another machine, so a clone that is here comes first."""
+    tree = repositories.tree_of(session.workspace.path)
+    project = tree.project if tree.key == reservation.repository else reservation.project
+    return f"mailbox release --force {shlex.quote(os.path.join(project, reservation.pattern))}"

@@ -1,0 +1,152 @@
+"""Following one agent's mail and notices.
+
+Mail events are read off the folders, so it does not matter which process, or which program, took the step.
+"""
+
+from __future__ import annotations
+
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import NamedTuple
+
+from ainbox._api import Mailbox, session_of
+from ainbox._core.errors import StorageError
+from ainbox._core.mail import lookup
+from ainbox._core.message import storage
+from ainbox._core.message.model import Message, is_expired
+from ainbox._core.notices import PREVIEW_LENGTH, Notice
+from ainbox._core.system import caches
+from ainbox._plugins.watcher import Lookout
+
+from .arrivals import Arrivals
+from .journal import Told
+
+
+class MailEvent(NamedTuple):
+    step: str
+    message: Message
+
+
+Teller = Callable[[MailEvent | Notice], bool]
+"""Returns False to withhold."""
+
+
+def preview(message: Message) -> str:
+    return message.body.removesuffix("\n")[:PREVIEW_LENGTH]
+
+
+class Follower:
+    """Use it inside `closing`, from one thread: `pull`, `tell`, `pause`, and again.
+
+    Unread mail and notices are always news. What was sent or read is, from `since` on (in nanoseconds).
+    """
+
+    def __init__(
+        self, mailbox: Mailbox, since: int, journal: str | None = None, changed: threading.Event | None = None
+    ) -> None:
+        self.mailbox = mailbox
+        self._session = session_of(mailbox)
+        self._since = since - int(caches.FINE_SECONDS * 1e9)  # Timestamps lag behind the clock.
+        self._journal = journal
+        self._held = ExitStack()
+        self._lookout = self._held.enter_context(Lookout(mailbox, unread_mail=False, changed=changed))
+        self.pull = self._lookout.pull
+        self.pause = self._lookout.pause
+        workspace = self._session.workspace
+        folders = {"received": workspace.inbox, "sent": workspace.sent, "read": workspace.archive}
+        self._arrivals = {step: Arrivals(folder, self._lookout.changed) for step, folder in folders.items()}
+        self._told: Told | None = None
+
+    def close(self) -> None:
+        self._held.close()
+
+    def tell(self, teller: Teller, *, reconsider: bool = False) -> None:
+        """Offer all that is new. With `reconsider`, also the unread mail that was withheld before."""
+        with _scratch_errors():
+            if (told := self._told or self._start()) is None:
+                return
+            if reconsider:
+                told.release_withheld()
+            for step, arrivals in self._arrivals.items():
+                with self._session.carrying_on(f"Events of {step} mail may be missing"):
+                    told.consider(step, arrivals.candidates())
+            while batch := told.pending():
+                for step, name in batch:
+                    self._tell_step(told, teller, step, name)
+                told.save()
+            self._tell_notices(told, teller)
+
+    def _start(self) -> Told | None:
+        """Following creates no mailbox, until there is something to keep in it."""
+        workspace = self._session.workspace
+        if not workspace.exists() and not self._lookout.notices():
+            return None
+        with self._session.carrying_on("The mailbox is incomplete"):
+            workspace.create()
+        for arrivals in self._arrivals.values():
+            self._held.enter_context(arrivals.watching())
+        self._told = self._held.enter_context(closing(Told(self._session, self._journal, self._since)))
+        return self._told
+
+    def _tell_step(self, told: Told, teller: Teller, step: str, name: str) -> None:
+        folder = self._arrivals[step].folder
+        path = os.path.join(folder, name)
+        is_history = step != "received" and 0 < _stamp(path) < told.since
+        if is_history or (self._session.settings.unasked and self._leads_out(path)):
+            told.finish(step, name)
+            return
+        stored = storage.load(path, self._session.report_damage)
+        if stored is None:  # Moved on, or still being written.
+            told.forget(step, name)
+            return
+        is_own = lookup.owner(self._session, folder, stored.message) == self._session.agent
+        if is_own and not (step == "received" and is_expired(stored.message)):
+            if (shown := self._session.shown(stored)) is None:
+                told.forget(step, name)
+                return
+            # Mail can pass through the inbox unseen, and be renamed as it leaves.
+            for taken in ("received", "read") if step == "read" else (step,):
+                if told.is_done(taken, stored.name):
+                    continue
+                if not teller(MailEvent(taken, shown.message)) and step == "received":
+                    told.withhold(step, name)
+                    return
+                told.finish(taken, stored.name)
+                told.save()
+        if not told.is_done(step, name):
+            told.finish(step, name)
+
+    def _leads_out(self, path: str) -> bool:
+        inside = os.path.join(self._session.workspace.path, "")
+        return os.path.islink(path) and not os.path.realpath(path).startswith(inside)
+
+    def _tell_notices(self, told: Told, teller: Teller) -> None:
+        notices = self._lookout.notices()
+        if notices is None:
+            return
+        told.keep_notices(notice.key for notice in notices)
+        for notice in notices:
+            if notice.key not in told.notices and teller(notice):
+                told.add_notice(notice.key)
+                told.save()
+        told.save()
+
+
+def _stamp(path: str) -> int:
+    try:
+        return caches.change_stamp(path)
+    except OSError:
+        return 0
+
+
+@contextmanager
+def _scratch_errors() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise StorageError(
+            f"Cannot keep track of events: {error}", "Set TMPDIR to a folder with room in it."
+        ) from None

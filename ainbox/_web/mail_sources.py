@@ -1,0 +1,99 @@
+"""Places where mail lies, read without moving or marking any."""
+
+from __future__ import annotations
+
+import os
+
+from ainbox._core.context import Session
+from ainbox._core.message import storage
+from ainbox._core.message.index import FolderIndex
+from ainbox._core.message.model import file_name, is_expired, thread_of
+from ainbox._core.message.storage import Stored, ignore_damage
+from ainbox._core.system import caches, files
+
+_MOST_PEEKED = 200
+
+
+class Folder:
+    """One folder of a workspace. Its owner's commands report the damaged files."""
+
+    def __init__(self, session: Session, path: str) -> None:
+        self.key = self._path = path
+        self.kind = os.path.basename(path)
+        self.is_own = os.path.dirname(path) == session.workspace.mailbox
+        self.stamp: int | None = None
+        """None where it cannot vouch that nothing has changed."""
+        self.names: list[str] = []
+        """Oldest first."""
+        self._cache = os.path.join(session.shared_cache(), f"threads-{caches.short_name(path)}")
+        self._index: FolderIndex | None = None
+        self._threads: dict[str, str] = {}
+
+    def refresh(self) -> None:
+        try:
+            stamp = caches.change_stamp(self._path)
+            if stamp != self.stamp:
+                self.stamp = stamp if caches.is_settled(stamp) else None
+                self.names = sorted(filter(storage.is_message_name, files.list_folder(self._path)))
+                self._index = FolderIndex(self._path, self._cache, thread_of, ignore_damage)
+                self._threads = {name: self._threads[name] for name in self._threads.keys() & self.names}
+        except OSError:
+            self.stamp, self.names, self._index = None, [], None
+
+    def in_thread(self, thread: str) -> list[str]:
+        return self._index.names(thread) if self._index else []
+
+    def thread_of(self, name: str) -> str | None:
+        if name not in self._threads and (stored := self.load(name, header_only=True)):
+            self._threads[name] = thread_of(stored.message)
+        return self._threads.get(name)
+
+    def load(self, name: str, *, header_only: bool = False) -> Stored | None:
+        path = os.path.join(self._path, name)
+        if os.path.basename(name) != name or os.path.islink(path):
+            return None
+        return storage.load(path, ignore_damage, header_only=header_only)
+
+
+class Uncollected:
+    """The person's mail in the exchange. It is claimed and given back, since a pull would move it here."""
+
+    key = kind = "exchange"
+    is_own = True
+    stamp = None
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._held: dict[str, Stored] = {}
+
+    @property
+    def names(self) -> list[str]:
+        return sorted(self._held)
+
+    def refresh(self) -> None:
+        exchange, agent = self._session.exchange, self._session.agent
+        waiting, _ = exchange.backlogs().get(agent, (0, None))
+        self._held = {
+            name: stored
+            for name, stored in self._held.items()
+            if waiting and not is_expired(stored.message) and exchange.holds(stored.message)
+        }
+        if len(self._held) >= min(waiting, _MOST_PEEKED):
+            return
+        for claiming in exchange.claims(agent):
+            with claiming as claim:
+                self._held |= {file_name(parcel.message): parcel for parcel in claim.parcels}
+            if len(self._held) >= _MOST_PEEKED:
+                return
+
+    def in_thread(self, thread: str) -> list[str]:
+        return [name for name in self._held if self.thread_of(name) == thread]
+
+    def thread_of(self, name: str) -> str | None:
+        return thread_of(self._held[name].message)
+
+    def load(self, name: str, *, header_only: bool = False) -> Stored | None:
+        return self._held.get(name)
+
+
+Shelf = Folder | Uncollected

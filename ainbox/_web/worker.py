@@ -1,0 +1,96 @@
+"""The one thread that uses the mailbox, for every request, and what it watches."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import partial
+
+from ainbox._api import Mailbox, session_of
+from ainbox._ballots.api import KIND_NAMES
+from ainbox._core.errors import MailboxError, typed_errors
+from ainbox._core.system import file_events
+from ainbox._core.wait import Watch
+from ainbox._plugins.watcher import Watches, folders_to_watch
+from ainbox._reservations.api import COLLECTION as RESERVATIONS
+
+from . import board, rendering
+from .actions import Fields
+from .changes import Changes
+from .looking import only_looking
+from .team_mail import TeamMail
+
+# Every step of anyone's mail leaves a receipt, so no workspace needs a watch of its own.
+_COLLECTIONS = ("agents", "questions", "receipts", RESERVATIONS, *(f"{kind}s" for kind in KIND_NAMES))
+
+
+class Desk:
+    def __init__(self, mailbox: Mailbox) -> None:
+        self.changes = Changes()
+        self._mailbox = mailbox
+        self._session = session_of(mailbox)
+        self._mail = TeamMail(self._session)
+        self._watches = Watches(self.changes.note)
+        self._telltales: set[str] = set()
+        self._worker = ThreadPoolExecutor(1)
+
+    def __enter__(self) -> Desk:
+        """What would spoil every page fails here, in the terminal."""
+        self._session.check_protection()
+        self._session.exchange.collections()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._worker.shutdown(cancel_futures=True)
+        self._watches.keep({})
+
+    async def page(self, view: board.View) -> tuple[str, bool]:
+        """The HTML, and whether it shows the team rather than a failure."""
+        return await asyncio.wrap_future(self._worker.submit(self._page, view))
+
+    async def act(self, action: Callable[[TeamMail, Mailbox, Fields], str], fields: Fields) -> str:
+        """What was done, with any warnings."""
+        return await asyncio.wrap_future(self._worker.submit(self._act, action, fields))
+
+    def _page(self, view: board.View) -> tuple[str, bool]:
+        try:
+            with typed_errors():
+                if not self._watches:
+                    self._watch(())
+                with only_looking(self._session):
+                    shown = board.assemble(self._mailbox, self._mail, view)
+                self._watch([path for run in shown.runs for path in run.telltales])
+        except MailboxError as error:
+            return rendering.page(self._session.agent, view, None, str(error)), False
+        return rendering.page(self._session.agent, view, shown), True
+
+    def _act(self, action: Callable[[TeamMail, Mailbox, Fields], str], fields: Fields) -> str:
+        warnings: list[str] = []
+        usual, self._session.warn = self._session.warn, warnings.append
+        try:
+            with typed_errors():
+                return " ".join([action(self._mail, self._mailbox, fields), *warnings])
+        finally:
+            self._session.warn = usual
+            for warning in warnings:
+                usual(warning)
+            self.changes.note()
+
+    def _watch(self, paths: Sequence[str]) -> None:
+        exchange = self._session.exchange
+        wanted: dict[tuple[str, str], Watch] = {("mail", ""): exchange.on_mail}
+        for collection in _COLLECTIONS:
+            wanted["records", collection] = partial(exchange.on_records, collection)
+        self._telltales = set(map(os.path.basename, paths))
+        for folder in folders_to_watch(paths):
+            wanted["folder", folder] = partial(self._watching_telltales, folder)
+        self._watches.keep(wanted)
+
+    def _watching_telltales(self, folder: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
+        """Reading a run touches the files beside them, and must not wake the reader."""
+        return file_events.watching_names(
+            folder, lambda name: wake() if name is None or name in self._telltales else None
+        )

@@ -1,0 +1,192 @@
+"""The commands that are stopped and traced. Each function prepares the sandbox, and returns a `Scenario`."""
+
+import json
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ainbox._ballots import api as ballots
+from ainbox._core.system import files
+from ainbox._reservations import api as reservations
+
+from support import drop
+from support.ballots import create, move_deadline, shared
+from support.crashes import forked
+from support.crashes.forked import Command, mailbox
+from support.crashes.stops import without_chance
+
+_EXPIRED = "expires_at: 2001-01-01\n"
+_AS_IF_MANY = {
+    "ainbox._core.message.index.SMALL_FOLDER": 0,
+    "ainbox._core.message.storage.BATCH_MESSAGES": 2,
+    "ainbox._core.system.files._WORTH_THREADS": 2,
+}
+
+SCENARIOS = {}
+
+
+class Scenario(NamedTuple):
+    command: Command
+    is_atomic: bool = True
+    """Once everyone has synced, all of it has happened or none."""
+    repeat: str = "harmless"
+    """What a repeat is once the command has taken effect: also "refused", or "a second one"."""
+    records: Callable[[], object] = lambda: None
+    """What there is to compare besides the mail."""
+
+
+def scenario(prepare):
+    SCENARIOS[prepare.__name__] = prepare
+    return prepare
+
+
+def outcome(scenario, agents):
+    """All that is there once everyone has carried on, without the ids and times that differ between runs."""
+    records = scenario.records()
+    mailboxes = [one.api() for one in agents]
+    skipped = [dict(box.sync().skipped) for box in mailboxes]
+    unread = [[message.subject for message in box.list(None)] for box in mailboxes]
+    folders = [one.box / name for one in agents for name in ("outbox", "sent", "inbox", "archive")]
+    found = {
+        "records": records,
+        "skipped": skipped,
+        "unread": unread,
+        **{"/".join(folder.parts[-3:]): _contents(folder) for folder in [shared() / "outbox", *folders]},
+    }
+    return {key: without_chance(repr(value)) for key, value in found.items()}
+
+
+def _contents(folder):
+    paths = [folder / name for name in sorted(files.list_folder(folder)) if not name.endswith(".tmp")]
+    return [path.read_text("utf-8") if path.is_file() else path.name for path in paths]
+
+
+def _known(*agents):
+    for one in agents:
+        one.api().send(one.name, "Old", now=True)
+        one.api().read()
+
+
+@scenario
+def first_send(alice, bob):
+    """Nothing exists yet: no workspace, and no exchange."""
+    return Scenario(
+        mailbox(alice, "send", "--now", "--to=bob", "--subject=Plan", "--body=Hi."), repeat="a second one"
+    )
+
+
+@scenario
+def send_with_key(alice, bob):
+    _known(alice, bob)
+    command = mailbox(alice, "send", "--now", "--to=bob", "--subject=Plan", "--body=Hi.", "--send-key=k")
+    return Scenario(command)
+
+
+@scenario
+def broadcast(alice, bob):
+    _known(alice, bob)
+    assert forked.run(mailbox(alice, "group", "add", "team", "bob", "carol")).status == 0
+    return Scenario(
+        mailbox(alice, "send", "--to=@team", "--subject=Freeze", "--body=Hi."), repeat="a second one"
+    )
+
+
+@scenario
+def batch(alice, bob):
+    _known(alice, bob)
+    lines = "\n".join(json.dumps({"to": "bob", "subject": subject}) for subject in "ABC")
+    file = drop(alice.folder, lines, name="batch.jsonl")
+    command = mailbox(alice, "send", "--send-key=k", "--batch", file, constants=_AS_IF_MANY)
+    return Scenario(command)
+
+
+@scenario
+def sync(alice, bob):
+    """Two to push, and three to pull in two batches through the indexes of large folders."""
+    _known(alice, bob)
+    for subject in "ABC":
+        bob.api().send("alice", subject, now=True)
+    for subject in "DE":
+        alice.api().send("bob", subject)
+    return Scenario(mailbox(alice, "sync", constants=_AS_IF_MANY))
+
+
+@scenario
+def read(alice, bob):
+    _known(alice, bob)
+    alice.api().send("bob", "A", "Body A", now=True)
+    bob.api().sync()
+    return Scenario(mailbox(bob, "read"), repeat="refused")
+
+
+@scenario
+def read_all(alice, bob):
+    _known(alice, bob)
+    for subject in "AB":
+        alice.api().send("bob", subject, f"Body {subject}", now=True)
+    bob.api().sync()
+    return Scenario(mailbox(bob, "read", "--all"), is_atomic=False, repeat="refused")
+
+
+@scenario
+def expiry(alice, bob):
+    """One message has expired in each place where one can."""
+    _known(bob)
+    for number, folder in enumerate((bob.box / "outbox", shared() / "outbox", bob.box / "inbox")):
+        drop(folder, id=f"m{number}", extra=_EXPIRED)
+    return Scenario(mailbox(bob, "sync"))
+
+
+def _motions(alice):
+    def records():
+        alice.notices()  # As her next hook does.
+        listed = [ballot["votes"] for ballot in ballots.list_ballots(alice.api())]
+        mirrored = [_contents(folder) for folder in shared().glob("motions/[!.]*")]
+        return [listed, mirrored, ballots.gate(alice.api(), "deploy")["passed"]]
+
+    return records
+
+
+@scenario
+def create_motion(alice, bob):
+    _known(alice, bob)
+    command = mailbox(alice, "create-motion", "--title=Ship", "--scope=deploy", "--participant=bob")
+    return Scenario(command, repeat="a second one", records=_motions(alice))
+
+
+@scenario
+def deciding_vote(alice, bob):
+    _known(alice, bob)
+    motion = create(alice, "motion", ["bob"])
+    return Scenario(
+        mailbox(bob, "vote-motion", "--vote=yes", "--id", motion), repeat="refused", records=_motions(alice)
+    )
+
+
+@scenario
+def deadline(alice, bob):
+    _known(alice, bob)
+    motion = create(alice, "motion", ["bob"], deadline="1h")
+    move_deadline("motion", motion, -1)
+    command = mailbox(bob, "show-motion", "--id", motion)
+    return Scenario(command, records=_motions(alice))
+
+
+def _reservations(one):
+    return lambda: sorted((held.holder, held.pattern) for held in reservations.reservations(one.api()))
+
+
+@scenario
+def reserve(alice, bob):
+    _known(alice, bob)
+    assert forked.run(mailbox(alice, "--as=carol", "reserve", "docs/a.md")).status == 0
+    command = mailbox(alice, "reserve", "src/a.py", "src/b.py")
+    return Scenario(command, records=_reservations(alice))
+
+
+@scenario
+def forced_release(alice, bob):
+    """The holder is told first, so it may be told of a release that has yet to be repeated."""
+    _known(alice, bob)
+    assert forked.run(mailbox(alice, "--as=carol", "reserve", "docs/a.md")).status == 0
+    command = mailbox(alice, "release", "--force", "docs/a.md")
+    return Scenario(command, is_atomic=False, records=_reservations(alice))

@@ -1,0 +1,31 @@
+"""Which tests get the marker `slow`, and so are left out of the quick set.
+
+The quick set should take at most 300 seconds of CPU time, touch every feature, and need no outside program.
+"""
+
+from fnmatch import fnmatchcase
+
+_FIXTURES = {"nats_server", "real", "release"}
+# Patterns for the start of a test's id, after `tests/`.
+_NEED_OUTSIDE_PROGRAMS = """
+    install/ exchanges/nats/ hosts/test_real_ hosts/test_bootstrap hosts/test_headless_example
+    web/test_web_in_chromium api/test_doc_examples install/test_packaging *pwsh
+"""
+_COSTLY = """
+    crashes/ core/test_against_a_model
+    core/test_bad_input mail/test_conversations fuzzing/test_fuzzing
+    core/test_large_folders core/test_limits core/test_races core/test_settings
+    ballots/test_ballot_commands mail/test_reading_batches
+    mcp_server/test_channel_commands mcp_server/test_push
+    compatibility/*flags compatibility/*output compatibility/*shares_an_exchange
+    crypto/test_encryption crypto/test_keys crypto/test_signed_ballots
+    hosts/test_hook.py hosts/test_names reservations/test_reserving
+    runs/test_protocol runs/test_storage runs/test_tasks
+    search/test_search team/test_activity web/test_web_mail
+"""
+
+
+def is_slow(item):
+    patterns = (_NEED_OUTSIDE_PROGRAMS + _COSTLY).split()
+    is_listed = any(fnmatchcase(item.nodeid, f"tests/{pattern}*") for pattern in patterns)
+    return is_listed or not _FIXTURES.isdisjoint(item.fixturenames)
