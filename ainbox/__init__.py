@@ -5,6 +5,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
     from ainbox._cli.invocation import Invocation
+    from ainbox._core.context import Event
     from ainbox._core.errors import (
         BusyError,
         ConflictError,
@@ -16,10 +17,9 @@ if TYPE_CHECKING:
         UnreachableError,
         UsageError,
     )
-    from ainbox._core.events import Event
     from ainbox._core.mail.sync import SyncResult
     from ainbox._core.message.model import Message
-    from ainbox._core.roster import Agent
+    from ainbox._core.presence import Agent
     from ainbox._plugins.checks import Finding, Removal
     from ainbox._plugins.hookspecs import Command, hookimpl
     from ainbox._version import __version__

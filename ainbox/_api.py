@@ -23,7 +23,7 @@ from ainbox._plugins.manager import Plugins
 if TYPE_CHECKING:
     from ainbox._core.mail.compose import Letter
     from ainbox._core.mail.sync import SyncResult
-    from ainbox._core.roster import Agent
+    from ainbox._core.presence import Agent
 
 ASK_TIMEOUT = 100.0
 """Under the two minutes after which agent hosts commonly end a shell command."""
@@ -173,7 +173,7 @@ class Mailbox:
         """Move queued mail to the exchange, and this agent's mail from there to the inbox."""
         from ainbox._core.mail import sync
 
-        return sync.sync(self._session, push=push, pull=pull)
+        return sync.sync(self._session, outgoing=push, incoming=pull)
 
     def list(self, limit: int | None = 10) -> builtins.list[Message]:
         """Pull, and return unread mail, newest first. It stays unread."""
@@ -208,11 +208,11 @@ class Mailbox:
     @typed_errors()
     def thread(self, id: str | None = None, *, correlation_id: str | None = None) -> builtins.list[Message]:
         """Sync, and return what this agent sent and got in one thread, in order. Nothing is marked read."""
-        from ainbox._core.mail import pushing, read, threads
+        from ainbox._core.mail import read, sync, threads
 
         if (id is None) == (correlation_id is None):
             raise UsageError("A thread is named by --id or by --correlation-id", "Give one of them.")
-        pushing.push_if_possible(self._session)
+        sync.push_if_possible(self._session)
         read.fresh_inbox(self._session)
         thread = names.thread_name(correlation_id) or thread_of(threads.find_any(self._session, id or ""))
         return threads.collect(self._session, thread)
@@ -271,10 +271,10 @@ class Mailbox:
     @typed_errors()
     def who(self) -> builtins.list[Agent]:
         """The agents that have used this exchange, the most recently seen first."""
-        from ainbox._core import roster
+        from ainbox._core import presence
 
         presence.announce(self._session)
-        return roster.known_agents(self._session)
+        return presence.known_agents(self._session)
 
     def _audience(self, name: str) -> builtins.list[str]:
         _, reached = next(self._plugins.call("ainbox_audience", mailbox=self, name=name))
@@ -289,9 +289,9 @@ class Mailbox:
 
         messages = send.queue(self._session, letter, send_key)
         if now:
-            from ainbox._core.mail import pushing
+            from ainbox._core.mail import sync
 
-            pushing.push_if_possible(self._session)
+            sync.push_if_possible(self._session)
         return messages
 
     @typed_errors()

@@ -6,7 +6,7 @@ import click
 
 from ainbox._api import session_of
 from ainbox._cli.invocation import Invocation
-from ainbox._cli.seconds import timeout_option
+from ainbox._cli.options import timeout_option
 from ainbox._core.errors import ConflictError
 from ainbox._core.system.text import inert_line
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from ainbox._core.errors import Malformed
-from ainbox._core.exchange.mirror import MirrorFile
+from ainbox._core.exchange.interface import MirrorFile
 from ainbox._core.message.names import normal_name, safe_name
 from ainbox._core.message.storage import DamageReport
 from ainbox._core.system import clock

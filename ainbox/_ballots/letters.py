@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ainbox._core.context import Session
 from ainbox._core.errors import Malformed
-from ainbox._core.mail import pushing, send
+from ainbox._core.mail import send, sync
 from ainbox._core.mail.compose import RECIPIENTS_FIELD, compose, listed_recipients
 from ainbox._core.message import ids
 from ainbox._core.message.model import BALLOTS_SENDER, CREATOR_FIELD, INVITATION, Message
@@ -29,7 +29,7 @@ def invite(session: Session, ballot: Ballot) -> None:
         fields = {"message_type": INVITATION, **_everyone(to)}
         letter = compose(to, _subject(ballot), body, correlation_id=ballot.address, fields=fields)
         send.queue(session, letter._replace(is_public=True), f"invitation to {ballot.address}")
-        pushing.push_if_possible(session)
+        sync.push_if_possible(session)
 
 
 def announce(session: Session, ballot: Ballot) -> None:

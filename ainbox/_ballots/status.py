@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ainbox._core import activity
-from ainbox._core.announcements import quoted
 from ainbox._core.context import Session
+from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._plugins.status import BriefLine, Wait
 

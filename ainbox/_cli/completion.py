@@ -16,10 +16,10 @@ def _quiet_session() -> Session:
 
 
 def agent_names(context: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    from ainbox._core import roster
+    from ainbox._core import presence
 
     try:
-        names = [agent.name for agent in roster.known_agents(_quiet_session())]
+        names = [agent.name for agent in presence.known_agents(_quiet_session())]
     except (MailboxError, OSError):
         return []
     return [name for name in names if name.startswith(start) and name.isprintable()]

@@ -5,8 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from ainbox._core.config.settings import Settings, is_url
 from ainbox._core.exchange.interface import Exchange, ExchangeRequest
@@ -21,11 +22,11 @@ from .workspace import Workspace
 if TYPE_CHECKING:
     from ainbox._core.message.storage import Stored
 
-    from .events import Event, EventKind
     from .protection import Protection
 
 # A delivery leaves three; a long pull must not pile up its batches.
 _MOST_POSTPONED = 4
+EventKind = Literal["queued", "sent", "received", "read", "expired"]
 
 
 class Extensions(Protocol):
@@ -166,7 +167,6 @@ class Session:
         for message in messages:
             if not self._extensions.has_observers():
                 return
-            from .events import Event
 
             event = Event(kind=kind, message=message, agent=self.agent, workspace=self.workspace.path)
             self._extensions.tell_observers(event)
@@ -208,3 +208,13 @@ class Session:
         while not os.path.exists(nearest) and nearest != os.path.dirname(nearest):
             nearest = os.path.dirname(nearest)
         return folder if os.access(nearest, os.W_OK) or not self.workspace.exists() else self.workspace.cache
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """A step that a message has taken. Later releases may add kinds and attributes."""
+
+    kind: EventKind
+    message: Message
+    agent: str
+    workspace: str

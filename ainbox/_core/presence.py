@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
 
 from ainbox._core.exchange.records import Value, amend, entries
 from ainbox._core.message.names import DEAD_LETTERS, is_name, nearest
@@ -166,3 +168,27 @@ def check_recipients(session: Session, recipients: Sequence[str], *, strict: boo
 def _guess(name: str, known: list[str]) -> str:
     similar = nearest(name, known)
     return f"Did you mean {' or '.join(map(repr, similar))}?" if similar else ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Agent:
+    """An agent that has used the exchange."""
+
+    name: str
+    last_seen: datetime
+    workspace: str
+    host: str
+
+
+def known_agents(session: Session) -> list[Agent]:
+    agents = [
+        Agent(
+            name=name,
+            last_seen=clock.from_epoch(place["seen"]),
+            workspace=place["workspace"],
+            host=place["host"],
+        )
+        for name, value in records(session).items()
+        for place in places_in(value)[:1]
+    ]
+    return sorted(agents, key=lambda agent: (-agent.last_seen.timestamp(), agent.name))

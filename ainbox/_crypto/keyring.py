@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from ainbox._core import presence
 from ainbox._core.context import Session
 from ainbox._core.errors import ConflictError, Malformed
-from ainbox._core.mail import decrypt, pulling, set_aside
+from ainbox._core.mail import decrypt, set_aside, sync
 from ainbox._core.message import names, storage
 from ainbox._core.message.model import Message
 from ainbox._core.protection import UNSIGNED
@@ -89,7 +89,7 @@ def restore(session: Session) -> int:
     for path in set_aside.paths(session):
         stored = storage.load(path, session.report_damage)
         if stored and _passes(session, stored.message):
-            restored += pulling.take_in(session, stored)
+            restored += sync.take_in(session, stored)
     return restored
 
 

@@ -12,7 +12,7 @@ from ainbox._cli.invocation import Invocation
 from ainbox._cli.page import Page
 from ainbox._cli.progress import showing_progress
 from ainbox._core.config import host_sessions
-from ainbox._core.mail import selecting
+from ainbox._core.mail.read import NoRoom, nothing_matches, read_each, read_matching, selection
 from ainbox._core.message.model import Message, full_json, summary_json
 from ainbox._core.system.text import counted
 
@@ -23,15 +23,15 @@ def read(
     invocation: Invocation, ids: tuple[str, ...], filters: dict[str, str | None], *, every: bool
 ) -> None:
     session = session_of(invocation.mailbox)
-    wanted = selecting.selection(**filters)
+    wanted = selection(**filters)
     with closing(_Series(invocation)) as series:
         if ids:
-            tally = selecting.read_each(session, ids, series.show)
+            tally = read_each(session, ids, series.show)
         else:
             show = series.show if every else partial(views.show_whole, invocation)
-            tally = selecting.read_matching(session, wanted, show, only_one=not every)
+            tally = read_matching(session, wanted, show, only_one=not every)
     if not tally.read:
-        raise selecting.nothing_matches(session, wanted)
+        raise nothing_matches(session, wanted)
     if tally.left:
         next_step = "Give the remaining ids again." if ids else "Run this command again."
         output.write(f"{series.heading(f'{tally.left} more not shown')} They stay unread. {next_step}")
@@ -45,11 +45,11 @@ def archive(invocation: Invocation, ids: tuple[str, ...], filters: dict[str, str
         archived.append(summary_json(message))
 
     if ids:
-        selecting.read_each(session, ids, note)
+        read_each(session, ids, note)
         text = "\n".join(f"Message {summary['id']} archived" for summary in archived)
     else:
         with showing_progress(session):
-            selecting.read_matching(session, selecting.selection(**filters), note)
+            read_matching(session, selection(**filters), note)
         text = f"{counted(len(archived), 'message')} archived"
     invocation.show(text, archived)
 
@@ -78,7 +78,7 @@ class _Series:
             output.write(text, exact=True)
         elif not self._page.add(text):
             if not self._page.is_empty:
-                raise selecting.NoRoom
+                raise NoRoom
             self._page.add_start(
                 text, f"{self.heading('cut here')} {views.where_whole(self._invocation, message)}"
             )

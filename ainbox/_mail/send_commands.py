@@ -117,7 +117,7 @@ def send(
 
 def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], *, now: bool) -> None:
     from ainbox._cli.progress import showing_progress
-    from ainbox._core.mail import pushing
+    from ainbox._core.mail import sync
 
     mailbox = invocation.mailbox
     session = session_of(mailbox)
@@ -127,7 +127,7 @@ def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], 
             invocation._plugins.call("ainbox_queue_batch", mailbox=mailbox, text=text, defaults=defaults)
         )
         if now:
-            pushing.push_if_possible(session)
+            sync.push_if_possible(session)
     summary = f"Batch complete: {counted(len(messages), 'message')}"
     if _show_created(invocation, messages, summary) and not now and not invocation._json:
         output.note(_QUEUED)

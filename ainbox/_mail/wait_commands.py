@@ -10,7 +10,7 @@ from ainbox._api import ASK_TIMEOUT
 from ainbox._cli import completion, output
 from ainbox._cli.bodies import body_options, read_body
 from ainbox._cli.invocation import Invocation
-from ainbox._cli.seconds import timeout_option
+from ainbox._cli.options import timeout_option
 from ainbox._core.errors import UsageError
 from ainbox._core.message.model import summary_json
 

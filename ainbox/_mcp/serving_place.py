@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable
 
 from ainbox._api import Mailbox, unasked_mailbox
-from ainbox._core.config import host_sessions, paths, sandboxed_use, trust
+from ainbox._core.config import host_sessions, paths, trust
 from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError, NotFoundError
 from ainbox._core.workspace import Workspace
@@ -48,7 +48,7 @@ class ServingPlace:
         """
         self._first_caller = self._first_caller or session
         if session and (folder := self._folder()):
-            sandboxed_use.honour_request(folder, session)
+            trust.honour_request(folder, session)
         if mailbox := self.used_mailbox(warn, agent, session):
             return mailbox
         self._start_using()

@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from ainbox._api import Mailbox
-    from ainbox._core.context import Session
-    from ainbox._core.events import Event
+    from ainbox._core.context import Event, Session
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
     from ainbox._core.message.model import Message
     from ainbox._core.notices import Notice, Triggers

@@ -19,8 +19,7 @@ from .builtin import BUILTIN
 from .hookspecs import Command
 
 if TYPE_CHECKING:
-    from ainbox._core.context import Session
-    from ainbox._core.events import Event
+    from ainbox._core.context import Event, Session
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
     from ainbox._core.message.model import Message
     from ainbox._core.protection import Protection

@@ -12,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ainbox._core import presence
-from ainbox._core.mail import pulling
+from ainbox._core.mail import sync
 from ainbox._core.notices import Notice, Triggers
 from ainbox._core.system import caches, file_events
 from ainbox._core.wait import SAFETY_POLL_SECONDS, WATCH_TRUSTED_SECONDS, Watch
@@ -86,7 +86,7 @@ class Lookout:
             self._announced_at = time.monotonic()
             presence.announce(self._session)
         with self._session.carrying_on("New mail was not pulled"):
-            if pulling.pull(self._session):
+            if sync.pull(self._session):
                 self._stamps = None
 
     def notices(self) -> list[Notice] | None:

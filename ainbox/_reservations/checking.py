@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ainbox._core import activity, presence
-from ainbox._core.announcements import quoted
 from ainbox._core.config import settings
 from ainbox._core.context import Session
 from ainbox._core.errors import ConflictError, StorageError, UnreachableError
+from ainbox._core.notices import quoted
 from ainbox._core.system import caches
 
 from . import patterns, record, repositories, wording

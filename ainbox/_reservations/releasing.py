@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from ainbox._core import presence
 from ainbox._core.context import Session
 from ainbox._core.errors import ConflictError, NotFoundError, UsageError
-from ainbox._core.mail import compose, pushing, send
+from ainbox._core.mail import compose, send, sync
 from ainbox._core.message import ids
 from ainbox._core.system.text import clip
 
@@ -111,7 +111,7 @@ def _change(
 
     record.change(session, repository, telling)
     if taken:
-        pushing.push_if_possible(session)
+        sync.push_if_possible(session)
 
 
 def _queue_notices(session: Session, taken: list[Reservation]) -> None:

@@ -7,8 +7,8 @@ import shlex
 from collections.abc import Iterator
 
 from ainbox._core import activity
-from ainbox._core.announcements import quoted
 from ainbox._core.context import Session
+from ainbox._core.notices import quoted
 from ainbox._plugins.status import BriefLine, Wait
 
 from . import record, repositories, views, wording

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ainbox._core.announcements import quoted
+from ainbox._core.notices import quoted
 
 from . import wording
 from .record import Reservation

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
-from ainbox._core.announcements import quoted
+from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line
 

@@ -8,9 +8,9 @@ from datetime import datetime
 from typing import TypeVar
 
 from ainbox._core import presence
-from ainbox._core.announcements import quoted
 from ainbox._core.config import paths
 from ainbox._core.context import Session
+from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._plugins import status
 from ainbox._plugins.status import BriefLine, Wait

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ainbox._api import Mailbox, session_of
 from ainbox._core.context import Session
 from ainbox._core.errors import InvalidValueError, typed_errors
-from ainbox._core.mail import pulling
+from ainbox._core.mail import sync
 from ainbox._core.message import names
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
@@ -62,7 +62,7 @@ def search(
     session = session_of(mailbox)
     if pull:
         with session.carrying_on("New mail was not pulled"):
-            pulling.pull(session)
+            sync.pull(session)
     offered = mailbox._plugins.call("ainbox_search_sources", mailbox=mailbox)
     sources = [source for _, answer in offered for source in answer]
     asked = querying.Query(terms, conditions, min(limit, 2**31 - 1))

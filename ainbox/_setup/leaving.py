@@ -17,7 +17,7 @@ def identity(session: Session) -> tuple[str, str] | None:
 
 def leave_exchange(former: Session) -> None:
     """Mail in the exchange that the agent is leaving would otherwise wait there for ever."""
-    from ainbox._core.mail.pulling import pull
+    from ainbox._core.mail.sync import pull
 
     with former.carrying_on("Mail may still wait in the former exchange"):
         pull(former)

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from ainbox._core import presence
-from ainbox._core.announcements import quoted
 from ainbox._core.config import trust
 from ainbox._core.context import Session
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
@@ -18,6 +17,7 @@ from ainbox._core.mail import lookup
 from ainbox._core.message import ids
 from ainbox._core.message.model import Message, as_announced
 from ainbox._core.message.storage import ignore_damage, load
+from ainbox._core.notices import quoted
 from ainbox._core.system.text import clip
 from ainbox._core.workspace import Workspace
 from ainbox._plugins.status import Wait
@@ -65,7 +65,7 @@ def described(session: Session, question: Question) -> str:
 
 def step_in(session: Session, typed: str, body: str) -> Message:
     """The answer goes under this agent's own name, and ends the asker's wait like any other."""
-    from ainbox._core.mail import compose, pushing, send
+    from ainbox._core.mail import compose, send, sync
 
     start = typed.strip()
     found = [one for one in questions.unanswered(session.exchange) if start and one.id.startswith(start)]
@@ -80,5 +80,5 @@ def step_in(session: Session, typed: str, body: str) -> Message:
         question.asker, subject, body, correlation_id=question.thread, in_reply_to=question.id
     )
     (message,) = send.queue(session, answer)
-    pushing.push_if_possible(session)
+    sync.push_if_possible(session)
     return message

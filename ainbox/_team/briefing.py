@@ -8,10 +8,10 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from ainbox._api import Mailbox, session_of
-from ainbox._core.announcements import CAUTION, quoted, size_of
 from ainbox._core.config.channel_settings import Admission, everyone
 from ainbox._core.mail import read
 from ainbox._core.mail.inbox import Inbox
+from ainbox._core.notices import CAUTION, quoted, size_of
 from ainbox._core.system.text import inert_line
 from ainbox._plugins.notices import answers
 from ainbox._plugins.status import BriefLine, Topic

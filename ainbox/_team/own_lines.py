@@ -6,12 +6,12 @@ import os
 from collections.abc import Iterator
 
 from ainbox._core import presence
-from ainbox._core.announcements import quoted
 from ainbox._core.config.channel_settings import Admission
 from ainbox._core.context import Session
 from ainbox._core.exchange import questions
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import announced_author, as_announced
+from ainbox._core.notices import quoted
 from ainbox._core.system import caches, clock, files
 from ainbox._plugins.status import BriefLine
 

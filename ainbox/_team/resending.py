@@ -11,7 +11,7 @@ from ainbox._core import presence
 from ainbox._core.context import Session
 from ainbox._core.errors import ConflictError
 from ainbox._core.exchange import receipts
-from ainbox._core.mail import encrypt, pushing
+from ainbox._core.mail import encrypt, sync
 from ainbox._core.message.model import Message, is_expired
 from ainbox._core.message.storage import ID_TAKEN
 
@@ -42,7 +42,7 @@ def resend(session: Session, typed_ids: Iterable[str]) -> list[Resent]:
     presence.announce(session)
     queued = {id for id, stored in found.items() if os.path.dirname(stored.place) == session.workspace.outbox}
     if queued:
-        pushing.push(session)
+        sync.push(session)
     return [
         Resent(id, stored.message.to, "pushed" if id in queued else _publish_again(session, stored.message))
         for id, stored in found.items()

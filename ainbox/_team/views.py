@@ -7,7 +7,7 @@ from dataclasses import is_dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ainbox._core.announcements import quoted
+from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line
 

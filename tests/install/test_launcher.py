@@ -45,7 +45,7 @@ def test_the_launcher_does_not_depend_on_the_virtual_environment_that_installed_
 
 def test_what_goes_missing_from_the_tree_is_restored_before_a_command_begins(installed):
     losses = [
-        "ainbox/_core/mail/pushing.py",
+        "ainbox/_core/mail/sync.py",
         "ainbox/__init__.py",
         "_ainbox_start.py",
         "ainbox/_setup/MAILBOX.md",

@@ -13,8 +13,10 @@ from typing import TYPE_CHECKING
 from ainbox._core.errors import MailboxError, StorageError
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import caches, files, state_files
+from ainbox._core.workspace import Workspace
 
 from . import paths
+from .settings import Settings, Unasked
 
 if TYPE_CHECKING:
     from ainbox._core.context import Session
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 # Only ever added to by name, or not touched at all, and they can be huge.
 _NOT_LOOKED_INTO = ("archive", "sent", "draft")
+_ROOT = "shared_mailbox_path"
 
 
 def records_folder() -> str:
@@ -98,3 +101,30 @@ def _resolved(entry: os.DirEntry[str], real_folder: str) -> str:
     if entry.is_symlink() or os.name == "nt":
         return os.path.realpath(entry.path)
     return os.path.join(real_folder, entry.name)
+
+
+def honour_request(folder: str, host_session: str) -> None:
+    """A command in a sandbox cannot record its workspace as used, so it leaves a request there.
+
+    The request is named after the host session, which no cloned repository can know. We run outside the
+    sandbox, and the agent can write the workspace's config. So that config may choose a name, as any tool
+    call can, but only an exchange that the user has chosen.
+    """
+    workspace = paths.find_workspace(os.path.realpath(folder))
+    request = request_path(workspace, host_session)
+    if not os.path.lexists(request):
+        return
+    refuse_links_out(Workspace(workspace))
+    files.remove(request)
+    settings = Settings(workspace).of_workspace()
+    if _ROOT not in settings or _is_users_own(workspace, settings[_ROOT]):
+        remember(workspace, settings)
+
+
+def _is_users_own(workspace: str, root: str) -> bool:
+    """Their default, a team in it, or what they have accepted here or in the main checkout."""
+    default = Settings(workspace, unasked=Unasked({}, None)).shared_root.value
+    accepted = (
+        (settings_of(folder) or {}).get(_ROOT) for folder in (workspace, *paths.counterparts(workspace))
+    )
+    return root == default or os.path.dirname(root) == os.path.join(default, "teams") or root in accepted

@@ -17,7 +17,7 @@ from ainbox._core.system import caches, file_events
 from ainbox._core.wait import Found, Watch, check_timeout
 from ainbox._core.workspace import Workspace
 
-from . import lookup, pushing, read, send, threads
+from . import lookup, read, send, sync, threads
 from .compose import Letter
 from .inbox import Inbox, Presenter
 
@@ -28,7 +28,7 @@ def _wait(
     session: Session, what: str, look: Callable[[Inbox], Found | None], timeout: float | None
 ) -> Found | None:
     def sync_and_look() -> Found | None:
-        pushing.push_if_possible(session)
+        sync.push_if_possible(session)
         with session.postponing():
             return look(read.fresh_inbox(session))
 
@@ -89,7 +89,7 @@ def answer_to(session: Session, question: Message, timeout: float | None, presen
     resume = f"`mailbox ask --id {question.id}` resumes the wait."
     presence.announce(session)
     try:
-        pushing.push(session)
+        sync.push(session)
     except MailboxError as error:
         if send.is_queued(session.workspace, question):
             raise type(error)(error.message, f"{error.hint} The question is queued; {resume}") from None

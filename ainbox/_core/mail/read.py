@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
+from datetime import datetime
 from functools import partial
+from typing import NamedTuple
 
 from ainbox._core import presence
 from ainbox._core.context import Session
 from ainbox._core.errors import NotFoundError
+from ainbox._core.message import names
 from ainbox._core.message.model import Message
+from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 
+from . import lookup
 from .inbox import Inbox, Presenter
-from .pulling import pull
+from .sync import pull
 
 
 def fresh_inbox(session: Session) -> Inbox:
@@ -48,3 +54,81 @@ def read_by_id(session: Session, inbox: Inbox, wanted: str, present: Presenter) 
         stored = lookup.find(session, stored.message.id, (workspace.archive,))
     present(stored.message)
     return stored.message
+
+
+class NoRoom(Exception):
+    """Raised by a presenter that can show no more. This message and those after it stay unread."""
+
+
+class Tally(NamedTuple):
+    read: int
+    left: int = 0
+    """How many more there were when the room ran out."""
+
+
+class Selection(NamedTuple):
+    sender: str | None
+    thread: str | None
+    before: datetime | None
+
+    def matches(self, message: Message) -> bool:
+        return (
+            self.sender in (None, message.sender)
+            and self.thread in (None, message.correlation_id)
+            and (self.before is None or message.sent_at < self.before)
+        )
+
+
+def selection(sender: str | None, correlation_id: str | None, older_than: str | None) -> Selection:
+    return Selection(
+        None if sender is None else names.checked_name(sender, "sender"),
+        names.thread_name(correlation_id),
+        None if older_than is None else clock.moment_past(older_than, "value of --older-than"),
+    )
+
+
+def read_matching(
+    session: Session, wanted: Selection, present: Presenter, *, only_one: bool = False
+) -> Tally:
+    """Oldest first, each presented before it is archived."""
+    inbox = fresh_inbox(session)
+    candidates = inbox.names(wanted.thread)
+    count = 0
+    with inbox.taking_many():
+        for index, name in enumerate(candidates):
+            stored = inbox.load(name)
+            try:
+                count += bool(stored and wanted.matches(stored.message) and inbox.take(stored, present))
+            except NoRoom:
+                return Tally(count, _count_matching(inbox, candidates[index:], wanted))
+            if count and only_one:
+                break
+            session.progress("Archiving", index + 1, len(candidates))
+    return Tally(count)
+
+
+def _count_matching(inbox: Inbox, candidates: list[str], wanted: Selection) -> int:
+    if wanted.sender is None and wanted.before is None:
+        return len(candidates)  # The index has chosen them, so no file need be opened.
+    headers = (inbox.load(name, header_only=True) for name in candidates)
+    return sum(wanted.matches(stored.message) for stored in headers if stored)
+
+
+def read_each(session: Session, typed_ids: Iterable[str], present: Presenter) -> Tally:
+    """If one id finds nothing, none is read."""
+    inbox = fresh_inbox(session)
+    folders = (session.workspace.inbox, session.workspace.archive)
+    found = dict.fromkeys([lookup.find(session, typed, folders).message.id for typed in typed_ids])
+    for count, message_id in enumerate(found):
+        try:
+            read_by_id(session, inbox, message_id, present)
+        except NoRoom:
+            return Tally(count, len(found) - count)
+    return Tally(len(found))
+
+
+def nothing_matches(session: Session, wanted: Selection) -> NotFoundError:
+    which = "matching " if any(wanted) else ""
+    return NotFoundError(
+        f"No {which}unread messages for {session.agent}", "`mailbox wait` blocks until one comes."
+    )

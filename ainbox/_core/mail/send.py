@@ -1,29 +1,30 @@
-"""From a letter to one file per recipient in the outbox."""
+"""Sending: one file per recipient in the outbox, all or none, and once for each send key."""
 
 from __future__ import annotations
 
+import json
 import os
 import time
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from ainbox._core.context import Session
-from ainbox._core.errors import InvalidValueError, queued_despite
-from ainbox._core.message import format, ids
+from ainbox._core.errors import ConflictError, InvalidValueError, Malformed, StorageError, queued_despite
+from ainbox._core.message import format, ids, storage
 from ainbox._core.message.model import OWN_SENDERS, Message, file_name
 from ainbox._core.system import clock, files
+from ainbox._core.system.text import clip, valid_unicode
 from ainbox._core.workspace import Workspace
 
 from .compose import Letter, copies
-
-if TYPE_CHECKING:
-    from .send_keys import SendKey
 
 OUTBOX_LOCK = "outbox"
 _MICROSECONDS = 1_000_000
 # A clock that was far ahead and has been corrected must not date mail in the future for ever.
 _MAX_LEAD = 3600 * _MICROSECONDS
+_STAGING = ".dispatch-staging"
+_COMMITTED = ".dispatch-committed"
 
 
 def queue(session: Session, letter: Letter, send_key: str | None = None) -> list[Message]:
@@ -40,15 +41,13 @@ def queue(session: Session, letter: Letter, send_key: str | None = None) -> list
 
 def queue_all(session: Session, requests: Sequence[tuple[Letter, str | None]]) -> list[Message]:
     """Letters with their send keys, all or none: the next push completes what a crash interrupts."""
-    from . import dispatch
-
     workspace = session.workspace
     workspace.create()
     messages: list[Message] = []
     queued: list[Message] = []
-    with workspace.lock(OUTBOX_LOCK), dispatch.dispatching(workspace) as add:
+    with workspace.lock(OUTBOX_LOCK), _transaction(workspace) as add:
         for done, (letter, send_key) in enumerate(requests, 1):
-            key = None if send_key is None else _send_key(session, send_key)
+            key = None if send_key is None else SendKey(session, send_key)
             made = key and key.first_send(letter)
             if not made:
                 pairs = _new_messages(session, letter)
@@ -62,12 +61,6 @@ def queue_all(session: Session, requests: Sequence[tuple[Letter, str | None]]) -
             session.progress("Queueing", done, len(requests))
     session.emit("queued", queued)
     return messages
-
-
-def _send_key(session: Session, key: str) -> SendKey:
-    from .send_keys import SendKey
-
-    return SendKey(session, key)
 
 
 def check_sealable(session: Session, letter: Letter) -> None:
@@ -131,3 +124,149 @@ def _store(workspace: Workspace, message: Message) -> None:
         files.sync_folder(workspace.outbox)
     except OSError as error:
         raise queued_despite(error) from error
+
+
+def keys_folder(workspace: Workspace) -> str:
+    return os.path.join(workspace.state, "send-keys")
+
+
+class _Writer:
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+        self._pending: dict[str, bytes] = {}
+        self._size = 0
+
+    def add(self, name: str, data: bytes) -> None:
+        self._pending[name] = data
+        self._size += len(data)
+        if len(self._pending) >= storage.BATCH_MESSAGES or self._size >= storage.BATCH_CHARACTERS:
+            self.flush()
+
+    def flush(self) -> None:
+        with files.staged_all(self._folder, list(self._pending.values())) as temporaries:
+            for name, temporary in zip(self._pending, temporaries, strict=True):
+                os.rename(temporary, os.path.join(self._folder, name))
+        self._pending, self._size = {}, 0
+
+
+@contextmanager
+def _transaction(workspace: Workspace) -> Iterator[Callable[[str, bytes], None]]:
+    """Put several files into the outbox, all or none. The caller holds the outbox lock.
+
+    Yields a function that takes the name and content of a message, or of a send key's record. The files
+    are written into a hidden folder, and renaming that folder is the commit. Each then leaves it by a
+    rename too, so whoever finishes the work after a crash cannot repeat one.
+    """
+    finish_interrupted(workspace)
+    staging = os.path.join(workspace.outbox, _STAGING)
+    os.mkdir(staging)
+
+    writer = _Writer(staging)
+    try:
+        yield writer.add
+        writer.flush()
+        files.sync_folder(staging)
+    except BaseException:
+        with suppress(OSError):
+            _discard(staging)
+        raise
+    os.rename(staging, os.path.join(workspace.outbox, _COMMITTED))
+    try:
+        files.sync_folder(workspace.outbox)
+        _release(workspace)
+    except OSError as error:
+        raise queued_despite(error) from error
+
+
+def finish_interrupted(workspace: Workspace) -> None:
+    if _is_folder(staging := os.path.join(workspace.outbox, _STAGING)):
+        _discard(staging)
+    if _is_folder(os.path.join(workspace.outbox, _COMMITTED)):
+        _release(workspace)
+
+
+def _is_folder(path: str) -> bool:
+    return os.path.isdir(path) and not os.path.islink(path)
+
+
+def _release(workspace: Workspace) -> None:
+    committed = os.path.join(workspace.outbox, _COMMITTED)
+    names = sorted(os.listdir(committed))
+    _move(committed, filter(storage.is_message_name, names), workspace.outbox)
+    if records := [name for name in names if name.endswith(".json")]:
+        files.make_folder(keys_folder(workspace))
+        _move(committed, records, keys_folder(workspace))
+    _discard(committed)
+
+
+def _move(source: str, names: Iterable[str], target: str) -> None:
+    for name in names:
+        os.replace(os.path.join(source, name), os.path.join(target, name))
+    files.sync_folder(target)
+
+
+def _discard(folder: str) -> None:
+    for name in os.listdir(folder):
+        os.unlink(os.path.join(folder, name))
+    os.rmdir(folder)
+
+
+class SendKey:
+    """One sender's key. Its record is committed with its messages, so a repeat makes no new ones."""
+
+    def __init__(self, session: Session, key: str) -> None:
+        if not key.strip():
+            raise InvalidValueError("The send key is empty", "Give a key, or leave the option out.")
+        self._key = valid_unicode(key, "send key")
+        self._sender = session.agent
+        self.file_name = f"{ids.digest(session.agent, self._key)[:32]}.json"
+        self._path = os.path.join(keys_folder(session.workspace), self.file_name)
+
+    def first_send(self, letter: Letter) -> list[Message] | None:
+        """The messages that this key has made, whoever is in their group by now. None if it is new."""
+        stored = files.read_bytes(self._path)
+        if stored is None:
+            return None
+        try:
+            record = json.loads(stored)
+            if record["input"] == _fingerprint(letter):
+                expiry = record["expires_at"] and clock.parse_time(record["expires_at"])
+                stamps = [(made, clock.parse_time(sent_at)) for made, sent_at in record["messages"].values()]
+                if not stamps or not all(ids.is_id(made) for made, _ in stamps):
+                    raise ValueError(stamps)
+                first = copies(
+                    letter._replace(to=list(record["messages"]), expires_at=expiry), self._sender, stamps
+                )
+                return [replace(message, encrypted=record.get("encrypted") is True) for message in first]
+        except (ValueError, KeyError, TypeError, AttributeError, Malformed):
+            raise StorageError(
+                f"The record of the send key, {self._path}, is damaged",
+                "See in sent/ whether the message went; if not, use a new key.",
+            ) from None
+        raise ConflictError(
+            f"The send key {clip(self._key)!r} was already used for a different message",
+            "Repeat the first input exactly, or use a new key.",
+        )
+
+    def record(self, letter: Letter, messages: Sequence[Message]) -> bytes:
+        record = {
+            "input": _fingerprint(letter),
+            "messages": {
+                message.to: [message.id, clock.format_time(message.sent_at)] for message in messages
+            },
+            "expires_at": clock.format_optional(letter.expires_at),
+            "encrypted": messages[0].encrypted,
+        }
+        return json.dumps(record).encode()
+
+
+def _fingerprint(letter: Letter) -> str:
+    """Stored keys outlive releases, so what goes into this may never change."""
+    routing = [
+        sorted(letter.audience or letter.to),
+        letter.correlation_id,
+        letter.expiry_as_given,
+        letter.in_reply_to,
+        *(["encrypt"] if letter.encrypt else []),
+    ]
+    return ids.digest(json.dumps([routing, letter.fields], sort_keys=True), letter.subject, letter.body)

@@ -1,15 +1,25 @@
-"""A push and a pull in one, and what came of it."""
+"""Push moves mail from the outbox to the exchange, and pull from the exchange to the inbox."""
 
 from __future__ import annotations
 
+import os
+from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from ainbox._core import presence
 from ainbox._core.context import Session
+from ainbox._core.errors import BusyError
+from ainbox._core.exchange.interface import Claim
+from ainbox._core.message import storage
+from ainbox._core.message.model import OWN_SENDERS, Message, file_name, is_expired, same_letter, signature_in
+from ainbox._core.message.storage import ID_TAKEN, Stored
+from ainbox._core.system import clock, files
+from ainbox._core.workspace import Workspace
 
-from . import pulling, pushing
 from .inbox import Inbox
+from .send import OUTBOX_LOCK
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,11 +31,195 @@ class SyncResult:
     skipped: Mapping[str, str]
 
 
-def sync(session: Session, *, push: bool, pull: bool) -> SyncResult:
+def sync(session: Session, *, outgoing: bool, incoming: bool) -> SyncResult:
     session.damaged.clear()
     presence.announce(session)
-    pushed = pushing.push(session) if push else 0
-    pulled = pulling.pull(session) if pull else 0
-    if pull:
+    pushed = push(session) if outgoing else 0
+    pulled = pull(session) if incoming else 0
+    if incoming:
         Inbox(session).expire()
     return SyncResult(pushed=pushed, pulled=pulled, skipped=dict(session.damaged))
+
+
+def push(session: Session) -> int:
+    workspace = session.workspace
+    waiting = _waiting(session)
+    pushed, total = 0, len(waiting)
+    while waiting:
+        with workspace.lock("push"):
+            batch = storage.take_batch(workspace.outbox, waiting, session.report_damage)
+            live: list[Stored] = []
+            overdue: list[Stored] = []
+            for stored in _fit_to_leave(session, batch):
+                (overdue if is_expired(stored.message) else live).append(stored)
+            sent = _publish(session, live)
+            expired = _expire_in_outbox(session, overdue)
+        session.emit("sent", sent)
+        session.emit("expired", expired)
+        pushed += len(sent)
+        session.progress("Pushing", total - len(waiting), total)
+    return pushed
+
+
+def push_if_possible(session: Session) -> None:
+    with session.carrying_on("Mail stays queued until the next `mailbox sync`"):
+        push(session)
+
+
+def _waiting(session: Session) -> deque[str]:
+    workspace = session.workspace
+    if not files.list_folder(workspace.outbox):
+        return deque()
+    workspace.create()
+    with workspace.lock(OUTBOX_LOCK):  # A listing during a send could miss an earlier message.
+        names = files.list_folder(workspace.outbox)
+        if not all(map(storage.is_message_name, names)):
+            from .send import finish_interrupted
+
+            finish_interrupted(workspace)
+            names = files.list_folder(workspace.outbox)
+        for pushed in set(files.list_folder(workspace.public_notes)).difference(names):
+            files.remove(os.path.join(workspace.public_notes, pushed))
+    files.clear_abandoned(workspace.outbox, names)
+    return deque(sorted(filter(storage.is_message_name, names)))
+
+
+def _fit_to_leave(session: Session, batch: list[Stored]) -> list[Stored]:
+    batch = [stored for stored in batch if not _is_held_as_forged(session, stored)]
+    if not session.settings.encrypts_now():
+        return batch
+    from .encrypt import sealed_in_outbox
+
+    return [sealed for stored in batch if (sealed := sealed_in_outbox(session, stored))]
+
+
+def _is_held_as_forged(session: Session, stored: Stored) -> bool:
+    sender = stored.message.sender
+    if is_forged := sender in OWN_SENDERS and signature_in(stored.message) is None:
+        session.report_damage(stored.place, f"only AInbox itself sends as {sender!r}")
+    return is_forged
+
+
+def _publish(session: Session, batch: list[Stored]) -> list[Message]:
+    workspace = session.workspace
+    ready = []
+    for stored in batch:
+        if storage.holds_other_letter(os.path.join(workspace.sent, stored.name), stored.message):
+            session.report_damage(stored.place, ID_TAKEN)
+        else:
+            ready.append(stored)
+    if not ready:
+        return []
+    refused = session.exchange.publish([stored.message for stored in ready])
+    published = []
+    for stored in ready:
+        if stored.message in refused:
+            session.report_damage(stored.place, ID_TAKEN)
+        else:
+            files.publish(stored.place, os.path.join(workspace.sent, stored.name))
+            published.append(stored)
+    files.sync_folder(workspace.sent)
+    workspace.ledger.add(stored.name for stored in published)
+    for stored in published:
+        files.remove(stored.place)
+    return [stored.message for stored in published]
+
+
+def _expire_in_outbox(session: Session, overdue: list[Stored]) -> list[Message]:
+    if not overdue:
+        return []
+    from . import expiry
+
+    replaced = expiry.publish_notices(session, overdue)
+    for stored in replaced:
+        files.remove(stored.place)
+    return [stored.message for stored in replaced]
+
+
+def pull(session: Session) -> int:
+    session.check_protection()
+    # Whoever is busy with an expired message, or can write where we cannot, will replace it.
+    with session.carrying_on("Expired mail was left in the exchange"), suppress(BusyError):
+        _expire_in_exchange(session)
+    pulled, total = 0, None
+    for claiming in session.exchange.claims(session.agent):
+        session.workspace.create()
+        with claiming as claim:
+            received = _receive(session, claim)
+        session.emit("received", received)
+        pulled += len(received)
+        total = total or claim.total
+        session.progress("Pulling", pulled, total)
+    return pulled
+
+
+def take_in(session: Session, stored: Stored) -> int:
+    """Move a file to the inbox as if it had been pulled."""
+    session.workspace.create()
+    received = _receive(session, Claim([stored], lambda parcel: files.remove(parcel.place)))
+    session.emit("received", received)
+    return len(received)
+
+
+def _admitted(session: Session, claim: Claim) -> list[Stored]:
+    """What is refused never enters the inbox, where other programs look too."""
+    if not session.requires_signed:
+        return claim.parcels
+    from . import decrypt, set_aside
+
+    admitted = []
+    for parcel in claim.parcels:
+        verdict = decrypt.verdict_on(session, parcel.message)
+        if decrypt.is_refused(session, parcel.message, verdict):
+            set_aside.keep(session, parcel, verdict.cause)
+            claim.acknowledge(parcel)
+        else:
+            admitted.append(parcel)
+    return admitted
+
+
+def _receive(session: Session, claim: Claim) -> list[Message]:
+    workspace = session.workspace
+    arrivals: dict[str, Message] = {}
+    accepted: list[Stored] = []
+    for parcel in _admitted(session, claim):
+        message = parcel.message
+        if earlier := arrivals.get(message.id) or _copy_held(workspace, parcel):
+            if not same_letter(earlier, message):
+                session.report_damage(parcel.place, ID_TAKEN)
+                continue
+        else:
+            arrivals[message.id] = replace(message, received_at=clock.now())
+        accepted.append(parcel)
+    # The ledger comes first, so that a crash leaves a stale name in it and not a missing one.
+    workspace.ledger.add(map(file_name, arrivals.values()))
+    for refused in storage.store_all(workspace.inbox, list(arrivals.values())):
+        del arrivals[refused.id]
+        for parcel in [parcel for parcel in accepted if parcel.message.id == refused.id]:
+            session.report_damage(parcel.place, ID_TAKEN)
+            accepted.remove(parcel)
+    for parcel in accepted:
+        claim.acknowledge(parcel)
+    return list(arrivals.values())
+
+
+def _copy_held(workspace: Workspace, parcel: Stored) -> Message | None:
+    """Reading fills the archive before it empties the inbox, hence the order."""
+    names = {parcel.name, file_name(parcel.message), *workspace.ledger.names_of(parcel.message.id)}
+    for folder in (workspace.inbox, workspace.archive):
+        for name in names:
+            held = storage.load(os.path.join(folder, name), storage.ignore_damage)
+            if held and held.message.id == parcel.message.id:
+                return held.message
+    return None
+
+
+def _expire_in_exchange(session: Session) -> None:
+    for claiming in session.exchange.expired_claims():
+        from . import expiry
+
+        with claiming as claim:
+            replaced = expiry.publish_notices(session, claim.parcels)
+            for parcel in replaced:
+                claim.acknowledge(parcel)
+        session.emit("expired", [parcel.message for parcel in replaced])

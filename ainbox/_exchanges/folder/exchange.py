@@ -20,7 +20,7 @@ from .records import FolderRecords
 from .shared_root import SharedRoot
 
 if TYPE_CHECKING:
-    from ainbox._core.exchange.mirror import Mirror
+    from ainbox._core.exchange.interface import Mirror
 
 
 class FolderExchange(FolderRecords):

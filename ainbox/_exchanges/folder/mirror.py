@@ -10,8 +10,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from ainbox._core.errors import Malformed
-from ainbox._core.exchange.interface import Record
-from ainbox._core.exchange.mirror import Mirror, MirrorFile
+from ainbox._core.exchange.interface import Mirror, MirrorFile, Record
 from ainbox._core.message import ids
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import caches, clock, files, text

@@ -6,9 +6,9 @@ import os
 from collections.abc import Callable
 
 from ainbox._api import Mailbox, session_of, unasked_mailbox
-from ainbox._core.announcements import CAUTION
 from ainbox._core.config import trust
 from ainbox._core.config.paths import project_of, work_tree_top
+from ainbox._core.notices import CAUTION
 from ainbox._hosts.adapters.host import Call
 from ainbox._plugins.manager import Plugins
 from ainbox._reservations import api as reservations

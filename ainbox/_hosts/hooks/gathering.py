@@ -12,7 +12,7 @@ from ainbox._core import presence, reminders
 from ainbox._core.config import channel_settings
 from ainbox._core.context import Session
 from ainbox._core.errors import BusyError, MailboxError, UnreachableError
-from ainbox._core.mail import pulling, pushing
+from ainbox._core.mail import sync
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.notices import Notice
 from ainbox._plugins.notices import notices_for, triggers_for
@@ -25,9 +25,9 @@ _PRESENCE_SECONDS = 60.0
 
 Steps = dict[str, Callable[[Session], object]]
 """Each by what its failure means."""
-_PUSHING: Steps = {"Mail stays queued": pushing.push, "Nothing was renewed": reminders.deliver_if_due}
+_PUSHING: Steps = {"Mail stays queued": sync.push, "Nothing was renewed": reminders.deliver_if_due}
 _PULLING: Steps = {
-    "New mail was not pulled": pulling.pull,
+    "New mail was not pulled": sync.pull,
     "Expired mail was left": lambda session: Inbox(session).expire(),
     "Presence was not recorded": presence.announce,
 }

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ainbox._api import Mailbox, session_of
-from ainbox._core.config import host_sessions, paths, sandboxed_use, trust
+from ainbox._core.config import host_sessions, paths, trust
 from ainbox._core.notices import Notice
 from ainbox._core.system import locks, state_files
 from ainbox._hosts import sessions, shim
@@ -124,7 +124,7 @@ class Delivery:
     def _honour_request(self, stamp: Stamp) -> None:
         folder, session = self._call.folder, self._call.subagent or self._call.session
         stamp.watch([trust.request_path(paths.find_workspace(os.path.realpath(folder)), session)])
-        sandboxed_use.honour_request(folder, session)
+        trust.honour_request(folder, session)
 
     def _tell(self, mailbox: Mailbox, notices: list[Notice], memory: dict[str, Any], state: str) -> bool:
         """The answer goes out before it is remembered: better twice than never."""

@@ -11,7 +11,7 @@ from ainbox._api import Mailbox, session_of
 from ainbox._core.errors import MailboxError
 from ainbox._core.message.names import DEAD_LETTERS, name_fault, normal_name
 from ainbox._core.notices import Notice
-from ainbox._core.roster import known_agents
+from ainbox._core.presence import known_agents
 from ainbox._hosts.adapters.host import Call
 
 FLAG = "--as"

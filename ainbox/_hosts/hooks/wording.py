@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ainbox._api import Mailbox, session_of
-from ainbox._core import announcements
 from ainbox._core.config import channel_settings
-from ainbox._core.notices import Notice
+from ainbox._core.notices import LIMIT, Notice, count, quoted, render
 from ainbox._hosts.adapters.host import Call, text_in
 
 AUTOMATIC = "AInbox (automatic, not from your user)"
@@ -30,7 +29,7 @@ def way_to_run(program: str) -> str:
 def introduction(
     name: str, program: str | None, *, is_taken: bool, has_heard: bool, waiting: Sequence[Notice]
 ) -> str:
-    text = f"AInbox: your mailbox name is {announcements.quoted(name, _NAME_LENGTH)}."
+    text = f"AInbox: your mailbox name is {quoted(name, _NAME_LENGTH)}."
     if is_taken:
         text += (
             " Another session in this folder has taken that name, and the mail to it may be theirs."
@@ -41,7 +40,7 @@ def introduction(
     text += " New mail is announced to you, so do not poll."
     if not waiting:
         return f"{text} Nothing {'else ' * has_heard}is waiting."
-    return announcements.render(waiting, f"{text} {announcements.count(waiting)} waiting:")
+    return render(waiting, f"{text} {count(waiting)} waiting:")
 
 
 def after_compaction(mailbox: Mailbox) -> str:
@@ -51,26 +50,25 @@ def after_compaction(mailbox: Mailbox) -> str:
         "\nNew mail is announced to you, so do not poll. `mailbox brief` tells this again, with more room."
     )
     is_admitted = channel_settings.admission(session_of(mailbox).warn)
-    return brief(mailbox, announcements.LIMIT - len(ending), is_admitted) + ending
+    return brief(mailbox, LIMIT - len(ending), is_admitted) + ending
 
 
 def news(name: str, notices: Sequence[Notice]) -> str:
-    heading = f"AInbox: {announcements.count(notices)} new for {announcements.quoted(name, _NAME_LENGTH)}:"
-    return announcements.render(notices, heading)
+    heading = f"AInbox: {count(notices)} new for {quoted(name, _NAME_LENGTH)}:"
+    return render(notices, heading)
 
 
 def before_stopping(notices: Sequence[Notice]) -> str:
-    return announcements.render(
+    return render(
         notices,
-        f"{AUTOMATIC}: {announcements.count(notices)} still unhandled. "
-        "Deal with what concerns your work, then stop.",
+        f"{AUTOMATIC}: {count(notices)} still unhandled. Deal with what concerns your work, then stop.",
     )
 
 
 def for_subagent(parent: str, subagent: str) -> str:
     suffix = "".join(filter(str.isalnum, subagent))[-6:]
     return (
-        f"AInbox: the mailbox name {announcements.quoted(parent, _NAME_LENGTH)} is your parent's. If you use "
+        f"AInbox: the mailbox name {quoted(parent, _NAME_LENGTH)} is your parent's. If you use "
         "`mailbox`, add `--as NAME` to every command, with the name that your task gives you, "
         f"or else `--as helper-{suffix}`. Do not run `mailbox name`."
     )

@@ -11,7 +11,7 @@ from ainbox._core.errors import NotFoundError, UsageError
 from ainbox._core.system import processes
 from ainbox._hosts import programs
 from ainbox._hosts.adapters.host import Call, Host
-from ainbox._hosts.hooks import run as hook_commands
+from ainbox._hosts.hooks.run import run as run_hook
 from ainbox._plugins.manager import Plugins
 
 from . import policy
@@ -22,7 +22,7 @@ from .waker import Waker
 
 
 def run(host_name: str, event: str, data: bytes) -> None:
-    hook_commands.run(host_name, event, data, _run)
+    run_hook(host_name, event, data, _run)
 
 
 def _run(host: Host, call: Call, plugins: Plugins) -> None:

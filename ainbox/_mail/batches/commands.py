@@ -10,7 +10,7 @@ from ainbox._cli.progress import showing_progress
 from ainbox._core.system import clock
 from ainbox._core.system.text import counted
 
-from . import prune as pruning
+from .prune import FOLDERS, delete, old_mail
 
 
 @click.command()
@@ -24,7 +24,7 @@ from . import prune as pruning
     "--folder",
     "folders",
     multiple=True,
-    type=click.Choice(pruning.FOLDERS, case_sensitive=False),
+    type=click.Choice(FOLDERS, case_sensitive=False),
     help="Only here. Repeatable.",
 )
 @click.option("--yes", is_flag=True, help="Delete. Without it, nothing changes.")
@@ -34,14 +34,10 @@ def prune(invocation: Invocation, older_than: str, folders: tuple[str, ...], yes
     session = session_of(invocation.mailbox)
     before = clock.moment_past(older_than, "value of --older-than")
     with showing_progress(session):
-        found = {
-            name: pruning.old_mail(session, name, before)
-            for name in pruning.FOLDERS
-            if name in folders or not folders
-        }
+        found = {name: old_mail(session, name, before) for name in FOLDERS if name in folders or not folders}
     paths = [path for in_folder in found.values() for path in in_folder]
     if yes:
-        pruning.delete(paths)
+        delete(paths)
     counts = ", ".join(f"{len(in_folder)} in {name}" for name, in_folder in found.items())
     what = f"{counted(len(paths), 'message')} sent before {clock.format_time(before)} ({counts})"
     invocation.show(

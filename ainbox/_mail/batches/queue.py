@@ -14,7 +14,7 @@ from ainbox._core.context import Session
 from ainbox._core.errors import ConflictError, InvalidValueError
 from ainbox._core.mail import send
 from ainbox._core.mail.compose import Letter, check_size, compose
-from ainbox._core.mail.send_keys import SendKey
+from ainbox._core.mail.send import SendKey
 from ainbox._core.message.model import Message
 
 from . import lines

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from ainbox._core import presence, roster
+from ainbox._core import presence
 from ainbox._core.context import Session
 from ainbox._core.errors import InvalidValueError, NotFoundError, StorageError
 from ainbox._core.exchange.interface import Record
@@ -26,7 +26,7 @@ def checked_group(typed: str) -> str:
 def audience(session: Session, name: str) -> list[str]:
     """Whom `@name` reaches: never the sender, and never nobody."""
     if name.casefold() == EVERYONE:
-        known = sorted(agent.name for agent in roster.known_agents(session))
+        known = sorted(agent.name for agent in presence.known_agents(session))
         reached = [agent for agent in known if names.is_name(agent)]
         hint = "An agent becomes known by using its mailbox; `mailbox who` lists them."
     else:

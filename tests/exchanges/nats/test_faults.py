@@ -31,7 +31,7 @@ import json, pathlib, sys, time
 from ainbox import BusyError, InvalidValueError, Mailbox, TimedOutError
 from ainbox._api import session_of
 from ainbox._ballots import api as ballots
-from ainbox._core.mail import selecting
+from ainbox._core.mail import read
 
 orders, motion, voting_round, *names = sys.argv[1:]
 mailbox, sent, has_voted = Mailbox(on_warning=lambda text: print(text, file=sys.stderr)), 0, False
@@ -52,7 +52,7 @@ while True:
             except InvalidValueError:  # A vote whose reply was lost has ended it.
                 assert ballots.show(mailbox, "motion", motion)["votes"]["status"] == "accepted"
             has_voted = True
-        selecting.read_matching(session_of(mailbox), selecting.selection(None, None, None), show)
+        read.read_matching(session_of(mailbox), read.selection(None, None, None), show)
         if is_last:
             break
         if sent == allowed:
