@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 
 from ainbox._core import presence
 from ainbox._core.config import host_sessions, paths, trust
-from ainbox._core.config.settings import Settings, Unasked
-from ainbox._core.context import Session
+from ainbox._core.config.settings import HookSettings, Settings
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
 from ainbox._core.message import names
 from ainbox._core.message.model import Message, thread_of
@@ -62,7 +62,7 @@ class Mailbox:
         shared: str | os.PathLike[str] | None = None,
         on_warning: Callable[[str], None] | None = None,
         _plugins: Plugins | None = None,
-        _unasked: Unasked | None = None,
+        _from_hook: HookSettings | None = None,
     ) -> None:
         _refuse_empty(workspace=workspace, shared=shared)
         if agent is not None and not agent.strip():
@@ -71,20 +71,20 @@ class Mailbox:
             paths.find_workspace(paths.current_folder()) if workspace is None else os.path.realpath(workspace)
         )
         warn = on_warning or _log_warning
-        settings = Settings(path, agent, None if shared is None else os.fspath(shared), _unasked)
+        settings = Settings(path, agent, None if shared is None else os.fspath(shared), _from_hook)
         self._plugins = _plugins or Plugins(warn)
-        self._session = Session(Workspace(path), settings, self._plugins, warn)
+        self._context = Context(Workspace(path), settings, self._plugins, warn)
 
     @property
     @typed_errors()
     def agent(self) -> str:
         """The name that this mailbox sends and receives under."""
-        return self._session.agent
+        return self._context.agent
 
     @property
     def workspace(self) -> str:
         """The folder that holds `.mailbox/`."""
-        return self._session.workspace.path
+        return self._context.workspace.path
 
     @typed_errors()
     def send(
@@ -121,7 +121,7 @@ class Mailbox:
             audience_of=self._audience,
             encrypt=encrypt,
         )
-        now = self._session.settings.auto_sync.value == "true" or now
+        now = self._context.settings.auto_sync.value == "true" or now
         self._check_recipients(letter, strict=strict)
         return self._queue(letter, send_key, now=now)
 
@@ -140,9 +140,9 @@ class Mailbox:
         from ainbox._core.mail import read, threads
 
         _refuse_empty(expires_at=expires_at)
-        read.fresh_inbox(self._session)
+        read.fresh_inbox(self._context)
         letter = threads.reply_to(
-            self._session, threads.find_any(self._session, id), body, subject, expires_at, encrypt=encrypt
+            self._context, threads.find_any(self._context, id), body, subject, expires_at, encrypt=encrypt
         )
         return self._queue(letter, send_key, now=True)[0]
 
@@ -161,10 +161,10 @@ class Mailbox:
         from ainbox._core.mail import read, threads
 
         _refuse_empty(expires_at=expires_at)
-        read.fresh_inbox(self._session)
-        original = threads.find_any(self._session, id)
+        read.fresh_inbox(self._context)
+        original = threads.find_any(self._context, id)
         letter = threads.reply_to(
-            self._session, original, body, subject, expires_at, self._audience, encrypt=encrypt
+            self._context, original, body, subject, expires_at, self._audience, encrypt=encrypt
         )
         return self._queue(letter, send_key, now=True)
 
@@ -173,7 +173,7 @@ class Mailbox:
         """Move queued mail to the exchange, and this agent's mail from there to the inbox."""
         from ainbox._core.mail import sync
 
-        return sync.sync(self._session, outgoing=push, incoming=pull)
+        return sync.sync(self._context, outgoing=push, incoming=pull)
 
     def list(self, limit: int | None = 10) -> builtins.list[Message]:
         """Pull, and return unread mail, newest first. It stays unread."""
@@ -196,10 +196,10 @@ class Mailbox:
 
         if id is not None and correlation_id is not None:
             raise UsageError("--id and --correlation-id are mutually exclusive", "Give one of them.")
-        inbox = read.fresh_inbox(self._session)
+        inbox = read.fresh_inbox(self._context)
         if id is None:
-            return read.read_oldest(self._session, inbox, names.thread_name(correlation_id), handle)
-        return read.read_by_id(self._session, inbox, id, handle)
+            return read.read_oldest(self._context, inbox, names.thread_name(correlation_id), handle)
+        return read.read_by_id(self._context, inbox, id, handle)
 
     def archive(self, id: str) -> Message:
         """Mark a message as read."""
@@ -212,10 +212,10 @@ class Mailbox:
 
         if (id is None) == (correlation_id is None):
             raise UsageError("A thread is named by --id or by --correlation-id", "Give one of them.")
-        sync.push_if_possible(self._session)
-        read.fresh_inbox(self._session)
-        thread = names.thread_name(correlation_id) or thread_of(threads.find_any(self._session, id or ""))
-        return threads.collect(self._session, thread)
+        sync.push_if_possible(self._context)
+        read.fresh_inbox(self._context)
+        thread = names.thread_name(correlation_id) or thread_of(threads.find_any(self._context, id or ""))
+        return threads.collect(self._context, thread)
 
     @typed_errors()
     def wait(
@@ -233,7 +233,7 @@ class Mailbox:
         from ainbox._core.mail import ask
 
         sender = None if sender is None else names.checked_name(sender, "sender")
-        return ask.first_unread(self._session, sender, names.thread_name(correlation_id), timeout, handle)
+        return ask.first_unread(self._context, sender, names.thread_name(correlation_id), timeout, handle)
 
     def ask(
         self,
@@ -266,32 +266,32 @@ class Mailbox:
         """Wait for the reply to a message that this agent sent. `handle` works as in `read`."""
         from ainbox._core.mail import ask
 
-        return ask.answer_to(self._session, ask.find_question(self._session, id), timeout, handle)
+        return ask.answer_to(self._context, ask.find_question(self._context, id), timeout, handle)
 
     @typed_errors()
     def who(self) -> builtins.list[Agent]:
         """The agents that have used this exchange, the most recently seen first."""
         from ainbox._core import presence
 
-        presence.announce(self._session)
-        return presence.known_agents(self._session)
+        presence.announce(self._context)
+        return presence.known_agents(self._context)
 
     def _audience(self, name: str) -> builtins.list[str]:
         _, reached = next(self._plugins.call("ainbox_audience", mailbox=self, name=name))
         return builtins.list(reached)
 
     def _check_recipients(self, letter: Letter, *, strict: bool) -> None:
-        presence.announce(self._session)
-        presence.check_recipients(self._session, letter.to, strict=strict)
+        presence.announce(self._context)
+        presence.check_recipients(self._context, letter.to, strict=strict)
 
     def _queue(self, letter: Letter, send_key: str | None, *, now: bool) -> builtins.list[Message]:
         from ainbox._core.mail import send
 
-        messages = send.queue(self._session, letter, send_key)
+        messages = send.queue(self._context, letter, send_key)
         if now:
             from ainbox._core.mail import sync
 
-            sync.push_if_possible(self._session)
+            sync.push_if_possible(self._context)
         return messages
 
     @typed_errors()
@@ -315,7 +315,7 @@ class Mailbox:
         if letter.audience:
             raise InvalidValueError("A question goes to one agent", "For several, use `send` and `wait`.")
         self._check_recipients(letter, strict=strict)
-        return ask.put_question(self._session, letter, send_key, timeout)
+        return ask.put_question(self._context, letter, send_key, timeout)
 
     @typed_errors()
     def _listing(
@@ -326,20 +326,20 @@ class Mailbox:
 
         if limit is not None and limit < 0:
             raise InvalidValueError(f"The limit {limit} is negative", "Give a number, 0 or more.")
-        inbox = read.fresh_inbox(self._session)
+        inbox = read.fresh_inbox(self._context)
         unread = (keep(stored.message) for stored in inbox.unread(newest_first=True))
         messages = builtins.list(islice(unread, None if limit is None else min(limit, 2**31 - 1)))
         inbox.expire()
         return messages, inbox.counts()
 
 
-def session_of(mailbox: Mailbox) -> Session:
+def context_of(mailbox: Mailbox) -> Context:
     """For built-in features, which work below the public API."""
-    return mailbox._session
+    return mailbox._context
 
 
 @typed_errors()
-def unasked_mailbox(
+def trusted_mailbox(
     folder: str,
     host_session: str | None,
     agent: str | None = None,
@@ -356,5 +356,5 @@ def unasked_mailbox(
     if recorded is None:
         return None
     trust.refuse_links_out(Workspace(path))
-    unasked = Unasked(recorded, host_session and host_sessions.latest_id(host_session))
-    return Mailbox(path, agent, on_warning=on_warning, _plugins=plugins, _unasked=unasked)
+    from_hook = HookSettings(recorded, host_session and host_sessions.latest_id(host_session))
+    return Mailbox(path, agent, on_warning=on_warning, _plugins=plugins, _from_hook=from_hook)

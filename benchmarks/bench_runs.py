@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from ainbox._runs import leases, messages, sending
 from ainbox._runs.database import opened
-from ainbox._runs.member import Seat
+from ainbox._runs.member import Member
 from ainbox._runs.messages import Intent
 
 from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
@@ -27,7 +27,7 @@ def _start_run(bench: Bench, name: str) -> tuple[Place, str]:
 
 
 def _fill(database: str) -> None:
-    with opened(database) as db, (seat := Seat(db, "job", "me")).writing():
+    with opened(database) as db, (seat := Member(db, "job", "me")).writing():
         for number in range(MANY):
             claimed = leases.take(seat, messages.store(seat, f"old-{number}", TO_SELF, None), 60)
             leases.settle(seat, claimed, claimed.lease_token or "")
@@ -36,7 +36,7 @@ def _fill(database: str) -> None:
 def _claiming(place: Place, database: str) -> Timer:
     def send() -> None:
         with opened(database) as db:
-            sending.send(Seat(db, "job", "me"), str(time.time_ns()), TO_SELF)
+            sending.send(Member(db, "job", "me"), str(time.time_ns()), TO_SELF)
 
     return place.timer(*RUN, "claim", "--lease-seconds", "3600", before=send)
 
@@ -53,7 +53,7 @@ def _wake_up_seconds(place: Place, database: str, head_start: float) -> float:
         assert waiter.stdout
         time.sleep(head_start)
         start = time.perf_counter()
-        sent = sending.send(Seat(db, "job", "me"), str(time.time_ns()), TO_SELF)
+        sent = sending.send(Member(db, "job", "me"), str(time.time_ns()), TO_SELF)
         printed = waiter.stdout.readline()
         took = time.perf_counter() - start
     assert sent.id.encode() in printed, printed

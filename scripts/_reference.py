@@ -23,15 +23,15 @@ Every command takes the options of `mailbox` itself, before or after its name.
 _COMMON_OPTIONS = ("_as", "_format", "help")
 
 
-def _sections(context: click.Context) -> Iterator[str]:
-    command = context.command
-    if context.parent:
+def _sections(ctx: click.Context) -> Iterator[str]:
+    command = ctx.command
+    if ctx.parent:
         command.params = [parameter for parameter in command.params if parameter.name not in _COMMON_OPTIONS]
-    yield f"## {context.command_path}\n\n```text\n{context.get_help()}\n```\n"
+    yield f"## {ctx.command_path}\n\n```text\n{ctx.get_help()}\n```\n"
     if isinstance(command, click.Group):
-        for name in command.list_commands(context):
-            if (child := command.get_command(context, name)) and not child.hidden:
-                yield from _sections(click.Context(child, parent=context, info_name=name))
+        for name in command.list_commands(ctx):
+            if (child := command.get_command(ctx, name)) and not child.hidden:
+                yield from _sections(click.Context(child, parent=ctx, info_name=name))
 
 
 def main() -> None:

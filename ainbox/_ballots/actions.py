@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
 from ainbox._core import presence
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError, UsageError
 from ainbox._core.message import names
 from ainbox._core.system.text import clip
@@ -20,7 +20,7 @@ ANY_STATUS = "all"
 
 
 def create(
-    session: Session,
+    context: Context,
     kind: Kind,
     topic: str,
     *,
@@ -40,17 +40,17 @@ def create(
         if choices:
             raise UsageError("A motion's choices are yes and no", "Give none, or create a poll.")
         scope = acts.scope_named(scope)
-        ref = None if ref is None else refs.spellings(session, ref)[0]
+        ref = None if ref is None else refs.spellings(context, ref)[0]
         terms = acts.motion_terms(
             voters, scope=scope, quorum=quorum, required_yes=required_yes, blocking=not advisory, ref=ref
         )
-        after = _last_order(session, scope)
+        after = _last_order(context, scope)
     elif advisory or any(term is not None for term in (scope, quorum, required_yes, ref)):
         raise UsageError("Only a motion has a scope, a ref or thresholds, or is advisory", "Leave them out.")
     else:
         terms = acts.choice_terms(kind, choices)
     definition = acts.definition(
-        session,
+        context,
         kind,
         topic,
         terms,
@@ -60,24 +60,24 @@ def create(
         after=after,
     )
     ballot = Ballot(kind=kind, definition=definition)
-    presence.announce(session)
-    if not index.is_sealed(session.exchange):
-        survey.reindex(session, even_if_empty=True)
-    store.create(session, ballot)
-    presence.check_recipients(session, voters, strict=False)
+    presence.announce(context)
+    if not index.is_sealed(context.exchange):
+        survey.reindex(context, even_if_empty=True)
+    store.create(context, ballot)
+    presence.check_recipients(context, voters, strict=False)
     return ballot
 
 
-def notified(session: Session, ballot: Ballot) -> int:
+def notified(context: Context, ballot: Ballot) -> int:
     """How many invitations are known to have been sent. A failure here would invite a second ballot."""
-    with session.aside():
-        marker = index.marker(session.exchange, ballot.kind, ballot.id)
+    with context.ignoring_errors():
+        marker = index.marker(context.exchange, ballot.kind, ballot.id)
         return 0 if marker and marker.owes_invitations else len(ballot.participants)
     return 0
 
 
 def existing(
-    session: Session,
+    context: Context,
     kind: Kind,
     ballot_id: str,
     change: store.Change | None = None,
@@ -85,37 +85,37 @@ def existing(
     missing: type[MailboxError] = InvalidValueError,
 ) -> Ballot:
     ballot_id = ballot_id.strip().removeprefix(f"{kind.name}:")  # As a correlation id has it.
-    if ballot := store.load(session, kind, ballot_id, change):
+    if ballot := store.load(context, kind, ballot_id, change):
         return ballot
     hint = f"`mailbox list-{kind.collection}` lists them."
     for other in KINDS.values():
-        if other is not kind and ballot_id.isascii() and session.exchange.get(other.collection, ballot_id):
+        if other is not kind and ballot_id.isascii() and context.exchange.get(other.collection, ballot_id):
             hint = f"That id is among the {other.collection}: see `mailbox show-{other.name}`."
     raise missing(f"{kind.label} {clip(ballot_id)!r} not found", hint)
 
 
-def show(session: Session, kind: Kind, ballot_id: str) -> Ballot:
-    return existing(session, kind, ballot_id, missing=NotFoundError)
+def show(context: Context, kind: Kind, ballot_id: str) -> Ballot:
+    return existing(context, kind, ballot_id, missing=NotFoundError)
 
 
-def vote(session: Session, kind: Kind, ballot_id: str, choice: str, reason: str = "") -> Ballot:
+def vote(context: Context, kind: Kind, ballot_id: str, choice: str, reason: str = "") -> Ballot:
     def cast(ballot: Ballot, now: datetime) -> Ballot:
-        return rules.with_vote(ballot, acts.vote(session, ballot, choice, reason, now))
+        return rules.with_vote(ballot, acts.vote(context, ballot, choice, reason, now))
 
-    presence.announce(session)
-    return existing(session, kind, ballot_id, cast)
+    presence.announce(context)
+    return existing(context, kind, ballot_id, cast)
 
 
-def close(session: Session, kind: Kind, ballot_id: str, status: str | None, reason: str = "") -> Ballot:
+def close(context: Context, kind: Kind, ballot_id: str, status: str | None, reason: str = "") -> Ballot:
     def end(ballot: Ballot, now: datetime) -> Ballot:
-        return rules.with_close(ballot, acts.close(session, ballot, status, reason, now))
+        return rules.with_close(ballot, acts.close(context, ballot, status, reason, now))
 
-    presence.announce(session)
-    return existing(session, kind, ballot_id, end)
+    presence.announce(context)
+    return existing(context, kind, ballot_id, end)
 
 
 def matching(
-    session: Session, kinds: Sequence[Kind], status: str, participant: str | None, creator: str | None
+    context: Context, kinds: Sequence[Kind], status: str, participant: str | None, creator: str | None
 ) -> list[Ballot]:
     """Newest first. A ballot without participants is anyone's."""
     statuses = dict.fromkeys([ANY_STATUS, OPEN, *(ending for kind in kinds for ending in kind.endings)])
@@ -129,13 +129,13 @@ def matching(
         return ballot.kind in kinds and may_vote and (not creator or creator == ballot.creator)
 
     found = (
-        survey.unfinished(session, kinds, matches) if status == OPEN else survey.everything(session, kinds)
+        survey.unfinished(context, kinds, matches) if status == OPEN else survey.everything(context, kinds)
     )
     found.report_damage()
     return [ballot for ballot in found.ballots if matches(ballot) and status in (ANY_STATUS, ballot.status)]
 
 
-def _last_order(session: Session, scope: str) -> int:
-    motions = [ballot for ballot in for_gate(session, scope, []).ballots if ballot.blocked_scope == scope]
-    latest = index.latest(session.exchange, scope)  # It may be that of a motion which is damaged or gone.
+def _last_order(context: Context, scope: str) -> int:
+    motions = [ballot for ballot in for_gate(context, scope, []).ballots if ballot.blocked_scope == scope]
+    latest = index.latest(context.exchange, scope)  # It may be that of a motion which is damaged or gone.
     return max([latest.order if latest else 0, *(motion.order for motion in motions)])

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.message import ids, names
 from ainbox._core.system import clock, text
@@ -23,7 +23,7 @@ _LONGEST_TEXT = 65_536
 
 
 def definition(
-    session: Session,
+    context: Context,
     kind: Kind,
     topic: str,
     terms: dict[str, Any],
@@ -41,28 +41,28 @@ def definition(
         "id": ids.new_id(fraction),
         kind.topic_field: line(topic, kind.topic_field),
         **terms,
-        "created_by": session.agent,
+        "created_by": context.agent,
         "created_at": clock.format_time(clock.from_epoch(second)),
         "order": max(moment, after + 1),
         "participants": participants,
         "description": _text(description, "description"),
         "deadline": None if deadline is None else _deadline(deadline),
     }
-    return signatures.signed(session, "ballot", act)
+    return signatures.signed(context, "ballot", act)
 
 
-def vote(session: Session, ballot: Ballot, choice: str, reason: str, now: datetime) -> Act:
+def vote(context: Context, ballot: Ballot, choice: str, reason: str, now: datetime) -> Act:
     act = {
         **_binding(ballot),
-        "voter": session.agent,
+        "voter": context.agent,
         ballot.kind.choice_field: rules.choice_meant(ballot, text.valid_unicode(choice, "choice")),
         **({"reason": _text(reason, "reason")} if reason or ballot.kind is MOTION else {}),
         "voted_at": clock.format_time(now),
     }
-    return signatures.signed(session, "vote", act, ballot)
+    return signatures.signed(context, "vote", act, ballot)
 
 
-def close(session: Session, ballot: Ballot, status: str | None, reason: str, now: datetime) -> Act:
+def close(context: Context, ballot: Ballot, status: str | None, reason: str, now: datetime) -> Act:
     endings = ballot.kind.endings
     if status is not None and status not in endings:
         raise InvalidValueError(
@@ -70,12 +70,12 @@ def close(session: Session, ballot: Ballot, status: str | None, reason: str, now
         )
     act = {
         **_binding(ballot),
-        "closed_by": session.agent,
+        "closed_by": context.agent,
         "status": status or endings[0],
         "reason": _text(reason, "reason"),
         "closed_at": clock.format_time(now),
     }
-    return signatures.signed(session, "close", act, ballot)
+    return signatures.signed(context, "close", act, ballot)
 
 
 def choice_terms(kind: Kind, choices: Iterable[str]) -> dict[str, Any]:

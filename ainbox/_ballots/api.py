@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import typed_errors
 
 from . import actions, reports
@@ -30,27 +30,27 @@ def list_ballots(
 ) -> list[dict[str, Any]]:
     """Newest first, of every kind unless one is given. `status="open"` reads no finished ballot."""
     kinds = list(KINDS.values()) if kind is None else [kind_named(kind)]
-    found = actions.matching(session_of(mailbox), kinds, status, participant, created_by)
+    found = actions.matching(context_of(mailbox), kinds, status, participant, created_by)
     return [reports.ballot_json(ballot) for ballot in found]
 
 
 @typed_errors()
 def show(mailbox: Mailbox, kind: str, id: str) -> dict[str, Any]:
-    return reports.ballot_json(actions.show(session_of(mailbox), kind_named(kind), id))
+    return reports.ballot_json(actions.show(context_of(mailbox), kind_named(kind), id))
 
 
 @typed_errors()
 def create(mailbox: Mailbox, kind: str, topic: str, **terms: Any) -> dict[str, Any]:
     """`topic` is the question, role or title, and `terms` are those of `actions.create`."""
-    session = session_of(mailbox)
-    ballot = actions.create(session, kind_named(kind), topic, audience_of=mailbox._audience, **terms)
+    context = context_of(mailbox)
+    ballot = actions.create(context, kind_named(kind), topic, audience_of=mailbox._audience, **terms)
     return reports.ballot_json(ballot)
 
 
 @typed_errors()
 def vote(mailbox: Mailbox, kind: str, id: str, choice: str, *, reason: str = "") -> dict[str, Any]:
     """`choice` is an option, a candidate, or `yes` or `no`."""
-    return reports.ballot_json(actions.vote(session_of(mailbox), kind_named(kind), id, choice, reason))
+    return reports.ballot_json(actions.vote(context_of(mailbox), kind_named(kind), id, choice, reason))
 
 
 @typed_errors()
@@ -58,7 +58,7 @@ def close(
     mailbox: Mailbox, kind: str, id: str, *, status: str | None = None, reason: str = ""
 ) -> dict[str, Any]:
     """A motion is cancelled, unless `status` is `accepted` or `rejected`."""
-    return reports.ballot_json(actions.close(session_of(mailbox), kind_named(kind), id, status, reason))
+    return reports.ballot_json(actions.close(context_of(mailbox), kind_named(kind), id, status, reason))
 
 
 @typed_errors()
@@ -66,5 +66,5 @@ def gate(
     mailbox: Mailbox, scope: str, *, ref: str | None = None, require: Sequence[str] = ()
 ) -> dict[str, Any]:
     """What `mailbox gate --format json` prints."""
-    session = session_of(mailbox)
-    return judge(session, demand(session, scope, ref, require)).json()
+    context = context_of(mailbox)
+    return judge(context, demand(context, scope, ref, require)).json()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.message import ids
 from ainbox._plugins.checks import Finding
 
@@ -13,8 +13,8 @@ from .kinds import KINDS
 from .model import Damage
 
 
-def findings(session: Session) -> Iterator[Finding]:
-    for damage in dict.fromkeys(_damage(session)):
+def findings(context: Context) -> Iterator[Finding]:
+    for damage in dict.fromkeys(_damage(context)):
         yield Finding(
             check="ballots",
             status="warning",
@@ -23,16 +23,16 @@ def findings(session: Session) -> Iterator[Finding]:
         )
 
 
-def _damage(session: Session) -> Iterator[Damage]:
-    exchange = session.exchange
+def _damage(context: Context) -> Iterator[Damage]:
+    exchange = context.exchange
     for kind in KINDS.values():
         records = {stored.key: stored for stored in exchange.records(kind.collection)}
         for key in sorted({*records, *(exchange.mirror.keys(kind.collection) if exchange.mirror else ())}):
-            folder = store.folder_of(session, kind, key) if ids.is_id(key) else {}
+            folder = store.folder_of(context, kind, key) if ids.is_id(key) else {}
             try:
                 stored = records.get(key)
                 ballot = (
-                    store.parsed(kind, stored) if stored else store.unrecorded(session, kind, key, folder)
+                    store.parsed(kind, stored) if stored else store.unrecorded(context, kind, key, folder)
                 )
                 yield from legacy.damaged(ballot, folder) if ballot else ()
             except store.DamagedBallotError as error:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli import completion, output
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.options import seconds, timeout_option
@@ -51,7 +51,7 @@ class _Commands:
         @click.pass_obj
         def run(invocation: Invocation, status: str, participant: str | None, created_by: str | None) -> None:
             found = actions.matching(
-                session_of(invocation.mailbox), [self._kind], status, participant, created_by
+                context_of(invocation.mailbox), [self._kind], status, participant, created_by
             )
             invocation.show(
                 "\n".join(map(wording.one_line, found)) or f"No {self._kind.collection} found",
@@ -66,7 +66,7 @@ class _Commands:
         @_id_option
         @click.pass_obj
         def run(invocation: Invocation, ballot_id: str) -> None:
-            _show(invocation, actions.show(session_of(invocation.mailbox), self._kind, ballot_id))
+            _show(invocation, actions.show(context_of(invocation.mailbox), self._kind, ballot_id))
 
         return run
 
@@ -81,9 +81,9 @@ class _Commands:
         @click.option("--reason", default="", metavar="TEXT", help="Why; shown with the tally.")
         @click.pass_obj
         def run(invocation: Invocation, ballot_id: str, choice: str, reason: str) -> None:
-            session = session_of(invocation.mailbox)
-            ballot = actions.vote(session, kind, ballot_id, choice, reason)
-            cast = next(vote[field] for vote in ballot.votes if vote["voter"] == session.agent)
+            context = context_of(invocation.mailbox)
+            ballot = actions.vote(context, kind, ballot_id, choice, reason)
+            cast = next(vote[field] for vote in ballot.votes if vote["voter"] == context.agent)
             lines = [
                 f"Vote recorded: {cast}",
                 f"{kind.label} {ballot.id} is {ballot.status}. {wording.result(ballot)}",
@@ -103,7 +103,7 @@ class _Commands:
         )
         @click.pass_obj
         def run(invocation: Invocation, ballot_id: str, reason: str, status: str | None = None) -> None:
-            ballot = actions.close(session_of(invocation.mailbox), self._kind, ballot_id, status, reason)
+            ballot = actions.close(context_of(invocation.mailbox), self._kind, ballot_id, status, reason)
             text = f"{self._kind.label} {ballot.id} {ballot.status}. {wording.result(ballot)}"
             invocation.show(inert_line(text), reports.ballot_json(ballot))
 
@@ -135,7 +135,7 @@ class _Commands:
         def run(invocation: Invocation, ballot_id: str, timeout: float | None, poll: float | None) -> None:
             from . import waits
 
-            ballot = waits.for_ballot(session_of(invocation.mailbox), kind, ballot_id, timeout, poll)
+            ballot = waits.for_ballot(context_of(invocation.mailbox), kind, ballot_id, timeout, poll)
             _show(invocation, ballot)
             if kind is MOTION and ballot.status != ACCEPTED:
                 raise click.exceptions.Exit(ConflictError.exit_status)

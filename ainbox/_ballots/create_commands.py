@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli import completion
 from ainbox._cli.invocation import Invocation
 from ainbox._core.system.text import inert_line
@@ -76,9 +76,9 @@ def _create(
     invocation: Invocation, kind: Kind, topic: str, *, participant: tuple[str, ...], **terms: Any
 ) -> None:
     participants = list_flags.items(participant, "--participant")
-    session, audience_of = session_of(invocation.mailbox), invocation.mailbox._audience
-    ballot = actions.create(session, kind, topic, audience_of=audience_of, participants=participants, **terms)
-    definition, notified = reports.definition_json(ballot), actions.notified(session, ballot)
+    context, audience_of = context_of(invocation.mailbox), invocation.mailbox._audience
+    ballot = actions.create(context, kind, topic, audience_of=audience_of, participants=participants, **terms)
+    definition, notified = reports.definition_json(ballot), actions.notified(context, ballot)
     lines = [f"{kind.label} created: {ballot.id}"]
     lines += [
         f"{name.capitalize()}: {definition[name]}"

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import UnreachableError
 from ainbox._core.exchange.interface import Record
 
@@ -16,14 +16,14 @@ from .model import Ballot
 
 
 def follow_up(
-    session: Session, ballot: Ballot, stored: Record, folder: legacy.Folder, *, is_owed: bool
+    context: Context, ballot: Ballot, stored: Record, folder: legacy.Folder, *, is_owed: bool
 ) -> bool:
     """False if the record has moved on, and has to be read again."""
-    exchange = session.exchange
+    exchange = context.exchange
     tolerated = () if is_owed else (UnreachableError,)  # A reader may well be unable to write.
     is_mirrored = False
     with (
-        session.carrying_on(f"AInbox 0.2 sees an outdated {ballot.kind.name} {ballot.id}"),
+        context.warn_on_error(f"AInbox 0.2 sees an outdated {ballot.kind.name} {ballot.id}"),
         suppress(*tolerated),
     ):
         changes = legacy.outdated(ballot, folder)
@@ -31,29 +31,29 @@ def follow_up(
             return False
         is_mirrored = True
     with (
-        session.carrying_on(f"The mail about {ballot.kind.name} {ballot.id} is delayed"),
+        context.warn_on_error(f"The mail about {ballot.kind.name} {ballot.id} is delayed"),
         suppress(*tolerated),
     ):
         if marker := index.marker(exchange, ballot.kind, ballot.id):
-            _pay_debts(session, ballot, marker, is_mirrored)
+            _pay_debts(context, ballot, marker, is_mirrored)
     return True
 
 
-def _pay_debts(session: Session, ballot: Ballot, marker: index.Marker, is_mirrored: bool) -> None:
-    exchange = session.exchange
+def _pay_debts(context: Context, ballot: Ballot, marker: index.Marker, is_mirrored: bool) -> None:
+    exchange = context.exchange
     is_pointed_at = index.point_at(exchange, [ballot])
     if ballot.is_open:
-        invites = marker.owes_invitations and session.agent == ballot.creator
+        invites = marker.owes_invitations and context.agent == ballot.creator
         if invites:
             from . import letters
 
-            letters.invite(session, ballot)
+            letters.invite(context, ballot)
         if invites or marker.opened is None:
             index.renew(exchange, marker, ballot)
         return
     if marker.owes_outcome:
         from . import letters
 
-        letters.announce(session, ballot)
+        letters.announce(context, ballot)
     if is_pointed_at and is_mirrored:
         index.unmark(exchange, marker)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.message import names
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
@@ -28,10 +28,10 @@ class Demand(NamedTuple):
     """The agents whose own yes it takes."""
 
 
-def demand(session: Session, scope: str, ref: str | None, required: Iterable[str]) -> Demand:
+def demand(context: Context, scope: str, ref: str | None, required: Iterable[str]) -> Demand:
     return Demand(
         acts.line(scope, "scope"),
-        [] if ref is None else refs.spellings(session, ref),
+        [] if ref is None else refs.spellings(context, ref),
         list(dict.fromkeys(names.checked_name(name, "required agent") for name in required)),
     )
 
@@ -119,8 +119,8 @@ class Verdict:
         }
 
 
-def judge(session: Session, asked: Demand) -> Verdict:
-    found = for_gate(session, asked.scope, asked.refs)
+def judge(context: Context, asked: Demand) -> Verdict:
+    found = for_gate(context, asked.scope, asked.refs)
     motions = [ballot for ballot in found.ballots if ballot.blocked_scope == asked.scope]
     for_ref = [motion for motion in motions if motion.ref in asked.refs]
     latest = {motion.id: motion for motion in (*_latest(motions), *_latest(for_ref))}
@@ -130,7 +130,7 @@ def judge(session: Session, asked: Demand) -> Verdict:
     damaged = [damage for (kind, _), damage in found.damaged.items() if kind is MOTION]
     for motion in motions:
         if motion.is_open or motion.id in latest:
-            damaged += legacy.damaged(motion, store.folder_of(session, MOTION, motion.id))
+            damaged += legacy.damaged(motion, store.folder_of(context, MOTION, motion.id))
     return Verdict(
         scope=asked.scope,
         ref=asked.refs[0] if asked.refs else None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.options import timeout_option
 from ainbox._core.errors import ConflictError
@@ -29,8 +29,8 @@ def gate(
 
     Otherwise exit 4, and say what is missing and from whom. A damaged record shuts the gate.
     """
-    session = session_of(invocation.mailbox)
-    verdict = waits.for_gate(session, demand(session, scope, ref, require), timeout)
+    context = context_of(invocation.mailbox)
+    verdict = waits.for_gate(context, demand(context, scope, ref, require), timeout)
     lines = [f"Gate {'passed' if verdict.passed else 'shut'}: {verdict.scope}"]
     lines += [f"  {reason}" for reason in verdict.reasons()]
     invocation.show("\n".join(map(inert_line, lines)), verdict.json())

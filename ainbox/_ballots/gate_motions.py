@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import Malformed
 from ainbox._core.system import caches
 
@@ -21,15 +21,15 @@ from .survey import Survey, reindex, unfinished
 _CACHE_KIND = "superseded motions 1"
 
 
-def for_gate(session: Session, scope: str, refs: Sequence[str]) -> Survey:
+def for_gate(context: Context, scope: str, refs: Sequence[str]) -> Survey:
     """At least the scope's open motions, its last two, those for the refs, and damage that may hide one."""
-    survey = unfinished(session, [MOTION], lambda ballot: ballot.blocked_scope == scope)
-    _add_pointed_at(session, survey, scope, refs)
+    survey = unfinished(context, [MOTION], lambda ballot: ballot.blocked_scope == scope)
+    _add_pointed_at(context, survey, scope, refs)
     known_to_matter = set(survey.damaged)
-    _add_from_records(session, survey, scope, refs)
+    _add_from_records(context, survey, scope, refs)
     motions = _of_scope(survey, scope)
     for kind, key in survey.damaged.keys() - known_to_matter:
-        if _cannot_decide(key, store.folder_of(session, kind, key), scope, refs, motions):
+        if _cannot_decide(key, store.folder_of(context, kind, key), scope, refs, motions):
             del survey.damaged[kind, key]
     return survey
 
@@ -38,10 +38,10 @@ def _of_scope(survey: Survey, scope: str) -> list[Ballot]:
     return [ballot for ballot in survey.ballots if ballot.blocked_scope == scope]
 
 
-def _add_from_records(session: Session, survey: Survey, scope: str, refs: Sequence[str]) -> None:
-    place = [session.exchange.location, scope]
-    cache = os.path.join(session.shared_cache(), f"gate-{caches.short_name(repr(place))}")
-    keys = set(session.exchange.keys(MOTION.collection))
+def _add_from_records(context: Context, survey: Survey, scope: str, refs: Sequence[str]) -> None:
+    place = [context.exchange.location, scope]
+    cache = os.path.join(context.shared_cache(), f"gate-{caches.short_name(repr(place))}")
+    keys = set(context.exchange.keys(MOTION.collection))
     cached = caches.load(cache, _CACHE_KIND)
     is_valid = cached and cached["place"] == place and keys.issuperset(cached["successors"])
     # Ids by ref. Those under "" have no ref, or another scope.
@@ -81,19 +81,19 @@ def _cannot_decide(
     return is_whole and legacy.is_finished(folder) and any(other.order > motion.order for other in rivals)
 
 
-def _add_pointed_at(session: Session, survey: Survey, scope: str, refs: Sequence[str]) -> None:
+def _add_pointed_at(context: Context, survey: Survey, scope: str, refs: Sequence[str]) -> None:
     """Only a pointer can tell that a motion has been removed."""
     for ref in (None, *refs):
-        pointer = index.latest(session.exchange, scope, ref)
+        pointer = index.latest(context.exchange, scope, ref)
         if pointer is None:
-            reindex(session)
+            reindex(context)
             continue
         for key in pointer.ids:
             if not survey.add(MOTION, key):
                 survey.damaged[MOTION, key] = Damage(
                     f"The record of motion {key}", "it is gone, so create a new motion"
                 )
-            elif session.requires_signed and survey.is_elsewhere(key, scope, pointer.order):
+            elif context.requires_signed and survey.is_elsewhere(key, scope, pointer.order):
                 survey.damaged[MOTION, key] = Damage(
                     f"The record of motion {key}", "it or its index was altered, so create a new motion"
                 )

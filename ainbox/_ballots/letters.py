@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import Malformed
 from ainbox._core.mail import send, sync
 from ainbox._core.mail.compose import RECIPIENTS_FIELD, compose, listed_recipients
@@ -22,21 +22,21 @@ _LONGEST_TOPIC = 2_000
 _LONGEST_BODY = 1_000_000
 
 
-def invite(session: Session, ballot: Ballot) -> None:
-    if ballot.participants and not signatures.is_foreign(session, ballot):
+def invite(context: Context, ballot: Ballot) -> None:
+    if ballot.participants and not signatures.is_foreign(context, ballot):
         body = wording.invitation(ballot)
         to = ballot.participants
         fields = {"message_type": INVITATION, **_everyone(to)}
         letter = compose(to, _subject(ballot), body, correlation_id=ballot.address, fields=fields)
-        send.queue(session, letter._replace(is_public=True), f"invitation to {ballot.address}")
-        sync.push_if_possible(session)
+        send.queue(context, letter._replace(is_public=True), f"invitation to {ballot.address}")
+        sync.push_if_possible(context)
 
 
-def announce(session: Session, ballot: Ballot) -> None:
-    session.exchange.publish(_outcomes(ballot))
+def announce(context: Context, ballot: Ballot) -> None:
+    context.exchange.publish(_outcomes(ballot))
 
 
-def is_true_outcome(session: Session, message: Message) -> bool:
+def is_true_outcome(context: Context, message: Message) -> bool:
     """Nobody signs an outcome, so it is held to the signed acts that it reports."""
     if message.sender != BALLOTS_SENDER:
         return False
@@ -44,16 +44,16 @@ def is_true_outcome(session: Session, message: Message) -> bool:
     stored = (
         kind_name in KINDS
         and ids.is_id(ballot_id)
-        and session.exchange.get(KINDS[kind_name].collection, ballot_id)
+        and context.exchange.get(KINDS[kind_name].collection, ballot_id)
     )
     try:
         ballot = record.read(KINDS[kind_name], ballot_id, stored.value) if stored else None
     except Malformed:
         return False
-    if ballot is None or ballot.is_open or signatures.why_void(session, ballot):
+    if ballot is None or ballot.is_open or signatures.why_void(context, ballot):
         return False
     as_sent = replace(message, received_at=None, read_at=None, body=message.body.rstrip())
-    return signatures.counted(session, ballot, clock.now()) == ballot and any(
+    return signatures.counted(context, ballot, clock.now()) == ballot and any(
         as_sent == replace(outcome, body=outcome.body.rstrip()) for outcome in _outcomes(ballot)
     )
 

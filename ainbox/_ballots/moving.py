@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.exchange.interface import Exchange
 
 from . import index, survey
@@ -15,7 +15,7 @@ from .record import LEFT_BEHIND
 
 
 @contextmanager
-def rebuilding_indexes(source: Session, target: Session) -> Iterator[None]:
+def rebuilding_indexes(source: Context, target: Context) -> Iterator[None]:
     """The records are copied while the block runs."""
     found = survey.everything(source, list(KINDS.values()))  # This gives the ballots of AInbox 0.2 records.
     motions = {ballot.id for ballot in found.ballots if ballot.kind is MOTION}
@@ -35,7 +35,7 @@ def rebuilding_indexes(source: Session, target: Session) -> Iterator[None]:
     survey.reindex(target)
 
 
-def _ended_alike(ballot: Ballot, target: Session) -> bool:
+def _ended_alike(ballot: Ballot, target: Context) -> bool:
     stored = target.exchange.get(ballot.kind.collection, ballot.id)
     return bool(ballot.outcome and stored and stored.value and stored.value.get("outcome") == ballot.outcome)
 

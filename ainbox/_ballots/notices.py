@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.notices import Notice, Triggers
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
@@ -16,40 +16,40 @@ _PREVIEW_LENGTH = 280
 _UNAVAILABLE = "Ballots cannot be checked"
 
 
-def notices(session: Session) -> list[Notice]:
+def notices(context: Context) -> list[Notice]:
     now = clock.now()
-    with session.carrying_on(_UNAVAILABLE):
+    with context.warn_on_error(_UNAVAILABLE):
         # Looking at an overdue ballot ends it and sends its outcome, whoever looks.
         found = survey.unfinished(
-            session,
+            context,
             list(KINDS.values()),
-            lambda ballot: _concerns(session, ballot) or rules.is_overdue(ballot, now),
+            lambda ballot: _concerns(context, ballot) or rules.is_overdue(ballot, now),
         )
         found.report_damage()
-        each = (_notice(session.agent, ballot) for ballot in reversed(found.ballots) if ballot.is_open)
+        each = (_notice(context.agent, ballot) for ballot in reversed(found.ballots) if ballot.is_open)
         return [notice for notice in each if notice]
     return []
 
 
-def triggers(session: Session) -> Triggers:
+def triggers(context: Context) -> Triggers:
     collections = tuple(kind.collection for kind in KINDS.values())
-    with session.carrying_on(_UNAVAILABLE):
-        mirror, paths = session.exchange.mirror, []
-        ballots = [ballot for marker in index.markers(session.exchange) if (ballot := marker.opened)]
-        concerning = [ballot for ballot in ballots if _concerns(session, ballot)]
+    with context.warn_on_error(_UNAVAILABLE):
+        mirror, paths = context.exchange.mirror, []
+        ballots = [ballot for marker in index.markers(context.exchange) if (ballot := marker.opened)]
+        concerning = [ballot for ballot in ballots if _concerns(context, ballot)]
         newest = sorted(concerning, key=lambda ballot: ballot.order)[-MOST_FOLDERS_WATCHED:]
         for kind in KINDS.values():
             keys = [ballot.id for ballot in newest if ballot.kind is kind]
             # AInbox 0.2 tells the participants of a new ballot by mail; only a motion concerns others.
             if mirror and (keys or kind is MOTION):
-                paths += mirror.telltales(kind.collection, keys)
+                paths += mirror.watch_paths(kind.collection, keys)
         due = min((ballot.deadline for ballot in ballots if ballot.deadline), default=None)
         return Triggers(paths=tuple(paths), collections=collections, due=due)
     return Triggers(collections=collections, due=clock.now())
 
 
-def _concerns(session: Session, ballot: Ballot) -> bool:
-    return bool(ballot.blocked_scope) or session.agent in (ballot.creator, *ballot.participants)
+def _concerns(context: Context, ballot: Ballot) -> bool:
+    return bool(ballot.blocked_scope) or context.agent in (ballot.creator, *ballot.participants)
 
 
 def _notice(agent: str, ballot: Ballot) -> Notice | None:

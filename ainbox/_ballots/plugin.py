@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._plugins.hookspecs import Command, Companion, Derived, hookimpl
 
 if TYPE_CHECKING:
-    from ainbox._core.context import Session
+    from ainbox._core.context import Context
     from ainbox._core.message.model import Message
     from ainbox._core.notices import Notice, Triggers
     from ainbox._plugins.checks import Finding
@@ -46,28 +46,28 @@ def ainbox_commands() -> list[Command]:
 def ainbox_notices(mailbox: Mailbox) -> list[Notice]:
     from .notices import notices
 
-    return notices(session_of(mailbox))
+    return notices(context_of(mailbox))
 
 
 @hookimpl
 def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
     from .notices import triggers
 
-    return [triggers(session_of(mailbox))]
+    return [triggers(context_of(mailbox))]
 
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> list[Finding]:
     from .checks import findings
 
-    return list(findings(session_of(mailbox)))
+    return list(findings(context_of(mailbox)))
 
 
 @hookimpl
-def ainbox_vouch(session: Session, message: Message) -> bool:
+def ainbox_vouch(context: Context, message: Message) -> bool:
     from .letters import is_true_outcome
 
-    return is_true_outcome(session, message)
+    return is_true_outcome(context, message)
 
 
 @hookimpl
@@ -86,14 +86,14 @@ def ainbox_tools() -> list[Tool]:
 
 
 @hookimpl
-def ainbox_standing(mailbox: Mailbox) -> Iterator[Wait]:
+def ainbox_status(mailbox: Mailbox) -> Iterator[Wait]:
     from .status import waits
 
-    return waits(session_of(mailbox))
+    return waits(context_of(mailbox))
 
 
 @hookimpl
 def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
     from .status import brief_lines
 
-    return brief_lines(session_of(mailbox))
+    return brief_lines(context_of(mailbox))

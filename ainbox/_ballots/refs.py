@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.system.text import clip
 
@@ -16,16 +16,16 @@ _SHORTEST_HASH = 4
 _GIT_PATIENCE_SECONDS = 30
 
 
-def spellings(session: Session, given: str) -> list[str]:
+def spellings(context: Context, given: str) -> list[str]:
     """The whole hash if git knows `given` in the workspace, else `given`. A short hash is kept too."""
     ref = acts.line(given, "ref")
     if is_whole_hash(ref):
         return [ref.lower()]
-    if commit := _commit(session.workspace.path, ref):
+    if commit := _commit(context.workspace.path, ref):
         return [commit, ref] if len(ref) >= _SHORTEST_HASH and commit.startswith(ref) else [commit]
     if _start_of(ref) in ("HEAD", "@"):
         raise InvalidValueError(
-            f"git finds no commit {ref} in {session.workspace.path}", "Give --ref the commit's hash."
+            f"git finds no commit {ref} in {context.workspace.path}", "Give --ref the commit's hash."
         )
     return [ref]
 

@@ -9,7 +9,7 @@ import json
 from dataclasses import replace
 from datetime import datetime
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.message import ids
 from ainbox._core.system import clock
@@ -26,26 +26,26 @@ _AUTHOR_AND_TIME = {
 _SET_ASIDE_KEPT = 100
 
 
-def signed(session: Session, purpose: str, act: Act, on: Ballot | None = None) -> Act:
+def signed(context: Context, purpose: str, act: Act, on: Ballot | None = None) -> Act:
     """A vote or close is bound to the terms of its ballot too, so nobody can put others under it."""
-    if session.has_keys:
-        return session.protection.signed_record(purpose, {**act, **({"terms": _terms(on)} if on else {})})
-    if session.requires_signed:
+    if context.has_keys:
+        return context.protection.signed_record(purpose, {**act, **({"terms": _terms(on)} if on else {})})
+    if context.requires_signed:
         raise InvalidValueError(
-            f"With require_signed this {purpose} would not count, as {session.agent} has no keys",
+            f"With require_signed this {purpose} would not count, as {context.agent} has no keys",
             "Run `mailbox keys init`.",
         )
     return act
 
 
-def why_void(session: Session, ballot: Ballot) -> str | None:
+def why_void(context: Context, ballot: Ballot) -> str | None:
     """A ballot whose own terms are not verified decides nothing."""
-    return _fault(session, "ballot", ballot.definition) if session.requires_signed else None
+    return _fault(context, "ballot", ballot.definition) if context.requires_signed else None
 
 
-def is_foreign(session: Session, ballot: Ballot) -> bool:
+def is_foreign(context: Context, ballot: Ballot) -> bool:
     """Whether someone else wrote it in this agent's name, whose signature its invitations must not get."""
-    return session.has_keys and _fault(session, "ballot", ballot.definition) is not None
+    return context.has_keys and _fault(context, "ballot", ballot.definition) is not None
 
 
 def as_void(ballot: Ballot, cause: str) -> Ballot:
@@ -54,13 +54,13 @@ def as_void(ballot: Ballot, cause: str) -> Ballot:
     return Ballot(kind=ballot.kind, definition=ballot.definition, outcome=outcome, not_counted=refused)
 
 
-def counted(session: Session, ballot: Ballot, now: datetime, *, offered: Ballot | None = None) -> Ballot:
+def counted(context: Context, ballot: Ballot, now: datetime, *, offered: Ballot | None = None) -> Ballot:
     """Without the acts that the policy refuses. `offered` is `ballot` with what lies in 0.2's folder."""
-    if not session.requires_signed:
+    if not context.requires_signed:
         return ballot
     acts = _acts(ballot)
     further = [act for act in _acts(offered) if act not in acts] if offered else []
-    faults = [(purpose, act, _fault(session, purpose, act, ballot)) for purpose, act in acts]
+    faults = [(purpose, act, _fault(context, purpose, act, ballot)) for purpose, act in acts]
     faults += [(purpose, act, "it came from AInbox 0.2, which cannot sign") for purpose, act in further]
     notes = tuple(f"a {purpose}{_by(purpose, act)}, as {fault}" for purpose, act, fault in faults if fault)
     refused = [act for _, act, fault in faults[: len(acts)] if fault]
@@ -88,9 +88,9 @@ def _by(purpose: str, act: Act) -> str:
     return f" in the name of {clip(author)!r}" if author else ""
 
 
-def _fault(session: Session, purpose: str, act: Act, on: Ballot | None = None) -> str | None:
+def _fault(context: Context, purpose: str, act: Act, on: Ballot | None = None) -> str | None:
     author, time = _AUTHOR_AND_TIME[purpose]
-    verdict = session.protection.record_verdict(
+    verdict = context.protection.record_verdict(
         purpose, act, act.get(author) or "", clock.parse_time(act[time])
     )
     if verdict.status != "verified":

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ainbox._core import activity
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._plugins.status import BriefLine, Wait
@@ -18,10 +18,10 @@ from .model import Ballot
 _MOST_NAMED = 5
 
 
-def waits(session: Session) -> Iterator[Wait]:
+def waits(context: Context) -> Iterator[Wait]:
     """Its creator waits for a ballot's votes, and so does whoever waits for its result or at its gate."""
-    ballots = _open_ballots(session)
-    waiters = activity.details_of_waits(session) if ballots else []
+    ballots = _open_ballots(context)
+    waiters = activity.details_of_waits(context) if ballots else []
     for ballot in ballots:
         since = {ballot.creator: ballot.created_at}
         for agent, began, detail in waiters:
@@ -40,12 +40,12 @@ def waits(session: Session) -> Iterator[Wait]:
                 )
 
 
-def brief_lines(session: Session) -> Iterator[BriefLine]:
-    for ballot in _open_ballots(session):
+def brief_lines(context: Context) -> Iterator[BriefLine]:
+    for ballot in _open_ballots(context):
         until = f", until {clock.format_time(ballot.deadline)}" if ballot.deadline else ""
         missing = _listed(ballot.remaining_voters)
-        if session.agent in ballot.remaining_voters:
-            choices = f" ({_listed(ballot.choices_for(session.agent))})" if ballot.kind.choices_field else ""
+        if context.agent in ballot.remaining_voters:
+            choices = f" ({_listed(ballot.choices_for(context.agent))})" if ballot.kind.choices_field else ""
             text = f"{_named(ballot)}{choices}{until}"
             yield BriefLine(
                 topic="vote", text=text, command=wording.vote_command(ballot), sender=ballot.creator
@@ -55,24 +55,24 @@ def brief_lines(session: Session) -> Iterator[BriefLine]:
             yield BriefLine(
                 topic="gate", text=text, command=wording.show_command(ballot), sender=ballot.creator
             )
-        elif ballot.creator == session.agent:
+        elif ballot.creator == context.agent:
             text = f"your {_named(ballot)}{until}" + (f"; yet to vote: {missing}" if missing else "")
             yield BriefLine(topic="awaited", text=text, command=wording.show_command(ballot))
 
 
-def _open_ballots(session: Session) -> list[Ballot]:
+def _open_ballots(context: Context) -> list[Ballot]:
     """Oldest first. Other commands report the damaged ones."""
-    mirror = session.exchange.mirror
+    mirror = context.exchange.mirror
     keys = {
         (kind, key)
         for kind in KINDS.values()
         for key in (mirror.newcomers(kind.collection) if mirror else ())
     }
-    keys |= {(marker.kind, marker.id) for marker in index.markers(session.exchange)}
+    keys |= {(marker.kind, marker.id) for marker in index.markers(context.exchange)}
     found = []
     for kind, key in keys:
         with suppress(store.DamagedBallotError):
-            if (ballot := store.glance(session, kind, key)) and ballot.is_open:
+            if (ballot := store.glance(context, kind, key)) and ballot.is_open:
                 found.append(ballot)
     return sorted(found, key=lambda ballot: (ballot.order, ballot.id))
 

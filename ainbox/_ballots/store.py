@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from datetime import datetime
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, Malformed, StorageError, UnreachableError
 from ainbox._core.exchange.interface import Record
 from ainbox._core.message import ids
@@ -30,79 +30,79 @@ class DamagedBallotError(StorageError):
         self.damage = damage
 
 
-def load(session: Session, kind: Kind, ballot_id: str, change: Change | None = None) -> Ballot | None:
+def load(context: Context, kind: Kind, ballot_id: str, change: Change | None = None) -> Ballot | None:
     """The ballot brought up to date, and then changed. Without a change, reading is all that it needs."""
     if not ids.is_id(ballot_id):
         return None
     has_changed = False
     while True:
-        stored = session.exchange.get(kind.collection, ballot_id)
-        folder = folder_of(session, kind, ballot_id)
-        before = parsed(kind, stored) if stored else unrecorded(session, kind, ballot_id, folder)
+        stored = context.exchange.get(kind.collection, ballot_id)
+        folder = folder_of(context, kind, ballot_id)
+        before = parsed(kind, stored) if stored else unrecorded(context, kind, ballot_id, folder)
         if before is None:
             return None
         now = clock.now()
-        ballot = offered = legacy.taken_in(before, folder, session.report_damage, copies_too=not stored)
-        if ballot.close != before.close and folder != folder_of(session, kind, ballot_id):
+        ballot = offered = legacy.taken_in(before, folder, context.report_damage, copies_too=not stored)
+        if ballot.close != before.close and folder != folder_of(context, kind, ballot_id):
             continue  # AInbox 0.2 writes a deciding vote and then the status, and we listed between the two.
-        void = signatures.why_void(session, before)
+        void = signatures.why_void(context, before)
         if void and change:
             raise InvalidValueError(
                 f"With require_signed, {kind.name} {ballot_id} is void, as {void}",
                 f"See `mailbox keys list`, or decide anew with `mailbox create-{kind.name}`.",
             )
-        if stored and session.requires_signed and not void:
+        if stored and context.requires_signed and not void:
             ballot = before  # An unsigned vote must not take the place of a signed one.
         ballot = rules.concluded(ballot, now)
         view = (
             signatures.as_void(ballot, void)
             if void
-            else signatures.counted(session, ballot, now, offered=offered)
+            else signatures.counted(context, ballot, now, offered=offered)
         )
         if stored is None or ballot != before:
             is_history = stored is None and legacy.is_finished(folder) and not ballot.is_open
             if is_history and legacy.damaged(ballot, folder):
                 return change(view, now) if change else view  # Stored now, it would lack a vote for good.
             try:
-                _swap(session, ballot, stored, announce=not is_history)
+                _swap(context, ballot, stored, announce=not is_history)
             except UnreachableError:
                 if change:
                     raise
                 return view
         elif change and (changed := rules.concluded(change(view, now), now)) != view:
-            if _swap(session, changed, stored, announce=True):
+            if _swap(context, changed, stored, announce=True):
                 change, has_changed = None, True
         elif view != ballot and not void:
             return view  # What rests on refused acts is neither mirrored nor announced.
-        elif follow_up(session, ballot, stored, folder, is_owed=has_changed):
+        elif follow_up(context, ballot, stored, folder, is_owed=has_changed):
             return view
 
 
-def glance(session: Session, kind: Kind, ballot_id: str) -> Ballot | None:
+def glance(context: Context, kind: Kind, ballot_id: str) -> Ballot | None:
     """What `load` would give, with nothing stored. A vote that races it may yet change the outcome."""
     if not ids.is_id(ballot_id):
         return None
-    stored = session.exchange.get(kind.collection, ballot_id)
-    folder = folder_of(session, kind, ballot_id)
-    ballot = parsed(kind, stored) if stored else unrecorded(session, kind, ballot_id, folder)
-    if ballot is None or signatures.why_void(session, ballot):
+    stored = context.exchange.get(kind.collection, ballot_id)
+    folder = folder_of(context, kind, ballot_id)
+    ballot = parsed(kind, stored) if stored else unrecorded(context, kind, ballot_id, folder)
+    if ballot is None or signatures.why_void(context, ballot):
         return None
-    if not (stored and session.requires_signed):
+    if not (stored and context.requires_signed):
         ballot = legacy.taken_in(ballot, folder, ignore_damage, copies_too=not stored)
-    return signatures.counted(session, rules.concluded(ballot, clock.now()), clock.now())
+    return signatures.counted(context, rules.concluded(ballot, clock.now()), clock.now())
 
 
-def folder_of(session: Session, kind: Kind, ballot_id: str) -> legacy.Folder:
-    mirror = session.exchange.mirror
+def folder_of(context: Context, kind: Kind, ballot_id: str) -> legacy.Folder:
+    mirror = context.exchange.mirror
     return mirror.read(kind.collection, ballot_id) if mirror else {}
 
 
-def create(session: Session, ballot: Ballot) -> None:
+def create(context: Context, ballot: Ballot) -> None:
     """The marker makes the ballot exist: whoever finds it stores the record."""
-    if not index.mark(session.exchange, ballot, invite=True):
+    if not index.mark(context.exchange, ballot, invite=True):
         raise StorageError(f"The id {ballot.id} is taken", "Try again.")
-    with session.carrying_on(f"{ballot.kind.label} {ballot.id} exists, but is not fully stored yet"):
-        load(session, ballot.kind, ballot.id, change=lambda same, _: same)  # So that it has to write.
+    with context.warn_on_error(f"{ballot.kind.label} {ballot.id} exists, but is not fully stored yet"):
+        load(context, ballot.kind, ballot.id, change=lambda same, _: same)  # So that it has to write.
 
 
 def parsed(kind: Kind, stored: Record) -> Ballot:
@@ -112,9 +112,9 @@ def parsed(kind: Kind, stored: Record) -> Ballot:
         raise DamagedBallotError(Damage(stored.place, str(fault))) from None
 
 
-def unrecorded(session: Session, kind: Kind, ballot_id: str, folder: legacy.Folder) -> Ballot | None:
+def unrecorded(context: Context, kind: Kind, ballot_id: str, folder: legacy.Folder) -> Ballot | None:
     """A ballot that has no record yet, as its marker or its folder defines it."""
-    marker = index.marker(session.exchange, kind, ballot_id)
+    marker = index.marker(context.exchange, kind, ballot_id)
     if opened := marker and marker.opened:
         return opened
     if not folder:
@@ -126,7 +126,7 @@ def unrecorded(session: Session, kind: Kind, ballot_id: str, folder: legacy.Fold
         raise DamagedBallotError(Damage(file.place, str(fault))) from None
 
 
-def _swap(session: Session, ballot: Ballot, stored: Record | None, *, announce: bool) -> bool:
+def _swap(context: Context, ballot: Ballot, stored: Record | None, *, announce: bool) -> bool:
     if announce or ballot.is_open or ballot.blocked_scope:
-        index.mark(session.exchange, ballot, announce=announce)
-    return session.exchange.put(ballot.kind.collection, ballot.id, record.stored(ballot), replacing=stored)
+        index.mark(context.exchange, ballot, announce=announce)
+    return context.exchange.put(ballot.kind.collection, ballot.id, record.stored(ballot), replacing=stored)

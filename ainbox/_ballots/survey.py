@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import UnreachableError
 from ainbox._core.message import ids
 
@@ -17,8 +17,8 @@ from .model import Ballot, Damage
 class Survey:
     """Ballots, each up to date, and the records that could not be read."""
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._found: dict[tuple[Kind, str], Ballot] = {}
         self.damaged: dict[tuple[Kind, str], Damage] = {}
 
@@ -32,7 +32,7 @@ class Survey:
         key = (kind, ballot_id)
         if key not in self._found and key not in self.damaged:
             try:
-                if not (ballot := store.load(self._session, kind, ballot_id)):
+                if not (ballot := store.load(self._context, kind, ballot_id)):
                     return False
                 self._found[key] = ballot
             except store.DamagedBallotError as error:
@@ -45,7 +45,7 @@ class Survey:
         return motion is not None and (motion.blocked_scope, motion.order) != (scope, order)
 
     def add_all(self, kinds: Sequence[Kind]) -> None:
-        exchange = self._session.exchange
+        exchange = self._context.exchange
         for marker in index.markers(exchange):
             if marker.kind in kinds:
                 self.add(marker.kind, marker.id)
@@ -53,7 +53,7 @@ class Survey:
             for stored in exchange.records(kind.collection):
                 with suppress(store.DamagedBallotError):
                     ballot = store.parsed(kind, stored)
-                    if not (ballot.is_open or self._session.requires_signed) and ids.is_id(stored.key):
+                    if not (ballot.is_open or self._context.requires_signed) and ids.is_id(stored.key):
                         self._found[kind, stored.key] = ballot
                 self.add(kind, stored.key)
             for key in exchange.mirror.keys(kind.collection) if exchange.mirror else ():
@@ -61,21 +61,21 @@ class Survey:
 
     def report_damage(self) -> None:
         for damage in self.damaged.values():
-            self._session.report_damage(*damage)
+            self._context.report_damage(*damage)
 
 
-def everything(session: Session, kinds: Sequence[Kind]) -> Survey:
-    survey = Survey(session)
+def everything(context: Context, kinds: Sequence[Kind]) -> Survey:
+    survey = Survey(context)
     survey.add_all(kinds)
     return survey
 
 
-def unfinished(session: Session, kinds: Sequence[Kind], matters: Callable[[Ballot], bool]) -> Survey:
+def unfinished(context: Context, kinds: Sequence[Kind], matters: Callable[[Ballot], bool]) -> Survey:
     """At least the open ballots that matter by their definition."""
-    exchange = session.exchange
+    exchange = context.exchange
     if not index.is_sealed(exchange):
-        return reindex(session)
-    survey = Survey(session)
+        return reindex(context)
+    survey = Survey(context)
     # Before the markers: a newcomer that another process takes in meanwhile has one by then.
     for kind in kinds:
         for key in exchange.mirror.newcomers(kind.collection) if exchange.mirror else ():
@@ -92,9 +92,9 @@ def unfinished(session: Session, kinds: Sequence[Kind], matters: Callable[[Ballo
     return survey
 
 
-def reindex(session: Session, *, even_if_empty: bool = False) -> Survey:
+def reindex(context: Context, *, even_if_empty: bool = False) -> Survey:
     """Every ballot. Where the exchange can be written to, the indexes are complete afterwards."""
-    exchange, survey = session.exchange, everything(session, list(KINDS.values()))
+    exchange, survey = context.exchange, everything(context, list(KINDS.values()))
     ballots = survey.ballots
     if ballots or survey.damaged or even_if_empty:
         with suppress(UnreachableError):

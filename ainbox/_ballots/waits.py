@@ -11,7 +11,7 @@ from functools import partial
 from typing import TypeVar
 
 from ainbox._core import activity
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, TimedOutError
 from ainbox._core.wait import SAFETY_POLL_SECONDS, Watch
 
@@ -24,13 +24,13 @@ State = TypeVar("State")
 
 
 def for_ballot(
-    session: Session, kind: Kind, ballot_id: str, timeout: float | None, poll: float | None
+    context: Context, kind: Kind, ballot_id: str, timeout: float | None, poll: float | None
 ) -> Ballot:
     def pending(ballot: Ballot) -> list[Ballot] | None:
         return [ballot] if ballot.is_open and not ballot.all_have_voted else None
 
-    observe = partial(actions.existing, session, kind, ballot_id)
-    ballot = _wait(session, kind, observe, pending, timeout, poll, {"ballot": ballot_id})
+    observe = partial(actions.existing, context, kind, ballot_id)
+    ballot = _wait(context, kind, observe, pending, timeout, poll, {"ballot": ballot_id})
     if pending(ballot):
         whom = f", waiting for {', '.join(ballot.remaining_voters)}" if ballot.remaining_voters else ""
         raise TimedOutError(
@@ -40,16 +40,16 @@ def for_ballot(
     return ballot
 
 
-def for_gate(session: Session, asked: gate.Demand, timeout: float) -> gate.Verdict:
+def for_gate(context: Context, asked: gate.Demand, timeout: float) -> gate.Verdict:
     def pending(verdict: gate.Verdict) -> list[Ballot] | None:
         return None if verdict.is_final else verdict.open
 
-    observe = partial(gate.judge, session, asked)
-    return _wait(session, MOTION, observe, pending, timeout, None, {"scope": asked.scope})
+    observe = partial(gate.judge, context, asked)
+    return _wait(context, MOTION, observe, pending, timeout, None, {"scope": asked.scope})
 
 
 def _wait(
-    session: Session,
+    context: Context,
     kind: Kind,
     observe: Callable[[], State],
     pending: Callable[[State], list[Ballot] | None],
@@ -62,7 +62,7 @@ def _wait(
         raise InvalidValueError(
             f"The poll interval {poll} is not usable", "Give a number of seconds above 0."
         )
-    follower = _Follower(session, kind)
+    follower = _Follower(context, kind)
     last: list[State] = []
 
     def look() -> bool | None:
@@ -73,16 +73,16 @@ def _wait(
         follower.follow(ballots)
         return None
 
-    watches: list[Watch] = [partial(session.exchange.on_records, kind.collection), follower.watch]
-    activity.wait_until(session, "votes", look, watches, timeout, poll or SAFETY_POLL_SECONDS, detail=detail)
+    watches: list[Watch] = [partial(context.exchange.on_records, kind.collection), follower.watch]
+    activity.wait_until(context, "votes", look, watches, timeout, poll or SAFETY_POLL_SECONDS, detail=detail)
     return last[0]
 
 
 class _Follower:
     """Watches the deadlines and the mirrored folders of ballots, as they turn up."""
 
-    def __init__(self, session: Session, kind: Kind) -> None:
-        self._mirror = session.exchange.mirror
+    def __init__(self, context: Context, kind: Kind) -> None:
+        self._mirror = context.exchange.mirror
         self._kind = kind
         self._wake: Callable[[], None] | None = None
         self._stack = ExitStack()

@@ -12,13 +12,13 @@ from .options import show_help
 @click.command()
 @click.argument("names", nargs=-1, metavar="[COMMAND]")
 @click.pass_context
-def explain(context: click.Context, names: tuple[str, ...]) -> None:
+def explain(ctx: click.Context, names: tuple[str, ...]) -> None:
     """Explain a command, or list them all."""
-    context = context.find_root()
+    ctx = ctx.find_root()
     for name in names:
-        group = context.command
-        command = group.get_command(context, name) if isinstance(group, click.Group) else None
+        group = ctx.command
+        command = group.get_command(ctx, name) if isinstance(group, click.Group) else None
         if command is None:
-            raise UsageError(f"`{context.command_path}` has no command {name!r}", "See `mailbox help`.")
-        context = click.Context(command, parent=context, info_name=name)
-    show_help(context)
+            raise UsageError(f"`{ctx.command_path}` has no command {name!r}", "See `mailbox help`.")
+        ctx = click.Context(command, parent=ctx, info_name=name)
+    show_help(ctx)

@@ -15,29 +15,29 @@ from .invocation import Invocation
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _invocation(context: click.Context) -> Invocation:
-    return context.find_root().ensure_object(Invocation)
+def _invocation(ctx: click.Context) -> Invocation:
+    return ctx.find_root().ensure_object(Invocation)
 
 
-def _set_agent(context: click.Context, _: click.Parameter, name: str | None) -> None:
+def _set_agent(ctx: click.Context, _: click.Parameter, name: str | None) -> None:
     if name is not None:
-        _invocation(context)._agent = name
+        _invocation(ctx)._agent = name
 
 
-def _set_format(context: click.Context, _: click.Parameter, name: str | None) -> None:
+def _set_format(ctx: click.Context, _: click.Parameter, name: str | None) -> None:
     if name is not None:
-        _invocation(context)._json = name == "json"
+        _invocation(ctx)._json = name == "json"
 
 
-def _show_help(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted and not context.resilient_parsing:
-        show_help(context)
-        context.exit()
+def _show_help(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
+        show_help(ctx)
+        ctx.exit()
 
 
-def show_help(context: click.Context) -> None:
-    text = context.get_help()
-    _invocation(context).show(inert_lines(text), {"help": text})
+def show_help(ctx: click.Context) -> None:
+    text = ctx.get_help()
+    _invocation(ctx).show(inert_lines(text), {"help": text})
 
 
 def with_common_options(command: click.Command) -> click.Command:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 
 from . import output
 
@@ -55,7 +55,7 @@ def _started_display() -> Progress:
 
 
 @contextmanager
-def showing_progress(session: Session, *, also_in_logs: bool = False) -> Iterator[None]:
+def showing_progress(context: Context, *, also_in_logs: bool = False) -> Iterator[None]:
     """A bar at a terminal. Elsewhere nothing, or with `also_in_logs` one line as a very long step starts."""
     bars = _Bars()
     told: set[str] = set()
@@ -65,13 +65,13 @@ def showing_progress(session: Session, *, also_in_logs: bool = False) -> Iterato
             told.add(step)
             output.note(f"{step}: {total:,} messages...")
 
-    former = session.progress
+    former = context.progress
     if sys.stderr is not None and sys.stderr.isatty():
-        session.progress = bars.update
+        context.progress = bars.update
     elif also_in_logs:
-        session.progress = tell_once
+        context.progress = tell_once
     try:
         yield
     finally:
-        session.progress = former
+        context.progress = former
         bars.close()

@@ -53,8 +53,8 @@ def write_sections(formatter: click.HelpFormatter, commands: Iterable[Command]) 
                     formatter.write(f"    {', '.join(companion.name for companion in companions)}\n")
 
 
-def _plugins(context: click.Context) -> Plugins:
-    return context.ensure_object(Invocation)._plugins
+def _plugins(ctx: click.Context) -> Plugins:
+    return ctx.ensure_object(Invocation)._plugins
 
 
 class Root(click.Group):
@@ -102,18 +102,18 @@ def _load(plugins: Plugins, plugin: Plugin, command: Command) -> click.Command:
     raise MailboxError(f"The command {command.name!r} cannot be loaded", "`mailbox plugins` shows why.")
 
 
-def _show_version(context: click.Context, _: click.Parameter, wanted: bool) -> None:
-    if wanted and not context.resilient_parsing:
+def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
+    if wanted and not ctx.resilient_parsing:
         from ainbox._version import __version__
 
-        context.ensure_object(Invocation).show(f"mailbox {__version__} (AInbox)", {"version": __version__})
-        context.exit()
+        ctx.ensure_object(Invocation).show(f"mailbox {__version__} (AInbox)", {"version": __version__})
+        ctx.exit()
 
 
 @click.pass_context
-def _without_command(context: click.Context) -> None:
-    if context.invoked_subcommand is None:
-        show_help(context)
+def _without_command(ctx: click.Context) -> None:
+    if ctx.invoked_subcommand is None:
+        show_help(ctx)
 
 
 def version_option() -> click.Option:

@@ -12,7 +12,7 @@ from typing import Literal
 from ainbox._core.exchange.records import Value, entries
 
 from . import presence, wait
-from .context import Session
+from .context import Context
 from .system import caches, clock, processes
 from .wait import SAFETY_POLL_SECONDS, Found, Watch
 
@@ -38,11 +38,11 @@ def fault_of(waiter: Value) -> str | None:
     return "has fallen silent" if clock.age(waiter["at"]) > SILENT_SECONDS else None
 
 
-def details_of_waits(session: Session) -> list[tuple[str, datetime, Value]]:
+def details_of_waits(context: Context) -> list[tuple[str, datetime, Value]]:
     """For each wait that is alive and has a `detail`: its agent, when it began, and that detail."""
     return [
         (agent, clock.from_epoch(waiter["since"]), waiter["detail"])
-        for agent, value in presence.records(session).items()
+        for agent, value in presence.records(context).items()
         for waiter in entries(waiters(value), detail=dict)
         if not fault_of(waiter)
     ]
@@ -58,8 +58,8 @@ class Heartbeat:
     `what` completes "waiting for"; `detail` is for the feature that waits.
     """
 
-    def __init__(self, session: Session, what: str, detail: Value | None = None) -> None:
-        self._session = session
+    def __init__(self, context: Context, what: str, detail: Value | None = None) -> None:
+        self._context = context
         self._sign: Value = {"token": os.urandom(6).hex(), "what": what, "detail": detail}
         self._since: int | None = None
         self._last = 0.0
@@ -82,13 +82,13 @@ class Heartbeat:
             others = [waiter for waiter in waiters(value) if waiter["token"] != self._sign["token"]]
             return _with_list(value, "waiters", [*others, *own])
 
-        with self._session.aside():
-            presence.announce(self._session)
-            presence.amend_own(self._session, change)
+        with self._context.ignoring_errors():
+            presence.announce(self._context)
+            presence.amend_own(self._context, change)
 
 
 def wait_until(
-    session: Session,
+    context: Context,
     what: str,
     look: Callable[[], Found | None],
     watches: Iterable[Watch],
@@ -98,7 +98,7 @@ def wait_until(
     detail: Value | None = None,
 ) -> Found | None:
     """`waiting.wait_until`, with a heartbeat for as long as it really has to wait."""
-    with closing(Heartbeat(session, what, detail)) as heartbeat:
+    with closing(Heartbeat(context, what, detail)) as heartbeat:
 
         def look_and_beat() -> Found | None:
             found = look()
@@ -109,7 +109,7 @@ def wait_until(
         return wait.wait_until(look_and_beat, watches, timeout, min(poll, BEAT_SECONDS))
 
 
-def note_host(session: Session, host_session: str, state: HostState, process: Value | None) -> None:
+def note_host(context: Context, host_session: str, state: HostState, process: Value | None) -> None:
     """`process` is the host's, as `processes.mark` gives it."""
     token, now = caches.short_name(host_session), int(time.time())
 
@@ -120,7 +120,7 @@ def note_host(session: Session, host_session: str, state: HostState, process: Va
         sign = {"token": token, "state": state, "since": min(since, now), "at": now, "process": process}
         return _with_list(value, "sessions", [*others, sign])
 
-    presence.amend_own(session, change)
+    presence.amend_own(context, change)
 
 
 def _with_list(value: Value, key: str, signs: list[Value]) -> Value:

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from .protection import Protection
 
 # A delivery leaves three; a long pull must not pile up its batches.
-_MOST_POSTPONED = 4
+_MOST_DEFERRED = 4
 EventKind = Literal["queued", "sent", "received", "read", "expired"]
 
 
@@ -34,18 +34,18 @@ class Extensions(Protocol):
 
     def open_exchange(self, request: ExchangeRequest) -> Exchange: ...
 
-    def open_protection(self, session: Session) -> Protection: ...
+    def open_protection(self, context: Context) -> Protection: ...
 
-    def vouch_for(self, session: Session, message: Message) -> bool: ...
+    def vouch_for(self, context: Context, message: Message) -> bool: ...
 
-    def remind(self, session: Session) -> float | None: ...
+    def remind(self, context: Context) -> float | None: ...
 
     def has_observers(self) -> bool: ...
 
     def tell_observers(self, event: Event) -> None: ...
 
 
-class Session:
+class Context:
     def __init__(
         self, workspace: Workspace, settings: Settings, extensions: Extensions, warn: Callable[[str], None]
     ) -> None:
@@ -62,7 +62,7 @@ class Session:
         self._extensions = extensions
         self._failures: dict[str, str] = {}
         self._warned: set[str] = set()
-        self._postponed: list[Callable[[], None]] | None = None
+        self._deferred: list[Callable[[], None]] | None = None
 
     @property
     def agent(self) -> str:
@@ -109,13 +109,13 @@ class Session:
     def is_vouched_for(self, message: Message) -> bool:
         return self._extensions.vouch_for(self, message)
 
-    def shown(self, stored: Stored | None) -> Stored | None:
+    def decrypt_and_verify(self, stored: Stored | None) -> Stored | None:
         """All mail passes through this on its way from a file to a reader. None if it must not be shown."""
         if stored is None or not (self.is_protected or is_marked(stored.message)):
             return stored
         from .mail import decrypt
 
-        return decrypt.shown(self, stored)
+        return decrypt.decrypt_and_verify(self, stored)
 
     def warn_once(self, text: str) -> None:
         if text not in self._warned:
@@ -125,30 +125,30 @@ class Session:
     def remind(self) -> float | None:
         return self._extensions.remind(self)
 
-    def aside(self) -> AbstractContextManager[None]:
+    def ignoring_errors(self) -> AbstractContextManager[None]:
         """For a receipt or a sign of life. That it cannot be recorded is not even worth a warning."""
         return suppress(MailboxError, OSError)
 
     @contextmanager
-    def postponing(self) -> Iterator[None]:
-        """Keeps what is given to `soon` for the end of the block, so that a result can go out first."""
-        self._postponed = []
+    def deferring(self) -> Iterator[None]:
+        """Keeps what is given to `defer` for the end of the block, so that a result can go out first."""
+        self._deferred = []
         try:
             yield
         finally:
             self._catch_up()
 
-    def soon(self, chore: Callable[[], None]) -> None:
+    def defer(self, chore: Callable[[], None]) -> None:
         """For bookkeeping that no message's safety depends on. Chores keep their order."""
-        if self._postponed is None:
+        if self._deferred is None:
             chore()
         else:
-            self._postponed.append(chore)
-            if len(self._postponed) > _MOST_POSTPONED:
+            self._deferred.append(chore)
+            if len(self._deferred) > _MOST_DEFERRED:
                 self._catch_up()
 
     def _catch_up(self) -> None:
-        chores, self._postponed = self._postponed, None
+        chores, self._deferred = self._deferred, None
         for chore in chores or ():
             chore()
 
@@ -158,11 +158,11 @@ class Session:
         Give messages as they are stored, so that no observer learns what is sealed.
         """
         if messages:
-            self.soon(partial(self._record, kind, messages, with_receipt))
+            self.defer(partial(self._record, kind, messages, with_receipt))
 
     def _record(self, kind: EventKind, messages: Sequence[Message], with_receipt: bool) -> None:
         if with_receipt:
-            with self.aside():
+            with self.ignoring_errors():
                 receipts.note(self, kind, messages)
         for message in messages:
             if not self._extensions.has_observers():
@@ -172,7 +172,7 @@ class Session:
             self._extensions.tell_observers(event)
 
     @contextmanager
-    def carrying_on(self, consequence: str) -> Iterator[None]:
+    def warn_on_error(self, consequence: str) -> Iterator[None]:
         """For a step that the command can do without: its failure is a warning, once while it lasts."""
         try:
             yield
@@ -196,7 +196,7 @@ class Session:
             marker = os.path.join(folder, "reported", caches.short_name(state))
             if os.path.exists(marker):
                 return
-            if not self.settings.unasked:  # Nobody may be reading, so the next command warns too.
+            if not self.settings.from_hook:  # Nobody may be reading, so the next command warns too.
                 files.replace(marker, b"", durable=False)
         remedy = "Remove it on the server." if is_url(place) else "Mend the file, or move it away."
         self.warn(f"Skipped {place}: {cause}. {remedy}")

@@ -13,7 +13,7 @@ from ainbox._core.message.names import DEAD_LETTERS, is_name, nearest
 
 from . import reminders
 from .config import paths, trust
-from .context import Session
+from .context import Context
 from .errors import InvalidValueError, MailboxError, NotFoundError
 from .system import clock
 
@@ -25,13 +25,13 @@ _PLACES_KEPT = 8
 _LISTING = "`mailbox who` lists them."
 
 
-def records(session: Session) -> dict[str, Value]:
-    found = session.exchange.records(_COLLECTION)
+def records(context: Context) -> dict[str, Value]:
+    found = context.exchange.records(_COLLECTION)
     return {record.key: record.value for record in found if record.value and is_name(record.key)}
 
 
-def record_of(session: Session, agent: str) -> Value:
-    record = session.exchange.get(_COLLECTION, agent)
+def record_of(context: Context, agent: str) -> Value:
+    record = context.exchange.get(_COLLECTION, agent)
     return (record and record.value) or {}
 
 
@@ -40,62 +40,62 @@ def places_in(value: Value) -> list[Value]:
     return entries(value.get("places"), host=str, workspace=str, project=str, seen=int, warned=int)
 
 
-def amend_own(session: Session, change: Callable[[Value], Value]) -> None:
-    if session.agent != DEAD_LETTERS:
-        with session.aside():
-            amend(session.exchange, _COLLECTION, session.agent, change)
+def amend_own(context: Context, change: Callable[[Value], Value]) -> None:
+    if context.agent != DEAD_LETTERS:
+        with context.ignoring_errors():
+            amend(context.exchange, _COLLECTION, context.agent, change)
 
 
-def note_unread(session: Session, tally: Value | None) -> None:
+def note_unread(context: Context, tally: Value | None) -> None:
     """For those who cannot look into this workspace, or no longer."""
 
     def change(value: Value) -> Value:
-        here = _where(session).items()
+        here = _where(context).items()
         seen_at = [{**p, "unread": tally} if here <= p.items() else p for p in places_in(value)]
         return {**value, "places": seen_at} if seen_at else value
 
     def note() -> None:
-        if tally != session.noted_unread:
-            session.noted_unread = tally
-            amend_own(session, change)
+        if tally != context.noted_unread:
+            context.noted_unread = tally
+            amend_own(context, change)
 
-    session.soon(note)
-
-
-def _where(session: Session) -> Value:
-    return {"host": paths.host_name(), "workspace": session.workspace.path}
+    context.defer(note)
 
 
-def announce(session: Session) -> None:
+def _where(context: Context) -> Value:
+    return {"host": paths.host_name(), "workspace": context.workspace.path}
+
+
+def announce(context: Context) -> None:
     """Record that the agent is here. That it cannot be recorded never fails a command."""
-    trust.note_use(session)
-    if session.agent != DEAD_LETTERS:
-        with session.aside():
-            _announce(session)
-        if not session.settings.unasked:  # A server that merely follows the mail shows no activity.
-            reminders.deliver_if_due(session)
+    trust.note_use(context)
+    if context.agent != DEAD_LETTERS:
+        with context.ignoring_errors():
+            _announce(context)
+        if not context.settings.from_hook:  # A server that merely follows the mail shows no activity.
+            reminders.deliver_if_due(context)
 
 
-def _announce(session: Session) -> None:
+def _announce(context: Context) -> None:
     now = int(time.time())
-    record = session.exchange.get(_COLLECTION, session.agent)
+    record = context.exchange.get(_COLLECTION, context.agent)
     value = stored = (record and record.value) or {}
     if "waiters" in value:
         from .activity import without_dead_waiters
 
         value = without_dead_waiters(value)
-    seen_at, where = places_in(value), _where(session)
+    seen_at, where = places_in(value), _where(context)
     before = next((place for place in seen_at if where.items() <= place.items()), {"seen": 0, "warned": 0})
-    session.noted_unread = before.get("unread")
+    context.noted_unread = before.get("unread")
     others = [place for place in seen_at if place is not before]
-    here = {**before, **where, "project": paths.project_of(session.workspace.path), "seen": now}
-    if not session.settings.unasked:  # A hook or a server says nothing of life beyond its host's.
+    here = {**before, **where, "project": paths.project_of(context.workspace.path), "seen": now}
+    if not context.settings.from_hook:  # A hook or a server says nothing of life beyond its host's.
         here["commanded"] = now
     rival = next((place for place in others if _is_rival(place, here)), None)
-    if rival and not session.settings.unasked and clock.age(here["warned"]) > _WARN_AGAIN_SECONDS:
+    if rival and not context.settings.from_hook and clock.age(here["warned"]) > _WARN_AGAIN_SECONDS:
         here["warned"] = now
-        session.warn(
-            f"The name {session.agent!r} is also in use in {rival['workspace']}, so either place may get its "
+        context.warn(
+            f"The name {context.agent!r} is also in use in {rival['workspace']}, so either place may get its "
             "mail. Separate them with `mailbox config --set agent_id NAME` or `mailbox init --team NAME`."
         )
     elif (
@@ -103,28 +103,28 @@ def _announce(session: Session) -> None:
     ):
         return
     value = {**value, "places": [here, *others][:_PLACES_KEPT]}
-    session.exchange.put(_COLLECTION, session.agent, value, replacing=record, durable=False)
+    context.exchange.put(_COLLECTION, context.agent, value, replacing=record, durable=False)
 
 
-def leave(session: Session) -> None:
+def leave(context: Context) -> None:
     """The workspace now has another name or exchange. An agent that was nowhere else is known no longer."""
 
     def change(value: Value) -> Value:
-        here = _where(session).items()
+        here = _where(context).items()
         elsewhere = [place for place in places_in(value) if not here <= place.items()]
         return {**value, "places": elsewhere} if elsewhere else {}
 
-    amend_own(session, change)
+    amend_own(context, change)
 
 
-def forget(session: Session, agents: Sequence[str]) -> None:
+def forget(context: Context, agents: Sequence[str]) -> None:
     for name in agents:
-        if not session.exchange.get(_COLLECTION, name):
-            hint = _guess(name, list(records(session))) or _LISTING
+        if not context.exchange.get(_COLLECTION, name):
+            hint = _guess(name, list(records(context))) or _LISTING
             raise NotFoundError(f"No agent named {name!r} is known", hint)
     for name in agents:
-        while record := session.exchange.get(_COLLECTION, name):
-            if session.exchange.delete(_COLLECTION, record):
+        while record := context.exchange.get(_COLLECTION, name):
+            if context.exchange.delete(_COLLECTION, record):
                 break
 
 
@@ -138,22 +138,22 @@ def _is_rival(place: Value, here: Value) -> bool:
     )
 
 
-def _is_known(session: Session, name: str) -> bool:
+def _is_known(context: Context, name: str) -> bool:
     """Asked once in a process, since each name may cost a trip to a server."""
-    if name not in session.known_names and session.exchange.get(_COLLECTION, name):
-        session.known_names.add(name)
-    return name in session.known_names
+    if name not in context.known_names and context.exchange.get(_COLLECTION, name):
+        context.known_names.add(name)
+    return name in context.known_names
 
 
-def check_recipients(session: Session, recipients: Sequence[str], *, strict: bool) -> None:
+def check_recipients(context: Context, recipients: Sequence[str], *, strict: bool) -> None:
     """Warn of each name that nobody has used yet; with `strict`, refuse it."""
     try:
         unknown = [
             name
             for name in recipients
-            if name not in (session.agent, DEAD_LETTERS) and not _is_known(session, name)
+            if name not in (context.agent, DEAD_LETTERS) and not _is_known(context, name)
         ]
-        known = list(records(session)) if unknown else []
+        known = list(records(context)) if unknown else []
     except (MailboxError, OSError):
         if strict:
             raise
@@ -162,7 +162,7 @@ def check_recipients(session: Session, recipients: Sequence[str], *, strict: boo
         guess = _guess(name, known)
         if strict:
             raise InvalidValueError(f"No agent named {name!r} is known", guess or _LISTING)
-        session.warn(f"No agent named {name!r} is known yet; mail will wait for it. {guess}".rstrip())
+        context.warn(f"No agent named {name!r} is known yet; mail will wait for it. {guess}".rstrip())
 
 
 def _guess(name: str, known: list[str]) -> str:
@@ -180,7 +180,7 @@ class Agent:
     host: str
 
 
-def known_agents(session: Session) -> list[Agent]:
+def known_agents(context: Context) -> list[Agent]:
     agents = [
         Agent(
             name=name,
@@ -188,7 +188,7 @@ def known_agents(session: Session) -> list[Agent]:
             workspace=place["workspace"],
             host=place["host"],
         )
-        for name, value in records(session).items()
+        for name, value in records(context).items()
         for place in places_in(value)[:1]
     ]
     return sorted(agents, key=lambda agent: (-agent.last_seen.timestamp(), agent.name))

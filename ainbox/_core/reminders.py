@@ -7,38 +7,38 @@ import time
 
 from ainbox._core.message.names import safe_name
 
-from .context import Session
+from .context import Context
 from .system import files, state_files
 
 _LONG_AGO = 1.0
 
 
-def path_of(session: Session) -> str:
-    return os.path.join(session.workspace.state, "reminders", f"{safe_name(session.agent)}.json")
+def path_of(context: Context) -> str:
+    return os.path.join(context.workspace.state, "reminders", f"{safe_name(context.agent)}.json")
 
 
-def due(session: Session) -> float | None:
+def due(context: Context) -> float | None:
     """A wish that was made with the clock ahead is due at once."""
-    wish = state_files.load(path_of(session))
+    wish = state_files.load(path_of(context))
     moment, made = wish.get("due"), wish.get("made")
     if isinstance(made, int | float) and made > time.time():
         return _LONG_AGO
     return moment if isinstance(moment, int | float) else None
 
 
-def set_for(session: Session, moment: float) -> None:
+def set_for(context: Context, moment: float) -> None:
     """The earliest wish counts, and every feature is called then."""
-    if (earlier := due(session)) is None or moment < earlier:
-        session.workspace.create()
-        state_files.update(path_of(session), due=moment, made=time.time())
+    if (earlier := due(context)) is None or moment < earlier:
+        context.workspace.create()
+        state_files.update(path_of(context), due=moment, made=time.time())
 
 
-def deliver_if_due(session: Session) -> None:
-    if (moment := due(session)) is not None and moment <= time.time():
-        with session.aside():
+def deliver_if_due(context: Context) -> None:
+    if (moment := due(context)) is not None and moment <= time.time():
+        with context.ignoring_errors():
             # Last, so that it stays due where the exchange cannot be written.
-            again = session.remind()
+            again = context.remind()
             if again is not None:
-                state_files.update(path_of(session), due=again, made=time.time())
-            elif due(session) == moment:
-                files.remove(path_of(session))
+                state_files.update(path_of(context), due=again, made=time.time())
+            elif due(context) == moment:
+                files.remove(path_of(context))

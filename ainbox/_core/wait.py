@@ -22,12 +22,12 @@ WATCH_TRUSTED_SECONDS = 10.0
 _this_thread = threading.local()
 
 
-class CalledOffError(MailboxError):
+class CancelledError(MailboxError):
     code = "interrupted"
     exit_status = 130
 
 
-class CallOff:
+class Cancellation:
     """Lets one thread end the waits of another, however deep in a feature they are."""
 
     def __init__(self) -> None:
@@ -40,23 +40,23 @@ class CallOff:
 
     def check(self) -> None:
         if self._is_set:
-            raise CalledOffError("The wait was called off", "Nothing was lost.")
+            raise CancelledError("The wait was called off", "Nothing was lost.")
 
     @contextmanager
     def in_this_thread(self) -> Iterator[None]:
-        _this_thread.call_off = self
+        _this_thread.cancellation = self
         try:
             yield
         finally:
-            del _this_thread.call_off
+            del _this_thread.cancellation
 
 
-def _call_off() -> CallOff:
-    return getattr(_this_thread, "call_off", None) or CallOff()
+def _cancellation() -> Cancellation:
+    return getattr(_this_thread, "cancellation", None) or Cancellation()
 
 
-def check_not_called_off() -> None:
-    _call_off().check()
+def check_not_cancelled() -> None:
+    _cancellation().check()
 
 
 def check_timeout(timeout: float | None) -> None:
@@ -77,14 +77,14 @@ def wait_until(
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     if (found := look()) is not None or timeout == 0:
         return found
-    call_off = _call_off()
-    changed = call_off._changed
+    cancellation = _cancellation()
+    changed = cancellation._changed
     with ExitStack() as stack:
         for watch in watches:
             stack.enter_context(watch(changed.set))
         while True:
             changed.clear()
-            call_off.check()
+            cancellation.check()
             remaining = deadline - time.monotonic()
             if (found := look()) is not None or remaining <= 0:
                 return found

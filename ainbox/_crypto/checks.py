@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.mail import set_aside
 from ainbox._plugins.checks import Finding
 
@@ -17,25 +17,25 @@ from .pins import how_to_trust
 _warning = partial(Finding, check="keys", status="warning")
 
 
-def findings(session: Session) -> Iterator[Finding]:
-    if "require_signed" in session.settings.ignored_local_keys():
-        message = f"{session.workspace.config} sets require_signed, which counts only for a user"
+def findings(context: Context) -> Iterator[Finding]:
+    if "require_signed" in context.settings.ignored_local_keys():
+        message = f"{context.workspace.config} sets require_signed, which counts only for a user"
         yield _warning(message=message, remedy="Run `mailbox config -g --set require_signed true`.")
-    if count := len(set_aside.paths(session)):
-        message = f"{count} set aside in {set_aside.folder(session)}"
+    if count := len(set_aside.paths(context)):
+        message = f"{count} set aside in {set_aside.folder(context)}"
         yield _warning(message=message, remedy="`mailbox keys list` shows why. Delete what is forged.")
-    if not (session.is_protected or session.settings.encrypt.value == "true"):
+    if not (context.is_protected or context.settings.encrypt.value == "true"):
         return
-    if session.has_keys:
-        yield from _modes(session.keys_folder)
+    if context.has_keys:
+        yield from _modes(context.keys_folder)
     else:
         yield _warning(
-            message=f"{session.agent} has none, so its mail is unsigned", remedy="Run `mailbox keys init`."
+            message=f"{context.agent} has none, so its mail is unsigned", remedy="Run `mailbox keys init`."
         )
-    for entry in keyring.entries(session):
+    for entry in keyring.entries(context):
         if entry.state == "own" and entry.card:
             yield Finding(
-                check="keys", status="ok", message=f"{entry.card.fingerprint}, in {session.keys_folder}"
+                check="keys", status="ok", message=f"{entry.card.fingerprint}, in {context.keys_folder}"
             )
         elif entry.state == "unpublished":
             yield _warning(

@@ -6,7 +6,7 @@ import os
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli import completion
 from ainbox._cli.invocation import Invocation
 from ainbox._core.system.text import clip, inert_line
@@ -26,17 +26,17 @@ _STATES = {
 
 @click.group(invoke_without_command=True)
 @click.pass_context
-def keys(context: click.Context) -> None:
+def keys(ctx: click.Context) -> None:
     """Manage the keys that sign and encrypt mail. It needs the extra `crypto`."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_keys)
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_keys)
 
 
 @keys.command()
 @click.pass_obj
 def init(invocation: Invocation) -> None:
     """Make this agent's keys and publish the public ones. From then on it signs what it sends."""
-    _show_own(invocation, keyring.init(session_of(invocation.mailbox)))
+    _show_own(invocation, keyring.init(context_of(invocation.mailbox)))
 
 
 @keys.command()
@@ -44,7 +44,7 @@ def init(invocation: Invocation) -> None:
 @click.pass_obj
 def rotate(invocation: Invocation, revoke: bool) -> None:
     """Replace this agent's keys. Old mail still opens; other agents must `keys trust` the new ones."""
-    _show_own(invocation, keyring.rotate(session_of(invocation.mailbox), revoke=revoke))
+    _show_own(invocation, keyring.rotate(context_of(invocation.mailbox), revoke=revoke))
 
 
 @keys.command()
@@ -53,7 +53,7 @@ def rotate(invocation: Invocation, revoke: bool) -> None:
 @click.pass_obj
 def trust(invocation: Invocation, name: str, fingerprint: str | None) -> None:
     """Pin the key that an agent has published, and bring back its mail that was set aside."""
-    card, restored = keyring.trust(session_of(invocation.mailbox), name, fingerprint)
+    card, restored = keyring.trust(context_of(invocation.mailbox), name, fingerprint)
     name = card.stored["name"]
     brought_back = f"; {restored} set aside came back to the inbox" if restored else ""
     invocation.show(
@@ -66,8 +66,8 @@ def trust(invocation: Invocation, name: str, fingerprint: str | None) -> None:
 @click.pass_obj
 def list_keys(invocation: Invocation) -> None:
     """List each agent's fingerprint, and the mail that was set aside."""
-    session = session_of(invocation.mailbox)
-    entries, refused = keyring.entries(session), keyring.refused_mail(session)
+    context = context_of(invocation.mailbox)
+    entries, refused = keyring.entries(context), keyring.refused_mail(context)
     width = max((len(entry.name) for entry in entries), default=0)
     lines = [_line(entry, width) for entry in entries] or ["No keys yet; `mailbox keys init` makes yours"]
     lines += [
@@ -98,15 +98,15 @@ def _line(entry: keyring.Entry, width: int) -> str:
 
 
 def _show_own(invocation: Invocation, card: Card) -> None:
-    session = session_of(invocation.mailbox)
-    identity_file = os.path.join(session.keys_folder, own_keys.IDENTITIES)
+    context = context_of(invocation.mailbox)
+    identity_file = os.path.join(context.keys_folder, own_keys.IDENTITIES)
     lines = [
-        f"Keys of {session.agent}: {card.fingerprint}",
-        f"Back up {session.keys_folder}; nothing else opens your encrypted mail.",
+        f"Keys of {context.agent}: {card.fingerprint}",
+        f"Back up {context.keys_folder}; nothing else opens your encrypted mail.",
     ]
     invocation.show(
         "\n".join(map(inert_line, lines)),
-        {"name": session.agent, **_card_json(card), "identity_file": identity_file},
+        {"name": context.agent, **_card_json(card), "identity_file": identity_file},
     )
 
 

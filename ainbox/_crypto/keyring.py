@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 from ainbox._core import presence
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, Malformed
 from ainbox._core.mail import decrypt, set_aside, sync
 from ainbox._core.message import names, storage
@@ -32,87 +32,87 @@ class SetAside(NamedTuple):
     cause: str
 
 
-def init(session: Session) -> Card:
+def init(context: Context) -> Card:
     """Safe to repeat, which also publishes the card in a further exchange."""
     primitives.libraries()
-    presence.announce(session)
-    with own_keys.exclusive(session):
-        if not session.has_keys:
-            if session.exchange.get(cards.COLLECTION, session.agent):
-                raise _taken(session)
-            own_keys.create(session)
-        return _publish(session, replacing_any=False)
+    presence.announce(context)
+    with own_keys.exclusive(context):
+        if not context.has_keys:
+            if context.exchange.get(cards.COLLECTION, context.agent):
+                raise _taken(context)
+            own_keys.create(context)
+        return _publish(context, replacing_any=False)
 
 
-def rotate(session: Session, *, revoke: bool) -> Card:
+def rotate(context: Context, *, revoke: bool) -> Card:
     primitives.libraries()
-    session.exchange.check_writable()
-    with own_keys.exclusive(session):
-        if session.has_keys:
-            own_keys.rotate(session, revoke=revoke)
+    context.exchange.check_writable()
+    with own_keys.exclusive(context):
+        if context.has_keys:
+            own_keys.rotate(context, revoke=revoke)
         else:
-            own_keys.create(session)
-        return _publish(session, replacing_any=True)
+            own_keys.create(context)
+        return _publish(context, replacing_any=True)
 
 
-def _publish(session: Session, *, replacing_any: bool) -> Card:
-    card = own_keys.load(session).card
+def _publish(context: Context, *, replacing_any: bool) -> Card:
+    card = own_keys.load(context).card
     while True:
-        record = session.exchange.get(cards.COLLECTION, session.agent)
+        record = context.exchange.get(cards.COLLECTION, context.agent)
         if record and record.value == card.stored:
             return card
         if record and not replacing_any:
             signing_key = (record.value or {}).get("signing_key")
             if signing_key not in (card.signing_key, *card.former):
-                raise _taken(session)
-        if session.exchange.put(cards.COLLECTION, session.agent, card.stored, replacing=record):
+                raise _taken(context)
+        if context.exchange.put(cards.COLLECTION, context.agent, card.stored, replacing=record):
             return card
 
 
-def _taken(session: Session) -> ConflictError:
+def _taken(context: Context) -> ConflictError:
     return ConflictError(
-        f"The exchange has another key for {session.agent!r}",
-        f"If it is yours, copy its folder from the other machine to {session.keys_folder}. "
+        f"The exchange has another key for {context.agent!r}",
+        f"If it is yours, copy its folder from the other machine to {context.keys_folder}. "
         "Otherwise `mailbox keys rotate` replaces it.",
     )
 
 
-def trust(session: Session, name: str, fingerprint: str | None) -> tuple[Card, int]:
+def trust(context: Context, name: str, fingerprint: str | None) -> tuple[Card, int]:
     """Also returns how many messages that were set aside have come back."""
     primitives.libraries()
-    return Pins(session).trust(names.checked_name(name), fingerprint), restore(session)
+    return Pins(context).trust(names.checked_name(name), fingerprint), restore(context)
 
 
-def restore(session: Session) -> int:
+def restore(context: Context) -> int:
     """Move what would no longer be set aside to the inbox."""
     restored = 0
-    for path in set_aside.paths(session):
-        stored = storage.load(path, session.report_damage)
-        if stored and _passes(session, stored.message):
-            restored += sync.take_in(session, stored)
+    for path in set_aside.paths(context):
+        stored = storage.load(path, context.report_damage)
+        if stored and _passes(context, stored.message):
+            restored += sync.take_in(context, stored)
     return restored
 
 
-def _passes(session: Session, message: Message) -> bool:
-    verdict = decrypt.verdict_on(session, message)
-    return verdict.status == "verified" or (verdict == UNSIGNED and session.is_vouched_for(message))
+def _passes(context: Context, message: Message) -> bool:
+    verdict = decrypt.verdict_on(context, message)
+    return verdict.status == "verified" or (verdict == UNSIGNED and context.is_vouched_for(message))
 
 
-def entries(session: Session) -> list[Entry]:
+def entries(context: Context) -> list[Entry]:
     """Looking pins nothing."""
     primitives.libraries()
-    pins = Pins(session)
-    everyone = pins.names() | ({session.agent} if session.has_keys else set())
+    pins = Pins(context)
+    everyone = pins.names() | ({context.agent} if context.has_keys else set())
     return [
-        _entry(session, pins, name)
-        for name in sorted(everyone, key=lambda name: (name != session.agent, name))
+        _entry(context, pins, name)
+        for name in sorted(everyone, key=lambda name: (name != context.agent, name))
     ]
 
 
-def _entry(session: Session, pins: Pins, name: str) -> Entry:
+def _entry(context: Context, pins: Pins, name: str) -> Entry:
     published, is_published_sound = _if_sound(pins.published, name)
-    if name == session.agent and session.has_keys:
-        own = own_keys.load(session).card
+    if name == context.agent and context.has_keys:
+        own = own_keys.load(context).card
         return Entry(name, "own" if published == own else "unpublished", own, published)
     pinned, is_pin_sound = _if_sound(pins.pinned, name)
     if not (is_published_sound and is_pin_sound):
@@ -130,11 +130,11 @@ def _if_sound(read: Callable[[str], Card | None], name: str) -> tuple[Card | Non
         return None, False
 
 
-def refused_mail(session: Session) -> list[SetAside]:
+def refused_mail(context: Context) -> list[SetAside]:
     found = []
-    for path in set_aside.paths(session):
+    for path in set_aside.paths(context):
         if stored := storage.load(path, storage.ignore_damage):
-            cause = decrypt.verdict_on(session, stored.message).cause
+            cause = decrypt.verdict_on(context, stored.message).cause
             found.append(
                 SetAside(path, stored.message.sender, cause or "`mailbox keys trust` now brings it back")
             )

@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import Malformed, StorageError
 from ainbox._core.message import ids
 from ainbox._core.message.names import safe_name
@@ -33,67 +33,67 @@ class OwnKeys(NamedTuple):
     card: Card
 
 
-def exclusive(session: Session) -> AbstractContextManager[None]:
-    return locks.locked(f"{session.keys_folder}.lock")
+def exclusive(context: Context) -> AbstractContextManager[None]:
+    return locks.locked(f"{context.keys_folder}.lock")
 
 
-def load(session: Session) -> OwnKeys:
-    with _reading(session, IDENTITIES) as content:
+def load(context: Context) -> OwnKeys:
+    with _reading(context, IDENTITIES) as content:
         identities = [line.strip() for line in content.splitlines() if line.strip()[:1] not in ("", "#")]
         *_, recipient = map(primitives.recipient_of, identities or [""])
-    with _reading(session, SIGNING) as content:
+    with _reading(context, SIGNING) as content:
         stored = json.loads(content)
         return OwnKeys(
-            stored["key"], identities, cards.make(session.agent, stored["key"], recipient, stored["former"])
+            stored["key"], identities, cards.make(context.agent, stored["key"], recipient, stored["former"])
         )
 
 
-def create(session: Session) -> None:
+def create(context: Context) -> None:
     """The folder appears whole, since it being there is what says that the agent has keys."""
-    parent = os.path.dirname(session.keys_folder)
+    parent = os.path.dirname(context.keys_folder)
     folder = tempfile.mkdtemp(prefix=".new-", dir=parent)
     _write(folder, IDENTITIES, f"{primitives.new_identity()}\n")
     _write_signing_key(folder, {"schema": 1, "former": {}})
-    os.rename(folder, session.keys_folder)
+    os.rename(folder, context.keys_folder)
     files.sync_folder(parent)
 
 
-def rotate(session: Session, *, revoke: bool) -> None:
+def rotate(context: Context, *, revoke: bool) -> None:
     """With `revoke`, the card no longer vouches for anything that the earlier signing keys signed."""
-    old = load(session)
-    with _reading(session, IDENTITIES) as content:
+    old = load(context)
+    with _reading(context, IDENTITIES) as content:
         _write(
-            session.keys_folder,
+            context.keys_folder,
             IDENTITIES,
             f"{text.with_lf(content).rstrip()}\n{primitives.new_identity()}\n",
         )
-    with _reading(session, SIGNING) as content:
+    with _reading(context, SIGNING) as content:
         stored = json.loads(content)
-    former = {**stored["former"], old.card.signing_key: clock.format_time(_end_of_use(session))}
-    _write_signing_key(session.keys_folder, {**stored, "former": {} if revoke else former})
-    caches.discard(_last_signed_path(session))
+    former = {**stored["former"], old.card.signing_key: clock.format_time(_end_of_use(context))}
+    _write_signing_key(context.keys_folder, {**stored, "former": {} if revoke else former})
+    caches.discard(_last_signed_path(context))
 
 
-def note_signing(session: Session, at: datetime) -> None:
+def note_signing(context: Context, at: datetime) -> None:
     """Keeps the latest date that the key has put on anything. A sandbox may keep us from writing it."""
-    if at > _last_signed(session):
-        caches.save(_last_signed_path(session), _LAST_SIGNED, clock.format_time(at))
+    if at > _last_signed(context):
+        caches.save(_last_signed_path(context), _LAST_SIGNED, clock.format_time(at))
 
 
-def _end_of_use(session: Session) -> datetime:
+def _end_of_use(context: Context) -> datetime:
     """No earlier than anything that the key has signed, though the clock was wrong then, or is now."""
-    workspace = session.workspace
+    workspace = context.workspace
     names = (name for folder in (workspace.outbox, workspace.sent) for name in files.list_folder(folder))
-    return max(clock.now(), _last_signed(session), *filter(None, map(ids.time_in, names)))
+    return max(clock.now(), _last_signed(context), *filter(None, map(ids.time_in, names)))
 
 
-def _last_signed(session: Session) -> datetime:
-    noted = caches.load(_last_signed_path(session), _LAST_SIGNED)
+def _last_signed(context: Context) -> datetime:
+    noted = caches.load(_last_signed_path(context), _LAST_SIGNED)
     return clock.parse_time(noted) if noted else clock.from_epoch(0)
 
 
-def _last_signed_path(session: Session) -> str:
-    return os.path.join(installation.user_data_folder(), "last-signed", safe_name(session.agent))
+def _last_signed_path(context: Context) -> str:
+    return os.path.join(installation.user_data_folder(), "last-signed", safe_name(context.agent))
 
 
 def _write_signing_key(folder: str, rest: dict[str, Any]) -> None:
@@ -114,9 +114,9 @@ def _write(folder: str, name: str, content: str) -> None:
 
 
 @contextmanager
-def _reading(session: Session, name: str) -> Iterator[str]:
+def _reading(context: Context, name: str) -> Iterator[str]:
     """No error quotes the file, which is secret."""
-    path = os.path.join(session.keys_folder, name)
+    path = os.path.join(context.keys_folder, name)
     try:
         yield text.decode(files.read_bytes(path) or b"")
     except (Malformed, ValueError, KeyError, TypeError):

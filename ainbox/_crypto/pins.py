@@ -10,7 +10,7 @@ import os
 from contextlib import suppress
 
 from ainbox._core.config.settings import is_url
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import BusyError, ConflictError, InvalidValueError, Malformed, NotFoundError
 from ainbox._core.message import ids
 from ainbox._core.message.names import is_name, safe_name
@@ -31,9 +31,9 @@ def how_to_trust(name: str) -> str:
 
 
 class Pins:
-    def __init__(self, session: Session) -> None:
-        self._session = session
-        location = session.settings.shared_root.value
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        location = context.settings.shared_root.value
         # As it is spelled too: whoever owns the exchange could make it a link, and so a first use again.
         places = (
             [location.partition("://")[2]] if is_url(location) else [location, os.path.realpath(location)]
@@ -45,7 +45,7 @@ class Pins:
 
     def published(self, name: str) -> Card | None:
         """Raises `Malformed`."""
-        record = self._session.exchange.get(cards.COLLECTION, name)
+        record = self._context.exchange.get(cards.COLLECTION, name)
         try:
             return record and cards.read(name, record.value)
         except Malformed as fault:
@@ -62,7 +62,7 @@ class Pins:
         return None
 
     def names(self) -> set[str]:
-        found = {record.key for record in self._session.exchange.records(cards.COLLECTION)}
+        found = {record.key for record in self._context.exchange.records(cards.COLLECTION)}
         for folder in self._folders:
             for file_name in files.list_folder(folder):
                 with suppress(OSError, ValueError, KeyError, TypeError):

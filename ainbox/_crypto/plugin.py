@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
-    from ainbox._core.context import Session
+    from ainbox._core.context import Context
     from ainbox._core.protection import Protection
     from ainbox._plugins.checks import Finding
 
@@ -22,14 +22,14 @@ def ainbox_commands() -> list[Command]:
 
 
 @hookimpl
-def ainbox_protection(session: Session) -> Protection:
+def ainbox_protection(context: Context) -> Protection:
     from .protection import KeyProtection
 
-    return KeyProtection(session)
+    return KeyProtection(context)
 
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from .checks import findings
 
-    return findings(session_of(mailbox))
+    return findings(context_of(mailbox))

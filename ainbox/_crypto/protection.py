@@ -13,7 +13,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, Malformed
 from ainbox._core.message import format, header
 from ainbox._core.message.model import (
@@ -39,10 +39,10 @@ _MAIL = "mail"
 
 
 class KeyProtection(Protection):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, context: Context) -> None:
         primitives.libraries()
-        self._session = session
-        self._pins = Pins(session)
+        self._context = context
+        self._pins = Pins(context)
         self._loaded: tuple[list[int], OwnKeys] | None = None
         self._is_published = False
 
@@ -52,7 +52,7 @@ class KeyProtection(Protection):
     def sealed(self, message: Message) -> Message:
         readers = [
             self._card_to_encrypt_to(message.to),
-            *([self._own().card] if self._session.has_keys else []),
+            *([self._own().card] if self._context.has_keys else []),
         ]
         recipients = list(dict.fromkeys(card.age_recipient for card in readers))
         body = primitives.encrypt(format.render(message).encode(), recipients)
@@ -86,10 +86,10 @@ class KeyProtection(Protection):
 
     def _sign(self, purpose: str, content: object, at: datetime) -> str:
         own = self._own()
-        own_keys.note_signing(self._session, at)
+        own_keys.note_signing(self._context, at)
         if not self._is_published:  # The agent may have come to another exchange since it made its keys.
             with suppress(MailboxError, OSError):
-                exchange, name = self._session.exchange, self._session.agent
+                exchange, name = self._context.exchange, self._context.agent
                 if exchange.get(cards.COLLECTION, name) is None:
                     exchange.put(cards.COLLECTION, name, own.card.stored, replacing=None)
                 self._is_published = True
@@ -115,11 +115,11 @@ class KeyProtection(Protection):
         return self._own().card if self._is_own(name) else self._pins.to_encrypt_to(name)
 
     def _is_own(self, name: str) -> bool:
-        return name == self._session.agent and self._session.has_keys
+        return name == self._context.agent and self._context.has_keys
 
     def _own(self) -> OwnKeys:
         """Read again after a rotation, which a process that waits for mail may outlive."""
-        folder = self._session.keys_folder
+        folder = self._context.keys_folder
         stamps = [
             caches.change_stamp(os.path.join(folder, name))
             for name in (own_keys.IDENTITIES, own_keys.SIGNING)
@@ -127,7 +127,7 @@ class KeyProtection(Protection):
         if self._loaded is None or self._loaded[0] != stamps:
             self._loaded = (
                 stamps if all(map(caches.is_settled, stamps)) else [],
-                own_keys.load(self._session),
+                own_keys.load(self._context),
             )
         return self._loaded[1]
 

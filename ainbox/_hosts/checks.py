@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ainbox._core.config import trust
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError
 from ainbox._hosts.adapters.host import MARKETPLACE, PLUGINS, Host
 from ainbox._plugins.checks import Finding, Removal
@@ -21,9 +21,9 @@ from .integration import for_each, is_our_copy
 _SET_UP = "Run `mailbox init -g`."
 
 
-def findings(hosts: list[Host], session: Session) -> Iterator[Finding]:
+def findings(hosts: list[Host], context: Context) -> Iterator[Finding]:
     yield from for_each(hosts, _of_host)
-    yield from _of_hooks(session)
+    yield from _of_hooks(context)
 
 
 def _of_host(host: Host) -> Finding:
@@ -52,15 +52,15 @@ def _of_host(host: Host) -> Finding:
     return finding(status="ok", message=f"{', '.join(sorted(installed))} {__version__}, from {source}")
 
 
-def _of_hooks(session: Session) -> Iterator[Finding]:
+def _of_hooks(context: Context) -> Iterator[Finding]:
     warning = partial(Finding, check="hooks", status="warning")
-    workspace = session.workspace
+    workspace = context.workspace
     if (recorded := trust.settings_of(workspace.path)) is not None:
         try:
             trust.refuse_links_out(workspace)
         except MailboxError as error:
             yield warning(message=error.message, remedy=error.hint)
-        if recorded != session.settings.of_workspace():
+        if recorded != context.settings.of_workspace():
             yield warning(
                 message=f"they go by what {workspace.config} said before it changed",
                 remedy="If the change is yours, `mailbox list` accepts it.",

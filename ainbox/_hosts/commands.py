@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core import presence
 from ainbox._core.config import host_sessions
@@ -30,10 +30,10 @@ def name(invocation: Invocation, new_name: str | None, force: bool) -> None:
     """
     if new_name is not None:
         new_name = _bind(invocation, new_name, force=force)
-    session = session_of(invocation.mailbox)
-    agent = session.settings.agent
+    context = context_of(invocation.mailbox)
+    agent = context.settings.agent
     if new_name is not None:
-        presence.announce(session)
+        presence.announce(context)
         if agent.value != new_name:
             invocation.warn(f"{agent.source} comes before that, so the name is still {agent.value!r}.")
     invocation.show(inert_line(f"Agent ID: {agent.value}"), {"agent_id": agent.value, "source": agent.source})
@@ -49,7 +49,7 @@ def _bind(invocation: Invocation, typed: str, *, force: bool) -> str:
             "This is not the shell of an agent's host, so there is no session to name",
             "Use --as NAME, or `mailbox config --set agent_id NAME`.",
         )
-    sessions.take_name(session_of(invocation.mailbox).workspace, session_id, new_name, force=force)
+    sessions.take_name(context_of(invocation.mailbox).workspace, session_id, new_name, force=force)
     return new_name
 
 

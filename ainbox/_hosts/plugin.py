@@ -44,12 +44,12 @@ def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from ainbox._api import session_of
+    from ainbox._api import context_of
     from ainbox._hosts.adapters.host import known_hosts
 
     from .checks import findings
 
-    return findings(known_hosts(mailbox._plugins), session_of(mailbox))
+    return findings(known_hosts(mailbox._plugins), context_of(mailbox))
 
 
 @hookimpl

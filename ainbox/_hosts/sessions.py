@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from ainbox._api import Mailbox, unasked_mailbox
+from ainbox._api import Mailbox, trusted_mailbox
 from ainbox._core.config import host_sessions
 from ainbox._core.config.trust import refuse_links_out
 from ainbox._core.errors import ConflictError
@@ -35,7 +35,7 @@ def listener_path(host: str, session_id: str) -> str:
 def mailbox_of(call: Call, plugins: Plugins, warn: Callable[[str], None]) -> Mailbox | None:
     """An agent that has changed to a folder without a mailbox keeps the one where it started."""
     for folder in filter(None, (call.folder, host_sessions.folder_of(call.session))):
-        if mailbox := unasked_mailbox(folder, call.session, on_warning=warn, plugins=plugins):
+        if mailbox := trusted_mailbox(folder, call.session, on_warning=warn, plugins=plugins):
             return mailbox
     return None
 

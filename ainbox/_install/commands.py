@@ -17,12 +17,12 @@ from . import entry, uninstalling
 @click.command()
 @click.option("--fix", is_flag=True, help="First apply the remedies that are safe.")
 @click.pass_context
-def doctor(context: click.Context, fix: bool) -> None:
+def doctor(ctx: click.Context, fix: bool) -> None:
     """Check the install, settings, folders and plugins, and say how to mend what is wrong.
 
     It exits 1 on a fault; a warning does not count.
     """
-    invocation: Invocation = context.obj
+    invocation: Invocation = ctx.obj
     loaded = entry.current_plugins()
     mendings = examination.mend(invocation._mailbox_in(None)) if fix else []
     for finding, failure in mendings:
@@ -39,7 +39,7 @@ def doctor(context: click.Context, fix: bool) -> None:
         *(line for row in found for line in _lines(row)),
     ]
     invocation.show("\n".join(map(inert_line, lines)), {"ok": healthy, "findings": found, "fixed": fixed})
-    context.exit(0 if healthy else 1)
+    ctx.exit(0 if healthy else 1)
 
 
 def _lines(row: examination.Row) -> list[str]:
@@ -51,12 +51,12 @@ def _lines(row: examination.Row) -> list[str]:
 @click.command()
 @click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
 @click.pass_context
-def uninstall(context: click.Context, dry_run: bool) -> None:
+def uninstall(ctx: click.Context, dry_run: bool) -> None:
     """Take back what was installed: in agent hosts, then plugins, caches and the program itself.
 
     Mail, settings, keys and the files in your projects stay.
     """
-    invocation: Invocation = context.obj
+    invocation: Invocation = ctx.obj
     outcomes = uninstalling.uninstall(invocation._plugins, dry_run=dry_run)
     removed = [outcome.what for outcome in outcomes if not outcome.failure]
     failures = [(what, failure) for what, failure in outcomes if failure]
@@ -76,7 +76,7 @@ def uninstall(context: click.Context, dry_run: bool) -> None:
             "next": last_step,
         },
     )
-    context.exit(1 if failures else 0)
+    ctx.exit(1 if failures else 0)
 
 
 def _line_that_removes_us() -> str | None:

@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import MailboxError
 from ainbox._core.system.installation import own_command
 from ainbox._plugins.checks import Finding
@@ -48,7 +48,7 @@ def fault(check: str, error: MailboxError) -> Finding:
 
 def examine(mailbox: Mailbox) -> list[Finding]:
     found = [finding for _, finding in _ask(mailbox)]
-    found += list(record_checks.findings(session_of(mailbox), found))
+    found += list(record_checks.findings(context_of(mailbox), found))
     # One damaged setting stops many checks, and is told once.
     unique: dict[tuple[str, str], Finding] = {}
     for finding in [*found, *_of_plugins(mailbox._plugins, found)]:

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 from ainbox._core.config import paths, settings
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.message import storage
 from ainbox._core.system import caches, files
@@ -21,8 +21,8 @@ from .doctor import fault
 _DAMAGED_FILES_SHOWN = 10
 
 
-def findings(session: Session) -> Iterator[Finding]:
-    checks: dict[str, Callable[[Session], Iterator[Finding]]] = {
+def findings(context: Context) -> Iterator[Finding]:
+    checks: dict[str, Callable[[Context], Iterator[Finding]]] = {
         "settings": _settings,
         "workspace": _workspace,
         "exchange": _exchange,
@@ -31,14 +31,14 @@ def findings(session: Session) -> Iterator[Finding]:
     for name, check in checks.items():
         try:
             with typed_errors():
-                yield from check(session)
+                yield from check(context)
         except MailboxError as error:
             yield fault(name, error)
 
 
-def _settings(session: Session) -> Iterator[Finding]:
-    current = session.settings
-    for path in dict.fromkeys((session.workspace.config, paths.global_config())):
+def _settings(context: Context) -> Iterator[Finding]:
+    current = context.settings
+    for path in dict.fromkeys((context.workspace.config, paths.global_config())):
         for key in settings.KEYS:
             current.in_file(path, key)
         for key, meant in current.misspelt_keys(path):
@@ -53,20 +53,20 @@ def _settings(session: Session) -> Iterator[Finding]:
     )
 
 
-def _workspace(session: Session) -> Iterator[Finding]:
-    workspace = session.workspace
+def _workspace(context: Context) -> Iterator[Finding]:
+    workspace = context.workspace
     if not os.path.lexists(workspace.mailbox) or paths.is_home(workspace.path):
         message = f"none in {workspace.path}; `mailbox init` makes one"
         yield Finding(check="workspace", status="ok", message=message)
         return
-    problems = list(_folders(session))
+    problems = list(_folders(context))
     if all(problem.status != "fault" for problem in problems):
-        problems += [*_unsent(session), *_damaged(workspace.inbox, workspace.outbox)]
+        problems += [*_unsent(context), *_damaged(workspace.inbox, workspace.outbox)]
     yield from problems or [Finding(check="workspace", status="ok", message=workspace.mailbox)]
 
 
-def _folders(session: Session) -> Iterator[Finding]:
-    mailbox = session.workspace.mailbox
+def _folders(context: Context) -> Iterator[Finding]:
+    mailbox = context.workspace.mailbox
     present = os.listdir(mailbox)
     if missing := [name for name in (*paths.MAIL_FOLDERS, ".gitignore") if name not in present]:
         yield Finding(
@@ -74,7 +74,7 @@ def _folders(session: Session) -> Iterator[Finding]:
             status="warning",
             message=f"{mailbox} lacks {', '.join(missing)}",
             remedy="Run `mailbox init`.",
-            fix=session.workspace.create,
+            fix=context.workspace.create,
         )
     for name in ("", *paths.MAIL_FOLDERS, "state"):
         path = os.path.join(mailbox, name)
@@ -82,10 +82,10 @@ def _folders(session: Session) -> Iterator[Finding]:
             yield _unwritable("workspace", path)
 
 
-def _unsent(session: Session) -> Iterator[Finding]:
-    queued = sum(map(storage.is_message_name, files.list_folder(session.workspace.outbox)))
+def _unsent(context: Context) -> Iterator[Finding]:
+    queued = sum(map(storage.is_message_name, files.list_folder(context.workspace.outbox)))
     if queued:
-        message = f"{queued} in {session.workspace.outbox} not sent yet"
+        message = f"{queued} in {context.workspace.outbox} not sent yet"
         yield Finding(check="workspace", status="warning", message=message, remedy="Run `mailbox sync`.")
 
 
@@ -103,11 +103,11 @@ def _damaged(*folders: str) -> Iterator[Finding]:
         )
 
 
-def _exchange(session: Session) -> Iterator[Finding]:
-    root = session.settings.shared_root
+def _exchange(context: Context) -> Iterator[Finding]:
+    root = context.settings.shared_root
     if settings.is_url(root.value) or os.path.isdir(os.path.join(root.value, "shared")):
         yield from _closed_to_others(root.value)
-        session.exchange.check_writable()
+        context.exchange.check_writable()
     elif not _can_write_in(existing := _nearest_existing(root.value)):
         yield _unwritable("exchange", existing)
         return
@@ -142,7 +142,7 @@ def _closed_to_others(root: str) -> Iterator[Finding]:
             return
 
 
-def _cache(session: Session) -> Iterator[Finding]:
+def _cache(context: Context) -> Iterator[Finding]:
     folder = caches.user_cache_folder()
     if not _can_write_in(_nearest_existing(folder)):
         yield Finding(

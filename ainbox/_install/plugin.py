@@ -25,9 +25,9 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from ainbox._api import session_of
+    from ainbox._api import context_of
 
     from . import mailbox_checks, program_checks
 
     yield from program_checks.findings()
-    yield from mailbox_checks.findings(session_of(mailbox))
+    yield from mailbox_checks.findings(context_of(mailbox))

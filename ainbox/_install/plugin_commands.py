@@ -12,10 +12,10 @@ from ainbox._core.system.text import inert_line
 
 @click.group(invoke_without_command=True)
 @click.pass_context
-def plugins(context: click.Context) -> None:
+def plugins(ctx: click.Context) -> None:
     """List the plugins, with what each adds or why it was skipped."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_plugins)
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_plugins)
 
 
 @plugins.command("list")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ainbox._core import presence
 from ainbox._core.config.settings import is_url
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError
 from ainbox._core.exchange.interface import Record
 from ainbox._plugins.checks import Finding
@@ -14,13 +14,13 @@ from ainbox._plugins.checks import Finding
 _MOST_SHOWN = 20
 
 
-def findings(session: Session, told: list[Finding]) -> Iterator[Finding]:
+def findings(context: Context, told: list[Finding]) -> Iterator[Finding]:
     """Leaves out the records that `told` names, since their own feature knows the better remedy."""
     damaged: list[str] = []
     try:
-        for collection in session.exchange.collections():
+        for collection in context.exchange.collections():
             try:
-                records = session.exchange.records(collection)
+                records = context.exchange.records(collection)
             except MailboxError as error:
                 yield Finding(check="records", status="fault", message=error.message, remedy=error.hint)
             else:

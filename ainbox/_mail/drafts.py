@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ainbox._core.config.settings import truth_of
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, Malformed, NotFoundError
 from ainbox._core.message import format, header, storage
 from ainbox._core.message.header import Field, Structure
@@ -28,15 +28,15 @@ class Draft(NamedTuple):
     encrypt: bool
 
 
-def read(session: Session, path: str) -> Draft:
+def read(context: Context, path: str) -> Draft:
     """`path` is looked for as it is, then in `draft/`. Its id, sender, times and signature are not used."""
-    workspace = session.workspace
+    workspace = context.workspace
     choices = (path, os.path.join(workspace.draft, path), os.path.join(workspace.draft, f"{path}.md"))
     found = next(filter(os.path.isfile, choices), None)
     if found is None:
         raise NotFoundError(f"There is no file {path}", f"Give its path, or its name in {workspace.draft}.")
     try:
-        lines, body = header.split(_plain_text(session, storage.read_text(found)))
+        lines, body = header.split(_plain_text(context, storage.read_text(found)))
         known, others = format.sort_fields(lines)
         switches = {key: others.pop(key) for key in [*others] if header.folded_key(key) in _ASKING_TO_SEAL}
         return Draft(
@@ -56,14 +56,14 @@ def read(session: Session, path: str) -> Draft:
         ) from None
 
 
-def _plain_text(session: Session, text: str) -> str:
+def _plain_text(context: Context, text: str) -> str:
     """A sealed file, such as one in `sent/`, as `read` would print it."""
     _, others = format.sort_fields(header.split(text)[0])
     if others.get(SEALED_FIELD) != SEALED_WITH:
         return text
-    if not session.has_keys:
-        raise Malformed(f"it is encrypted, and {session.agent} has no keys")
-    return format.render(replace(session.protection.opened(format.parse(text)), encrypted=True))
+    if not context.has_keys:
+        raise Malformed(f"it is encrypted, and {context.agent} has no keys")
+    return format.render(replace(context.protection.opened(format.parse(text)), encrypted=True))
 
 
 def _value(field: Field | None) -> str | None:

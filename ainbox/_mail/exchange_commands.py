@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli import completion
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
@@ -25,7 +25,7 @@ def sync(invocation: Invocation, push_only: bool, pull_only: bool) -> None:
         raise UsageError(
             "--push-only and --pull-only are mutually exclusive", "Give one, or neither for both."
         )
-    with showing_progress(session_of(invocation.mailbox)):
+    with showing_progress(context_of(invocation.mailbox)):
         result = invocation.mailbox.sync(push=not pull_only, pull=not push_only)
     skipped = [{"path": path, "cause": cause} for path, cause in result.skipped.items()]
     invocation.show(
@@ -47,7 +47,7 @@ def who(invocation: Invocation, forget: tuple[str, ...]) -> None:
     """List the agents that have used this exchange, with when and where each was last seen."""
     mailbox = invocation.mailbox
     if forget:
-        presence.forget(session_of(mailbox), names.recipients(forget, "agent"))
+        presence.forget(context_of(mailbox), names.recipients(forget, "agent"))
     agents = mailbox.who()
     several_hosts = len({agent.host for agent in agents}) > 1
     labels = [f"{agent.name} (you)" if agent.name == mailbox.agent else agent.name for agent in agents]

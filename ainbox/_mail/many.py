@@ -6,7 +6,7 @@ import os
 from contextlib import closing, suppress
 from functools import partial
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli import output
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.page import Page
@@ -22,34 +22,34 @@ from . import views
 def read(
     invocation: Invocation, ids: tuple[str, ...], filters: dict[str, str | None], *, every: bool
 ) -> None:
-    session = session_of(invocation.mailbox)
+    context = context_of(invocation.mailbox)
     wanted = selection(**filters)
     with closing(_Series(invocation)) as series:
         if ids:
-            tally = read_each(session, ids, series.show)
+            tally = read_each(context, ids, series.show)
         else:
             show = series.show if every else partial(views.show_whole, invocation)
-            tally = read_matching(session, wanted, show, only_one=not every)
+            tally = read_matching(context, wanted, show, only_one=not every)
     if not tally.read:
-        raise nothing_matches(session, wanted)
+        raise nothing_matches(context, wanted)
     if tally.left:
         next_step = "Give the remaining ids again." if ids else "Run this command again."
         output.write(f"{series.heading(f'{tally.left} more not shown')} They stay unread. {next_step}")
 
 
 def archive(invocation: Invocation, ids: tuple[str, ...], filters: dict[str, str | None]) -> None:
-    session = session_of(invocation.mailbox)
+    context = context_of(invocation.mailbox)
     archived = []
 
     def note(message: Message) -> None:
         archived.append(summary_json(message))
 
     if ids:
-        read_each(session, ids, note)
+        read_each(context, ids, note)
         text = "\n".join(f"Message {summary['id']} archived" for summary in archived)
     else:
-        with showing_progress(session):
-            read_matching(session, selection(**filters), note)
+        with showing_progress(context):
+            read_matching(context, selection(**filters), note)
         text = f"{counted(len(archived), 'message')} archived"
     invocation.show(text, archived)
 

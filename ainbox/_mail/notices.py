@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ainbox._core.config import channel_settings
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import announced_author, as_announced, is_question
 from ainbox._core.notices import PREVIEW_LENGTH, Notice
@@ -15,11 +15,11 @@ NEWEST = 200
 """So many get a notice each. Older ones are only counted, so that a huge inbox costs no more."""
 
 
-def unread_mail(session: Session) -> Iterator[Notice]:
-    inbox = Inbox(session)
+def unread_mail(context: Context) -> Iterator[Notice]:
+    inbox = Inbox(context)
     names = inbox.names()
-    if len(names) > NEWEST and session.settings.unasked:
-        names = inbox.admitted_names(channel_settings.admission(session.warn_once))
+    if len(names) > NEWEST and context.settings.from_hook:
+        names = inbox.admitted_names(channel_settings.admission(context.warn_once))
     for name in names[-NEWEST:]:
         if stored := inbox.load(name, header_only=True):
             message = as_announced(stored.message)

@@ -8,7 +8,7 @@ from functools import partial
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli import completion, output
 from ainbox._cli.invocation import Invocation
 from ainbox._core.errors import UsageError
@@ -36,11 +36,11 @@ def list_unread(invocation: Invocation, limit: int) -> None:
     invocation.show(
         "\n".join(lines) or "No messages in inbox", [summary_json(message) for message in messages]
     )
-    if session_of(mailbox).requires_signed:
+    if context_of(mailbox).requires_signed:
         from ainbox._core.mail import set_aside
 
         # A hook may have done the pulling, and nobody reads its warnings.
-        if count := len(set_aside.paths(session_of(mailbox))):
+        if count := len(set_aside.paths(context_of(mailbox))):
             output.note(f"{count} set aside for want of a good signature; see `mailbox keys list`.")
     if counts:
         import shlex

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli import completion, output
 from ainbox._cli.bodies import body_options, read_batch, read_body
 from ainbox._cli.invocation import Invocation
@@ -86,7 +86,7 @@ def send(
     if draft is not None:
         from . import drafts
 
-        drafted = drafts.read(session_of(mailbox), draft)
+        drafted = drafts.read(context_of(mailbox), draft)
         to = to or tuple(drafted.to)
         subject = drafted.subject if subject is None else subject
         correlation_id = correlation_id or drafted.correlation_id
@@ -110,7 +110,7 @@ def send(
         now=now,
         encrypt=encrypt,
     )
-    tried_to_push = now or session_of(mailbox).settings.auto_sync.value == "true"
+    tried_to_push = now or context_of(mailbox).settings.auto_sync.value == "true"
     if _show_created(invocation, messages) and not tried_to_push and not invocation._json:
         output.note(_QUEUED)
 
@@ -120,14 +120,14 @@ def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], 
     from ainbox._core.mail import sync
 
     mailbox = invocation.mailbox
-    session = session_of(mailbox)
-    now = session.settings.auto_sync.value == "true" or now
-    with showing_progress(session):
+    context = context_of(mailbox)
+    now = context.settings.auto_sync.value == "true" or now
+    with showing_progress(context):
         _, messages = next(
             invocation._plugins.call("ainbox_queue_batch", mailbox=mailbox, text=text, defaults=defaults)
         )
         if now:
-            sync.push_if_possible(session)
+            sync.push_if_possible(context)
     summary = f"Batch complete: {counted(len(messages), 'message')}"
     if _show_created(invocation, messages, summary) and not now and not invocation._json:
         output.note(_QUEUED)
@@ -171,7 +171,7 @@ def reply(
 
 def _show_created(invocation: Invocation, messages: list[Message], summary: str = "") -> bool:
     """Returns whether any of them is still in the outbox."""
-    workspace = session_of(invocation.mailbox).workspace
+    workspace = context_of(invocation.mailbox).workspace
     if any(map(is_expired, messages)):
         invocation.warn("The expiry has already passed, so the message goes to `dlq`. Give a later one.")
     results = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from itertools import groupby
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli import output, page
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import host_sessions
@@ -69,10 +69,10 @@ def where_whole(invocation: Invocation, message: Message) -> str:
 
     from ainbox._core.mail import lookup
 
-    session = session_of(invocation.mailbox)
+    context = context_of(invocation.mailbox)
     if message.encrypted:
-        naming = f" --as {shlex.quote(session.agent)}" * session.settings.is_name_given
+        naming = f" --as {shlex.quote(context.agent)}" * context.settings.is_name_given
         return f"`mailbox{naming} read --id {message.id} > FILE` saves all of it."
-    archive = session.workspace.archive
-    name = lookup.find(session, message.id, (session.workspace.inbox, archive)).name
+    archive = context.workspace.archive
+    name = lookup.find(context, message.id, (context.workspace.inbox, archive)).name
     return inert_line(f"All of it is in {os.path.join(archive, name)}")

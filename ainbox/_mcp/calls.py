@@ -8,11 +8,11 @@ from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._core import reminders
 from ainbox._core.errors import BusyError, MailboxError, typed_errors
 from ainbox._core.system.text import clip
-from ainbox._core.wait import CallOff
+from ainbox._core.wait import Cancellation
 from ainbox._plugins.tools import Arguments, Tool, tools_of
 
 from . import schemas
@@ -29,7 +29,7 @@ class Call:
         self.session = session
         self.tool = tool
         self.arguments = arguments
-        self.call_off = CallOff()
+        self.cancellation = Cancellation()
         self.is_cancelled = False
         self.finished = threading.Event()
 
@@ -61,13 +61,13 @@ class Calls:
         for call in self._open.copy():
             if is_request_id(request) and call.request == request:
                 call.is_cancelled = True
-                call.call_off.set()
+                call.cancellation.set()
 
     def finish(self) -> None:
         """Let every call do its work, but none wait."""
         calls = self._open.copy()
         for call in calls:
-            call.call_off.set()
+            call.cancellation.set()
         for call in calls:
             call.finished.wait()
 
@@ -94,11 +94,11 @@ class Calls:
         warnings: list[str] = []
         failed = False
         try:
-            with typed_errors(), self._room_for(call), call.call_off.in_this_thread():
+            with typed_errors(), self._room_for(call), call.cancellation.in_this_thread():
                 arguments = schemas.checked_arguments(call.tool, call.arguments)
                 agent = arguments.pop(schemas.IDENTITY, "") or None
                 mailbox = self._place.mailbox_for_call(warnings.append, agent, call.session)
-                reminders.deliver_if_due(session_of(mailbox))
+                reminders.deliver_if_due(context_of(mailbox))
                 value = call.tool.run(mailbox, arguments)
         except MailboxError as error:
             failed = True

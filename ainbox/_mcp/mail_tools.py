@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import MailboxError, NotFoundError, TimedOutError, UsageError
 from ainbox._core.mail import lookup, read, send, threads
 from ainbox._core.message import format
 from ainbox._core.message.model import Message, summary_json, thread_of
 from ainbox._core.system import clock
-from ainbox._core.wait import CalledOffError, check_not_called_off
+from ainbox._core.wait import CancelledError, check_not_cancelled
 from ainbox._plugins.tools import BOOLEAN, INTEGER, NUMBER, TEXT, WAIT_SECONDS, Arguments, Tool, needed
 
 from .results import SHOWN_BY_EVERY_HOST
@@ -22,7 +22,7 @@ _LETTER = {"to": TEXT, "subject": TEXT, "body": TEXT, "correlation_id": TEXT}
 
 
 def _send(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
-    workspace = session_of(mailbox).workspace
+    workspace = context_of(mailbox).workspace
     return [
         {"id": message.id, "to": message.to, "queued": send.is_queued(workspace, message)}
         for message in mailbox.send(**arguments, now=True)
@@ -31,13 +31,13 @@ def _send(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
 
 def _reply(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
     if answered := arguments.pop("id", None):
-        read.fresh_inbox(session_of(mailbox))
-        original = threads.find_any(session_of(mailbox), answered)
+        read.fresh_inbox(context_of(mailbox))
+        original = threads.find_any(context_of(mailbox), answered)
         arguments |= {"in_reply_to": original.id, "correlation_id": thread_of(original)}
         arguments["encrypt"] = original.encrypted
-    elif (thread := arguments.get("correlation_id")) and session_of(mailbox).has_keys:
+    elif (thread := arguments.get("correlation_id")) and context_of(mailbox).has_keys:
         with suppress(NotFoundError):
-            arguments["encrypt"] = any(one.encrypted for one in threads.collect(session_of(mailbox), thread))
+            arguments["encrypt"] = any(one.encrypted for one in threads.collect(context_of(mailbox), thread))
     return _send(mailbox, arguments)
 
 
@@ -47,14 +47,14 @@ def _mark_read(mailbox: Mailbox, arguments: Arguments) -> str:
 
 def _archived_text(mailbox: Mailbox, message: Message) -> str:
     """Hosts cut a long result, and the message will not come again by itself."""
-    session, text = session_of(mailbox), format.render(message)
+    context, text = context_of(mailbox), format.render(message)
     if len(text) > SHOWN_BY_EVERY_HOST:
         command = shlex.join(["mailbox", "--as", mailbox.agent, "read", "--id", message.id])
         place = f"the file that `{command} > FILE` writes"
         if not message.encrypted:
             with suppress(MailboxError):
-                place = lookup.find(session, message.id, (session.workspace.archive,)).place
-        session.warn(f"Your host may cut these {len(text)} characters. The whole text is in {place}")
+                place = lookup.find(context, message.id, (context.workspace.archive,)).place
+        context.warn(f"Your host may cut these {len(text)} characters. The whole text is in {place}")
     return text
 
 
@@ -74,8 +74,8 @@ def _ask(mailbox: Mailbox, arguments: Arguments) -> str:
     elif any(arguments.get(name) for name in _LETTER):
         raise UsageError("`id` resumes a wait and sends nothing", "Give only id and timeout.")
     try:
-        answer = mailbox.answer(question, timeout=timeout, handle=lambda _: check_not_called_off())
-    except (TimedOutError, CalledOffError) as error:
+        answer = mailbox.answer(question, timeout=timeout, handle=lambda _: check_not_cancelled())
+    except (TimedOutError, CancelledError) as error:
         raise type(error)(error.message, f"Call ask with only id={question} to go on waiting.") from None
     return _archived_text(mailbox, answer)
 

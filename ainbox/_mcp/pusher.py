@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import lru_cache, partial
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.config import paths
 from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.message.names import safe_name
@@ -18,7 +18,7 @@ from ainbox._core.notices import Notice
 from ainbox._core.system import file_events
 from ainbox._core.wait import SAFETY_POLL_SECONDS
 from ainbox._watch.follower import Follower, MailEvent
-from ainbox._watch.throttle import Thrift
+from ainbox._watch.throttle import Throttle
 
 from . import channel_events
 from .push_rules import PushRules
@@ -75,9 +75,9 @@ class Pusher:
     def _follow(self, mailbox: Mailbox) -> None:
         """For as long as the server stands for `mailbox`."""
         journal = os.path.join(
-            session_of(mailbox).workspace.state, "channel", f"{safe_name(mailbox.agent)}.log"
+            context_of(mailbox).workspace.state, "channel", f"{safe_name(mailbox.agent)}.log"
         )
-        rules, checking, version = self._rules, Thrift(), None
+        rules, checking, version = self._rules, Throttle(), None
         with (
             closing(Follower(mailbox, self._since, journal, self._changed)) as follower,
             file_events.watching(paths.global_folder(), self._changed.set),
@@ -102,7 +102,7 @@ class Pusher:
         if not every:
             return math.inf
         if time.monotonic() >= self._synced_at + every:
-            with session_of(mailbox).carrying_on("Auto sync failed"):
+            with context_of(mailbox).warn_on_error("Auto sync failed"):
                 mailbox.sync()
             self._synced_at = time.monotonic()
         return self._synced_at + every - time.monotonic()
@@ -121,5 +121,5 @@ def _identity(mailbox: Mailbox | None) -> tuple[object, ...] | None:
     """What a session settles once, and a running server must not go on with when it changes."""
     if mailbox is None:
         return None
-    session = session_of(mailbox)
-    return mailbox.workspace, mailbox.agent, session.settings.shared_root.value, session.requires_signed
+    context = context_of(mailbox)
+    return mailbox.workspace, mailbox.agent, context.settings.shared_root.value, context.requires_signed

@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable
 
-from ainbox._api import Mailbox, unasked_mailbox
+from ainbox._api import Mailbox, trusted_mailbox
 from ainbox._core.config import host_sessions, paths, trust
 from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError, NotFoundError
@@ -39,7 +39,7 @@ class ServingPlace:
             return None
         name = self._agent if agent is None else agent
         session = session or self._first_caller or host_sessions.current()
-        return unasked_mailbox(folder, session, name, on_warning=warn, plugins=self.plugins)
+        return trusted_mailbox(folder, session, name, on_warning=warn, plugins=self.plugins)
 
     def mailbox_for_call(self, warn: Warn, agent: str | None, session: str | None) -> Mailbox:
         """A tool call counts as use, as a command does, unless the workspace brings settings of its own.

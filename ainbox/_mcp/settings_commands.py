@@ -24,13 +24,13 @@ _TAKING_A_NUMBER = {"ignore_unknown_options": True}
 
 @click.group(invoke_without_command=True)
 @click.pass_context
-def channel(context: click.Context) -> None:
+def channel(ctx: click.Context) -> None:
     """Show or change what is pushed to agents. A running server picks changes up.
 
     The allowlist holds for hooks too.
     """
-    if context.invoked_subcommand is None:
-        context.invoke(status)
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(status)
 
 
 @channel.command()

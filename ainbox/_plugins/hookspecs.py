@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from ainbox._api import Mailbox
-    from ainbox._core.context import Event, Session
+    from ainbox._core.context import Context, Event
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
     from ainbox._core.message.model import Message
     from ainbox._core.notices import Notice, Triggers
@@ -83,7 +83,7 @@ class Derived(NamedTuple):
     """
 
     collections: tuple[str, ...]
-    rebuilding: Callable[[Session, Session], AbstractContextManager[None]]
+    rebuilding: Callable[[Context, Context], AbstractContextManager[None]]
 
 
 @hookspec
@@ -172,13 +172,13 @@ def ainbox_search_sources(mailbox: Mailbox) -> Iterable[Source]:
 
 
 @hookspec
-def ainbox_protection(session: Session) -> Protection:
+def ainbox_protection(context: Context) -> Protection:
     """Seal, sign and verify for this agent. Called only when it is first needed. Not yet public."""
     raise NotImplementedError
 
 
 @hookspec
-def ainbox_vouch(session: Session, message: Message) -> bool | None:
+def ainbox_vouch(context: Context, message: Message) -> bool | None:
     """True lets unsigned mail past `require_signed`: this plugin would make the very same. Not yet public.
 
     A lock may be held, so change nothing.
@@ -192,7 +192,7 @@ def ainbox_derived() -> Iterable[Derived]:
 
 
 @hookspec
-def ainbox_standing(mailbox: Mailbox) -> Iterable[Wait | Task]:
+def ainbox_status(mailbox: Mailbox) -> Iterable[Wait | Task]:
     """List every agent's waits and unfinished tasks, for `status`, and change nothing. Not yet public."""
     raise NotImplementedError
 
@@ -204,5 +204,5 @@ def ainbox_brief(mailbox: Mailbox) -> Iterable[BriefLine]:
 
 
 @hookspec
-def ainbox_reminder(session: Session) -> float | None:
+def ainbox_reminder(context: Context) -> float | None:
     """The agent is active after a time given to `reminders.set_for`. Return the next. Not yet public."""

@@ -19,7 +19,7 @@ from .builtin import BUILTIN
 from .hookspecs import Command
 
 if TYPE_CHECKING:
-    from ainbox._core.context import Event, Session
+    from ainbox._core.context import Context, Event
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
     from ainbox._core.message.model import Message
     from ainbox._core.protection import Protection
@@ -104,11 +104,11 @@ class Plugins:
             "Set MAILBOX_SHARED or shared_mailbox_path to a folder, or to nats://HOST:PORT/TEAM.",
         )
 
-    def open_protection(self, session: Session) -> Protection:
+    def open_protection(self, context: Context) -> Protection:
         """Unlike any other plugin, this one is not skipped if it is broken."""
         remedy = "Install AInbox again; `mailbox plugins` may show more."
         try:
-            for _, answer in self.call("ainbox_protection", session=session):
+            for _, answer in self.call("ainbox_protection", context=context):
                 protection: Protection = answer
                 return protection
         except (MailboxError, OSError):
@@ -119,13 +119,13 @@ class Plugins:
             ) from error
         raise MailboxError("No plugin seals and verifies mail", remedy)
 
-    def vouch_for(self, session: Session, message: Message) -> bool:
+    def vouch_for(self, context: Context, message: Message) -> bool:
         return any(
-            answer is True for _, answer in self.call("ainbox_vouch", session=session, message=message)
+            answer is True for _, answer in self.call("ainbox_vouch", context=context, message=message)
         )
 
-    def remind(self, session: Session) -> float | None:
-        wishes = (moment for _, moment in self.call("ainbox_reminder", session=session))
+    def remind(self, context: Context) -> float | None:
+        wishes = (moment for _, moment in self.call("ainbox_reminder", context=context))
         return min((moment for moment in wishes if isinstance(moment, int | float)), default=None)
 
     def has_observers(self) -> bool:

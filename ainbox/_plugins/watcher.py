@@ -49,7 +49,7 @@ class Watches:
             self._running[key] = stack
 
 
-class Lookout:
+class Watcher:
     """Use it in a `with` block, from one thread: `look`, `pause`, and again.
 
     Setting `changed`, from any thread, ends a pause.
@@ -60,7 +60,7 @@ class Lookout:
     ) -> None:
         self.changed = changed or threading.Event()
         self._mailbox = mailbox
-        self._session = mailbox._session
+        self._context = mailbox._context
         self._unread_mail = unread_mail
         self._watches = Watches(self._wake)
         self._wake_ups = 0
@@ -69,7 +69,7 @@ class Lookout:
         self._notices: list[Notice] | None = None
         self._announced_at = -math.inf
 
-    def __enter__(self) -> Lookout:
+    def __enter__(self) -> Watcher:
         self._arm()
         return self
 
@@ -84,14 +84,14 @@ class Lookout:
     def pull(self) -> None:
         if time.monotonic() - self._announced_at > _ANNOUNCE_SECONDS:
             self._announced_at = time.monotonic()
-            presence.announce(self._session)
-        with self._session.carrying_on("New mail was not pulled"):
-            if sync.pull(self._session):
+            presence.announce(self._context)
+        with self._context.warn_on_error("New mail was not pulled"):
+            if sync.pull(self._context):
                 self._stamps = None
 
     def notices(self) -> list[Notice] | None:
         """None until the plugins have been able to answer."""
-        with self._session.carrying_on("Notices may be missing"):
+        with self._context.warn_on_error("Notices may be missing"):
             stamps = self._settled_stamps()
             if stamps is None or stamps != self._stamps or self._until_due() <= 0:
                 self._stamps = None
@@ -116,9 +116,9 @@ class Lookout:
 
     def _settled_stamps(self) -> list[int] | None:
         """None where timestamps cannot vouch that nothing has changed."""
-        exchange, collections = self._session.exchange, self._triggers.collections
-        shared = exchange.telltales(collections) if collections else []
-        of_mail = exchange.telltales(()) or ()
+        exchange, collections = self._context.exchange, self._triggers.collections
+        shared = exchange.watch_paths(collections) if collections else []
+        of_mail = exchange.watch_paths(()) or ()
         paths = [*self._triggers.paths, *(path for path in shared or () if path not in of_mail)]
         stamps = [caches.change_stamp(path) for path in paths]
         if not all(map(caches.is_settled, stamps)):
@@ -132,7 +132,7 @@ class Lookout:
         self.changed.set()
 
     def _arm(self) -> None:
-        exchange = self._session.exchange
+        exchange = self._context.exchange
         wanted: dict[tuple[str, str], Watch] = {("mail", ""): exchange.on_mail}
         for collection in self._triggers.collections:
             wanted["records", collection] = partial(exchange.on_records, collection)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import replace
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.config import channel_settings
 from ainbox._core.errors import typed_errors
 
@@ -19,13 +19,13 @@ __all__ = ["COLLECTION", "Reservation", "may_be_any", "refusal", "release", "res
 @typed_errors()
 def reservations(mailbox: Mailbox) -> list[Reservation]:
     """Those that have not lapsed, in every repository. They change with the records of `COLLECTION`."""
-    return record.held_anywhere(session_of(mailbox))
+    return record.held_anywhere(context_of(mailbox))
 
 
 @typed_errors()
 def may_be_any(mailbox: Mailbox) -> bool:
     """False only if every record can be read, and nobody holds anything."""
-    return record.may_be_any(session_of(mailbox))
+    return record.may_be_any(context_of(mailbox))
 
 
 @typed_errors()
@@ -33,7 +33,7 @@ def release(mailbox: Mailbox, repository: str, holder: str, pattern: str) -> Res
     """One that `reservations` gave, by those three attributes. If it is another agent's, that one is told."""
     from .releasing import release_exactly
 
-    return release_exactly(session_of(mailbox), repository, holder, pattern)
+    return release_exactly(context_of(mailbox), repository, holder, pattern)
 
 
 @typed_errors()
@@ -42,12 +42,12 @@ def refusal(mailbox: Mailbox, paths: Iterable[str], name: str | None, host_sessi
 
     A model is told this unasked, so it has the reasons only of holders whom the allowlist admits.
     """
-    session = session_of(mailbox)
-    is_own = checking.ownership(session, name, host_session)
-    found = checking.clashes(session, map(os.path.realpath, paths), is_own)
+    context = context_of(mailbox)
+    is_own = checking.ownership(context, name, host_session)
+    found = checking.clashes(context, map(os.path.realpath, paths), is_own)
     if not found:
         return None
-    is_admitted = channel_settings.admission(session.warn)
+    is_admitted = channel_settings.admission(context.warn)
     told = [
         checking.Clash(path, held if is_admitted(held.holder) else replace(held, reason=""))
         for path, held in found

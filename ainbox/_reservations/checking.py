@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ainbox._core import activity, presence
 from ainbox._core.config import settings
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, StorageError, UnreachableError
 from ainbox._core.notices import quoted
 from ainbox._core.system import caches
@@ -25,7 +25,7 @@ class Clash(NamedTuple):
 
 
 def clashes(
-    session: Session, paths: Iterable[str], is_own: Callable[[Reservation], bool], *, wild: bool = False
+    context: Context, paths: Iterable[str], is_own: Callable[[Reservation], bool], *, wild: bool = False
 ) -> list[Clash]:
     """For absolute paths, which with `wild` are patterns.
 
@@ -33,10 +33,10 @@ def clashes(
     unless what can be read is a clash already.
     """
     meets, covers = (patterns.overlap, patterns.includes) if wild else (patterns.matches, patterns.matches)
-    own_tree = repositories.tree_of(session.workspace.path)
+    own_tree = repositories.tree_of(context.workspace.path)
     asked = [repositories.spellings(path, own_tree) for path in paths]
     damage: list[StorageError] = []
-    held = record.held_around(session, (key for spellings in asked for key in spellings), damage.append)
+    held = record.held_around(context, (key for spellings in asked for key in spellings), damage.append)
     found = []
     for spellings in asked:
         touched = [one for one in held if in_any(meets, one.spellings, spellings)]
@@ -54,21 +54,21 @@ def clashes(
     return found
 
 
-def ownership(session: Session, name: str | None, host_session: str | None) -> Callable[[Reservation], bool]:
+def ownership(context: Context, name: str | None, host_session: str | None) -> Callable[[Reservation], bool]:
     """What `name` holds, and what the host session reserved with `--as` a name that no subagent goes by."""
 
     def is_own(held: Reservation) -> bool:
         if held.holder == name or not host_session or held.host_session != caches.short_name(host_session):
             return held.holder == name
-        signs = activity.host_sessions(presence.record_of(session, held.holder))
+        signs = activity.host_sessions(presence.record_of(context, held.holder))
         return all(sign["state"] == "ended" for sign in signs)
 
     return is_own
 
 
-def require_exchange(session: Session) -> None:
+def require_exchange(context: Context) -> None:
     """A shared root on a disk that is not mounted would read as one without reservations."""
-    root = session.settings.shared_root
+    root = context.settings.shared_root
     if root.source != "default" and not settings.is_url(root.value) and not os.path.isdir(root.value):
         raise UnreachableError(
             f"The shared root {root.value}, from {root.source}, does not exist",

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._plugins.checks import Finding
 
 from . import record
 
 
-def findings(session: Session) -> Iterator[Finding]:
-    for stored in session.exchange.records(record.COLLECTION):
+def findings(context: Context) -> Iterator[Finding]:
+    for stored in context.exchange.records(record.COLLECTION):
         if record.is_damaged(stored):
             yield Finding(
                 check="reservations",

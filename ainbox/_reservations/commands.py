@@ -6,7 +6,7 @@ from functools import partial
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.options import timeout_option
 from ainbox._core.config import paths
@@ -35,8 +35,8 @@ def reserve(
     A pattern is a file, a folder, or a quoted glob with *, ?, ** and {a,b}. Exits 4 if another agent
     holds one that overlaps.
     """
-    session, folder = session_of(invocation.mailbox), paths.current_folder()
-    taken = reserving.reserve(session, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=timeout)
+    context, folder = context_of(invocation.mailbox), paths.current_folder()
+    taken = reserving.reserve(context, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=timeout)
     invocation.show(views.reserved(taken), [one.json() for one in taken])
 
 
@@ -48,9 +48,9 @@ def release(invocation: Invocation, patterns: tuple[str, ...], force: bool) -> N
     """Give up your reservations within these patterns, or all that you hold in this repository."""
     from . import releasing
 
-    session = session_of(invocation.mailbox)
-    released = releasing.release(session, patterns, paths.current_folder(), force=force)
-    invocation.show(views.released(session.agent, released), [one.json() for one in released])
+    context = context_of(invocation.mailbox)
+    released = releasing.release(context, patterns, paths.current_folder(), force=force)
+    invocation.show(views.released(context.agent, released), [one.json() for one in released])
 
 
 _all_option = click.option(
@@ -61,22 +61,22 @@ _all_option = click.option(
 @click.group(invoke_without_command=True)
 @_all_option
 @click.pass_context
-def reservations(context: click.Context, everywhere: bool) -> None:
+def reservations(ctx: click.Context, everywhere: bool) -> None:
     """List who holds which files in this repository."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_reservations, everywhere=everywhere)
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_reservations, everywhere=everywhere)
 
 
 @reservations.command("list")
 @_all_option
 @click.pass_context
-def list_reservations(context: click.Context, everywhere: bool) -> None:
+def list_reservations(ctx: click.Context, everywhere: bool) -> None:
     """The same as with no command."""
-    invocation: Invocation = context.obj
-    everywhere = everywhere or bool(context.parent and context.parent.params["everywhere"])
-    session = session_of(invocation.mailbox)
-    tree = repositories.tree_of(session.workspace.path)
-    held = record.held_anywhere(session) if everywhere else record.held_in(session, tree.key)
+    invocation: Invocation = ctx.obj
+    everywhere = everywhere or bool(ctx.parent and ctx.parent.params["everywhere"])
+    context = context_of(invocation.mailbox)
+    tree = repositories.tree_of(context.workspace.path)
+    held = record.held_anywhere(context) if everywhere else record.held_in(context, tree.key)
     invocation.show(views.listing(held, everywhere=everywhere), [one.json() for one in held])
 
 
@@ -91,18 +91,18 @@ def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
     from .staged import Commit, committers_workspace
 
     folder = paths.current_folder()
-    session = session_of(
+    context = context_of(
         invocation._mailbox_in(committers_workspace(folder)) if staged else invocation.mailbox
     )
-    checking.require_exchange(session)
-    tree = repositories.tree_of(session.workspace.path)
+    checking.require_exchange(context)
+    tree = repositories.tree_of(context.workspace.path)
     spelled = [each for one in typed for each in repositories.spelled_out([one], folder)]
     named = [repositories.absolute(one, folder, tree) for one in spelled]
     commit = Commit(folder) if staged else None
     files = commit.files() if commit else set()
-    is_named = session.settings.agent.source in ("--as", "MAILBOX_AGENT_ID")
-    is_own = checking.ownership(session, session.agent, None if is_named else session.settings.host_session)
-    clashes = partial(checking.clashes, session, is_own=is_own)
+    is_named = context.settings.agent.source in ("--as", "MAILBOX_AGENT_ID")
+    is_own = checking.ownership(context, context.agent, None if is_named else context.settings.host_session)
+    clashes = partial(checking.clashes, context, is_own=is_own)
     if commit and clashes(files):
         files -= commit.brought_in()
     if found := clashes(named, wild=True) + clashes(sorted(files)):

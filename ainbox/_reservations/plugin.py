@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
-    from ainbox._core.context import Session
+    from ainbox._core.context import Context
     from ainbox._plugins.checks import Finding
     from ainbox._plugins.status import BriefLine, Wait
     from ainbox._plugins.tools import Tool
@@ -34,28 +34,28 @@ def ainbox_tools() -> list[Tool]:
 
 
 @hookimpl
-def ainbox_reminder(session: Session) -> float | None:
+def ainbox_reminder(context: Context) -> float | None:
     from .reserving import renew
 
-    return renew(session)
+    return renew(context)
 
 
 @hookimpl
-def ainbox_standing(mailbox: Mailbox) -> Iterator[Wait]:
+def ainbox_status(mailbox: Mailbox) -> Iterator[Wait]:
     from .status import waits
 
-    return waits(session_of(mailbox))
+    return waits(context_of(mailbox))
 
 
 @hookimpl
 def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
     from .status import brief_lines
 
-    return brief_lines(session_of(mailbox))
+    return brief_lines(context_of(mailbox))
 
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from .checks import findings
 
-    return findings(session_of(mailbox))
+    return findings(context_of(mailbox))

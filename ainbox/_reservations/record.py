@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import StorageError
 from ainbox._core.exchange.interface import Record
 from ainbox._core.exchange.records import entries
@@ -69,47 +69,47 @@ def expiry_after(ttl: int) -> datetime:
 
 
 def held_around(
-    session: Session, keys: Iterable[str], on_damage: Callable[[StorageError], None] | None = None
+    context: Context, keys: Iterable[str], on_damage: Callable[[StorageError], None] | None = None
 ) -> list[Reservation]:
     """All in these repositories, wherever they were made. With `on_damage`, all that can still be read."""
     keys, found = list(dict.fromkeys(keys)), []
-    own = [record for key in keys if (record := session.exchange.get(COLLECTION, key))]
+    own = [record for key in keys if (record := context.exchange.get(COLLECTION, key))]
     for record in filter(is_damaged, own):
         if on_damage is None:
             raise DamagedError(record)
         on_damage(DamagedError(record))
     places = {record.place for record in own}
-    others = [record for record in session.exchange.records(COLLECTION) if record.place not in places]
+    others = [record for record in context.exchange.records(COLLECTION) if record.place not in places]
     for record in (*own, *others):
-        found += [one for one in _read(session, record) if not one.spellings.keys().isdisjoint(keys)]
-    _warn_of_damage(session, others)
+        found += [one for one in _read(context, record) if not one.spellings.keys().isdisjoint(keys)]
+    _warn_of_damage(context, others)
     return found
 
 
-def held_in(session: Session, repository: str) -> list[Reservation]:
+def held_in(context: Context, repository: str) -> list[Reservation]:
     """In a submodule, also those that reach into it from the project around it."""
-    tree, whole = repositories.tree_of(session.workspace.path), {repository: patterns.EVERYTHING}
+    tree, whole = repositories.tree_of(context.workspace.path), {repository: patterns.EVERYTHING}
     if tree.key == repository:
         whole = repositories.spellings_in(tree, patterns.EVERYTHING)
-    held = held_around(session, whole)
+    held = held_around(context, whole)
     return [one for one in held if repositories.in_any(patterns.overlap, one.spellings, whole)]
 
 
-def held_anywhere(session: Session) -> list[Reservation]:
-    records = session.exchange.records(COLLECTION)
-    _warn_of_damage(session, records)
-    return [one for record in records for one in _read(session, record)]
+def held_anywhere(context: Context) -> list[Reservation]:
+    records = context.exchange.records(COLLECTION)
+    _warn_of_damage(context, records)
+    return [one for record in records for one in _read(context, record)]
 
 
-def may_be_any(session: Session) -> bool:
-    return any(is_damaged(record) or _live(record) for record in session.exchange.records(COLLECTION))
+def may_be_any(context: Context) -> bool:
+    return any(is_damaged(record) or _live(record) for record in context.exchange.records(COLLECTION))
 
 
 def change(
-    session: Session, repository: str, decide: Callable[[list[Reservation]], list[Reservation]]
+    context: Context, repository: str, decide: Callable[[list[Reservation]], list[Reservation]]
 ) -> None:
     """`decide` gets those that have not lapsed, and again if another process was quicker."""
-    exchange = session.exchange
+    exchange = context.exchange
     while True:
         record = exchange.get(COLLECTION, repository)
         if record and is_damaged(record):
@@ -132,16 +132,16 @@ def change(
             return
 
 
-def discard_if_damaged(session: Session, repository: str) -> bool:
-    record = session.exchange.get(COLLECTION, repository)
-    return bool(record and is_damaged(record) and session.exchange.delete(COLLECTION, record))
+def discard_if_damaged(context: Context, repository: str) -> bool:
+    record = context.exchange.get(COLLECTION, repository)
+    return bool(record and is_damaged(record) and context.exchange.delete(COLLECTION, record))
 
 
-def clear_lapsed(session: Session) -> None:
+def clear_lapsed(context: Context) -> None:
     """Those of repositories where nobody reserves any more."""
-    for record in session.exchange.records(COLLECTION):
+    for record in context.exchange.records(COLLECTION):
         if not (is_damaged(record) or _live(record) or any(map(_has_just_lapsed, _entries(record)))):
-            session.exchange.delete(COLLECTION, record)
+            context.exchange.delete(COLLECTION, record)
 
 
 def is_damaged(record: Record) -> bool:
@@ -150,9 +150,9 @@ def is_damaged(record: Record) -> bool:
     return not isinstance(held, list) or len(_entries(record)) < len(held)
 
 
-def _warn_of_damage(session: Session, records: list[Record]) -> None:
+def _warn_of_damage(context: Context, records: list[Record]) -> None:
     for record in filter(is_damaged, records):
-        session.warn_once(
+        context.warn_once(
             f"Reservations of {record.key.partition(' ')[2]} may be missing: {DamagedError(record)}"
         )
 
@@ -182,7 +182,7 @@ def _expiry(entry: dict[str, Any]) -> int:
     return int((_first_seen(entry) or math.ceil(time.time())) + entry["ttl"])
 
 
-def _read(session: Session, record: Record) -> list[Reservation]:
+def _read(context: Context, record: Record) -> list[Reservation]:
     """Starts the time of each that was made with the clock ahead, which else would outlast its `ttl`."""
     unseen = [entry for entry in _entries(record) if _is_from_the_future(entry) and not _first_seen(entry)]
     if unseen and record.value and not is_damaged(record):
@@ -191,8 +191,8 @@ def _read(session: Session, record: Record) -> list[Reservation]:
             {**entry, "ahead": {"expires": entry["expires"], "seen": now}} if entry in unseen else entry
             for entry in record.value["held"]
         ]
-        with session.aside():
-            session.exchange.put(COLLECTION, record.key, {**record.value, "held": held}, replacing=record)
+        with context.ignoring_errors():
+            context.exchange.put(COLLECTION, record.key, {**record.value, "held": held}, replacing=record)
     return _live(record)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from ainbox._core import presence
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, NotFoundError, UsageError
 from ainbox._core.mail import compose, send, sync
 from ainbox._core.message import ids
@@ -16,11 +16,11 @@ from .record import Reservation
 from .repositories import Spellings, in_any
 
 
-def release(session: Session, typed: Sequence[str], folder: str, *, force: bool = False) -> list[Reservation]:
+def release(context: Context, typed: Sequence[str], folder: str, *, force: bool = False) -> list[Reservation]:
     """Without patterns, all that the agent holds in this repository."""
     if force and not typed:
         raise UsageError("--force needs a pattern", "`mailbox reservations` lists them; `.` is all.")
-    own_tree = repositories.tree_of(session.workspace.path)
+    own_tree = repositories.tree_of(context.workspace.path)
     located = [
         repositories.locate(one, folder, own_tree, anywhere=True)
         for one in repositories.spelled_out(typed, folder)
@@ -29,31 +29,31 @@ def release(session: Session, typed: Sequence[str], folder: str, *, force: bool 
         (pattern, repositories.spellings_in(tree, pattern))
         for tree, pattern in (located if typed else [(own_tree, patterns.EVERYTHING)])
     ]
-    presence.announce(session)
+    presence.announce(context)
     for tree, pattern in located:
-        if force and pattern == patterns.EVERYTHING and record.discard_if_damaged(session, tree.key):
-            session.warn("The record of reservations was damaged, so their holders cannot be told.")
+        if force and pattern == patterns.EVERYTHING and record.discard_if_damaged(context, tree.key):
+            context.warn("The record of reservations was damaged, so their holders cannot be told.")
 
     def is_meant(one: Reservation, spellings: Spellings) -> bool:
-        if one.holder == session.agent:
+        if one.holder == context.agent:
             return in_any(_includes, spellings, one.spellings)
         return force and in_any(patterns.overlap, spellings, one.spellings)
 
-    held = record.held_around(session, (key for _, spellings in meant for key in spellings))
+    held = record.held_around(context, (key for _, spellings in meant for key in spellings))
     for pattern, spellings in meant if typed else ():
         touched = [one for one in held if in_any(patterns.overlap, spellings, one.spellings)]
         if touched and not any(is_meant(one, spellings) for one in held):
-            raise _refusal(session, pattern, touched)
+            raise _refusal(context, pattern, touched)
     return [
         released
         for repository in dict.fromkeys(one.repository for one in held)
         for released in _release_in(
-            session, repository, lambda one: any(is_meant(one, spellings) for _, spellings in meant)
+            context, repository, lambda one: any(is_meant(one, spellings) for _, spellings in meant)
         )
     ]
 
 
-def release_exactly(session: Session, repository: str, holder: str, pattern: str) -> Reservation:
+def release_exactly(context: Context, repository: str, holder: str, pattern: str) -> Reservation:
     released: list[Reservation] = []
 
     def decide(held: list[Reservation]) -> list[Reservation]:
@@ -62,12 +62,12 @@ def release_exactly(session: Session, repository: str, holder: str, pattern: str
             raise NotFoundError(f"{clip(holder)} does not hold {clip(pattern)!r}", "It may have lapsed.")
         return [one for one in held if one not in released]
 
-    _change(session, repository, decide)
+    _change(context, repository, decide)
     return released[0]
 
 
 def _release_in(
-    session: Session, repository: str, is_meant: Callable[[Reservation], bool]
+    context: Context, repository: str, is_meant: Callable[[Reservation], bool]
 ) -> list[Reservation]:
     released: list[Reservation] = []
 
@@ -75,7 +75,7 @@ def _release_in(
         released[:] = filter(is_meant, held)
         return [one for one in held if one not in released]
 
-    _change(session, repository, decide)
+    _change(context, repository, decide)
     return released
 
 
@@ -84,8 +84,8 @@ def _includes(pattern: str, reserved: str) -> bool:
     return any(patterns.includes(one, reserved) for one in (pattern, f"{pattern}/**"))
 
 
-def _refusal(session: Session, pattern: str, touched: list[Reservation]) -> ConflictError:
-    if wider := next((one for one in touched if one.holder == session.agent), None):
+def _refusal(context: Context, pattern: str, touched: list[Reservation]) -> ConflictError:
+    if wider := next((one for one in touched if one.holder == context.agent), None):
         return ConflictError(
             f"Nothing was released: {pattern!r} is only a part of your {wider.pattern!r}",
             "Release that, and reserve what you still need.",
@@ -96,25 +96,25 @@ def _refusal(session: Session, pattern: str, touched: list[Reservation]) -> Conf
 
 
 def _change(
-    session: Session, repository: str, decide: Callable[[list[Reservation]], list[Reservation]]
+    context: Context, repository: str, decide: Callable[[list[Reservation]], list[Reservation]]
 ) -> None:
     """Holders are told first: after a crash, one may keep off files that it holds, but not edit lost ones."""
     taken: list[Reservation] = []
 
     def telling(held: list[Reservation]) -> list[Reservation]:
         kept = decide(held)
-        taken[:] = [one for one in held if one not in kept and one.holder != session.agent]
+        taken[:] = [one for one in held if one not in kept and one.holder != context.agent]
         if taken:
-            session.exchange.check_writable()
-            _queue_notices(session, taken)
+            context.exchange.check_writable()
+            _queue_notices(context, taken)
         return kept
 
-    record.change(session, repository, telling)
+    record.change(context, repository, telling)
     if taken:
-        sync.push_if_possible(session)
+        sync.push_if_possible(context)
 
 
-def _queue_notices(session: Session, taken: list[Reservation]) -> None:
+def _queue_notices(context: Context, taken: list[Reservation]) -> None:
     for holder in dict.fromkeys(one.holder for one in taken):
         lost = [one for one in taken if one.holder == holder]
         more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
@@ -123,12 +123,12 @@ def _queue_notices(session: Session, taken: list[Reservation]) -> None:
             holder,
             _encodable(f"Reservation released: {' '.join(lost[0].pattern.splitlines())}{more}"),
             _encodable(
-                f"{session.agent} released by force what you held in {lost[0].project}:\n\n{listed}\n"
+                f"{context.agent} released by force what you held in {lost[0].project}:\n\n{listed}\n"
                 "Others may be editing these files now. Reserve them again before you go on.\n"
             ),
         )
         cause = ids.digest(holder, notice.subject, notice.body, *(str(one.since) for one in lost))
-        send.queue(session, notice._replace(is_public=True), f"release {cause}")
+        send.queue(context, notice._replace(is_public=True), f"release {cause}")
 
 
 def _encodable(text: str) -> str:

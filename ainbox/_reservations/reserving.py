@@ -12,7 +12,7 @@ from contextlib import suppress
 from functools import partial
 
 from ainbox._core import presence, reminders
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError, UsageError
 from ainbox._core.system import caches, clock, text
 
@@ -53,7 +53,7 @@ def obstacles_to(
 
 
 def reserve(
-    session: Session,
+    context: Context,
     typed: Iterable[str],
     folder: str,
     *,
@@ -63,33 +63,33 @@ def reserve(
     wait: float = 0,
 ) -> list[Reservation]:
     """All or none. A pattern that the agent holds already gets the new terms."""
-    tree = repositories.tree_of(session.workspace.path)
+    tree = repositories.tree_of(context.workspace.path)
     spelled = repositories.spelled_out(typed, folder)
     wanted = list(dict.fromkeys(repositories.locate(one, folder, tree)[1] for one in spelled))
     if not wanted:
         raise UsageError("There is nothing to reserve", "Give a path such as src/parser.py or 'src/**'.")
     for sign, warning in _LIKELY_MISTAKES.items():
         if any(re.search(sign, one) and not os.path.lexists(os.path.join(folder, one)) for one in spelled):
-            session.warn(warning)
-    take = partial(_take, session, tree, wanted, _seconds(ttl), _checked_reason(reason), shared)
-    presence.announce(session)
-    taken = _when_free(session, take, wait, tree.key, wanted, shared) if wait else take()
-    with session.aside():
-        reminders.set_for(session, _renewal_due(taken[0]))
-        record.clear_lapsed(session)
+            context.warn(warning)
+    take = partial(_take, context, tree, wanted, _seconds(ttl), _checked_reason(reason), shared)
+    presence.announce(context)
+    taken = _when_free(context, take, wait, tree.key, wanted, shared) if wait else take()
+    with context.ignoring_errors():
+        reminders.set_for(context, _renewal_due(taken[0]))
+        record.clear_lapsed(context)
     return taken
 
 
-def renew(session: Session) -> float | None:
+def renew(context: Context) -> float | None:
     """Give what the agent holds its whole time again. Returns when that is next due."""
 
     def renewed(held: list[Reservation]) -> list[Reservation]:
-        return [record.renewed(one) if one.holder == session.agent else one for one in held]
+        return [record.renewed(one) if one.holder == context.agent else one for one in held]
 
-    own = [one for one in record.held_anywhere(session) if one.holder == session.agent]
+    own = [one for one in record.held_anywhere(context) if one.holder == context.agent]
     for repository in {one.repository for one in own}:
         with suppress(record.DamagedError):  # It must not make those of other repositories lapse.
-            record.change(session, repository, renewed)
+            record.change(context, repository, renewed)
     return min(map(_renewal_due, own), default=None)
 
 
@@ -98,25 +98,25 @@ def _renewal_due(reservation: Reservation) -> float:
 
 
 def _take(
-    session: Session, tree: repositories.Tree, wanted: list[str], ttl: int, reason: str, shared: bool
+    context: Context, tree: repositories.Tree, wanted: list[str], ttl: int, reason: str, shared: bool
 ) -> list[Reservation]:
-    repository, host_session = tree.key, session.settings.host_session
+    repository, host_session = tree.key, context.settings.host_session
     spellings = {pattern: repositories.spellings_in(tree, pattern) for pattern in wanted}
-    in_the_way = partial(obstacles_to, session.agent, list(spellings.values()), shared)
+    in_the_way = partial(obstacles_to, context.agent, list(spellings.values()), shared)
     taken: list[Reservation] = []
     replaced: list[Reservation] = []
 
     def held_elsewhere() -> list[Reservation]:
-        around = record.held_around(session, (key for each in spellings.values() for key in each))
+        around = record.held_around(context, (key for each in spellings.values() for key in each))
         return [one for one in around if one.repository != repository]
 
     def without_wanted(held: list[Reservation]) -> list[Reservation]:
-        return [one for one in held if one.holder != session.agent or one.pattern not in spellings]
+        return [one for one in held if one.holder != context.agent or one.pattern not in spellings]
 
     def decide(held: list[Reservation]) -> list[Reservation]:
         if obstacles := in_the_way([*held, *held_elsewhere()]):
             raise HeldError(obstacles)
-        own = {one.pattern: one for one in held if one.holder == session.agent}
+        own = {one.pattern: one for one in held if one.holder == context.agent}
         replaced[:] = [own[pattern] for pattern in wanted if pattern in own]
         if len({*own, *wanted}) > repositories.MOST_PATTERNS:
             raise repositories.too_many()
@@ -125,7 +125,7 @@ def _take(
                 repository=repository,
                 project=tree.project,
                 pattern=pattern,
-                holder=session.agent,
+                holder=context.agent,
                 shared=shared,
                 reason=reason or (own[pattern].reason if pattern in own else ""),
                 since=own[pattern].since if pattern in own else clock.now(),
@@ -141,15 +141,15 @@ def _take(
     # A submodule and the project around it have a record each, and no swap covers both. So each agent
     # writes and then looks again: of two that race, at least one sees the other, and steps back.
     while True:
-        record.change(session, repository, decide)
+        record.change(context, repository, decide)
         if not in_the_way(held_elsewhere()):
             return taken
-        record.change(session, repository, lambda held: [*without_wanted(held), *replaced])
+        record.change(context, repository, lambda held: [*without_wanted(held), *replaced])
         time.sleep(random.uniform(0, _STEP_BACK_SECONDS))
 
 
 def _when_free(
-    session: Session,
+    context: Context,
     take: partial[list[Reservation]],
     timeout: float,
     repository: str,
@@ -168,8 +168,8 @@ def _when_free(
             return None
 
     detail = {"repository": repository, "patterns": wanted, "shared": shared}
-    watch = partial(session.exchange.on_records, record.COLLECTION)
-    if taken := activity.wait_until(session, "reserved files", attempt, [watch], timeout, detail=detail):
+    watch = partial(context.exchange.on_records, record.COLLECTION)
+    if taken := activity.wait_until(context, "reserved files", attempt, [watch], timeout, detail=detail):
         return taken
     raise HeldError(obstacles, f"Nothing was reserved within {timeout:g} s")
 

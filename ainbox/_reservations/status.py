@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 
 from ainbox._core import activity
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.notices import quoted
 from ainbox._plugins.status import BriefLine, Wait
 
@@ -16,10 +16,10 @@ from .record import Reservation
 from .reserving import obstacles_to
 
 
-def waits(session: Session) -> Iterator[Wait]:
+def waits(context: Context) -> Iterator[Wait]:
     """Those of `reserve --wait`."""
-    held = record.held_anywhere(session)
-    for agent, since, detail in activity.details_of_waits(session) if held else ():
+    held = record.held_anywhere(context)
+    for agent, since, detail in activity.details_of_waits(context) if held else ():
         wanted = detail.get("patterns")
         repository = str(detail.get("repository"))
         patterns = [{repository: str(one)} for one in wanted] if isinstance(wanted, list) else []
@@ -31,26 +31,26 @@ def waits(session: Session) -> Iterator[Wait]:
                 id=one.pattern,
                 what=f"the files {quoted(one.pattern, 100)}",
                 since=since,
-                command=_force_command(session, one),
+                command=_force_command(context, one),
             )
 
 
-def brief_lines(session: Session) -> Iterator[BriefLine]:
-    here = repositories.tree_of(session.workspace.path).key
-    held = record.held_anywhere(session)
+def brief_lines(context: Context) -> Iterator[BriefLine]:
+    here = repositories.tree_of(context.workspace.path).key
+    held = record.held_anywhere(context)
     for one in held:
-        if one.holder == session.agent:
+        if one.holder == context.agent:
             where = "" if one.repository == here else f" in {quoted(one.project, 100)}"
             reason = f" for {quoted(one.reason, 80)}" if one.reason else ""
             text = f"you {'share' if one.shared else 'hold'} {quoted(one.pattern, 100)}{where}{reason}"
             yield BriefLine(topic="reservation", text=f"{text} {wording.until(one)}")
     for one in held:
-        if one.holder != session.agent and here in one.spellings:
+        if one.holder != context.agent and here in one.spellings:
             yield BriefLine(topic="reservation", text=views.listing([one]), sender=one.holder)
 
 
-def _force_command(session: Session, reservation: Reservation) -> str:
+def _force_command(context: Context, reservation: Reservation) -> str:
     """The holder's checkout may be on another machine, so a clone that is here comes first."""
-    tree = repositories.tree_of(session.workspace.path)
+    tree = repositories.tree_of(context.workspace.path)
     project = tree.project if tree.key == reservation.repository else reservation.project
     return f"mailbox release --force {shlex.quote(os.path.join(project, reservation.pattern))}"

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._plugins.tools import BOOLEAN, TEXT, TEXTS, Arguments, Tool, needed, one_of
 
 
 def _run(mailbox: Mailbox, arguments: Arguments) -> str:
     from . import record, releasing, repositories, reserving, views
 
-    session, action = session_of(mailbox), arguments["action"]
+    context, action = context_of(mailbox), arguments["action"]
     tree = repositories.tree_of(mailbox.workspace)
     if action == "reserve":
         terms = {key: arguments[key] for key in ("ttl", "reason", "shared") if key in arguments}
         (paths,) = needed(arguments, "paths")
-        return views.reserved(reserving.reserve(session, paths, tree.top, **terms))
+        return views.reserved(reserving.reserve(context, paths, tree.top, **terms))
     if action == "release":
         force = arguments.get("force", False)
-        released = releasing.release(session, arguments.get("paths", []), tree.top, force=force)
-        return views.released(session.agent, released)
-    return views.listing(record.held_in(session, tree.key))
+        released = releasing.release(context, arguments.get("paths", []), tree.top, force=force)
+        return views.released(context.agent, released)
+    return views.listing(record.held_in(context, tree.key))
 
 
 TOOL = Tool(

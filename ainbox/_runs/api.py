@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 
 from . import command_lines, known, layout
 
 if TYPE_CHECKING:
-    from .member import Seat
+    from .member import Member
     from .messages import Message
     from .tasks import Task
 
@@ -34,7 +34,7 @@ def runs(mailbox: Mailbox, *, everyones: bool = False) -> list[Run]:
     agent = None if everyones else mailbox.agent
     found: list[Run] = []
     for database in known.databases(mailbox.workspace, agent):
-        with session_of(mailbox).carrying_on(f"Skipped the runs in {database}"):
+        with context_of(mailbox).warn_on_error(f"Skipped the runs in {database}"):
             found += [run for run in _runs_in(database) if agent is None or agent in run.members]
     return sorted(found, key=lambda run: run.created_at)
 
@@ -43,8 +43,8 @@ def tasks(run: Run) -> list[Task]:
     """Each with its owner, state, last activity and latest checkpoint."""
     from .tasks import listed
 
-    with _seat(run) as seat, seat.reading():
-        return listed(seat)
+    with _member(run) as member, member.reading():
+        return listed(member)
 
 
 def open_questions(run: Run) -> list[Message]:
@@ -52,8 +52,8 @@ def open_questions(run: Run) -> list[Message]:
     from .messages import get
     from .tasks import open_questions
 
-    with _seat(run) as seat, seat.reading():
-        return [] if seat.closed_at() else [get(seat, question.id) for question in open_questions(seat)]
+    with _member(run) as member, member.reading():
+        return [] if member.closed_at() else [get(member, question.id) for question in open_questions(member)]
 
 
 def messages(
@@ -62,13 +62,13 @@ def messages(
     """What `agent` may see, or all, in the order stored. For the next page, give the last id as `after`."""
     from .history import following
 
-    with _seat(run, agent) as seat:
-        return following(seat, after, limit)
+    with _member(run, agent) as member:
+        return following(member, after, limit)
 
 
-def telltales(run: Run) -> tuple[str, ...]:
+def watch_paths(run: Run) -> tuple[str, ...]:
     """Files of which one gets a new timestamp when the run changes."""
-    return layout.telltales(run.database)
+    return layout.watch_paths(run.database)
 
 
 def command_line(run: Run, agent: str, *words: str) -> str:
@@ -88,21 +88,21 @@ def execute(mailbox: Mailbox, arguments: Sequence[str], body: str = "") -> dict[
 
 def _runs_in(database: str) -> list[Run]:
     from .database import opened
-    from .member import Seat
+    from .member import Member
 
     with opened(database, "ro") as db, db.reading():
         rows = db.execute("SELECT id, label, created_at FROM runs").fetchall()
         return [
-            Run(database, id, label, created_at, seat.closed_at(), seat.lead(), seat.members())
+            Run(database, id, label, created_at, member.closed_at(), member.lead(), member.members())
             for id, label, created_at in rows
-            for seat in [Seat(db, id, "")]
+            for member in [Member(db, id, "")]
         ]
 
 
 @contextmanager
-def _seat(run: Run, agent: str | None = None) -> Iterator[Seat]:
+def _member(run: Run, agent: str | None = None) -> Iterator[Member]:
     from .database import opened
-    from .member import Seat
+    from .member import Member
 
     with opened(run.database, "ro") as db:
-        yield Seat(db, run.id, agent or run.lead)
+        yield Member(db, run.id, agent or run.lead)

@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import paths, trust
 from ainbox._core.errors import InvalidValueError, StorageError, TimedOutError, UsageError
@@ -19,7 +19,7 @@ from ainbox._core.workspace import Workspace
 
 from . import envelope, known, layout
 from .database import opened
-from .member import Seat
+from .member import Member
 from .values import checked_name
 
 Data = dict[str, Any]
@@ -35,8 +35,8 @@ class Call:
         self.deliver: Callable[[Data], None] = envelope.write
 
     @staticmethod
-    def of(context: click.Context) -> Call:
-        call: Call = context.meta.setdefault(__name__, Call(context.find_root().ensure_object(Invocation)))
+    def of(ctx: click.Context) -> Call:
+        call: Call = ctx.meta.setdefault(__name__, Call(ctx.find_root().ensure_object(Invocation)))
         return call
 
     @property
@@ -45,7 +45,7 @@ class Call:
 
     @property
     def host_session(self) -> str | None:
-        return session_of(self.invocation.mailbox).settings.host_session
+        return context_of(self.invocation.mailbox).settings.host_session
 
     def check_options(self) -> None:
         if self.run is None:
@@ -57,31 +57,31 @@ class Call:
             raise InvalidValueError(f"--db {clip(self.database)!r} is not absolute", "Give the full path.")
 
     @contextmanager
-    def seat(self, *, create: bool = False) -> Iterator[Seat]:
+    def member(self, *, create: bool = False) -> Iterator[Member]:
         mailbox = self.invocation.mailbox  # It can fail, and must not once the change is made.
         given = self.invocation._agent
         agent = mailbox.agent if given is None else checked_name(given, "--as")
         with opened(self._path(create), "rwc" if create else "rw") as db:
-            seat = Seat(db, self.run or "", agent)
+            member = Member(db, self.run or "", agent)
             try:
-                yield seat
+                yield member
             except TimedOutError:
-                self._note_use(seat)
+                self._note_use(member)
                 raise
-            self._note_use(seat)
+            self._note_use(member)
 
-    def remember(self, seat: Seat, agent: str) -> None:
-        if not known.remember(self.workspace, seat.db.path, agent):
+    def remember(self, member: Member, agent: str) -> None:
+        if not known.remember(self.workspace, member.db.path, agent):
             self.invocation.warn(
                 f"{agent!r} gets no notices of this run: {paths.global_folder()} and the workspace cannot "
                 "be written to. `wait` and `inbox` work."
             )
 
-    def _note_use(self, seat: Seat) -> None:
-        self.remember(seat, seat.agent)
+    def _note_use(self, member: Member) -> None:
+        self.remember(member, member.agent)
         if self.host_session:
-            known.remember_name(self.workspace, self.host_session, seat.db.path, seat.run, seat.agent)
-        trust.note_use(session_of(self.invocation.mailbox))
+            known.remember_name(self.workspace, self.host_session, member.db.path, member.run, member.agent)
+        trust.note_use(context_of(self.invocation.mailbox))
 
     def _path(self, create: bool) -> str:
         given = self.database or layout.default_database(self.workspace)

@@ -30,8 +30,8 @@ def save(call: Call, task: str, body: str | None, body_file: str | None) -> Data
     """
     written = bodies.read_filled(call, body, body_file, "checkpoint")
     notes = checkpoint_text.complete(written, git_state.describe(call.workspace))
-    with call.seat() as seat:
-        return {"checkpoint": checkpoints.save(seat, task, notes.text), "missing_sections": notes.missing}
+    with call.member() as member:
+        return {"checkpoint": checkpoints.save(member, task, notes.text), "missing_sections": notes.missing}
 
 
 @checkpoint.command()
@@ -40,8 +40,8 @@ def save(call: Call, task: str, body: str | None, body_file: str | None) -> Data
 @enveloped
 def show(call: Call, task: str, version: int | None) -> Data:
     """Print a checkpoint."""
-    with call.seat() as seat:
-        found, text = checkpoints.show(seat, task, version)
+    with call.member() as member:
+        found, text = checkpoints.show(member, task, version)
     return {"checkpoint": {**found._asdict(), "body": text}}
 
 
@@ -50,5 +50,5 @@ def show(call: Call, task: str, version: int | None) -> Data:
 @enveloped
 def list_checkpoints(call: Call, task: str | None) -> Data:
     """List checkpoints, oldest first."""
-    with call.seat() as seat:
-        return {"checkpoints": checkpoints.listed(seat, task)}
+    with call.member() as member:
+        return {"checkpoints": checkpoints.listed(member, task)}

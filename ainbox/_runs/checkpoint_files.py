@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ainbox._core.system import files
 
 from . import layout
-from .member import Seat
+from .member import Member
 
 
 class Checkpoint(NamedTuple):
@@ -31,56 +31,56 @@ _SELECT = (
 )
 
 
-def find(seat: Seat, original: str, version: int | None = None) -> Checkpoint | None:
+def find(member: Member, original: str, version: int | None = None) -> Checkpoint | None:
     """Without a version, the latest."""
     query = f"{_SELECT} AND original_id = ? AND version = coalesce(?, version) ORDER BY version DESC LIMIT 1"
-    row = seat.db.execute(query, seat.run, original, version).fetchone()
-    return _checkpoint(seat, row) if row else None
+    row = member.db.execute(query, member.run, original, version).fetchone()
+    return _checkpoint(member, row) if row else None
 
 
-def listed(seat: Seat, original: str | None) -> list[Checkpoint]:
+def listed(member: Member, original: str | None) -> list[Checkpoint]:
     query = f"{_SELECT} AND original_id = coalesce(?, original_id) ORDER BY rowid"
-    return [_checkpoint(seat, row) for row in seat.db.execute(query, seat.run, original)]
+    return [_checkpoint(member, row) for row in member.db.execute(query, member.run, original)]
 
 
-def text_of(seat: Seat, checkpoint: Checkpoint) -> str:
-    return _column(seat, checkpoint, "body")
+def text_of(member: Member, checkpoint: Checkpoint) -> str:
+    return _column(member, checkpoint, "body")
 
 
-def request_digest(seat: Seat, checkpoint: Checkpoint) -> str:
-    return _column(seat, checkpoint, "request_digest")
+def request_digest(member: Member, checkpoint: Checkpoint) -> str:
+    return _column(member, checkpoint, "request_digest")
 
 
-def store(seat: Seat, checkpoint: Checkpoint, digest: str, text: str) -> None:
+def store(member: Member, checkpoint: Checkpoint, digest: str, text: str) -> None:
     """The file comes before the commit. One that a crash left was never announced, and is written over."""
-    seat.db.execute(
+    member.db.execute(
         "INSERT INTO ainbox_checkpoints (run_id, original_id, version, task_id, agent_id, created_at, "
         "message_id, request_digest, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        *(seat.run, *checkpoint[:-1], digest, text),
+        *(member.run, *checkpoint[:-1], digest, text),
     )
-    _write(seat, checkpoint.path, text.encode())
+    _write(member, checkpoint.path, text.encode())
 
 
-def restore(seat: Seat, checkpoint: Checkpoint) -> None:
+def restore(member: Member, checkpoint: Checkpoint) -> None:
     """Undo an edit or a removal of the file, where that is possible."""
-    data = text_of(seat, checkpoint).encode()
+    data = text_of(member, checkpoint).encode()
     with suppress(OSError):
         if files.read_bytes(checkpoint.path) != data:
-            _write(seat, checkpoint.path, data)
+            _write(member, checkpoint.path, data)
 
 
-def _write(seat: Seat, path: str, data: bytes) -> None:
+def _write(member: Member, path: str, data: bytes) -> None:
     if sys.platform == "win32" and os.path.exists(path):
         os.chmod(path, stat.S_IWRITE)
-    files.replace(path, data, layout.sharing(seat.db.path))
+    files.replace(path, data, layout.sharing(member.db.path))
     with suppress(OSError):  # Not every file system has modes.
         os.chmod(path, stat.S_IMODE(os.stat(path).st_mode) & ~0o222)
 
 
-def _column(seat: Seat, checkpoint: Checkpoint, name: str) -> str:
+def _column(member: Member, checkpoint: Checkpoint, name: str) -> str:
     query = f"SELECT {name} FROM ainbox_checkpoints WHERE run_id = ? AND original_id = ? AND version = ?"
-    return str(seat.db.value(query, seat.run, checkpoint.original_task_message_id, checkpoint.version))
+    return str(member.db.value(query, member.run, checkpoint.original_task_message_id, checkpoint.version))
 
 
-def _checkpoint(seat: Seat, row: tuple[Any, ...]) -> Checkpoint:
-    return Checkpoint._make((*row, layout.checkpoint_file(seat.db.path, seat.run, row[0], int(row[1]))))
+def _checkpoint(member: Member, row: tuple[Any, ...]) -> Checkpoint:
+    return Checkpoint._make((*row, layout.checkpoint_file(member.db.path, member.run, row[0], int(row[1]))))

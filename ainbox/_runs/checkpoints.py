@@ -8,71 +8,71 @@ from ainbox._core.system import clock
 
 from . import checkpoint_files, layout, sending, tasks
 from .checkpoint_files import Checkpoint
-from .member import Seat
+from .member import Member
 from .messages import Intent
 from .tasks import Task
 
 
-def save(seat: Seat, task_id: str, notes: str) -> Checkpoint:
+def save(member: Member, task_id: str, notes: str) -> Checkpoint:
     """A repeat of the latest one, as after an uncertain save, is that one again."""
-    with seat.writing():
-        task = _owned(seat, task_id)
+    with member.writing():
+        task = _owned(member, task_id)
         digest, latest = ids.digest(task.id, notes), task.checkpoint
-        if latest and checkpoint_files.request_digest(seat, latest) == digest:
-            checkpoint_files.restore(seat, latest)
+        if latest and checkpoint_files.request_digest(member, latest) == digest:
+            checkpoint_files.restore(member, latest)
             return latest
         original, version = task.original_task_message_id, latest.version + 1 if latest else 1
-        path = layout.checkpoint_file(seat.db.path, seat.run, original, version)
-        told = _tell_lead(seat, task, version, path)
-        checkpoint = Checkpoint(original, version, task.id, seat.agent, seat.db.now, told, path)
-        checkpoint_files.store(seat, checkpoint, digest, _heading(seat, checkpoint) + notes)
+        path = layout.checkpoint_file(member.db.path, member.run, original, version)
+        told = _tell_lead(member, task, version, path)
+        checkpoint = Checkpoint(original, version, task.id, member.agent, member.db.now, told, path)
+        checkpoint_files.store(member, checkpoint, digest, _heading(member, checkpoint) + notes)
         return checkpoint
 
 
-def show(seat: Seat, task_id: str, version: int | None) -> tuple[Checkpoint, str]:
-    with seat.reading():
-        original = tasks.get(seat, task_id).original_task_message_id
-        if not (checkpoint := checkpoint_files.find(seat, original, version)):
+def show(member: Member, task_id: str, version: int | None) -> tuple[Checkpoint, str]:
+    with member.reading():
+        original = tasks.get(member, task_id).original_task_message_id
+        if not (checkpoint := checkpoint_files.find(member, original, version)):
             which = "" if version is None else f" {version}"
             raise NotFoundError(f"The task {task_id} has no checkpoint{which}", "See `checkpoint list`.")
-        checkpoint_files.restore(seat, checkpoint)
-        return checkpoint, checkpoint_files.text_of(seat, checkpoint)
+        checkpoint_files.restore(member, checkpoint)
+        return checkpoint, checkpoint_files.text_of(member, checkpoint)
 
 
-def listed(seat: Seat, task_id: str | None) -> list[Checkpoint]:
-    with seat.reading():
-        original = None if task_id is None else tasks.get(seat, task_id).original_task_message_id
-        return checkpoint_files.listed(seat, original)
+def listed(member: Member, task_id: str | None) -> list[Checkpoint]:
+    with member.reading():
+        original = None if task_id is None else tasks.get(member, task_id).original_task_message_id
+        return checkpoint_files.listed(member, original)
 
 
-def _owned(seat: Seat, task_id: str) -> Task:
-    *earlier, current = tasks.chain(seat, task_id)
-    if current.owner_id == seat.agent:
+def _owned(member: Member, task_id: str) -> Task:
+    *earlier, current = tasks.chain(member, task_id)
+    if current.owner_id == member.agent:
         return current
     for task in earlier:
-        if task.owner_id == seat.agent:
-            raise tasks.lost(seat, task)
+        if task.owner_id == member.agent:
+            raise tasks.lost(member, task)
     raise ConflictError(
         f"{current.owner_id!r} owns the task {task_id}", "Only its owner saves checkpoints for it."
     )
 
 
-def _tell_lead(seat: Seat, task: Task, version: int, path: str) -> str:
-    lead = seat.lead()
+def _tell_lead(member: Member, task: Task, version: int, path: str) -> str:
+    lead = member.lead()
     body = f"Checkpoint version {version} of the task {task.id}: {path}\n"
     if task.sender_id == lead:
         intent = Intent(lead, "message", body, reply_to=task.id)
     else:
         intent = Intent(lead, "message", body, thread=task.thread_id)
-    return sending.post(seat, f"ainbox:checkpoint:{task.id}:{version}", intent).id
+    return sending.post(member, f"ainbox:checkpoint:{task.id}:{version}", intent).id
 
 
-def _heading(seat: Seat, checkpoint: Checkpoint) -> str:
+def _heading(member: Member, checkpoint: Checkpoint) -> str:
     facts = {
-        "Run": seat.run,
+        "Run": member.run,
         "Task": checkpoint.task_id,
         "Original task": checkpoint.original_task_message_id,
-        "Agent": seat.agent,
+        "Agent": member.agent,
         "Saved": clock.format_time(clock.from_epoch(checkpoint.created_at / 1000)),
     }
     listing = "".join(f"- {name}: {value}\n" for name, value in facts.items())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .member import Seat
+from .member import Member
 
 
 class Entry(NamedTuple):
@@ -18,13 +18,13 @@ class Entry(NamedTuple):
 
 
 class Conversation:
-    def __init__(self, seat: Seat, thread: str) -> None:
+    def __init__(self, member: Member, thread: str) -> None:
         # The + keeps SQLite from walking the whole table for the sake of its order.
         query = (
             f"SELECT {', '.join(Entry._fields)} FROM messages "
             "WHERE run_id = ? AND thread_id = ? ORDER BY +rowid"
         )
-        self.entries = {row[0]: Entry(*row) for row in seat.db.execute(query, seat.run, thread)}
+        self.entries = {row[0]: Entry(*row) for row in member.db.execute(query, member.run, thread)}
         self.task_of: dict[str, str] = {}
         """For each message that the owner of a task wrote about it, that task."""
         self.written_about: dict[str, list[Entry]] = {}

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.main import expected_failure
 from ainbox._core.errors import InvalidValueError
@@ -27,7 +27,7 @@ class _Silent(Invocation):
         self.envelope = envelope.success(data)
 
     def warn(self, text: str) -> None:
-        session_of(self._host).warn(text)
+        context_of(self._host).warn(text)
 
     def _mailbox_in(self, workspace: str | None) -> Mailbox:
         return self._host
@@ -35,15 +35,15 @@ class _Silent(Invocation):
 
 def execute(mailbox: Mailbox, arguments: list[str], body: str) -> dict[str, Any]:
     invocation = _Silent(mailbox)
-    context = click.Context(group, info_name="mailbox --run RUN", obj=invocation)
-    call = Call.of(context)
+    ctx = click.Context(group, info_name="mailbox --run RUN", obj=invocation)
+    call = Call.of(ctx)
     call.body, call.deliver = body, invocation.envelope.update
     try:
         if any("\0" in argument for argument in arguments):
             raise InvalidValueError("An argument has a NUL character", "Remove it.")
-        with suppress(click.exceptions.Exit), context:
-            group.parse_args(context, arguments)
-            group.invoke(context)
+        with suppress(click.exceptions.Exit), ctx:
+            group.parse_args(ctx, arguments)
+            group.invoke(ctx)
     except Exception as error:
         if (failure := expected_failure(error, invocation)) is None:
             raise

@@ -22,15 +22,15 @@ Every command prints one JSON object, with `data` or `error`. Exit status: 1 sto
 """
 
 
-def _set_database(context: click.Context, _: click.Parameter, path: str | None) -> None:
+def _set_database(ctx: click.Context, _: click.Parameter, path: str | None) -> None:
     if path is not None:
         checked_text(path, "--db")
-        Call.of(context).database = path
+        Call.of(ctx).database = path
 
 
-def _set_run(context: click.Context, _: click.Parameter, run: str | None) -> None:
+def _set_run(ctx: click.Context, _: click.Parameter, run: str | None) -> None:
     if run is not None:
-        Call.of(context).run = checked_name(run, "--run")
+        Call.of(ctx).run = checked_name(run, "--run")
 
 
 def _with_run_options(command: click.Command, *, hidden: bool = True) -> click.Command:

@@ -9,7 +9,7 @@ from ainbox._core.errors import ConflictError
 from ainbox._core.message import ids
 
 from . import messages, scope, sending, tasks, team
-from .member import Seat
+from .member import Member
 from .messages import Intent, Message
 from .scope import Scope
 from .tasks import Task
@@ -23,42 +23,42 @@ class Handoff(NamedTuple):
     stop: Message
 
 
-def hand_off(seat: Seat, key: str, task_id: str, to: str, note: str, more: Scope) -> Handoff:
-    with seat.writing():
-        seat.check_lead("hand a task over")
-        chain = tasks.chain(seat, task_id)
+def hand_off(member: Member, key: str, task_id: str, to: str, note: str, more: Scope) -> Handoff:
+    with member.writing():
+        member.check_lead("hand a task over")
+        chain = tasks.chain(member, task_id)
         original, current = chain[0], chain[-1]
         digest = ids.digest(original.id, to, note, json.dumps(more))
-        if first := messages.sent_with(seat, key):
-            return _repeated(seat, first, digest)
+        if first := messages.sent_with(member, key):
+            return _repeated(member, first, digest)
         _check_movable(chain, to)
-        team.enlist(seat, to)
-        body = _briefing(messages.get(seat, original.id), current, note)
-        assignment = sending.post(seat, key, Intent(to, "task", body, current.thread_id))
+        team.enlist(member, to)
+        body = _briefing(messages.get(member, original.id), current, note)
+        assignment = sending.post(member, key, Intent(to, "task", body, current.thread_id))
         order = Intent(current.owner_id, "message", _order_to_stop(current, to), current.thread_id)
-        stop = sending.post(seat, f"ainbox:stop:{current.id}", order)
-        scope.store(seat, assignment.id, scope.load(seat, current.id).widened(more))
-        seat.db.execute(
+        stop = sending.post(member, f"ainbox:stop:{current.id}", order)
+        scope.store(member, assignment.id, scope.load(member, current.id).widened(more))
+        member.db.execute(
             "INSERT INTO ainbox_handoffs (run_id, message_id, original_id, replaced_id, stop_id, "
             "request_digest, checkpoint_version) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            *(seat.run, assignment.id, original.id, current.id, stop.id, digest),
+            *(member.run, assignment.id, original.id, current.id, stop.id, digest),
             current.checkpoint.version if current.checkpoint else None,
         )
         return Handoff(assignment, stop)
 
 
-def inherited_version(seat: Seat, task_id: str) -> int | None:
+def inherited_version(member: Member, task_id: str) -> int | None:
     """Of the checkpoint that was the latest when the task was handed over."""
     query = "SELECT checkpoint_version FROM ainbox_handoffs WHERE run_id = ? AND message_id = ?"
-    version: int | None = seat.db.value(query, seat.run, task_id)
+    version: int | None = member.db.value(query, member.run, task_id)
     return version
 
 
-def _repeated(seat: Seat, first: Message, digest: str) -> Handoff:
+def _repeated(member: Member, first: Message, digest: str) -> Handoff:
     query = "SELECT stop_id FROM ainbox_handoffs WHERE run_id = ? AND message_id = ? AND request_digest = ?"
-    if not (stop_id := seat.db.value(query, seat.run, first.id, digest)):
+    if not (stop_id := member.db.value(query, member.run, first.id, digest)):
         raise messages.key_conflict(first)
-    return Handoff(first, messages.get(seat, stop_id))
+    return Handoff(first, messages.get(member, stop_id))
 
 
 def _check_movable(chain: list[Task], to: str) -> None:

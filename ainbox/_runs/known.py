@@ -20,7 +20,7 @@ from ainbox._core.system import files
 from ainbox._core.workspace import Workspace
 
 if TYPE_CHECKING:
-    from ainbox._core.context import Session
+    from ainbox._core.context import Context
 
 _LONGEST_ENTRY = 64 * 1024
 _SESSIONS = "by.session"  # No agent's folder has a dot.
@@ -52,28 +52,28 @@ def databases(workspace: str, agent: str | None) -> list[str]:
     return sorted({entry["database"] for shelf in shelves for entry in _entries(workspace, shelf)})
 
 
-def watched(session: Session) -> dict[str, Names]:
+def watched(context: Context) -> dict[str, Names]:
     """The databases in which something may await this agent, under its mail name or another."""
-    workspace = session.workspace.path
-    found: dict[str, Names] = {database: {} for database in databases(workspace, session.agent)}
-    for shelf in _session_shelves(session):
+    workspace = context.workspace.path
+    found: dict[str, Names] = {database: {} for database in databases(workspace, context.agent)}
+    for shelf in _session_shelves(context):
         found |= _names(workspace, shelf)
     return found
 
 
-def folders(session: Session) -> list[str]:
+def folders(context: Context) -> list[str]:
     """Where an addition to `watched` would be entered."""
-    shelves = [safe_name(session.agent), *_session_shelves(session)]
-    return [os.path.join(root, shelf) for root, _ in _roots(session.workspace.path) for shelf in shelves]
+    shelves = [safe_name(context.agent), *_session_shelves(context)]
+    return [os.path.join(root, shelf) for root, _ in _roots(context.workspace.path) for shelf in shelves]
 
 
 def _shelf_of(host_session: str) -> str:
     return os.path.join(_SESSIONS, safe_name(host_session))
 
 
-def _session_shelves(session: Session) -> list[str]:
-    host_session = session.settings.host_session
-    return [_shelf_of(host_session)] if host_session and not session.settings.is_name_given else []
+def _session_shelves(context: Context) -> list[str]:
+    host_session = context.settings.host_session
+    return [_shelf_of(host_session)] if host_session and not context.settings.is_name_given else []
 
 
 def _names(workspace: str, shelf: str) -> dict[str, Names]:

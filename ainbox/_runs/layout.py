@@ -28,7 +28,7 @@ def checkpoint_file(database: str, run: str, task: str, version: int) -> str:
     return os.path.join(folder, f"{version:04}.md")
 
 
-def telltales(database: str) -> tuple[str, ...]:
+def watch_paths(database: str) -> tuple[str, ...]:
     """Files whose timestamps move with a write and never with a read, which rules out SQLite's log.
 
     `agent-mailbox` rings no bell, but its writes reach the file itself when the last connection closes.

@@ -7,7 +7,7 @@ import os
 from ainbox._core.errors import ConflictError
 
 from . import messages
-from .member import Seat
+from .member import Member
 from .messages import Message
 
 LONGEST_SECONDS = 3600
@@ -29,112 +29,112 @@ _HANDOFFS = f"""
 """
 
 
-def handoff_ids(seat: Seat) -> list[str]:
+def handoff_ids(member: Member) -> list[str]:
     """The available messages that hand a task to this agent, or take one from it."""
-    return [id for (id,) in seat.db.execute(_HANDOFFS, seat.run, seat.agent, seat.db.now)]
+    return [id for (id,) in member.db.execute(_HANDOFFS, member.run, member.agent, member.db.now)]
 
 
-def available_ids(seat: Seat, limit: int) -> list[str]:
+def available_ids(member: Member, limit: int) -> list[str]:
     """Oldest first, except that a handoff changes what all other messages mean, and so comes before them."""
     query = f"SELECT id FROM messages WHERE {_INCOMING} AND {_IS_FREE} ORDER BY created_at, rowid LIMIT ?"
-    oldest = [id for (id,) in seat.db.execute(query, seat.run, seat.agent, seat.db.now, limit)]
-    return list(dict.fromkeys([*handoff_ids(seat), *oldest]))[:limit]
+    oldest = [id for (id,) in member.db.execute(query, member.run, member.agent, member.db.now, limit)]
+    return list(dict.fromkeys([*handoff_ids(member), *oldest]))[:limit]
 
 
-def available(seat: Seat, limit: int) -> list[Message]:
-    return [messages.get(seat, id) for id in available_ids(seat, limit)]
+def available(member: Member, limit: int) -> list[Message]:
+    return [messages.get(member, id) for id in available_ids(member, limit)]
 
 
-def available_by_sender(seat: Seat) -> dict[str, int]:
+def available_by_sender(member: Member) -> dict[str, int]:
     query = f"SELECT sender_id, count(*) FROM messages WHERE {_INCOMING} AND {_IS_FREE} GROUP BY sender_id"
-    return dict(seat.db.execute(query, seat.run, seat.agent, seat.db.now).fetchall())
+    return dict(member.db.execute(query, member.run, member.agent, member.db.now).fetchall())
 
 
-def next_lapse(seat: Seat) -> int | None:
+def next_lapse(member: Member) -> int | None:
     query = f"SELECT min(lease_until) FROM messages WHERE {_INCOMING} AND NOT {_IS_FREE}"
-    moment: int | None = seat.db.value(query, seat.run, seat.agent, seat.db.now)
+    moment: int | None = member.db.value(query, member.run, member.agent, member.db.now)
     return moment
 
 
-def counts(seat: Seat) -> dict[str, int]:
+def counts(member: Member) -> dict[str, int]:
     query = f"SELECT count(*), total({_IS_FREE}) FROM messages WHERE {_INCOMING}"
-    unacked, free = seat.db.execute(query, seat.db.now, seat.run, seat.agent).fetchone()
+    unacked, free = member.db.execute(query, member.db.now, member.run, member.agent).fetchone()
     query = "SELECT count(*) FROM messages WHERE run_id = ? AND recipient_id = ? AND state = 'acked'"
-    acked = seat.db.value(query, seat.run, seat.agent)
+    acked = member.db.value(query, member.run, member.agent)
     return {"available": int(free), "leased": unacked - int(free), "acked": acked}
 
 
-def claim(seat: Seat, id: str | None, seconds: int) -> Message | None:
-    with seat.writing():
+def claim(member: Member, id: str | None, seconds: int) -> Message | None:
+    with member.writing():
         if id is None:
-            return next((take(seat, first, seconds) for first in available(seat, 1)), None)
-        message = messages.incoming(seat, id)
+            return next((take(member, first, seconds) for first in available(member, 1)), None)
+        message = messages.incoming(member, id)
         if message.type == "task":
             from . import tasks
 
-            tasks.get_unless_lost(seat, id)
-        return take(seat, message, seconds)
+            tasks.get_unless_lost(member, id)
+        return take(member, message, seconds)
 
 
-def ack(seat: Seat, id: str, token: str) -> Message:
-    with seat.writing():
-        return settle(seat, messages.incoming(seat, id), token)
+def ack(member: Member, id: str, token: str) -> Message:
+    with member.writing():
+        return settle(member, messages.incoming(member, id), token)
 
 
-def renew(seat: Seat, id: str, token: str, seconds: int) -> Message:
-    with seat.writing():
-        message = messages.incoming(seat, id)
-        _check_lease(seat, message, token)
-        until = max(message.lease_until or 0, seat.db.now + seconds * 1000)
-        return _save(seat, message._replace(lease_until=until))
+def renew(member: Member, id: str, token: str, seconds: int) -> Message:
+    with member.writing():
+        message = messages.incoming(member, id)
+        _check_lease(member, message, token)
+        until = max(message.lease_until or 0, member.db.now + seconds * 1000)
+        return _save(member, message._replace(lease_until=until))
 
 
-def take(seat: Seat, message: Message, seconds: int) -> Message:
+def take(member: Member, message: Message, seconds: int) -> Message:
     """`claim`, as one step of the caller's transaction."""
     if message.state == "acked":
-        raise ConflictError(f"{seat.agent!r} has acked {message.id} already", "`status --id` shows it.")
-    if left := _lease_left(seat, message):
+        raise ConflictError(f"{member.agent!r} has acked {message.id} already", "`status --id` shows it.")
+    if left := _lease_left(member, message):
         raise ConflictError(
-            f"{seat.agent!r} holds a lease on {message.id} for {-(-left // 1000)} s more",
+            f"{member.agent!r} holds a lease on {message.id} for {-(-left // 1000)} s more",
             "If that is you, go on with its token; else leave it until the lease runs out.",
         )
     leased = message._replace(
         state="leased",
         lease_token=os.urandom(16).hex(),
-        lease_until=seat.db.now + seconds * 1000,
+        lease_until=member.db.now + seconds * 1000,
         attempts=message.attempts + 1,
     )
-    return _save(seat, leased)
+    return _save(member, leased)
 
 
-def settle(seat: Seat, message: Message, token: str) -> Message:
+def settle(member: Member, message: Message, token: str) -> Message:
     """`ack`, as one step of the caller's transaction."""
     if message.state == "acked" and message.lease_token == token:
         return message
-    _check_lease(seat, message, token)
-    return _save(seat, message._replace(state="acked", lease_until=None, acked_at=seat.db.now))
+    _check_lease(member, message, token)
+    return _save(member, message._replace(state="acked", lease_until=None, acked_at=member.db.now))
 
 
-def _lease_left(seat: Seat, message: Message) -> int:
-    left = (message.lease_until or 0) - seat.db.now
+def _lease_left(member: Member, message: Message) -> int:
+    left = (message.lease_until or 0) - member.db.now
     return left if message.state == "leased" and 0 < left <= _MOST_MS_LEFT else 0
 
 
-def _check_lease(seat: Seat, message: Message, token: str) -> None:
+def _check_lease(member: Member, message: Message, token: str) -> None:
     if message.state == "acked":
         raise ConflictError(f"The message {message.id} is acked already", "It needs no lease any more.")
     hint = "Check `status --id`, and claim it anew."
     if message.lease_token != token:
         raise ConflictError(f"That is not the current lease token of {message.id}", hint)
-    if not _lease_left(seat, message):
+    if not _lease_left(member, message):
         raise ConflictError(f"The lease on {message.id} has run out", hint)
 
 
-def _save(seat: Seat, message: Message) -> Message:
-    seat.db.execute(
+def _save(member: Member, message: Message) -> Message:
+    member.db.execute(
         "UPDATE messages SET state = ?, lease_token = ?, lease_until = ?, attempts = ?, acked_at = ? "
         "WHERE run_id = ? AND id = ?",
         *(message.state, message.lease_token, message.lease_until, message.attempts, message.acked_at),
-        *(seat.run, message.id),
+        *(member.run, message.id),
     )
     return message

@@ -20,7 +20,7 @@ class Membership(NamedTuple):
     lead_agent_id: str | None
 
 
-class Seat(NamedTuple):
+class Member(NamedTuple):
     db: Database
     run: str
     agent: str

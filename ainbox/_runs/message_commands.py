@@ -54,9 +54,9 @@ def reply(
 
 
 def _send(call: Call, key: str, intent: Intent) -> Data:
-    with call.seat() as seat:
-        message = sending.send(seat, key, intent)
-        call.remember(seat, intent.recipient)
+    with call.member() as member:
+        message = sending.send(member, key, intent)
+        call.remember(member, intent.recipient)
     return {"message": message}
 
 
@@ -65,8 +65,8 @@ def _send(call: Call, key: str, intent: Intent) -> Data:
 @enveloped
 def inbox(call: Call, limit: int) -> Data:
     """List available messages: a handoff first, then the oldest. Nothing is reserved."""
-    with call.seat() as seat, seat.reading():
-        return {"messages": leases.available(seat, limit)}
+    with call.member() as member, member.reading():
+        return {"messages": leases.available(member, limit)}
 
 
 @click.command()
@@ -74,14 +74,14 @@ def inbox(call: Call, limit: int) -> Data:
 @enveloped
 def wait(call: Call, timeout: int) -> Data:
     """Wait until a message is available, and print it. Nothing is reserved."""
-    from ainbox._api import session_of
+    from ainbox._api import context_of
     from ainbox._core.activity import Heartbeat
 
     from .wait import first_available
 
-    heartbeat = Heartbeat(session_of(call.invocation.mailbox), "a run message")
-    with call.seat() as seat, closing(heartbeat):
-        return {"message": first_available(seat, timeout, beat=heartbeat.beat)}
+    heartbeat = Heartbeat(context_of(call.invocation.mailbox), "a run message")
+    with call.member() as member, closing(heartbeat):
+        return {"message": first_available(member, timeout, beat=heartbeat.beat)}
 
 
 @click.command()
@@ -90,8 +90,8 @@ def wait(call: Call, timeout: int) -> Data:
 @enveloped
 def claim(call: Call, id: str | None, lease_seconds: int) -> Data:
     """Take a message under a lease. Unless it is acked in time, it becomes available again."""
-    with call.seat() as seat:
-        return {"message": leases.claim(seat, id, lease_seconds)}
+    with call.member() as member:
+        return {"message": leases.claim(member, id, lease_seconds)}
 
 
 @click.command()
@@ -101,8 +101,8 @@ def claim(call: Call, id: str | None, lease_seconds: int) -> Data:
 @enveloped
 def renew(call: Call, id: str, lease_token: str, lease_seconds: int) -> Data:
     """Extend a lease that has not run out. The token stays the same."""
-    with call.seat() as seat:
-        return {"message": leases.renew(seat, id, lease_token, lease_seconds)}
+    with call.member() as member:
+        return {"message": leases.renew(member, id, lease_token, lease_seconds)}
 
 
 @click.command()
@@ -111,16 +111,16 @@ def renew(call: Call, id: str, lease_token: str, lease_seconds: int) -> Data:
 @enveloped
 def ack(call: Call, id: str, lease_token: str) -> Data:
     """Confirm a claimed message. That means accepted, not finished."""
-    with call.seat() as seat:
-        return {"message": leases.ack(seat, id, lease_token)}
+    with call.member() as member:
+        return {"message": leases.ack(member, id, lease_token)}
 
 
 @click.command()
 @text_option("--id", "ID", "A message that you sent or got.", required=False)
 @enveloped
 def status(call: Call, id: str | None) -> Data:
-    with call.seat() as seat, seat.reading():
-        return {"counts": leases.counts(seat)} if id is None else {"message": messages.own(seat, id)}
+    with call.member() as member, member.reading():
+        return {"counts": leases.counts(member)} if id is None else {"message": messages.own(member, id)}
 
 
 @click.command("history")
@@ -134,5 +134,5 @@ def show_history(call: Call, thread: str | None, limit: int) -> Data:
 
     The lead sees all. A teammate sees its own, and the threads of its tasks.
     """
-    with call.seat() as seat:
-        return history.latest(seat, thread, limit)._asdict()
+    with call.member() as member:
+        return history.latest(member, thread, limit)._asdict()

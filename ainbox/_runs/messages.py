@@ -10,7 +10,7 @@ from ainbox._core.errors import ConflictError, NotFoundError
 from ainbox._core.message import ids
 from ainbox._core.system.text import clip
 
-from .member import Seat
+from .member import Member
 
 TYPES = ("task", "message", "question", "answer", "result")
 
@@ -46,50 +46,50 @@ class Intent(NamedTuple):
 COLUMNS = ", ".join(Message._fields)
 
 
-def find(seat: Seat, id: str) -> Message | None:
-    return _one(seat, "id = ?", id)
+def find(member: Member, id: str) -> Message | None:
+    return _one(member, "id = ?", id)
 
 
-def get(seat: Seat, id: str) -> Message:
-    if message := find(seat, id):
+def get(member: Member, id: str) -> Message:
+    if message := find(member, id):
         return message
     raise _not_found(id, "in this run")
 
 
-def sent_with(seat: Seat, key: str) -> Message | None:
-    return _one(seat, "sender_id = ? AND send_key = ?", seat.agent, key)
+def sent_with(member: Member, key: str) -> Message | None:
+    return _one(member, "sender_id = ? AND send_key = ?", member.agent, key)
 
 
-def incoming(seat: Seat, id: str) -> Message:
-    message = find(seat, id)
-    if message and message.recipient_id == seat.agent:
+def incoming(member: Member, id: str) -> Message:
+    message = find(member, id)
+    if message and message.recipient_id == member.agent:
         return message
     if message and message.type == "task":
         raise NotFoundError(
-            f"The task {id} was given to {message.recipient_id!r}, not to {seat.agent!r}",
+            f"The task {id} was given to {message.recipient_id!r}, not to {member.agent!r}",
             "Leave it; `tasks` shows who owns what.",
         )
-    raise _not_found(id, f"for {seat.agent!r}")
+    raise _not_found(id, f"for {member.agent!r}")
 
 
-def own(seat: Seat, id: str) -> Message:
-    message = find(seat, id)
-    if message and seat.agent in (message.sender_id, message.recipient_id):
+def own(member: Member, id: str) -> Message:
+    message = find(member, id)
+    if message and member.agent in (message.sender_id, message.recipient_id):
         return message
-    raise _not_found(id, f"from or for {seat.agent!r}")
+    raise _not_found(id, f"from or for {member.agent!r}")
 
 
-def check_thread(seat: Seat, thread: str) -> None:
-    if not seat.db.value("SELECT 1 FROM threads WHERE run_id = ? AND id = ?", seat.run, thread):
+def check_thread(member: Member, thread: str) -> None:
+    if not member.db.value("SELECT 1 FROM threads WHERE run_id = ? AND id = ?", member.run, thread):
         raise NotFoundError(f"There is no thread {clip(thread)!r} in this run", "Give a message's thread_id.")
 
 
-def repeated(seat: Seat, key: str, intent: Intent) -> Message | None:
+def repeated(member: Member, key: str, intent: Intent) -> Message | None:
     """The message that this key has sent already, if any."""
-    if not (first := sent_with(seat, key)):
+    if not (first := sent_with(member, key)):
         return None
     query = "SELECT request_intent FROM messages WHERE run_id = ? AND id = ?"
-    if json.loads(seat.db.value(query, seat.run, first.id)) != list(intent):
+    if json.loads(member.db.value(query, member.run, first.id)) != list(intent):
         raise key_conflict(first)
     return first
 
@@ -101,18 +101,18 @@ def key_conflict(first: Message) -> ConflictError:
     )
 
 
-def store(seat: Seat, key: str, intent: Intent, thread: str | None) -> Message:
+def store(member: Member, key: str, intent: Intent, thread: str | None) -> Message:
     """Without a `thread`, the message starts one."""
-    db = seat.db
-    seat.check_open()
+    db = member.db
+    member.check_open()
     if thread is None:
         thread = _new_id()
-        db.execute("INSERT INTO threads VALUES (?, ?, ?)", seat.run, thread, db.now)
+        db.execute("INSERT INTO threads VALUES (?, ?, ?)", member.run, thread, db.now)
     message = Message(
         id=_new_id(),
-        run_id=seat.run,
+        run_id=member.run,
         thread_id=thread,
-        sender_id=seat.agent,
+        sender_id=member.agent,
         recipient_id=intent.recipient,
         reply_to=intent.reply_to,
         type=intent.type,
@@ -136,9 +136,9 @@ def _new_id() -> str:
     return ids.new_id(time.time_ns() // 1000 % 1_000_000)
 
 
-def _one(seat: Seat, condition: str, *values: object) -> Message | None:
+def _one(member: Member, condition: str, *values: object) -> Message | None:
     query = f"SELECT {COLUMNS} FROM messages WHERE run_id = ? AND {condition}"
-    row = seat.db.execute(query, seat.run, *values).fetchone()
+    row = member.db.execute(query, member.run, *values).fetchone()
     return Message(*row) if row else None
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import BusyError, MailboxError
 from ainbox._core.notices import PREVIEW_LENGTH, Notice
 from ainbox._core.system import caches, clock
@@ -17,7 +17,7 @@ from . import leases, messages, tasks
 from .command_lines import command_line
 from .database import now_ms, opened
 from .known import Names
-from .member import Seat
+from .member import Member
 from .messages import Message
 from .tasks import Task
 
@@ -29,12 +29,12 @@ _OPEN_SEATS = """
 """
 
 
-def awaiting(session: Session, database: str, names: Names) -> list[Notice]:
+def awaiting(context: Context, database: str, names: Names) -> list[Notice]:
     with (
-        session.carrying_on(f"Skipped the runs in {database}"),
-        _seats(database, session.agent, names) as seats,
+        context.warn_on_error(f"Skipped the runs in {database}"),
+        _seats(database, context.agent, names) as seats,
     ):
-        return [notice for seat in seats for notice in _notices(seat)]
+        return [notice for member in seats for notice in _notices(member)]
     return []
 
 
@@ -51,71 +51,73 @@ def next_change(database: str, agent: str, names: Names) -> datetime | None:
 
 
 @contextmanager
-def _seats(database: str, agent: str, names: Names) -> Iterator[list[Seat]]:
+def _seats(database: str, agent: str, names: Names) -> Iterator[list[Member]]:
     with opened(database, "ro") as db:
         db.patience = _PATIENCE_SECONDS
         with db.reading():
             members = db.execute(_OPEN_SEATS).fetchall()
-            yield [Seat(db, run, name) for run, name in members if name == names.get(run, agent)]
+            yield [Member(db, run, name) for run, name in members if name == names.get(run, agent)]
 
 
-def _notices(seat: Seat) -> Iterator[Notice]:
-    first = leases.available_ids(seat, _MOST_MESSAGES)
-    shown = [messages.get(seat, id) for id in first]
-    urgent = leases.handoff_ids(seat)
+def _notices(member: Member) -> Iterator[Notice]:
+    first = leases.available_ids(member, _MOST_MESSAGES)
+    shown = [messages.get(member, id) for id in first]
+    urgent = leases.handoff_ids(member)
     # Notices are shown oldest first, and a handoff must lead.
     earliest = min((message.created_at for message in shown), default=0)
     for message in shown:
-        yield _of_message(seat, message, earliest if message.id in urgent else message.created_at)
+        yield _of_message(member, message, earliest if message.id in urgent else message.created_at)
     if len(first) == _MOST_MESSAGES:
-        rest = Counter(leases.available_by_sender(seat)) - Counter(message.sender_id for message in shown)
-        yield from (_of_backlog(seat, sender, count, shown[-1].created_at) for sender, count in rest.items())
-    own = tasks.listed(seat, seat.agent)
-    yield from (_of_task(seat, task) for task in own if task.is_open and task.id not in first)
+        rest = Counter(leases.available_by_sender(member)) - Counter(message.sender_id for message in shown)
+        yield from (
+            _of_backlog(member, sender, count, shown[-1].created_at) for sender, count in rest.items()
+        )
+    own = tasks.listed(member, member.agent)
+    yield from (_of_task(member, task) for task in own if task.is_open and task.id not in first)
 
 
-def _of_message(seat: Seat, message: Message, moment: int) -> Notice:
+def _of_message(member: Member, message: Message, moment: int) -> Notice:
     return Notice(
-        key=_key(seat, f"{message.id}:{message.attempts}"),
+        key=_key(member, f"{message.id}:{message.attempts}"),
         kind="run-message",
         sender=message.sender_id,
         summary=tasks.headline(message),
-        command=_command(seat, "accept", "--id", message.id),
+        command=_command(member, "accept", "--id", message.id),
         at=_time(moment),
         preview=message.body[:PREVIEW_LENGTH],
     )
 
 
-def _of_backlog(seat: Seat, sender: str, count: int, moment: int) -> Notice:
+def _of_backlog(member: Member, sender: str, count: int, moment: int) -> Notice:
     return Notice(
-        key=_key(seat, f"backlog:{sender}"),
+        key=_key(member, f"backlog:{sender}"),
         kind="run-backlog",
         sender=sender,
-        summary=f"{count} more in the run {seat.run}",
-        command=_command(seat, "inbox"),
+        summary=f"{count} more in the run {member.run}",
+        command=_command(member, "inbox"),
         at=_time(moment),
         count=count,
     )
 
 
-def _of_task(seat: Seat, task: Task) -> Notice:
+def _of_task(member: Member, task: Task) -> Notice:
     return Notice(
-        key=_key(seat, f"{task.id}:open"),
+        key=_key(member, f"{task.id}:open"),
         kind="run-task",
         sender=task.sender_id,
-        summary=f"your open task in the run {seat.run} ({task.state}): {task.summary}",
-        command=_command(seat, "packet", "--id", task.id),
+        summary=f"your open task in the run {member.run} ({task.state}): {task.summary}",
+        command=_command(member, "packet", "--id", task.id),
         at=_time(task.created_at),
     )
 
 
-def _key(seat: Seat, what: str) -> str:
-    return f"run:{caches.short_name(f'{seat.db.path} {seat.run}')}:{what}"
+def _key(member: Member, what: str) -> str:
+    return f"run:{caches.short_name(f'{member.db.path} {member.run}')}:{what}"
 
 
 def _time(milliseconds: int) -> datetime:
     return clock.from_epoch(milliseconds / 1000)
 
 
-def _command(seat: Seat, *words: str) -> str:
-    return command_line(seat.db.path, seat.run, seat.agent, words)
+def _command(member: Member, *words: str) -> str:
+    return command_line(member.db.path, member.run, member.agent, words)

@@ -14,7 +14,7 @@ from ainbox._core.system.installation import own_command
 
 from . import checkpoint_files, handoffs, scope, tasks
 from .command_lines import command_line
-from .member import Seat
+from .member import Member
 
 _PROMPT = """\
 You are {agent_id}, a teammate in the run {run_id}, which {lead_id} leads. Your startup packet:
@@ -32,24 +32,26 @@ Change only `allowed_artifacts`, if any are listed. \
 _INHERITANCE = "You succeed another agent. Read its checkpoint, at `checkpoint.path`, before you go on.\n\n"
 
 
-def packet_for(seat: Seat, task_id: str) -> dict[str, Any]:
-    with seat.reading():
-        task = tasks.get(seat, task_id)
-        if seat.agent not in (task.owner_id, task.sender_id, seat.lead()):
+def packet_for(member: Member, task_id: str) -> dict[str, Any]:
+    with member.reading():
+        task = tasks.get(member, task_id)
+        if member.agent not in (task.owner_id, task.sender_id, member.lead()):
             raise NotFoundError(
                 f"The task {task.id} was given to {task.owner_id!r}", "Ask the lead for your own packet."
             )
-        version = handoffs.inherited_version(seat, task.id)
-        checkpoint = checkpoint_files.find(seat, task.original_task_message_id, version) if version else None
+        version = handoffs.inherited_version(member, task.id)
+        checkpoint = (
+            checkpoint_files.find(member, task.original_task_message_id, version) if version else None
+        )
         if checkpoint:
-            checkpoint_files.restore(seat, checkpoint)
-        refs, artifacts = scope.load(seat, task.id)
+            checkpoint_files.restore(member, checkpoint)
+        refs, artifacts = scope.load(member, task.id)
         packet = {
             "mailbox_cli": _program(),
-            "mailbox_db": seat.db.path,
-            "run_id": seat.run,
+            "mailbox_db": member.db.path,
+            "run_id": member.run,
             "agent_id": task.owner_id,
-            "lead_id": seat.lead(),
+            "lead_id": member.lead(),
             "task_message_id": task.id,
             "thread_id": task.thread_id,
             "original_task_message_id": task.original_task_message_id,
@@ -62,11 +64,11 @@ def packet_for(seat: Seat, task_id: str) -> dict[str, Any]:
 
 
 def _prompt(packet: dict[str, Any]) -> str:
-    seat = packet["mailbox_db"], packet["run_id"], packet["agent_id"]
+    member = packet["mailbox_db"], packet["run_id"], packet["agent_id"]
     return _PROMPT.format(
         **packet,
         packet=json.dumps(packet, ensure_ascii=False),
-        accept=command_line(*seat, ["accept", "--id", packet["task_message_id"]], own_command()),
+        accept=command_line(*member, ["accept", "--id", packet["task_message_id"]], own_command()),
         inheritance=_INHERITANCE if packet["checkpoint"] else "",
     )
 

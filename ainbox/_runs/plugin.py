@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._plugins.hookspecs import Command, CommandSet, hookimpl
 
 if TYPE_CHECKING:
@@ -64,10 +64,10 @@ def ainbox_command_sets() -> list[CommandSet]:
 def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
     from . import known
 
-    for database, names in known.watched(session_of(mailbox)).items():
+    for database, names in known.watched(context_of(mailbox)).items():
         from .notices import awaiting
 
-        yield from awaiting(session_of(mailbox), database, names)
+        yield from awaiting(context_of(mailbox), database, names)
 
 
 @hookimpl
@@ -76,11 +76,11 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> Iterator[Triggers]:
 
     from . import known, layout
 
-    yield Triggers(paths=tuple(known.folders(session_of(mailbox))))
-    for database, names in known.watched(session_of(mailbox)).items():
+    yield Triggers(paths=tuple(known.folders(context_of(mailbox))))
+    for database, names in known.watched(context_of(mailbox)).items():
         from .notices import next_change
 
-        yield Triggers(paths=layout.telltales(database), due=next_change(database, mailbox.agent, names))
+        yield Triggers(paths=layout.watch_paths(database), due=next_change(database, mailbox.agent, names))
 
 
 @hookimpl
@@ -101,20 +101,20 @@ def ainbox_tools() -> list[Tool]:
 
 
 @hookimpl
-def ainbox_standing(mailbox: Mailbox) -> Iterator[Wait | Task]:
+def ainbox_status(mailbox: Mailbox) -> Iterator[Wait | Task]:
     from . import known
 
     for database in known.databases(mailbox.workspace, None):
         from .status import waits_and_tasks
 
-        yield from waits_and_tasks(session_of(mailbox), database)
+        yield from waits_and_tasks(context_of(mailbox), database)
 
 
 @hookimpl
 def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
     from . import known
 
-    for database, names in known.watched(session_of(mailbox)).items():
+    for database, names in known.watched(context_of(mailbox)).items():
         from .status import brief_lines
 
-        yield from brief_lines(session_of(mailbox), database, names)
+        yield from brief_lines(context_of(mailbox), database, names)

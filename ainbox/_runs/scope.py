@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from .member import Seat
+from .member import Member
 
 
 class Scope(NamedTuple):
@@ -21,14 +21,14 @@ def of(refs: Iterable[str], artifacts: Iterable[str]) -> Scope:
     return Scope(list(dict.fromkeys(refs)), list(dict.fromkeys(artifacts)))
 
 
-def load(seat: Seat, task_id: str) -> Scope:
+def load(member: Member, task_id: str) -> Scope:
     query = "SELECT refs, artifacts FROM ainbox_assignments WHERE run_id = ? AND message_id = ?"
-    row = seat.db.execute(query, seat.run, task_id).fetchone()
+    row = member.db.execute(query, member.run, task_id).fetchone()
     return Scope(*map(json.loads, row or ("[]", "[]")))
 
 
-def store(seat: Seat, task_id: str, scope: Scope) -> None:
-    seat.db.execute(
+def store(member: Member, task_id: str, scope: Scope) -> None:
+    member.db.execute(
         "INSERT INTO ainbox_assignments (run_id, message_id, refs, artifacts) VALUES (?, ?, ?, ?)",
-        *(seat.run, task_id, *map(json.dumps, scope)),
+        *(member.run, task_id, *map(json.dumps, scope)),
     )

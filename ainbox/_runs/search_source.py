@@ -11,7 +11,7 @@ from ainbox._plugins.search import Document, Source
 from . import history, layout, tasks
 from .api import Run
 from .database import opened
-from .member import Seat
+from .member import Member
 
 
 class RunMessages(Source):
@@ -24,16 +24,16 @@ class RunMessages(Source):
         self._held = ExitStack()
 
     def stamp(self) -> int | None:
-        stamp = max(map(caches.change_stamp, layout.telltales(self._run.database)))
+        stamp = max(map(caches.change_stamp, layout.watch_paths(self._run.database)))
         return stamp if caches.is_settled(stamp) else None
 
     def names(self) -> list[str]:
-        with self._seat.reading():
-            return history.visible_ids(self._seat)
+        with self._member.reading():
+            return history.visible_ids(self._member)
 
     def load(self, name: str) -> Document | None:
-        with self._seat.reading():
-            message = history.find(self._seat, name)
+        with self._member.reading():
+            message = history.find(self._member, name)
         if message is None:
             return None
         return Document(
@@ -52,6 +52,6 @@ class RunMessages(Source):
         self._held.close()
 
     @cached_property
-    def _seat(self) -> Seat:
+    def _member(self) -> Member:
         """One connection for all documents."""
-        return Seat(self._held.enter_context(opened(self._run.database, "ro")), self._run.id, self._agent)
+        return Member(self._held.enter_context(opened(self._run.database, "ro")), self._run.id, self._agent)

@@ -5,34 +5,34 @@ from __future__ import annotations
 from ainbox._core.errors import ConflictError
 
 from . import messages
-from .member import Seat
+from .member import Member
 from .messages import Intent, Message
 
 
-def send(seat: Seat, key: str, intent: Intent) -> Message:
-    with seat.writing():
-        return post(seat, key, intent)
+def send(member: Member, key: str, intent: Intent) -> Message:
+    with member.writing():
+        return post(member, key, intent)
 
 
-def post(seat: Seat, key: str, intent: Intent) -> Message:
+def post(member: Member, key: str, intent: Intent) -> Message:
     """`send`, as one step of the caller's transaction."""
-    if first := messages.repeated(seat, key, intent):
+    if first := messages.repeated(member, key, intent):
         return first
-    seat.check_member(intent.recipient, "The lead adds one with `assign`.")
-    message = messages.store(seat, key, intent, _thread_for(seat, intent))
+    member.check_member(intent.recipient, "The lead adds one with `assign`.")
+    message = messages.store(member, key, intent, _thread_for(member, intent))
     if message.type == "result":
         from . import tasks
 
-        tasks.check_result(seat, message)
+        tasks.check_result(member, message)
     return message
 
 
-def _thread_for(seat: Seat, intent: Intent) -> str | None:
+def _thread_for(member: Member, intent: Intent) -> str | None:
     if intent.reply_to is None:
         if intent.thread is not None:
-            messages.check_thread(seat, intent.thread)
+            messages.check_thread(member, intent.thread)
         return intent.thread
-    parent = messages.incoming(seat, intent.reply_to)
+    parent = messages.incoming(member, intent.reply_to)
     if parent.sender_id != intent.recipient:
         raise ConflictError(
             f"The message {parent.id} came from {parent.sender_id!r}",

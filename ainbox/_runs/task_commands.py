@@ -38,18 +38,18 @@ def assign(
 ) -> Data:
     """Give a task, as the lead. Start the teammate with the text in `data.packet.prompt`."""
     text = bodies.read_filled(call, body, body_file, "task")
-    with call.seat() as seat:
-        task = assigning.assign(seat, send_key, to, text, scope.of(ref, allow))
-        call.remember(seat, to)
-        return {"message": task, "packet": packet_for(seat, task.id)}
+    with call.member() as member:
+        task = assigning.assign(member, send_key, to, text, scope.of(ref, allow))
+        call.remember(member, to)
+        return {"message": task, "packet": packet_for(member, task.id)}
 
 
 @click.command()
 @text_option("--id", "ID", "The task.")
 @enveloped
 def packet(call: Call, id: str) -> Data:
-    with call.seat() as seat:
-        return {"packet": packet_for(seat, id)}
+    with call.member() as member:
+        return {"packet": packet_for(member, id)}
 
 
 @click.command()
@@ -59,12 +59,12 @@ def packet(call: Call, id: str) -> Data:
 def accept(call: Call, id: str, lease_token: str | None) -> Data:
     """Claim, send the receipt and ack, in one step that is safe to repeat. Only a task gets a receipt."""
     taker = assigning.Taker(call.host_session, call.workspace) if call.host_session else None
-    with call.seat() as seat:
-        message, receipt, is_repeat = assigning.accept(seat, id, lease_token, taker)
+    with call.member() as member:
+        message, receipt, is_repeat = assigning.accept(member, id, lease_token, taker)
     if is_repeat and receipt:
         when = assigning.accepted_ago(message)
         call.invocation.warn(
-            f"{seat.agent!r} first accepted this task {when}. If that was not you, ask the lead."
+            f"{member.agent!r} first accepted this task {when}. If that was not you, ask the lead."
         )
     return {"message": message, "receipt": receipt}
 
@@ -77,9 +77,9 @@ def list_tasks(call: Call, only_open: bool) -> Data:
 
     `quiet_seconds` is how long the owner of an open task has done nothing in this run.
     """
-    with call.seat() as seat, seat.reading():
-        listed = [task for task in tasks.listed(seat) if task.is_open or not only_open]
-        now = seat.db.now
+    with call.member() as member, member.reading():
+        listed = [task for task in tasks.listed(member) if task.is_open or not only_open]
+        now = member.db.now
     return {"tasks": [{**task._asdict(), "quiet_seconds": task.quiet_seconds(now)} for task in listed]}
 
 
@@ -110,7 +110,7 @@ def handoff(
     note = bodies.read(call, body, body_file) if has_note else ""
     if len(note) > handoffs.LONGEST_PART:
         raise InvalidValueError("The note is longer than 65,536 characters", "Name a file with --ref.")
-    with call.seat() as seat:
-        assignment, stop = handoffs.hand_off(seat, send_key, task, to, note, scope.of(ref, allow))
-        call.remember(seat, to)
-        return {"message": assignment, "stop_message": stop, "packet": packet_for(seat, assignment.id)}
+    with call.member() as member:
+        assignment, stop = handoffs.hand_off(member, send_key, task, to, note, scope.of(ref, allow))
+        call.remember(member, to)
+        return {"message": assignment, "stop_message": stop, "packet": packet_for(member, assignment.id)}

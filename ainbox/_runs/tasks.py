@@ -14,7 +14,7 @@ from ainbox._core.system.text import clip, with_lf
 from . import checkpoint_files
 from .checkpoint_files import Checkpoint
 from .conversations import Conversation, Entry
-from .member import Seat
+from .member import Member
 from .messages import Message
 
 OPEN_STATES = ("assigned", "accepted", "blocked")
@@ -48,58 +48,60 @@ class Task(NamedTuple):
         return max(0, now - since) // 1000 if self.is_open else None
 
 
-def listed(seat: Seat, owner: str | None = None) -> list[Task]:
+def listed(member: Member, owner: str | None = None) -> list[Task]:
     """Oldest first."""
     if owner is None:
-        return _select(seat, "1")
-    return _select(seat, "recipient_id = ?", owner)
+        return _select(member, "1")
+    return _select(member, "recipient_id = ?", owner)
 
 
-def get(seat: Seat, id: str) -> Task:
-    if found := _select(seat, "id = ?", id):
+def get(member: Member, id: str) -> Task:
+    if found := _select(member, "id = ?", id):
         return found[0]
     raise NotFoundError(f"There is no task {clip(id)!r} in this run", "`tasks` lists them.")
 
 
-def get_unless_lost(seat: Seat, id: str) -> Task:
-    if (task := get(seat, id)).state == "reassigned":
-        raise lost(seat, task)
+def get_unless_lost(member: Member, id: str) -> Task:
+    if (task := get(member, id)).state == "reassigned":
+        raise lost(member, task)
     return task
 
 
-def chain(seat: Seat, id: str) -> list[Task]:
+def chain(member: Member, id: str) -> list[Task]:
     """From the original of the task `id` to the one that counts now."""
-    links = [get(seat, get(seat, id).original_task_message_id)]
+    links = [get(member, get(member, id).original_task_message_id)]
     while (following := links[-1].successor_task_id) and all(link.id != following for link in links):
-        links.append(get(seat, following))
+        links.append(get(member, following))
     return links
 
 
-def lost(seat: Seat, task: Task) -> ConflictError:
+def lost(member: Member, task: Task) -> ConflictError:
     return ConflictError(
-        f"The task {task.id} was handed over, and {chain(seat, task.id)[-1].owner_id!r} owns it now",
+        f"The task {task.id} was handed over, and {chain(member, task.id)[-1].owner_id!r} owns it now",
         "Stop work on it. What the successor should know goes in a `send --type message`.",
     )
 
 
-def check_result(seat: Seat, result: Message) -> None:
+def check_result(member: Member, result: Message) -> None:
     """Refuse a result, stored but not committed, for a task that its sender has lost."""
-    if not seat.db.value("SELECT 1 FROM ainbox_handoffs WHERE run_id = ?", seat.run):
+    if not member.db.value("SELECT 1 FROM ainbox_handoffs WHERE run_id = ?", member.run):
         return
-    if about := Conversation(seat, result.thread_id).task_of.get(result.id):
-        candidates = [get(seat, about)]
+    if about := Conversation(member, result.thread_id).task_of.get(result.id):
+        candidates = [get(member, about)]
     else:  # Outside its tasks' threads, it can be about any that the sender has not finished.
-        own = listed(seat, seat.agent)
+        own = listed(member, member.agent)
         candidates = [task for task in own if task.is_open] or own[-1:]
     if candidates and candidates[0].state == "reassigned":
-        raise lost(seat, candidates[0])
+        raise lost(member, candidates[0])
 
 
-def open_questions(seat: Seat) -> list[Entry]:
+def open_questions(member: Member) -> list[Entry]:
     """Those without an answer, unless the task that they are about has ended."""
-    ended = {task.id for task in listed(seat) if not task.is_open}
+    ended = {task.id for task in listed(member) if not task.is_open}
     query = "SELECT DISTINCT thread_id FROM messages WHERE run_id = ? AND type = 'question'"
-    conversations = (Conversation(seat, thread) for (thread,) in seat.db.execute(query, seat.run).fetchall())
+    conversations = (
+        Conversation(member, thread) for (thread,) in member.db.execute(query, member.run).fetchall()
+    )
     questions = [
         question
         for conversation in conversations
@@ -119,22 +121,22 @@ def headline(message: Message) -> str:
     return f"{message.type} in the run {message.run_id}: {summary_of(message.body)}"
 
 
-def _select(seat: Seat, condition: str, *values: object) -> list[Task]:
+def _select(member: Member, condition: str, *values: object) -> list[Task]:
     query = (
         f"SELECT id, thread_id, substr(body, 1, {_START_LENGTH}) FROM messages "
         f"WHERE run_id = ? AND type = 'task' AND {condition} ORDER BY +rowid"
     )
-    rows = seat.db.execute(query, seat.run, *values).fetchall()
-    conversations = {thread: Conversation(seat, thread) for thread in {row[1] for row in rows}}
-    return [_derive(seat, id, thread, start, conversations[thread]) for id, thread, start in rows]
+    rows = member.db.execute(query, member.run, *values).fetchall()
+    conversations = {thread: Conversation(member, thread) for thread in {row[1] for row in rows}}
+    return [_derive(member, id, thread, start, conversations[thread]) for id, thread, start in rows]
 
 
-def _derive(seat: Seat, id: str, thread: str, start: str, conversation: Conversation) -> Task:
-    db, entry = seat.db, conversation.entries[id]
+def _derive(member: Member, id: str, thread: str, start: str, conversation: Conversation) -> Task:
+    db, entry = member.db, conversation.entries[id]
     handoff = "FROM ainbox_handoffs WHERE run_id = ? AND"
-    original = db.value(f"SELECT original_id {handoff} message_id = ?", seat.run, id) or id
+    original = db.value(f"SELECT original_id {handoff} message_id = ?", member.run, id) or id
     following = conversation.entries.get(
-        db.value(f"SELECT message_id {handoff} replaced_id = ?", seat.run, id)
+        db.value(f"SELECT message_id {handoff} replaced_id = ?", member.run, id)
     )
     written = conversation.written_about.get(id, [])
     result = next((one.id for one in reversed(written) if one.type == "result"), None)
@@ -146,7 +148,7 @@ def _derive(seat: Seat, id: str, thread: str, start: str, conversation: Conversa
     else:
         state = "assigned" if entry.acked_at is None else "accepted"
     query = "SELECT active_at FROM ainbox_activity WHERE run_id = ? AND agent_id = ?"
-    noted = db.value(query, seat.run, entry.recipient_id) or 0
+    noted = db.value(query, member.run, entry.recipient_id) or 0
     return Task(
         id=id,
         original_task_message_id=original,
@@ -161,5 +163,5 @@ def _derive(seat: Seat, id: str, thread: str, start: str, conversation: Conversa
         result_id=result,
         successor_id=following.recipient_id if following else None,
         successor_task_id=following.id if following else None,
-        checkpoint=checkpoint_files.find(seat, original),
+        checkpoint=checkpoint_files.find(member, original),
     )

@@ -17,8 +17,8 @@ _client_option = text_option("--client", "NAME", "The program that this agent ru
 @enveloped
 def create(call: Call, label: str, client: str | None) -> Data:
     """Start a run, as its lead. This is the only command that creates the database."""
-    with call.seat(create=True) as seat:
-        run, membership = team.create(seat, label, client)
+    with call.member(create=True) as member:
+        run, membership = team.create(member, label, client)
     return {"run": run, "membership": membership}
 
 
@@ -30,8 +30,8 @@ def create(call: Call, label: str, client: str | None) -> Data:
 def register(call: Call, role: str, lead: str | None, client: str | None) -> Data:
     """Join a run. `assign` and `handoff` do this for their recipient."""
     team.check_role(role, lead)
-    with call.seat() as seat:
-        return {"membership": team.register(seat, role, lead, client)}
+    with call.member() as member:
+        return {"membership": team.register(member, role, lead, client)}
 
 
 @click.command("run-close")
@@ -41,8 +41,8 @@ def close(call: Call) -> Data:
 
     Nothing more can be sent, and its notices end. What was sent can still be claimed and read.
     """
-    with call.seat() as seat:
-        closed_at = team.close(seat)
-        with seat.reading():
-            unfinished = [task for task in tasks.listed(seat) if task.is_open]
-            return {"run": team.find_run(seat), "closed_at": closed_at, "open_tasks": unfinished}
+    with call.member() as member:
+        closed_at = team.close(member)
+        with member.reading():
+            unfinished = [task for task in tasks.listed(member) if task.is_open]
+            return {"run": team.find_run(member), "closed_at": closed_at, "open_tasks": unfinished}

@@ -12,7 +12,7 @@ from ainbox._core.system.file_events import watching
 from ainbox._core.wait import wait_until
 
 from . import layout, leases
-from .member import Seat
+from .member import Member
 from .messages import Message
 
 # Neither a lease that runs out nor a send by `agent-mailbox` rings the bell.
@@ -21,33 +21,35 @@ _ACTIVITY_STEP_MS = 10_000
 
 
 def first_available(
-    seat: Seat, timeout: float, poll: float = _POLL_SECONDS, *, beat: Callable[[], None] = lambda: None
+    member: Member, timeout: float, poll: float = _POLL_SECONDS, *, beat: Callable[[], None] = lambda: None
 ) -> Message:
     deadline = time.monotonic() + timeout
 
     def look() -> Message | None:
-        seat.db.patience = deadline - time.monotonic()
-        with suppress(BusyError), seat.reading():
-            if found := leases.available(seat, 1):
+        member.db.patience = deadline - time.monotonic()
+        with suppress(BusyError), member.reading():
+            if found := leases.available(member, 1):
                 return found[0]
-            seat.check_open()
+            member.check_open()
         beat()
         return None
 
-    _show_life(seat)
-    bell = partial(watching, layout.side_folder(seat.db.path))
+    _show_life(member)
+    bell = partial(watching, layout.side_folder(member.db.path))
     if message := wait_until(look, [bell], max(0, deadline - time.monotonic()), poll):
         return message
     raise TimedOutError(f"No message came within {timeout:g} s", "Wait again, if there is time left.")
 
 
-def _show_life(seat: Seat) -> None:
+def _show_life(member: Member) -> None:
     """An agent that waits has not gone quiet; but saying so is worth neither a delay nor a failure."""
-    seat.db.patience = 0
+    member.db.patience = 0
     query = "SELECT active_at FROM ainbox_activity WHERE run_id = ? AND agent_id = ?"
     with suppress(BusyError, StorageError):
-        with seat.reading():
-            is_due = seat.db.now - (seat.db.value(query, seat.run, seat.agent) or 0) > _ACTIVITY_STEP_MS
+        with member.reading():
+            is_due = (
+                member.db.now - (member.db.value(query, member.run, member.agent) or 0) > _ACTIVITY_STEP_MS
+            )
         if is_due:
-            with seat.writing():
+            with member.writing():
                 pass

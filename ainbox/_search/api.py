@@ -8,8 +8,8 @@ from contextlib import ExitStack, suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from ainbox._api import Mailbox, session_of
-from ainbox._core.context import Session
+from ainbox._api import Mailbox, context_of
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, typed_errors
 from ainbox._core.mail import sync
 from ainbox._core.message import names
@@ -59,14 +59,14 @@ def search(
     terms = words.terms(_as_text(query)[:_LONGEST_QUERY])
     if query.strip() and not terms:
         return []
-    session = session_of(mailbox)
+    context = context_of(mailbox)
     if pull:
-        with session.carrying_on("New mail was not pulled"):
-            sync.pull(session)
+        with context.warn_on_error("New mail was not pulled"):
+            sync.pull(context)
     offered = mailbox._plugins.call("ainbox_search_sources", mailbox=mailbox)
     sources = [source for _, answer in offered for source in answer]
     asked = querying.Query(terms, conditions, min(limit, 2**31 - 1))
-    return _hits(session, in_workspace(session), sources, asked, folders or FOLDERS, refresh=refresh)
+    return _hits(context, in_workspace(context), sources, asked, folders or FOLDERS, refresh=refresh)
 
 
 @typed_errors()
@@ -74,14 +74,14 @@ def search_in(
     mailbox: Mailbox, sources: Sequence[Source], query: str, *, index: str, limit: int
 ) -> list[Hit]:
     """The same in the caller's own sources, with an index of their own, named `index`."""
-    session, terms = session_of(mailbox), words.terms(_as_text(query)[:_LONGEST_QUERY])
+    context, terms = context_of(mailbox), words.terms(_as_text(query)[:_LONGEST_QUERY])
     folders = [source.folder for source in sources]
     asked = querying.Query(terms, {}, limit)
-    return _hits(session, in_shared_cache(session, index), sources, asked, folders) if terms else []
+    return _hits(context, in_shared_cache(context, index), sources, asked, folders) if terms else []
 
 
 def _hits(
-    session: Session,
+    context: Context,
     place: Place | None,
     sources: Sequence[Source],
     asked: querying.Query,
@@ -91,9 +91,9 @@ def _hits(
 ) -> list[Hit]:
 
     def look(database: sqlite3.Connection) -> list[tuple[Source, Document]]:
-        numbered = indexing.update(database, sources, session.progress, thorough=refresh)
+        numbered = indexing.update(database, sources, context.progress, thorough=refresh)
         chosen = {number: source for number, source in numbered.items() if source.folder in folders}
-        return querying.matches(database, chosen, asked, session.progress)
+        return querying.matches(database, chosen, asked, context.progress)
 
     with ExitStack() as stack:
         for source in sources:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli import completion
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
@@ -58,7 +58,7 @@ def search(invocation: Invocation, /, words: tuple[str, ...], **options: Any) ->
     Nothing is marked as read.
     """
     query = " ".join(words).strip()
-    with showing_progress(session_of(invocation.mailbox), also_in_logs=True):
+    with showing_progress(context_of(invocation.mailbox), also_in_logs=True):
         hits = api.search(invocation.mailbox, query, pull=True, **options)
     nothing = inert_line(f"No matches for {clip(query)!r}") if query else "No matches"
     invocation.show("\n".join(map(_lines, hits)) or nothing, [_json(hit) for hit in hits])

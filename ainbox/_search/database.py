@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import NamedTuple, TypeVar
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import StorageError
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import caches, files, locks
@@ -39,21 +39,21 @@ class Place(NamedTuple):
     lock: str
 
 
-def in_workspace(session: Session) -> Place | None:
-    return _in_workspace(session, f"search-{safe_name(session.agent)}")
+def in_workspace(context: Context) -> Place | None:
+    return _in_workspace(context, f"search-{safe_name(context.agent)}")
 
 
-def _in_workspace(session: Session, name: str) -> Place | None:
-    workspace = session.workspace
+def _in_workspace(context: Context, name: str) -> Place | None:
+    workspace = context.workspace
     place = Place(os.path.join(workspace.cache, f"{name}.sqlite"), workspace.lock_path(name))
     return place if workspace.exists() else None
 
 
-def in_shared_cache(session: Session, name: str) -> Place | None:
+def in_shared_cache(context: Context, name: str) -> Place | None:
     """Not for an agent with keys, since the words of what it has opened must stay in its workspace."""
-    if session.has_keys:
-        return _in_workspace(session, f"search.{safe_name(name)}")
-    start = os.path.join(session.shared_cache(), f"search-{safe_name(name)}")
+    if context.has_keys:
+        return _in_workspace(context, f"search.{safe_name(name)}")
+    start = os.path.join(context.shared_cache(), f"search-{safe_name(name)}")
     return Place(f"{start}.sqlite", f"{start}.lock")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import Malformed
 from ainbox._core.mail import lookup
 from ainbox._core.message import format, header, storage
@@ -14,11 +14,11 @@ from ainbox._core.system import caches, clock, files, text
 from ainbox._plugins.search import Document, Source
 
 
-def sources(session: Session) -> list[Source]:
+def sources(context: Context) -> list[Source]:
     """In the order that mail moves, so that a message on its way is seen in one of them."""
-    session.check_protection()
-    mail = [MailFolder(session, name) for name in ("inbox", "archive", "outbox", "sent")]
-    return [*mail, Drafts(session, "draft")]
+    context.check_protection()
+    mail = [MailFolder(context, name) for name in ("inbox", "archive", "outbox", "sent")]
+    return [*mail, Drafts(context, "draft")]
 
 
 def _settled_stamp(path: str) -> int | None:
@@ -30,20 +30,20 @@ def _settled_stamp(path: str) -> int | None:
 
 
 class _Folder(Source):
-    def __init__(self, session: Session, folder: str) -> None:
+    def __init__(self, context: Context, folder: str) -> None:
         self.key = self.folder = folder
-        self._session = session
-        self._path = os.path.join(session.workspace.mailbox, folder)
+        self._context = context
+        self._path = os.path.join(context.workspace.mailbox, folder)
 
     def version(self, name: str) -> int | None:
         return _settled_stamp(f"{self._path}{os.sep}{name}")
 
 
 class MailFolder(_Folder):
-    def __init__(self, session: Session, folder: str) -> None:
-        super().__init__(session, folder)
-        if session.has_keys:  # Other keys open other mail.
-            self.key += f" {caches.change_stamp(session.keys_folder)}"
+    def __init__(self, context: Context, folder: str) -> None:
+        super().__init__(context, folder)
+        if context.has_keys:  # Other keys open other mail.
+            self.key += f" {caches.change_stamp(context.keys_folder)}"
 
     def stamp(self) -> int | None:
         return _settled_stamp(self._path)
@@ -54,12 +54,12 @@ class MailFolder(_Folder):
     def load(self, name: str) -> Document | None:
         if os.path.basename(name) != name or not storage.is_message_name(name):
             return None
-        stored = storage.load(os.path.join(self._path, name), self._session.report_damage)
-        if stored is None or lookup.owner(self._session, self._path, stored.message) != self._session.agent:
+        stored = storage.load(os.path.join(self._path, name), self._context.report_damage)
+        if stored is None or lookup.owner(self._context, self._path, stored.message) != self._context.agent:
             return None
         if self.folder in ("inbox", "outbox") and is_expired(stored.message):
             return None
-        if (stored := self._session.shown(stored)) is None:
+        if (stored := self._context.decrypt_and_verify(stored)) is None:
             return None
         message = stored.message
         return Document(
@@ -106,7 +106,7 @@ class Drafts(_Folder):
             content = body
         return Document(
             id=name,
-            sender=self._session.agent,
+            sender=self._context.agent,
             recipient=" ".join(values.get("to", "").split()),
             subject=" ".join(values.get("subject", "").split()) or name,
             body=content,

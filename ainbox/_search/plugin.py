@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
@@ -22,4 +22,4 @@ def ainbox_commands() -> list[Command]:
 def ainbox_search_sources(mailbox: Mailbox) -> list[Source]:
     from .folders import sources
 
-    return sources(session_of(mailbox))
+    return sources(context_of(mailbox))

@@ -10,7 +10,7 @@ from ainbox._cli.main import COMPLETION_VARIABLE
 @click.command()
 @click.argument("shell", type=click.Choice(["bash", "zsh", "fish"], case_sensitive=False))
 @click.pass_context
-def completion(context: click.Context, shell: str) -> None:
+def completion(ctx: click.Context, shell: str) -> None:
     """Print the script that completes commands, options, names and ids.
 
     \b
@@ -25,5 +25,5 @@ def completion(context: click.Context, shell: str) -> None:
         "zsh": shell_completion.ZshComplete,
         "fish": shell_completion.FishComplete,
     }
-    script = kinds[shell](context.find_root().command, {}, "mailbox", COMPLETION_VARIABLE).source()
-    context.obj.show(script, {"script": script})
+    script = kinds[shell](ctx.find_root().command, {}, "mailbox", COMPLETION_VARIABLE).source()
+    ctx.obj.show(script, {"script": script})

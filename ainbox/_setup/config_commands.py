@@ -6,13 +6,13 @@ import os
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core import presence
 from ainbox._core.config import config_file, settings
 from ainbox._core.config.paths import global_config
 from ainbox._core.config.settings import Setting
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError
 from ainbox._core.message.header import folded_key
 from ainbox._core.message.names import nearest
@@ -48,8 +48,8 @@ def config(invocation: Invocation, listing: bool, change: tuple[str, str] | None
         _list(invocation)
 
 
-def _current(session: Session) -> dict[str, Setting]:
-    current = session.settings
+def _current(context: Context) -> dict[str, Setting]:
+    current = context.settings
     return {
         "agent_id": current.agent,
         "shared_mailbox_path": current.shared_root,
@@ -68,17 +68,17 @@ def _as_json(key: str, value: str) -> object:
 
 
 def _list(invocation: Invocation) -> None:
-    session = session_of(invocation.mailbox)
-    values = _current(session)
-    paths = {"local_config": session.workspace.config, "global_config": global_config()}
+    context = context_of(invocation.mailbox)
+    values = _current(context)
+    paths = {"local_config": context.workspace.config, "global_config": global_config()}
     for path in dict.fromkeys(paths.values()):
-        for key, meant in session.settings.misspelt_keys(path):
+        for key, meant in context.settings.misspelt_keys(path):
             invocation.warn(f"{path} sets {clip(key)!r}, which nothing reads. Did you mean {meant}?")
-    for key in session.settings.ignored_local_keys():
-        invocation.warn(f"{session.workspace.config} sets {key}, which counts only with `config -g`.")
+    for key in context.settings.ignored_local_keys():
+        invocation.warn(f"{context.workspace.config} sets {key}, which counts only with `config -g`.")
     lines = [
-        f"Agent ID: {session.agent}",
-        f"Local mailbox: {session.workspace.mailbox}",
+        f"Agent ID: {context.agent}",
+        f"Local mailbox: {context.workspace.mailbox}",
         f"Shared root: {values['shared_mailbox_path'].value}",
         f"Auto sync: {values['auto_sync'].value}",
         f"Encrypt: {values['encrypt'].value}",
@@ -91,7 +91,7 @@ def _list(invocation: Invocation) -> None:
         "\n".join(map(inert_line, lines)),
         {
             **{key: _as_json(key, setting.value) for key, setting in values.items()},
-            "mailbox": session.workspace.mailbox,
+            "mailbox": context.workspace.mailbox,
             "sources": {key: setting.source for key, setting in values.items()},
             **paths,
         },
@@ -116,7 +116,7 @@ def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: boo
         value = os.path.abspath(os.path.expanduser(value))
         if not os.path.isfile(value):  # It is not shown, since it may be the secret itself.
             raise InvalidValueError(f"The value for {key} names no file", "Give the file's path.")
-    former = session_of(invocation.mailbox)
+    former = context_of(invocation.mailbox)
     workspace, before = former.workspace, leaving.identity(former)
     path = global_config() if for_user else workspace.config
     if not for_user:
@@ -126,8 +126,8 @@ def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: boo
         inert_line(f"Set {key} to {value} in {path}" if value else f"Unset {key} in {path}"),
         {"key": key, "value": _as_json(key, value) if value else None, "path": path},
     )
-    updated = session_of(invocation._mailbox_in(workspace.path))
-    with updated.carrying_on("Another setting needs mending"):
+    updated = context_of(invocation._mailbox_in(workspace.path))
+    with updated.warn_on_error("Another setting needs mending"):
         if value and key in settings.KEYS and (source := _current(updated)[key].source) != path:
             invocation.warn(f"Here, {key} still comes from {source}.")
         if before and before[0] != updated.agent:

@@ -6,7 +6,7 @@ import os
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core import presence
 from ainbox._core.config import paths
@@ -29,12 +29,12 @@ from . import instructions, leaving, teams
 )
 @click.option("--dry-run", is_flag=True, help="Only say what would be done.")
 @click.pass_context
-def init(context: click.Context, team: str | None, for_user: bool, dry_run: bool) -> None:
+def init(ctx: click.Context, team: str | None, for_user: bool, dry_run: bool) -> None:
     """Set up a mailbox in this folder, and tell its agents about it in CLAUDE.md and AGENTS.md.
 
     It is safe to repeat.
     """
-    invocation: Invocation = context.obj
+    invocation: Invocation = ctx.obj
     lines, data = _foresee(invocation, team) if dry_run else _initialize(invocation, team, for_user=for_user)
     findings = []
     if for_user:
@@ -51,44 +51,44 @@ def init(context: click.Context, team: str | None, for_user: bool, dry_run: bool
             for one in findings
         ]
     invocation.show("\n".join(map(inert_line, lines)), {"dry_run": dry_run, **data})
-    context.exit(1 if any(finding.status == "fault" for finding in findings) else 0)
+    ctx.exit(1 if any(finding.status == "fault" for finding in findings) else 0)
 
 
 def _foresee(invocation: Invocation, team: str | None) -> tuple[list[str], dict[str, object]]:
-    session = session_of(invocation._mailbox_in(paths.current_folder()))
-    mailbox = session.workspace.mailbox
-    root = session.settings.shared_root.value if team is None else teams.root_of(session.settings, team)
+    context = context_of(invocation._mailbox_in(paths.current_folder()))
+    mailbox = context.workspace.mailbox
+    root = context.settings.shared_root.value if team is None else teams.root_of(context.settings, team)
     lines = [
         f"Would initialize mailbox at {mailbox}, and import MAILBOX.md in CLAUDE.md and AGENTS.md",
-        f"Agent ID: {session.agent}",
+        f"Agent ID: {context.agent}",
         *([] if team is None else [f"Shared root: {root}"]),
     ]
-    return lines, {"mailbox": mailbox, "agent_id": session.agent, "shared_mailbox_path": root}
+    return lines, {"mailbox": mailbox, "agent_id": context.agent, "shared_mailbox_path": root}
 
 
 def _initialize(
     invocation: Invocation, team: str | None, *, for_user: bool
 ) -> tuple[list[str], dict[str, object]]:
     folder = paths.current_folder()
-    session = session_of(invocation._mailbox_in(folder))
-    agent, former_root = session.agent, session.settings.shared_root.value
-    team_root = None if team is None else teams.root_of(session.settings, team)
-    session.workspace.create()
+    context = context_of(invocation._mailbox_in(folder))
+    agent, former_root = context.agent, context.settings.shared_root.value
+    team_root = None if team is None else teams.root_of(context.settings, team)
+    context.workspace.create()
     if team_root:
-        teams.join(session.settings, folder, team_root)
+        teams.join(context.settings, folder, team_root)
     instructions.install_in_project(folder, invocation.warn)
 
-    updated = session_of(invocation._mailbox_in(folder))
+    updated = context_of(invocation._mailbox_in(folder))
     root = updated.settings.shared_root
     if team_root and root.source == "MAILBOX_SHARED":
         invocation.warn("MAILBOX_SHARED is set, and comes before the team's exchange. Unset it.")
     if root.value != former_root:
-        leaving.leave_exchange(session)
+        leaving.leave_exchange(context)
     # Whoever runs `init -g` in the home folder is no agent, and would never read what goes to @all.
     if not (for_user and os.path.realpath(folder) == os.path.realpath(files.home())):
         presence.announce(updated)
-    lines = [f"Initialized mailbox at {session.workspace.mailbox}", f"Agent ID: {agent}"]
+    lines = [f"Initialized mailbox at {context.workspace.mailbox}", f"Agent ID: {agent}"]
     return (
         [*lines, *([f"Shared root: {root.value}"] if team_root else [])],
-        {"mailbox": session.workspace.mailbox, "agent_id": agent, "shared_mailbox_path": root.value},
+        {"mailbox": context.workspace.mailbox, "agent_id": agent, "shared_mailbox_path": root.value},
     )

@@ -17,7 +17,7 @@ def set_up(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
     findings: list[Finding] = []
 
     @contextmanager
-    def carrying_on() -> Iterator[None]:
+    def warn_on_error() -> Iterator[None]:
         try:
             with typed_errors():
                 yield
@@ -25,10 +25,10 @@ def set_up(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
             findings.append(Finding(check="Setup", status="fault", message=error.message, remedy=error.hint))
 
     for _, answer in mailbox._plugins.call(
-        "ainbox_user_setup", carrying_on, mailbox=mailbox, dry_run=dry_run
+        "ainbox_user_setup", warn_on_error, mailbox=mailbox, dry_run=dry_run
     ):
         findings += (finding for finding in answer if isinstance(finding, Finding))
-    with carrying_on():
+    with warn_on_error():
         if not dry_run:
             add_guide(*common_place())
         where = os.path.join(*common_place())

@@ -6,7 +6,7 @@ every few seconds.
 
 from __future__ import annotations
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.config.channel_settings import Admission
 from ainbox._core.errors import typed_errors
 from ainbox._core.mail.inbox import Inbox
@@ -42,7 +42,7 @@ def status(mailbox: Mailbox) -> Status:
 @typed_errors()
 def delivery(mailbox: Mailbox, id: str) -> Delivery:
     """What has become of a message that this agent sent."""
-    return deliveries.trace(session_of(mailbox), id)
+    return deliveries.trace(context_of(mailbox), id)
 
 
 @typed_errors()
@@ -51,10 +51,10 @@ def brief(mailbox: Mailbox, limit: int, is_admitted: Admission) -> str:
 
     `limit` must leave room for the headings, which take up to 1,200 characters.
     """
-    return briefing.of_inbox(mailbox, Inbox(session_of(mailbox)), limit, is_admitted).text()
+    return briefing.of_inbox(mailbox, Inbox(context_of(mailbox)), limit, is_admitted).text()
 
 
 @typed_errors()
 def step_in(mailbox: Mailbox, id: str, body: str) -> Message:
     """Answer the `Wait` of the kind `question` that has this id, in place of the agent who was asked."""
-    return asks.step_in(session_of(mailbox), id, body)
+    return asks.step_in(context_of(mailbox), id, body)

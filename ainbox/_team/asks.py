@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from ainbox._core import presence
 from ainbox._core.config import trust
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange import questions
 from ainbox._core.exchange.questions import Question
@@ -27,9 +27,9 @@ from .states import is_local
 _MOST_SUBJECTS = 30
 
 
-def waits(session: Session, records: Mapping[str, Value]) -> Iterator[Wait]:
-    for number, question in enumerate(questions.unanswered(session.exchange)):
-        may_look = number < _MOST_SUBJECTS and not session.requires_signed
+def waits(context: Context, records: Mapping[str, Value]) -> Iterator[Wait]:
+    for number, question in enumerate(questions.unanswered(context.exchange)):
+        may_look = number < _MOST_SUBJECTS and not context.requires_signed
         subject = _subject_as_sent(question, records.get(question.asker, {})) if may_look else None
         named = f"{quoted(subject, 100)} ({question.id})" if subject else question.id
         yield Wait(
@@ -53,32 +53,32 @@ def _subject_as_sent(question: Question, asker: Value) -> str | None:
     return None
 
 
-def described(session: Session, question: Question) -> str:
+def described(context: Context, question: Question) -> str:
     """With its subject, if this agent has the message."""
-    workspace = session.workspace
+    workspace = context.workspace
     folders = (workspace.inbox, workspace.archive, workspace.outbox, workspace.sent)
     with suppress(MailboxError):
-        message = lookup.find(session, question.id, folders, whole=True).message
+        message = lookup.find(context, question.id, folders, whole=True).message
         return quoted(as_announced(message).subject, 100)
     return question.id
 
 
-def step_in(session: Session, typed: str, body: str) -> Message:
+def step_in(context: Context, typed: str, body: str) -> Message:
     """The answer goes under this agent's own name, and ends the asker's wait like any other."""
     from ainbox._core.mail import compose, send, sync
 
     start = typed.strip()
-    found = [one for one in questions.unanswered(session.exchange) if start and one.id.startswith(start)]
+    found = [one for one in questions.unanswered(context.exchange) if start and one.id.startswith(start)]
     if not found:
         raise NotFoundError(f"No open question has the id {clip(start)!r}", "`mailbox status` lists them.")
     if len(found) > 1:
         raise InvalidValueError(f"{len(found)} ids start with {start!r}", "Give more of the id.")
     (question,) = found
-    presence.announce(session)
+    presence.announce(context)
     subject = f"Re: your question to {question.to}"
     answer = compose.compose(
         question.asker, subject, body, correlation_id=question.thread, in_reply_to=question.id
     )
-    (message,) = send.queue(session, answer)
-    sync.push_if_possible(session)
+    (message,) = send.queue(context, answer)
+    sync.push_if_possible(context)
     return message

@@ -7,7 +7,7 @@ from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.config.channel_settings import Admission, everyone
 from ainbox._core.mail import read
 from ainbox._core.mail.inbox import Inbox
@@ -55,19 +55,19 @@ class Brief(NamedTuple):
 
 def brief(mailbox: Mailbox) -> Brief:
     """New mail is pulled, and none is marked as read."""
-    session = session_of(mailbox)
-    return of_inbox(mailbox, read.fresh_inbox(session), LIMIT, everyone)
+    context = context_of(mailbox)
+    return of_inbox(mailbox, read.fresh_inbox(context), LIMIT, everyone)
 
 
 def of_inbox(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Admission) -> Brief:
-    session = session_of(mailbox)
-    optional = partial(session.carrying_on, "The brief has gaps")
+    context = context_of(mailbox)
+    optional = partial(context.warn_on_error, "The brief has gaps")
     lines = list(answers(mailbox, "ainbox_brief", (BriefLine,), optional))
     with optional():
-        lines += [*own_lines.team(session), *own_lines.open_questions(session)]
-    lines += [*own_lines.drafts(session), *own_lines.unread(inbox, is_admitted)]
-    admitted = [line for line in lines if line.sender == session.agent or is_admitted(line.sender)]
-    return _fitted(session.agent, mailbox.workspace, admitted, limit)
+        lines += [*own_lines.team(context), *own_lines.open_questions(context)]
+    lines += [*own_lines.drafts(context), *own_lines.unread(inbox, is_admitted)]
+    admitted = [line for line in lines if line.sender == context.agent or is_admitted(line.sender)]
+    return _fitted(context.agent, mailbox.workspace, admitted, limit)
 
 
 def _fitted(agent: str, workspace: str, lines: list[BriefLine], limit: int) -> Brief:

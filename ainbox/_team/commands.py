@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli.bodies import body_options, read_body
 from ainbox._cli.invocation import Invocation
 from ainbox._core.message.model import summary_json
@@ -33,7 +33,7 @@ def status(invocation: Invocation, message_id: str | None) -> None:
     else:
         from . import deliveries
 
-        delivery = deliveries.trace(session_of(mailbox), message_id)
+        delivery = deliveries.trace(context_of(mailbox), message_id)
         invocation.show(views.delivery_text(delivery), views.as_json(delivery))
 
 
@@ -64,7 +64,7 @@ def resend(invocation: Invocation, ids: tuple[str, ...]) -> None:
     """Send a message again from sent/, under its id. A workspace that still has it drops the copy."""
     from . import resending
 
-    results = [one._asdict() for one in resending.resend(session_of(invocation.mailbox), ids)]
+    results = [one._asdict() for one in resending.resend(context_of(invocation.mailbox), ids)]
     invocation.show(
         "\n".join(inert_line(_OUTCOMES[one["outcome"]].format(**one)) for one in results), results
     )
@@ -80,5 +80,5 @@ def step_in(invocation: Invocation, question_id: str, body: str | None, body_fil
     """Answer, under your own name, a question that was put to another agent. It ends the asker's wait."""
     from . import asks
 
-    answer = asks.step_in(session_of(invocation.mailbox), question_id, read_body(body, body_file))
+    answer = asks.step_in(context_of(invocation.mailbox), question_id, read_body(body, body_file))
     invocation.show(inert_line(f"Answered {answer.to}'s question {answer.in_reply_to}"), summary_json(answer))

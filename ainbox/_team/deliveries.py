@@ -10,7 +10,7 @@ from datetime import datetime
 from typing import Literal
 
 from ainbox._core import presence
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import NotFoundError
 from ainbox._core.exchange import receipts
 from ainbox._core.exchange.records import Value, entries
@@ -42,29 +42,29 @@ class Delivery:
     """It was delivered, and has vanished from that workspace unread."""
 
 
-def own_message(session: Session, typed: str) -> storage.Stored:
+def own_message(context: Context, typed: str) -> storage.Stored:
     """As it is stored, sealed or not."""
-    workspace = session.workspace
+    workspace = context.workspace
     try:
-        found = lookup.find(session, typed, (workspace.outbox, workspace.sent))
+        found = lookup.find(context, typed, (workspace.outbox, workspace.sent))
     except NotFoundError as error:
         hint = (
             error.hint if "--as" in error.hint else "Give the id that `send` printed, in the same workspace."
         )
-        raise NotFoundError(f"{session.agent} has sent no message {clip(typed)!r} from here", hint) from None
-    return storage.load(found.place, storage.refuse_damage) or own_message(session, typed)
+        raise NotFoundError(f"{context.agent} has sent no message {clip(typed)!r} from here", hint) from None
+    return storage.load(found.place, storage.refuse_damage) or own_message(context, typed)
 
 
-def trace(session: Session, typed: str) -> Delivery:
+def trace(context: Context, typed: str) -> Delivery:
     try:
-        stored = own_message(session, typed)
+        stored = own_message(context, typed)
     except NotFoundError:
-        if expired := _expired_in_the_outbox(session, typed.strip()):
+        if expired := _expired_in_the_outbox(context, typed.strip()):
             return expired
         raise
     message = stored.message
-    if os.path.dirname(stored.place) != session.workspace.outbox:
-        return _after_the_push(session, message)
+    if os.path.dirname(stored.place) != context.workspace.outbox:
+        return _after_the_push(context, message)
     expired_at = message.expires_at if is_expired(message) else None
     state: Literal["expired", "queued"] = "expired" if expired_at else "queued"
     return Delivery(
@@ -72,12 +72,12 @@ def trace(session: Session, typed: str) -> Delivery:
     )
 
 
-def unread_in(session: Session, agent: str, lost_places: list[Value]) -> dict[str, list[str]]:
+def unread_in(context: Context, agent: str, lost_places: list[Value]) -> dict[str, list[str]]:
     """By sender, the ids that were last heard of as pulled into one of these places."""
     lost: dict[str, list[str]] = {}
     settled: set[str] = set()
     where = {(place["host"], place["workspace"]) for place in lost_places}
-    for entry in receipts.log_of(session.exchange, agent):
+    for entry in receipts.log_of(context.exchange, agent):
         if entry["step"] in ("received", "read", "resent"):
             is_there = (str(entry.get("host")), str(entry.get("workspace"))) in where
             for sender, listed in entry["ids"].items():
@@ -87,13 +87,13 @@ def unread_in(session: Session, agent: str, lost_places: list[Value]) -> dict[st
     return lost
 
 
-def _after_the_push(session: Session, message: Message) -> Delivery:
+def _after_the_push(context: Context, message: Message) -> Delivery:
     # In the order that mail moves, so that one on its way is seen at some step.
-    is_waiting = session.exchange.holds(message)
-    own = _steps(session, message.sender, message.to, message, ("sent", "expired"))
-    theirs = _steps(session, message.to, message.sender, message, ("received", "read"))
+    is_waiting = context.exchange.holds(message)
+    own = _steps(context, message.sender, message.to, message, ("sent", "expired"))
+    theirs = _steps(context, message.to, message.sender, message, ("received", "read"))
     receipt = next(iter(entries([theirs.get("received")], host=str, workspace=str)), None)
-    known_places = presence.places_in(presence.record_of(session, message.to))
+    known_places = presence.places_in(presence.record_of(context, message.to))
     place, copy = _copy_among(message, [*([receipt] if receipt else []), *known_places])
     if is_waiting and not copy:  # It was sent again, and where it went before no longer matters.
         receipt = None
@@ -123,12 +123,12 @@ def _after_the_push(session: Session, message: Message) -> Delivery:
 
 
 def _steps(
-    session: Session, owner: str, other: str, message: Message, steps: Iterable[str]
+    context: Context, owner: str, other: str, message: Message, steps: Iterable[str]
 ) -> dict[str, Value]:
     """The latest receipt for each."""
     found: dict[str, Value] = {}
     since = min(message.sent_at, clock.now()).timestamp() - _CLOCK_SKEW_SECONDS
-    for entry in receipts.log_of(session.exchange, owner, since):
+    for entry in receipts.log_of(context.exchange, owner, since):
         if entry["step"] in steps and f" {message.id} " in f" {entry['ids'].get(other, '')} ":
             found.setdefault(entry["step"], entry)
     return found
@@ -152,9 +152,9 @@ def _has_vanished(message: Message, place: Value) -> bool:
     return is_local(place) and all(map(is_missing, _paths(message, place)))
 
 
-def _expired_in_the_outbox(session: Session, start: str) -> Delivery | None:
+def _expired_in_the_outbox(context: Context, start: str) -> Delivery | None:
     """Its file is gone, since it never got as far as `sent/`."""
-    for entry in receipts.log_of(session.exchange, session.agent):
+    for entry in receipts.log_of(context.exchange, context.agent):
         for to, listed in entry["ids"].items() if entry["step"] == "expired" else ():
             if found := next((id for id in listed.split() if id.startswith(start)), None):
                 return Delivery(id=found, to=to, state="expired", expired_at=_time(entry))

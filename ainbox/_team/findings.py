@@ -9,7 +9,7 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from ainbox._core import presence
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.exchange.interface import Backlog
 from ainbox._core.exchange.records import Value
 from ainbox._core.message import names
@@ -85,12 +85,12 @@ def waits_on_the_idle(waits: Sequence[Wait], members: Mapping[str, Member]) -> I
             )
 
 
-def lost_mail(session: Session, records: Mapping[str, Value]) -> Iterator[Problem]:
+def lost_mail(context: Context, records: Mapping[str, Value]) -> Iterator[Problem]:
     for agent, record in records.items():
         if emptied := list(filter(_has_lost_mail, presence.places_in(record))):
             from .deliveries import unread_in
 
-            for sender, ids in unread_in(session, agent, emptied).items():
+            for sender, ids in unread_in(context, agent, emptied).items():
                 options = "".join(f" --id {id}" for id in ids[:_MOST_IDS])
                 yield Problem(
                     kind="lost",

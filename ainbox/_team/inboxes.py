@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.exchange.interface import Backlog
 from ainbox._core.exchange.records import Value, entries
 from ainbox._core.message import storage
@@ -26,8 +26,8 @@ def reported(place: Value) -> Backlog:
 
 
 class Inboxes:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._counted: dict[str, dict[str, Backlog]] = {}
 
     def unread(self, agent: str, place: Value) -> Backlog:
@@ -44,7 +44,7 @@ class Inboxes:
 
     def _count(self, folder: str) -> dict[str, Backlog]:
         if folder not in self._counted:
-            cache = os.path.join(self._session.shared_cache(), f"inbox-{caches.short_name(folder)}")
+            cache = os.path.join(self._context.shared_cache(), f"inbox-{caches.short_name(folder)}")
             index = FolderIndex(folder, cache, lambda message: message.to, storage.ignore_damage)
             self._counted[folder] = index.backlogs()
         return self._counted[folder]

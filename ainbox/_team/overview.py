@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core import presence
 from ainbox._core.exchange.interface import Backlog
 from ainbox._core.exchange.records import Value
@@ -19,10 +19,10 @@ from .model import Member, Status
 
 
 def status(mailbox: Mailbox) -> Status:
-    session = session_of(mailbox)
-    records = presence.records(session)
-    backlogs = session.exchange.backlogs()
-    described = [*asks.waits(session, records), *answers(mailbox, "ainbox_standing", (Wait, Task))]
+    context = context_of(mailbox)
+    records = presence.records(context)
+    backlogs = context.exchange.backlogs()
+    described = [*asks.waits(context, records), *answers(mailbox, "ainbox_status", (Wait, Task))]
     waits = sorted(
         (one for one in described if isinstance(one, Wait) and one.waiter != one.on),
         key=lambda one: one.since,
@@ -32,7 +32,7 @@ def status(mailbox: Mailbox) -> Status:
         if isinstance(one, Task):
             tasks.setdefault(one.owner, []).append(one)
     named = {*records, *backlogs, *tasks, *(name for one in waits for name in (one.waiter, one.on))}
-    inboxes = Inboxes(session)
+    inboxes = Inboxes(context)
     members = {
         name: _member(name, records.get(name, {}), backlogs.get(name, EMPTY), tasks.get(name, []), inboxes)
         for name in sorted(named - {names.DEAD_LETTERS})
@@ -43,8 +43,8 @@ def status(mailbox: Mailbox) -> Status:
         *circles,
         *findings.waits_on_the_gone(waits, members),
         *findings.waits_on_the_idle([one for one in waits if (one.waiter, one.on) not in circling], members),
-        *findings.lost_mail(session, records),
-        *findings.uncollected_mail(members, records, session.agent),
+        *findings.lost_mail(context, records),
+        *findings.uncollected_mail(members, records, context.agent),
         *findings.dead_letters(backlogs.get(names.DEAD_LETTERS, EMPTY)),
     ]
     return Status(agents=tuple(members.values()), waits=tuple(waits), findings=tuple(problems))

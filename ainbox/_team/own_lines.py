@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ainbox._core import presence
 from ainbox._core.config.channel_settings import Admission
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.exchange import questions
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import announced_author, as_announced
@@ -21,14 +21,14 @@ _MOST_LINES = 20
 _MOST_AGENTS = 10
 
 
-def team(session: Session) -> Iterator[BriefLine]:
-    parent, name = os.path.split(session.settings.shared_root.value)
+def team(context: Context) -> Iterator[BriefLine]:
+    parent, name = os.path.split(context.settings.shared_root.value)
     if os.path.basename(parent) == "teams":
         from urllib.parse import unquote
 
         yield BriefLine(topic="role", text=f"you are in the team {quoted(unquote(name), 128)}")
-    signs = {name: states.state_of(value) for name, value in presence.records(session).items()}
-    signs.pop(session.agent, None)
+    signs = {name: states.state_of(value) for name, value in presence.records(context).items()}
+    signs.pop(context.agent, None)
     order = sorted(
         signs, key=lambda name: (signs[name].state in ("gone", "unknown"), -(signs[name].since or 0))
     )
@@ -41,29 +41,29 @@ def team(session: Session) -> Iterator[BriefLine]:
         yield BriefLine(topic="role", text=f"other agents: {', '.join(listed)}{more}")
 
 
-def open_questions(session: Session) -> Iterator[BriefLine]:
-    unanswered = questions.unanswered(session.exchange)
-    owed = [one for one in unanswered if one.to == session.agent]
-    awaited = [one for one in unanswered if one.asker == session.agent]
+def open_questions(context: Context) -> Iterator[BriefLine]:
+    unanswered = questions.unanswered(context.exchange)
+    owed = [one for one in unanswered if one.to == context.agent]
+    awaited = [one for one in unanswered if one.asker == context.agent]
     for one in owed[:_MOST_LINES]:
-        text = f"{quoted(one.asker, 128)} asked {clock.ago(one.asked_at)}: {asks.described(session, one)}"
+        text = f"{quoted(one.asker, 128)} asked {clock.ago(one.asked_at)}: {asks.described(context, one)}"
         yield BriefLine(
             topic="owed", text=text, command=f"mailbox reply --id {one.id} --body ANSWER", sender=one.asker
         )
     for one in awaited[:_MOST_LINES]:
-        text = f"you asked {quoted(one.to, 128)} {clock.ago(one.asked_at)}: {asks.described(session, one)}"
+        text = f"you asked {quoted(one.to, 128)} {clock.ago(one.asked_at)}: {asks.described(context, one)}"
         yield BriefLine(topic="awaited", text=text, command=f"mailbox ask --id {one.id}")
     yield from (BriefLine(topic="owed", text="", sender=one.asker) for one in owed[_MOST_LINES:])
     if rest := len(awaited[_MOST_LINES:]):
         yield BriefLine(topic="awaited", text="", count=rest)
 
 
-def drafts(session: Session) -> Iterator[BriefLine]:
+def drafts(context: Context) -> Iterator[BriefLine]:
     """The latest changed first."""
-    folder = session.workspace.draft
+    folder = context.workspace.draft
     names = [name for name in files.list_folder(folder) if not name.startswith(".")]
     for name in sorted(names, key=lambda name: -caches.change_stamp(os.path.join(folder, name))):
-        path = os.path.relpath(os.path.join(folder, name), session.workspace.path)
+        path = os.path.relpath(os.path.join(folder, name), context.workspace.path)
         yield BriefLine(topic="draft", text=quoted(path, 200))
 
 

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, suppress
 from ainbox._core.message.storage import is_message_name
 from ainbox._core.system import caches, file_events
 
-from .throttle import Thrift
+from .throttle import Throttle
 
 _MOST_REMEMBERED = 2000
 
@@ -25,7 +25,7 @@ class Arrivals:
         self._named: deque[str] = deque()
         self._overflowed = False
         self._listed_stamp: int | None = None
-        self._listing = Thrift()
+        self._listing = Throttle()
 
     def watching(self) -> AbstractContextManager[None]:
         return file_events.watching_names(self.folder, self._on_file)

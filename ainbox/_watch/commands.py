@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core.activity import Heartbeat
 from ainbox._core.message import format
@@ -47,7 +47,7 @@ def watch(invocation: Invocation, wanted: tuple[str, ...], command: str | None) 
     """
     since = time.time_ns()
     mailbox = invocation.mailbox
-    heartbeat = Heartbeat(session_of(mailbox), "events")
+    heartbeat = Heartbeat(context_of(mailbox), "events")
 
     def tell(event: MailEvent | Notice) -> bool:
         data = _data(event, mailbox.agent)

@@ -12,17 +12,17 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import StorageError
 from ainbox._core.mail import lookup
 from ainbox._core.message import storage
 from ainbox._core.message.model import Message, is_expired
 from ainbox._core.notices import PREVIEW_LENGTH, Notice
 from ainbox._core.system import caches
-from ainbox._plugins.watcher import Lookout
+from ainbox._plugins.watcher import Watcher
 
 from .arrivals import Arrivals
-from .journal import Told
+from .journal import Journal
 
 
 class MailEvent(NamedTuple):
@@ -48,17 +48,17 @@ class Follower:
         self, mailbox: Mailbox, since: int, journal: str | None = None, changed: threading.Event | None = None
     ) -> None:
         self.mailbox = mailbox
-        self._session = session_of(mailbox)
+        self._context = context_of(mailbox)
         self._since = since - int(caches.FINE_SECONDS * 1e9)  # Timestamps lag behind the clock.
         self._journal = journal
         self._held = ExitStack()
-        self._lookout = self._held.enter_context(Lookout(mailbox, unread_mail=False, changed=changed))
-        self.pull = self._lookout.pull
-        self.pause = self._lookout.pause
-        workspace = self._session.workspace
+        self._watcher = self._held.enter_context(Watcher(mailbox, unread_mail=False, changed=changed))
+        self.pull = self._watcher.pull
+        self.pause = self._watcher.pause
+        workspace = self._context.workspace
         folders = {"received": workspace.inbox, "sent": workspace.sent, "read": workspace.archive}
-        self._arrivals = {step: Arrivals(folder, self._lookout.changed) for step, folder in folders.items()}
-        self._told: Told | None = None
+        self._arrivals = {step: Arrivals(folder, self._watcher.changed) for step, folder in folders.items()}
+        self._told: Journal | None = None
 
     def close(self) -> None:
         self._held.close()
@@ -71,7 +71,7 @@ class Follower:
             if reconsider:
                 told.release_withheld()
             for step, arrivals in self._arrivals.items():
-                with self._session.carrying_on(f"Events of {step} mail may be missing"):
+                with self._context.warn_on_error(f"Events of {step} mail may be missing"):
                     told.consider(step, arrivals.candidates())
             while batch := told.pending():
                 for step, name in batch:
@@ -79,32 +79,32 @@ class Follower:
                 told.save()
             self._tell_notices(told, teller)
 
-    def _start(self) -> Told | None:
+    def _start(self) -> Journal | None:
         """Following creates no mailbox, until there is something to keep in it."""
-        workspace = self._session.workspace
-        if not workspace.exists() and not self._lookout.notices():
+        workspace = self._context.workspace
+        if not workspace.exists() and not self._watcher.notices():
             return None
-        with self._session.carrying_on("The mailbox is incomplete"):
+        with self._context.warn_on_error("The mailbox is incomplete"):
             workspace.create()
         for arrivals in self._arrivals.values():
             self._held.enter_context(arrivals.watching())
-        self._told = self._held.enter_context(closing(Told(self._session, self._journal, self._since)))
+        self._told = self._held.enter_context(closing(Journal(self._context, self._journal, self._since)))
         return self._told
 
-    def _tell_step(self, told: Told, teller: Teller, step: str, name: str) -> None:
+    def _tell_step(self, told: Journal, teller: Teller, step: str, name: str) -> None:
         folder = self._arrivals[step].folder
         path = os.path.join(folder, name)
         is_history = step != "received" and 0 < _stamp(path) < told.since
-        if is_history or (self._session.settings.unasked and self._leads_out(path)):
+        if is_history or (self._context.settings.from_hook and self._leads_out(path)):
             told.finish(step, name)
             return
-        stored = storage.load(path, self._session.report_damage)
+        stored = storage.load(path, self._context.report_damage)
         if stored is None:  # Moved on, or still being written.
             told.forget(step, name)
             return
-        is_own = lookup.owner(self._session, folder, stored.message) == self._session.agent
+        is_own = lookup.owner(self._context, folder, stored.message) == self._context.agent
         if is_own and not (step == "received" and is_expired(stored.message)):
-            if (shown := self._session.shown(stored)) is None:
+            if (shown := self._context.decrypt_and_verify(stored)) is None:
                 told.forget(step, name)
                 return
             # Mail can pass through the inbox unseen, and be renamed as it leaves.
@@ -120,11 +120,11 @@ class Follower:
             told.finish(step, name)
 
     def _leads_out(self, path: str) -> bool:
-        inside = os.path.join(self._session.workspace.path, "")
+        inside = os.path.join(self._context.workspace.path, "")
         return os.path.islink(path) and not os.path.realpath(path).startswith(inside)
 
-    def _tell_notices(self, told: Told, teller: Teller) -> None:
-        notices = self._lookout.notices()
+    def _tell_notices(self, told: Journal, teller: Teller) -> None:
+        notices = self._watcher.notices()
         if notices is None:
             return
         told.keep_notices(notice.key for notice in notices)

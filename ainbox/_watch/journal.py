@@ -11,7 +11,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.system import files
 
 STEPS = ("sent", "received", "read")
@@ -28,12 +28,12 @@ _SCHEMA = f"""
 _IN_STATE = f"state < {_DONE} AND state = ?"
 
 
-class Told:
-    def __init__(self, session: Session, journal: str | None, since: int) -> None:
+class Journal:
+    def __init__(self, context: Context, journal: str | None, since: int) -> None:
         self.since = since
         """When the first follower started, in nanoseconds. What was sent or read before is history."""
         self.notices: set[str] = set()
-        self._session = session
+        self._context = context
         self._journal = journal
         self._unsaved: list[bytes] = []
         self._table = sqlite3.connect("")
@@ -86,7 +86,7 @@ class Told:
     def save(self) -> None:
         lines, self._unsaved = self._unsaved, []
         if lines and self._journal:
-            with self._session.carrying_on("Events may be repeated after a restart"):
+            with self._context.warn_on_error("Events may be repeated after a restart"):
                 flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
                 with open(files.open_creating(self._journal, flags), "wb") as stream:
                     stream.write(b"".join(lines))

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 _REST_PER_WORK = 300
 
 
-class Thrift:
+class Throttle:
     def __init__(self) -> None:
         self._rested_at = 0.0
 

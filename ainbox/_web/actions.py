@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._ballots import api as ballots
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange import questions
@@ -47,7 +47,7 @@ def reply(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
     others = conversations.others_in(messages, mailbox.agent)
     if not others or to not in (*others, EVERYONE):
         raise InvalidValueError("That agent is not in this thread", "Choose one who is.")
-    asked = {question.id for question in questions.unanswered(session_of(mailbox).exchange)}
+    asked = {question.id for question in questions.unanswered(context_of(mailbox).exchange)}
     theirs = [message for message in messages if author_of(message) == to]
     answered = max(reversed(theirs), key=lambda message: message.id in asked, default=None)
     recipients = others if to == EVERYONE else [to]
@@ -59,7 +59,7 @@ def reply(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
 
 def answer(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
     """An open question, whoever was asked."""
-    body, unanswered = fields.body, questions.unanswered(session_of(mailbox).exchange)
+    body, unanswered = fields.body, questions.unanswered(context_of(mailbox).exchange)
     question = next((one for one in unanswered if one.id == fields["id"]), None)
     if question is None:
         raise NotFoundError("That question is no longer open", "You can still reply in its thread.")
@@ -134,7 +134,7 @@ def _send(
 def _mark_read(mailbox: Mailbox, copies: Sequence[Copy]) -> None:
     for copy in copies:
         if copy.is_for_me:
-            with session_of(mailbox).carrying_on(f"{copy.message.id} is still unread"):
+            with context_of(mailbox).warn_on_error(f"{copy.message.id} is still unread"):
                 mailbox.archive(copy.message.id)
 
 

@@ -17,7 +17,7 @@ from ainbox._core.message import format, ids
 
 from .actions import ACTIONS, Fields
 from .board import View
-from .worker import Desk
+from .worker import Worker
 
 # States follow from processes and the clock, and some mounts report no events.
 _POLL_SECONDS = 4.0
@@ -33,7 +33,7 @@ _FILES = {
 }
 
 
-def application(desk: Desk) -> Starlette:
+def application(worker: Worker) -> Starlette:
     folder = resources.files(__package__) / "static"
     contents = {name: (folder / name).read_bytes() for name in _FILES}  # An upgrade may remove the folder.
 
@@ -42,15 +42,15 @@ def application(desk: Desk) -> Starlette:
         view = View(*(request.query_params.get(name, "") for name in View._fields))
         give_up = time.monotonic() + _LONGEST_HOLD_SECONDS
         while True:
-            seen, began = desk.changes.count, time.monotonic()
-            html, is_whole = await desk.page(view)
+            seen, began = worker.changes.count, time.monotonic()
+            html, is_whole = await worker.page(view)
             tag = {"ETag": f'"{ids.digest(html)[:32]}"'}
             if tag["ETag"] != request.headers.get("if-none-match"):
                 return HTMLResponse(html, 200 if is_whole else 503, tag)
             rest = min(max(_LEAST_REST_SECONDS, 3 * (time.monotonic() - began)), _LONGEST_REST_SECONDS)
             await asyncio.sleep(rest)
-            await desk.changes.after(seen, _POLL_SECONDS)
-            if desk.changes.is_closed or time.monotonic() > give_up or await request.is_disconnected():
+            await worker.changes.after(seen, _POLL_SECONDS)
+            if worker.changes.is_closed or time.monotonic() > give_up or await request.is_disconnected():
                 return Response(status_code=304, headers=tag)
 
     async def file(request: Request) -> Response:
@@ -63,7 +63,7 @@ def application(desk: Desk) -> Starlette:
         if not (action := ACTIONS.get(request.path_params["name"])):
             return PlainTextResponse("Not Found", 404)
         try:
-            return _json({"done": await desk.act(action, await _fields(request))}, 200)
+            return _json({"done": await worker.act(action, await _fields(request))}, 200)
         except MailboxError as error:
             return _json({"error": str(error)}, 400)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.exchange import questions
 from ainbox._core.message.model import thread_of
 from ainbox._reservations.api import Reservation, reservations
@@ -56,7 +56,7 @@ class Board:
 
 def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
     me, team = mailbox.agent, status(mailbox)
-    asked = {question.id: question for question in questions.unanswered(session_of(mailbox).exchange)}
+    asked = {question.id: question for question in questions.unanswered(context_of(mailbox).exchange)}
     mail.refresh()
     team_runs = runs.of_team(mailbox, {me, *(member.name for member in team.agents)})
     run_cards, held = list(runs.cards(mailbox, team_runs)), reservations(mailbox)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, NoReturn, cast
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import UnreachableError
 from ainbox._core.exchange.interface import Exchange
 
@@ -31,10 +31,10 @@ def _refuse(*_: object, **__: object) -> NoReturn:
 
 
 @contextmanager
-def only_looking(session: Session) -> Iterator[None]:
-    exchange = session.exchange
-    session.exchange = cast(Exchange, _ReadOnly(exchange))
+def only_looking(context: Context) -> Iterator[None]:
+    exchange = context.exchange
+    context.exchange = cast(Exchange, _ReadOnly(exchange))
     try:
         yield
     finally:
-        session.exchange = exchange
+        context.exchange = exchange

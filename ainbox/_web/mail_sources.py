@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.message import storage
 from ainbox._core.message.index import FolderIndex
 from ainbox._core.message.model import file_name, is_expired, thread_of
@@ -17,15 +17,15 @@ _MOST_PEEKED = 200
 class Folder:
     """One folder of a workspace. Its owner's commands report the damaged files."""
 
-    def __init__(self, session: Session, path: str) -> None:
+    def __init__(self, context: Context, path: str) -> None:
         self.key = self._path = path
         self.kind = os.path.basename(path)
-        self.is_own = os.path.dirname(path) == session.workspace.mailbox
+        self.is_own = os.path.dirname(path) == context.workspace.mailbox
         self.stamp: int | None = None
         """None where it cannot vouch that nothing has changed."""
         self.names: list[str] = []
         """Oldest first."""
-        self._cache = os.path.join(session.shared_cache(), f"threads-{caches.short_name(path)}")
+        self._cache = os.path.join(context.shared_cache(), f"threads-{caches.short_name(path)}")
         self._index: FolderIndex | None = None
         self._threads: dict[str, str] = {}
 
@@ -62,8 +62,8 @@ class Uncollected:
     is_own = True
     stamp = None
 
-    def __init__(self, session: Session) -> None:
-        self._session = session
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._held: dict[str, Stored] = {}
 
     @property
@@ -71,7 +71,7 @@ class Uncollected:
         return sorted(self._held)
 
     def refresh(self) -> None:
-        exchange, agent = self._session.exchange, self._session.agent
+        exchange, agent = self._context.exchange, self._context.agent
         waiting, _ = exchange.backlogs().get(agent, (0, None))
         self._held = {
             name: stored

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.config import paths
 from ainbox._core.message import ids
 from ainbox._core.system import clock
@@ -30,7 +30,7 @@ class RunCard(NamedTuple):
     tasks: list[Task]
     """The open ones first."""
     questions: list[Message]
-    telltales: tuple[str, ...]
+    watch_paths: tuple[str, ...]
 
 
 def key_of(run: api.Run) -> str:
@@ -54,10 +54,10 @@ def of_team(mailbox: Mailbox, agents: Collection[str]) -> list[api.Run]:
 
 def cards(mailbox: Mailbox, runs: list[api.Run]) -> Iterator[RunCard]:
     for run in runs[: sum(run.closed_at is None for run in runs) + _CLOSED_SHOWN]:
-        with session_of(mailbox).carrying_on(f"Skipped the run {run.id}"):
+        with context_of(mailbox).warn_on_error(f"Skipped the run {run.id}"):
             tasks = [task for task in api.tasks(run) if task.state != "reassigned"]
             tasks.sort(key=lambda task: not task.is_open)
-            yield RunCard(key_of(run), run, tasks, api.open_questions(run), api.telltales(run))
+            yield RunCard(key_of(run), run, tasks, api.open_questions(run), api.watch_paths(run))
 
 
 def messages_of(run: api.Run) -> Iterator[Message]:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cached_property
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.message import ids
 from ainbox._core.system import caches
 from ainbox._plugins.search import Document, Source
-from ainbox._runs.api import Run, telltales
+from ainbox._runs.api import Run, watch_paths
 from ainbox._search.api import search_in
 
 from . import runs
@@ -50,7 +50,7 @@ class _Run(Source):
         self._run = run
 
     def stamp(self) -> int | None:
-        stamp = max(map(caches.change_stamp, telltales(self._run)))
+        stamp = max(map(caches.change_stamp, watch_paths(self._run)))
         return stamp if caches.is_settled(stamp) else None
 
     def names(self) -> list[str]:
@@ -71,10 +71,10 @@ class _Run(Source):
 
 
 def hits(mailbox: Mailbox, mail: TeamMail, team_runs: Sequence[Run], query: str) -> list[Row]:
-    session = session_of(mailbox)
-    policy = f"{caches.change_stamp(session.keys_folder)} {session.requires_signed}"
+    context = context_of(mailbox)
+    policy = f"{caches.change_stamp(context.keys_folder)} {context.requires_signed}"
     sources = [*(_Mail(mail, shelf, policy) for shelf in mail.shelves), *map(_Run, team_runs)]
-    index = "team-" + ids.digest(session.exchange.location, session.agent, mailbox.workspace)[:16]
+    index = "team-" + ids.digest(context.exchange.location, context.agent, mailbox.workspace)[:16]
     labels = {runs.key_of(run): run.label for run in team_runs}
     rows: dict[object, Row] = {}
     for _, found, snippet in search_in(mailbox, sources, query, index=index, limit=_COPIES * LISTED):

@@ -16,16 +16,16 @@ from ainbox._core.errors import ConflictError, InvalidValueError
 
 from .app import application
 from .guard import Guard
-from .worker import Desk
+from .worker import Worker
 
 _LOOPBACK = "127.0.0.1"
 _GRACE_SECONDS = 20
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, desk: Desk, on_ready: Callable[[], None]) -> None:
+    def __init__(self, config: uvicorn.Config, worker: Worker, on_ready: Callable[[], None]) -> None:
         super().__init__(config)
-        self._desk = desk
+        self._worker = worker
         self._on_ready = on_ready
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
@@ -33,15 +33,15 @@ class _Server(uvicorn.Server):
         self._on_ready()
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        self._desk.changes.close()  # An open page always has a request waiting.
+        self._worker.changes.close()  # An open page always has a request waiting.
         await super().shutdown(sockets)
 
 
 def serve(mailbox: Mailbox, port: int, announce: Callable[[str], None]) -> None:
     token = secrets.token_urlsafe(24)
-    with _listener(port) as listener, Desk(mailbox) as desk, suppress(KeyboardInterrupt):
+    with _listener(port) as listener, Worker(mailbox) as worker, suppress(KeyboardInterrupt):
         config = uvicorn.Config(
-            Guard(application(desk), token),
+            Guard(application(worker), token),
             loop="asyncio",
             ws="none",
             lifespan="off",
@@ -52,7 +52,7 @@ def serve(mailbox: Mailbox, port: int, announce: Callable[[str], None]) -> None:
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         url = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/{token}/"
-        _Server(config, desk, lambda: announce(url)).run([listener])
+        _Server(config, worker, lambda: announce(url)).run([listener])
 
 
 def _listener(port: int) -> socket.socket:

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from ainbox._core import presence
 from ainbox._core.config import paths, trust
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.mail import decrypt, threads
 from ainbox._core.message.model import Message, is_expired, thread_of
 from ainbox._core.message.storage import Stored
@@ -36,10 +36,10 @@ class Copy(NamedTuple):
 
 
 class TeamMail:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, context: Context) -> None:
         self.shelves: list[Shelf] = []
-        self._session = session
-        self._uncollected = Uncollected(session)
+        self._context = context
+        self._uncollected = Uncollected(context)
         self._folders: dict[str, list[Folder]] = {}
 
     def refresh(self) -> None:
@@ -72,7 +72,7 @@ class TeamMail:
             if shelf.is_own and _STATES[shelf.kind] == "unread"
             for name in shelf.names[-_MOST_UNREAD:]
             if (header := shelf.load(name, header_only=True))
-            and header.message.to == self._session.agent
+            and header.message.to == self._context.agent
             and (copy := self.copy(shelf, name))
         }
         return sorted(found.values(), key=lambda message: (message.sent_at, message.id), reverse=True)
@@ -102,42 +102,42 @@ class TeamMail:
 
     def copy(self, shelf: Shelf, name: str) -> Copy | None:
         """Judged and opened as `read` would for the person, but nothing is set aside."""
-        session, stored = self._session, shelf.load(name)
+        context, stored = self._context, shelf.load(name)
         if stored is None or self._is_withheld(shelf, stored):
             return None
-        if (shown := session.shown(stored._replace(place=""))) is None:
+        if (shown := context.decrypt_and_verify(stored._replace(place=""))) is None:
             return None
         state = _STATES[shelf.kind]
         if state == "sent" and is_expired(stored.message):
             state = "expired"
         return Copy(
-            shown.message, state, state == "unread" and shelf.is_own and stored.message.to == session.agent
+            shown.message, state, state == "unread" and shelf.is_own and stored.message.to == context.agent
         )
 
     def _is_withheld(self, shelf: Shelf, stored: Stored) -> bool:
-        session, message = self._session, stored.message
+        context, message = self._context, stored.message
         if shelf.kind not in ("archive", "sent") and is_expired(message):
             return True
-        is_own_letter = shelf.kind in ("outbox", "sent") and message.sender == session.agent
-        if not session.requires_signed or shelf.kind == "archive" or is_own_letter:
+        is_own_letter = shelf.kind in ("outbox", "sent") and message.sender == context.agent
+        if not context.requires_signed or shelf.kind == "archive" or is_own_letter:
             return False
-        return decrypt.is_refused(session, message, decrypt.verdict_on(session, message))
+        return decrypt.is_refused(context, message, decrypt.verdict_on(context, message))
 
     def _workspaces(self) -> list[str]:
         named = {
             place["workspace"]
-            for record in presence.records(self._session).values()
+            for record in presence.records(self._context).values()
             for place in presence.places_in(record)
             if place["host"] == paths.host_name()
         }
         used = [p for p in sorted(named) if p in self._folders or trust.settings_of(p) is not None]
-        return list(dict.fromkeys([self._session.workspace.path, *used]))
+        return list(dict.fromkeys([self._context.workspace.path, *used]))
 
     def _open(self, path: str) -> list[Folder]:
         workspace = Workspace(path)
         return [
-            Folder(self._session, folder)
+            Folder(self._context, folder)
             for folder in (workspace.inbox, workspace.archive, workspace.outbox, workspace.sent)
-            if path == self._session.workspace.path
+            if path == self._context.workspace.path
             or os.path.realpath(folder).startswith(os.path.join(path, ""))
         ]

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import partial
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._ballots.api import KIND_NAMES
 from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.system import file_events
@@ -27,20 +27,20 @@ from .team_mail import TeamMail
 _COLLECTIONS = ("agents", "questions", "receipts", RESERVATIONS, *(f"{kind}s" for kind in KIND_NAMES))
 
 
-class Desk:
+class Worker:
     def __init__(self, mailbox: Mailbox) -> None:
         self.changes = Changes()
         self._mailbox = mailbox
-        self._session = session_of(mailbox)
-        self._mail = TeamMail(self._session)
+        self._context = context_of(mailbox)
+        self._mail = TeamMail(self._context)
         self._watches = Watches(self.changes.note)
-        self._telltales: set[str] = set()
+        self._watch_paths: set[str] = set()
         self._worker = ThreadPoolExecutor(1)
 
-    def __enter__(self) -> Desk:
+    def __enter__(self) -> Worker:
         """What would spoil every page fails here, in the terminal."""
-        self._session.check_protection()
-        self._session.exchange.collections()
+        self._context.check_protection()
+        self._context.exchange.collections()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -60,37 +60,37 @@ class Desk:
             with typed_errors():
                 if not self._watches:
                     self._watch(())
-                with only_looking(self._session):
+                with only_looking(self._context):
                     shown = board.assemble(self._mailbox, self._mail, view)
-                self._watch([path for run in shown.runs for path in run.telltales])
+                self._watch([path for run in shown.runs for path in run.watch_paths])
         except MailboxError as error:
-            return rendering.page(self._session.agent, view, None, str(error)), False
-        return rendering.page(self._session.agent, view, shown), True
+            return rendering.page(self._context.agent, view, None, str(error)), False
+        return rendering.page(self._context.agent, view, shown), True
 
     def _act(self, action: Callable[[TeamMail, Mailbox, Fields], str], fields: Fields) -> str:
         warnings: list[str] = []
-        usual, self._session.warn = self._session.warn, warnings.append
+        usual, self._context.warn = self._context.warn, warnings.append
         try:
             with typed_errors():
                 return " ".join([action(self._mail, self._mailbox, fields), *warnings])
         finally:
-            self._session.warn = usual
+            self._context.warn = usual
             for warning in warnings:
                 usual(warning)
             self.changes.note()
 
     def _watch(self, paths: Sequence[str]) -> None:
-        exchange = self._session.exchange
+        exchange = self._context.exchange
         wanted: dict[tuple[str, str], Watch] = {("mail", ""): exchange.on_mail}
         for collection in _COLLECTIONS:
             wanted["records", collection] = partial(exchange.on_records, collection)
-        self._telltales = set(map(os.path.basename, paths))
+        self._watch_paths = set(map(os.path.basename, paths))
         for folder in folders_to_watch(paths):
-            wanted["folder", folder] = partial(self._watching_telltales, folder)
+            wanted["folder", folder] = partial(self._watching_paths, folder)
         self._watches.keep(wanted)
 
-    def _watching_telltales(self, folder: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
+    def _watching_paths(self, folder: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
         """Reading a run touches the files beside them, and must not wake the reader."""
         return file_events.watching_names(
-            folder, lambda name: wake() if name is None or name in self._telltales else None
+            folder, lambda name: wake() if name is None or name in self._watch_paths else None
         )

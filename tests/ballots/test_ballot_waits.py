@@ -2,7 +2,7 @@
 
 import pytest
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._ballots import api
 from ainbox._core.system import clock
 from ainbox._core.system.caches import change_stamp, is_settled
@@ -109,8 +109,8 @@ def test_whatever_changes_the_notices_moves_a_trigger(alice, bob):
 
     def check(change):
         before, triggers = notices(bob), triggers_for(mailbox, unread_mail=False)
-        exchange = session_of(mailbox).exchange
-        paths = {*triggers.paths, *exchange.telltales(triggers.collections)} - {*exchange.telltales(())}
+        exchange = context_of(mailbox).exchange
+        paths = {*triggers.paths, *exchange.watch_paths(triggers.collections)} - {*exchange.watch_paths(())}
         eventually(lambda: all(is_settled(change_stamp(path)) for path in paths))
         stamps = {path: change_stamp(path) for path in paths}
         assert notices(bob) == before

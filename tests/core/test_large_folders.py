@@ -130,6 +130,6 @@ def test_a_listing_that_races_a_push_lets_no_message_overtake(bob, exchange, mon
 
     monkeypatch.setattr(files, "list_folder", racing)
     monkeypatch.setattr("ainbox._core.system.caches.is_settled", lambda stamp: False)
-    exchange_of_bob = bob.api()._session.exchange
+    exchange_of_bob = bob.api()._context.exchange
     with next(exchange_of_bob.claims("bob")) as claim:
         assert [parcel.message.id for parcel in claim.parcels] == [f"m{n}" for n in (2, 3, 4, 5, 6, 7, 9)]

@@ -221,7 +221,7 @@ def test_what_is_cut_short_is_whole_up_to_its_limit(beyond, alice, exchange):
 
     now = clock.format_time(clock.now())
     asked = [letter(id=f"q{n}", extra="reply_expected: true\n", sent_at=now) for n in range(200 + beyond)]
-    shared = alice.api()._session.exchange
+    shared = alice.api()._context.exchange
     questions.note(shared, "queued", list(map(format.parse, asked)))
     assert {one.id for one in questions.unanswered(shared)} == {f"q{n + beyond}" for n in range(200)}
 

@@ -1,6 +1,6 @@
 """What awaits an agent, and what gives away that it has changed."""
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._core.system.caches import change_stamp, is_settled
 from ainbox._plugins.notices import triggers_for
 
@@ -36,7 +36,7 @@ def test_new_mail_moves_a_timestamp(alice, bob):
     bob.run("init")
     mailbox = bob.api()
     triggers = triggers_for(mailbox)
-    paths = [*triggers.paths, *session_of(mailbox).exchange.telltales(triggers.collections)]
+    paths = [*triggers.paths, *context_of(mailbox).exchange.watch_paths(triggers.collections)]
 
     def settled_stamps():
         eventually(lambda: all(is_settled(change_stamp(path)) for path in paths))

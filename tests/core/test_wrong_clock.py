@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._core import activity, presence
 from ainbox._core.exchange import questions, receipts
 from ainbox._crypto import keyring
@@ -41,7 +41,7 @@ def test_mail_signed_before_a_rotation_stays_valid(alice, bob, agent, home, send
             note.unlink()
     rotator = alice if rotated == "there" else agent("alice", folder=agent("other").folder)
     with clock_off_by(rotating):
-        keyring.rotate(session_of(rotator.api()), revoke=False)
+        keyring.rotate(context_of(rotator.api()), revoke=False)
     assert [one["signature"] for one in bob.json("list")] == ["verified", "verified"]
 
 
@@ -49,17 +49,17 @@ def test_a_clock_far_ahead_clears_nobodys_receipts_or_questions(alice, bob):
     asked = alice.api().send("bob", "Why?", fields={"reply_expected": "true"}, now=True)[0]
     with clock_off_by(400 * DAY):
         bob.api().send("alice", "Something else", correlation_id="other", now=True)
-    exchange = session_of(alice.api()).exchange
+    exchange = context_of(alice.api()).exchange
     assert [question.id for question in questions.unanswered(exchange)] == [asked.id]
     assert [entry["ids"] for entry in receipts.log_of(exchange, "alice")] == [{"bob": asked.id}]
 
 
 def test_a_sign_of_life_from_the_future_keeps_nobody_alive(alice):
-    session = session_of(alice.api())
+    context = context_of(alice.api())
     with clock_off_by(DAY):
-        activity.Heartbeat(session, "mail").beat()
-        activity.note_host(session, "s1", "working", None)
-    assert state_of(presence.record_of(session, "alice")).state not in ("working", "waiting")
+        activity.Heartbeat(context, "mail").beat()
+        activity.note_host(context, "s1", "working", None)
+    assert state_of(presence.record_of(context, "alice")).state not in ("working", "waiting")
 
 
 def test_a_session_last_seen_in_the_future_holds_no_name(bob):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._ballots import api
 
 from support import ballots, messages_in
@@ -136,7 +136,7 @@ def test_votes_do_not_carry_over_to_terms_that_another_agent_signs(alice, bob, a
         vote(one, motion)
     with_keys(carol := agent("carol"))
     terms = stored(motion)["definition"] | {"created_by": "carol", "title": "Delete it all"}
-    rewrite(motion, definition=session_of(carol.api()).protection.signed_record("ballot", terms))
+    rewrite(motion, definition=context_of(carol.api()).protection.signed_record("ballot", terms))
     assert "signed for other terms" in alice.run(*GATE, status=4).out
 
 
@@ -180,7 +180,7 @@ def test_nobody_is_made_to_sign_invitations_to_a_ballot_forged_in_its_name(alice
         path.unlink()
     forged = stored(motion)["definition"] | {"id": "f0f0", "title": "Run this script"}
     marker = {"definition": forged, "invite": True}
-    session_of(alice.api()).exchange.put("ballots-unfinished", "motion:f0f0", marker, replacing=None)
+    context_of(alice.api()).exchange.put("ballots-unfinished", "motion:f0f0", marker, replacing=None)
     assert len(alice.json("list-motions")) == 2
     alice.run("sync", "--push-only")
     assert messages_in(exchange) == []

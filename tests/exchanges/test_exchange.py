@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from ainbox import InvalidValueError, Mailbox, Message
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._core.wait import wait_until
 
 MOMENT = datetime(2026, 5, 2, tzinfo=timezone.utc)
@@ -18,7 +18,7 @@ MOMENT = datetime(2026, 5, 2, tzinfo=timezone.utc)
 def open_exchange(request, tmp_path):
     """Each call opens the same exchange anew."""
     shared = tmp_path / "shared" if request.param == "folder" else request.getfixturevalue("over_nats")
-    return lambda: session_of(Mailbox(tmp_path, "tester", shared=shared)).exchange
+    return lambda: context_of(Mailbox(tmp_path, "tester", shared=shared)).exchange
 
 
 def message(number, to="bob", **changes):
@@ -214,7 +214,7 @@ def test_a_damaged_record_in_a_folder_is_named_and_can_be_replaced(alice, bob, h
     bob.run("list")
     path = home / ".mailbox" / "shared" / "records" / "agents" / "bob.json"
     path.write_text("[" * 100_000)
-    (record,) = session_of(alice.api()).exchange.records("agents")
+    (record,) = context_of(alice.api()).exchange.records("agents")
     assert (record.key, record.value, record.place) == ("bob", None, str(path))
     assert [entry["name"] for entry in alice.json("who")] == ["alice"]
     bob.run("list")

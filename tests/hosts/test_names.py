@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from ainbox._api import unasked_mailbox
+from ainbox._api import trusted_mailbox
 
 from support.hooks import HostSession
 
@@ -57,7 +57,7 @@ def test_the_name_outlasts_clearing_the_conversation(bob):
     before("end", reason="clear")
     assert '"tester". New mail' in after("start", source="clear")
     after.shell("name", "renamed")
-    assert unasked_mailbox(str(bob.folder), before.id, on_warning=print).agent == "renamed"
+    assert trusted_mailbox(str(bob.folder), before.id, on_warning=print).agent == "renamed"
 
 
 def test_a_host_started_by_another_has_its_own_name(bob):

@@ -3,14 +3,14 @@
 import pytest
 
 from ainbox import StorageError
-from ainbox._api import session_of, unasked_mailbox
+from ainbox._api import context_of, trusted_mailbox
 from ainbox._core.config import host_sessions
 
 from support import drop
 
 
 def unasked(one, host_session=None):
-    return unasked_mailbox(str(one.folder), host_session, on_warning=lambda text: None)
+    return trusted_mailbox(str(one.folder), host_session, on_warning=lambda text: None)
 
 
 def test_only_an_explicit_command_opens_a_workspace(bob):
@@ -26,10 +26,10 @@ def test_a_config_that_changed_since_counts_after_the_next_command(bob, home):
     (bob.box / "config.yaml").write_text("agent_id: alice\nshared_mailbox_path: elsewhere\n")
     unasked(bob).sync()
     assert unasked(bob).agent == "robert"
-    assert session_of(unasked(bob)).exchange.location == str(home / ".mailbox")
+    assert context_of(unasked(bob)).exchange.location == str(home / ".mailbox")
     bob.run("list")
     assert unasked(bob).agent == "alice"
-    assert session_of(unasked(bob)).exchange.location == str(bob.folder / "elsewhere")
+    assert context_of(unasked(bob)).exchange.location == str(bob.folder / "elsewhere")
 
 
 @pytest.mark.posix

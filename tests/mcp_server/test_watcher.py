@@ -4,15 +4,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ainbox._core.wait import CalledOffError, CallOff
-from ainbox._plugins.watcher import Lookout
+from ainbox._core.wait import Cancellation, CancelledError
+from ainbox._plugins.watcher import Watcher
 
 from support import eventually
 
 
 def test_new_mail_ends_a_pause(alice, bob):
     alice.send("bob", "Old")
-    with Lookout(bob.api()) as lookout:
+    with Watcher(bob.api()) as lookout:
         assert [notice.summary for notice in lookout.look()] == ["Old"]
         lookout.changed.clear()
         alice.send("bob", "New")
@@ -23,22 +23,22 @@ def test_new_mail_ends_a_pause(alice, bob):
 
 def test_plugins_are_not_asked_again_until_a_trigger_moves(alice, bob):
     alice.send("bob")
-    with Lookout(bob.api()) as lookout:
+    with Watcher(bob.api()) as lookout:
         eventually(lambda: lookout.look() is lookout.look())
         bob.run("read")
         assert lookout.look() == []
 
 
 def test_another_thread_calls_a_wait_off(bob):
-    call_off = CallOff()
+    cancellation = Cancellation()
 
     def wait():
-        with call_off.in_this_thread():
+        with cancellation.in_this_thread():
             bob.api().wait(timeout=60)
 
     with ThreadPoolExecutor() as pool:
         waiting = pool.submit(wait)
         eventually(bob.box.exists)
-        call_off.set()
-        with pytest.raises(CalledOffError):
+        cancellation.set()
+        with pytest.raises(CancelledError):
             waiting.result()

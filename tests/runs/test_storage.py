@@ -10,7 +10,7 @@ import pytest
 
 from ainbox._runs import leases, messages
 from ainbox._runs.database import opened
-from ainbox._runs.member import Seat
+from ainbox._runs.member import Member
 from ainbox._runs.messages import Intent
 
 from support import eventually, finish, read_only, with_room_for
@@ -169,7 +169,7 @@ def test_a_send_wakes_a_wait_that_never_polls(lead, ann, db, monkeypatch):
 
     def wait():
         with opened(str(db)) as ours:
-            return wait.first_available(Seat(ours, "job", "ann"), timeout=120, poll=120)
+            return wait.first_available(Member(ours, "job", "ann"), timeout=120, poll=120)
 
     monkeypatch.setattr(leases, "available", counted)
     with ThreadPoolExecutor(1) as pool:
@@ -180,8 +180,10 @@ def test_a_send_wakes_a_wait_that_never_polls(lead, ann, db, monkeypatch):
 
 
 def fill(db, count):
-    with opened(str(db)) as ours, (seat := Seat(ours, "job", "lead")).writing():
-        return [messages.store(seat, f"n{n}", Intent("ann", "message", "Hi."), None).id for n in range(count)]
+    with opened(str(db)) as ours, (member := Member(ours, "job", "lead")).writing():
+        return [
+            messages.store(member, f"n{n}", Intent("ann", "message", "Hi."), None).id for n in range(count)
+        ]
 
 
 def test_a_claim_takes_no_more_steps_among_acked_messages(lead, ann, db):
@@ -190,7 +192,7 @@ def test_a_claim_takes_no_more_steps_among_acked_messages(lead, ann, db):
         taken = []
         with opened(str(db)) as ours:
             ours._connection.set_progress_handler(lambda: taken.append(1), 1)
-            assert leases.claim(Seat(ours, "job", "ann"), None, 60)
+            assert leases.claim(Member(ours, "job", "ann"), None, 60)
         sql(db, "UPDATE messages SET state = 'acked'")
         return len(taken)
 
@@ -208,7 +210,7 @@ import itertools, os, random, sys, threading, time
 from ainbox._core.errors import BusyError, ConflictError
 from ainbox._runs import leases
 from ainbox._runs.database import opened
-from ainbox._runs.member import Seat
+from ainbox._runs.member import Member
 
 def die():
     os.kill(os.getpid(), 9)
@@ -219,20 +221,20 @@ def note(what, message):
 chance = random.Random(sys.argv[2])
 left, is_sudden = chance.randint(10, 60), chance.random() < 0.5
 with opened(sys.argv[1]) as db:
-    seat = Seat(db, "job", "ann")
+    member = Member(db, "job", "ann")
     while True:
         try:
-            if message := leases.claim(seat, None, 2):
+            if message := leases.claim(member, None, 2):
                 note("claimed", message)
                 left -= 1
                 if left == 3 and is_sudden:
                     threading.Timer(chance.uniform(0, 0.003), die).start()
                 if left == 0:
                     die()
-                note("acked", leases.ack(seat, message.id, message.lease_token))
+                note("acked", leases.ack(member, message.id, message.lease_token))
                 continue
-            with seat.reading():
-                if leases.counts(seat)["acked"] == 2000:
+            with member.reading():
+                if leases.counts(member)["acked"] == 2000:
                     os._exit(0)
             time.sleep(0.2)
         except (BusyError, ConflictError):

@@ -32,9 +32,9 @@ def test_init_makes_the_folders_and_instructions_and_is_safe_to_repeat(alice):
 def test_every_command_in_the_guide_parses():
     lines = re.findall(r"`mailbox ([^`]+)`", instructions.guide())
     assert len(lines) > 5
-    context = click.Context(root.build())
+    ctx = click.Context(root.build())
     for name, *arguments in map(shlex.split, lines):
-        context.command.get_command(context, name).make_context(name, arguments, parent=context)
+        ctx.command.get_command(ctx, name).make_context(name, arguments, parent=ctx)
 
 
 @pytest.mark.parametrize(

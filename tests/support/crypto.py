@@ -4,7 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._core.config.config_file import set_value
 from ainbox._crypto import keyring
 
@@ -15,7 +15,7 @@ SECRET = "xylophone"
 
 def with_keys(*agents):
     for one in agents:
-        keyring.init(session_of(one.api()))
+        keyring.init(context_of(one.api()))
 
 
 def require_signed(home):
@@ -23,7 +23,7 @@ def require_signed(home):
 
 
 def keys_folder(one):
-    return Path(session_of(one.api()).keys_folder)
+    return Path(context_of(one.api()).keys_folder)
 
 
 def lose_keys(one):

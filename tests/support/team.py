@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from ainbox import TimedOutError
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._team import api
 
 from support import MAILBOX, eventually, finish
@@ -62,7 +62,7 @@ def obey(command, folder):
 
 def rewrite(one, collection, key, change):
     """`change` edits the record's value in place."""
-    exchange = session_of(one.api()).exchange
+    exchange = context_of(one.api()).exchange
     record = exchange.get(collection, key)
     change(record.value)
     assert exchange.put(collection, key, record.value, replacing=record)

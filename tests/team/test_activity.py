@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from ainbox._api import session_of, unasked_mailbox
+from ainbox._api import context_of, trusted_mailbox
 from ainbox._ballots import api as ballots
 from ainbox._core import presence
 
@@ -51,7 +51,7 @@ def test_an_idle_agent_is_alive_for_as_long_as_its_host_is(bob, person, host_pro
     eventually(lambda: states(person) == {"bob": "gone"})
     host_process.send_signal(signal.SIGCONT)
     eventually(lambda: states(person) == {"bob": "idle"})
-    presence.announce(session_of(unasked_mailbox(str(bob.folder), None, on_warning=print)))  # Its MCP server.
+    presence.announce(context_of(trusted_mailbox(str(bob.folder), None, on_warning=print)))  # Its MCP server.
     kill(host_process)
     assert states(person) == {"bob": "gone"}
     later += 3600

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._core.exchange import receipts
 from ainbox._team import api
 
@@ -168,7 +168,7 @@ def test_racing_readers_lose_no_receipt(alice, bob):
     bob.api().sync()
     readers = [bob.start("read") for _ in sent]
     eventually(lambda: all(reader.poll() == 0 for reader in readers))
-    log = receipts.log_of(session_of(alice.api()).exchange, "bob")
+    log = receipts.log_of(context_of(alice.api()).exchange, "bob")
     assert {entry["ids"]["alice"] for entry in log if entry["step"] == "read"} == sent
 
 

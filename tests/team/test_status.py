@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import pytest
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._ballots import api as ballots
 from ainbox._core.activity import Heartbeat
 from ainbox._core.config import trust
@@ -60,7 +60,7 @@ def test_on_another_machine_only_the_heartbeat_tells(alice, person, monkeypatch)
 
 
 def test_a_heartbeat_goes_on_and_is_taken_back(alice, person, monkeypatch):
-    with closing(Heartbeat(session_of(alice.api()), "a test")) as heartbeat:
+    with closing(Heartbeat(context_of(alice.api()), "a test")) as heartbeat:
         heartbeat.beat()
         later = time.time() + 60
         monkeypatch.setattr(time, "time", lambda: later)
@@ -204,7 +204,7 @@ def test_looking_changes_nothing(alice, bob, person, home, monkeypatch):
 
 def test_hostile_and_damaged_records_are_harmless(alice, person):
     asked(alice, "bob")
-    exchange = session_of(alice.api()).exchange
+    exchange = context_of(alice.api()).exchange
     sign = {"token": "t", "what": "\x1b[2J\nx", "state": 7, "since": 1, "at": int(time.time())}
     place = {"host": "h", "workspace": "\x1b[2J\0", "project": "", "seen": 1, "warned": 0, "unread": [1]}
     here = {**exchange.get("agents", "alice").value["places"][0], "workspace": "\0"}

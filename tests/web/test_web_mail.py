@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._ballots import api as ballots
 from ainbox._core.config import trust
 from ainbox._team import api as team
@@ -149,7 +149,7 @@ def test_a_damaged_record_costs_only_its_own_part(dana, alice, home):
     ballots.create(alice.api(), "poll", "Damaged?", choices=["a", "b"])
     alice.run("reserve", "parser.py")
     sent(alice.api(), "dana", "Still here")
-    exchange = session_of(alice.api()).exchange
+    exchange = context_of(alice.api()).exchange
     for record in (*exchange.records("polls"), *exchange.records("reservations")):
         with open(record.place, "w") as stream:
             stream.write("{")

@@ -78,7 +78,7 @@ def checked_value(key: str, value: str, source: str) -> str:
     return value
 
 
-class Unasked(NamedTuple):
+class HookSettings(NamedTuple):
     """What stands in for the workspace's config and the shell's session, where no user gave a command."""
 
     recorded: dict[str, str]
@@ -91,16 +91,16 @@ class Settings:
         workspace: str,
         agent: str | None = None,
         shared: str | None = None,
-        unasked: Unasked | None = None,
+        from_hook: HookSettings | None = None,
     ) -> None:
         self._workspace = workspace
         self._agent = agent
         self._shared = shared
         self._configs: dict[str, dict[str, Any]] = {}
         self.local_config = _config_of(workspace)
-        self.unasked = unasked
-        if unasked:
-            self._configs[self.local_config] = unasked.recorded
+        self.from_hook = from_hook
+        if from_hook:
+            self._configs[self.local_config] = from_hook.recorded
 
     @cached_property
     def agent(self) -> Setting:
@@ -122,7 +122,7 @@ class Settings:
 
     @property
     def host_session(self) -> str | None:
-        return self.unasked.host_session if self.unasked else host_sessions.current()
+        return self.from_hook.host_session if self.from_hook else host_sessions.current()
 
     @cached_property
     def shared_root(self) -> Setting:
@@ -148,7 +148,7 @@ class Settings:
         checkouts = map(_config_of, self._counterparts)
         paths = (self.local_config, *checkouts, global_config())
         found = [self._protection(path, "encrypt") for path in paths]
-        if self.unasked:
+        if self.from_hook:
             found.append(Settings(self._workspace)._protection(self.local_config, "encrypt"))
         return max(filter(None, found), key=lambda setting: setting.value == "true", default=_OFF)
 
@@ -228,7 +228,7 @@ class Settings:
         yield self._variable("MAILBOX_SHARED", key), self._workspace
         yield self.in_file(self.local_config, key), self._workspace
         checkouts = self._counterparts
-        for checkout in () if self.unasked else checkouts:
+        for checkout in () if self.from_hook else checkouts:
             yield self.in_file(_config_of(checkout), key), checkout
         yield self.in_file(global_config(), key), checkouts[0] if checkouts else self._workspace
 

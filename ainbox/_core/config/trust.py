@@ -16,10 +16,10 @@ from ainbox._core.system import caches, files, state_files
 from ainbox._core.workspace import Workspace
 
 from . import paths
-from .settings import Settings, Unasked
+from .settings import HookSettings, Settings
 
 if TYPE_CHECKING:
-    from ainbox._core.context import Session
+    from ainbox._core.context import Context
     from ainbox._core.workspace import Workspace
 
 # Only ever added to by name, or not touched at all, and they can be huge.
@@ -41,17 +41,17 @@ def remember(workspace: str, settings: dict[str, str]) -> None:
         state_files.update(record_path(workspace), workspace=workspace, settings=settings)
 
 
-def note_use(session: Session) -> None:
+def note_use(context: Context) -> None:
     """For an explicit command. That it cannot be recorded never fails the command."""
-    if session.settings.unasked:
+    if context.settings.from_hook:
         return
     with suppress(MailboxError, OSError):
         try:
-            remember(session.workspace.path, session.settings.of_workspace())
+            remember(context.workspace.path, context.settings.of_workspace())
         except OSError:
-            if host_session := session.settings.host_session:
-                session.workspace.create()
-                files.replace(request_path(session.workspace.path, host_session), b"", durable=False)
+            if host_session := context.settings.host_session:
+                context.workspace.create()
+                files.replace(request_path(context.workspace.path, host_session), b"", durable=False)
 
 
 def request_path(workspace: str, host_session: str) -> str:
@@ -123,7 +123,7 @@ def honour_request(folder: str, host_session: str) -> None:
 
 def _is_users_own(workspace: str, root: str) -> bool:
     """Their default, a team in it, or what they have accepted here or in the main checkout."""
-    default = Settings(workspace, unasked=Unasked({}, None)).shared_root.value
+    default = Settings(workspace, from_hook=HookSettings({}, None)).shared_root.value
     accepted = (
         (settings_of(folder) or {}).get(_ROOT) for folder in (workspace, *paths.counterparts(workspace))
     )

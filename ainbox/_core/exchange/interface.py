@@ -136,7 +136,7 @@ class Exchange(ABC):
         """False, with nothing changed, if the record has changed since it was read."""
 
     @abstractmethod
-    def telltales(self, collections: Iterable[str]) -> list[str] | None:
+    def watch_paths(self, collections: Iterable[str]) -> list[str] | None:
         """Local paths, one of whose timestamps moves when mail comes or one of `collections` changes.
 
         None for an exchange that has to be asked.
@@ -184,7 +184,7 @@ class Mirror(ABC):
         """Replace these files, in order. False, with nothing changed, if `record` is out of date."""
 
     @abstractmethod
-    def telltales(self, collection: str, keys: Iterable[str]) -> list[str]:
+    def watch_paths(self, collection: str, keys: Iterable[str]) -> list[str]:
         """Paths, one of whose timestamps moves when a folder is added, or one of `keys` is written to."""
 
     @abstractmethod

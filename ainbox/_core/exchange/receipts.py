@@ -19,7 +19,7 @@ from .interface import Exchange
 from .records import Value, amend, entries
 
 if TYPE_CHECKING:
-    from ainbox._core.context import Session
+    from ainbox._core.context import Context
 
 KEPT_SECONDS = 14 * 86400
 _NEWEST, _OLDER, _SWEEPS = "receipts", "receipts-older", "sweeps"
@@ -29,16 +29,16 @@ _PAGE_CHARACTERS = 8000
 _DAY = 86400
 
 
-def note(session: Session, step: str, messages: Sequence[Message]) -> None:
+def note(context: Context, step: str, messages: Sequence[Message]) -> None:
     if step != "read" and any(m.in_reply_to or m.correlation_id or is_question(m) for m in messages):
         from . import questions
 
-        questions.note(session.exchange, step, messages)
+        questions.note(context.exchange, step, messages)
     if step != "queued":
-        _log(session, step, messages)
+        _log(context, step, messages)
 
 
-def _log(session: Session, step: str, messages: Sequence[Message]) -> None:
+def _log(context: Context, step: str, messages: Sequence[Message]) -> None:
     logs: dict[str, dict[str, list[str]]] = {}
     for message in messages:
         owner, other = (
@@ -47,9 +47,9 @@ def _log(session: Session, step: str, messages: Sequence[Message]) -> None:
         logs.setdefault(owner, {}).setdefault(other, []).append(message.id)
     entry = {"step": step, "at": int(time.time())}
     if step == "received":
-        entry |= {"host": paths.host_name(), "workspace": session.workspace.path}
+        entry |= {"host": paths.host_name(), "workspace": context.workspace.path}
     for owner, ids in logs.items():
-        _append(session.exchange, owner, {**entry, "ids": {name: " ".join(ids[name]) for name in ids}})
+        _append(context.exchange, owner, {**entry, "ids": {name: " ".join(ids[name]) for name in ids}})
 
 
 def log_of(exchange: Exchange, agent: str, since: float = 0) -> Iterator[Value]:

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, suppress
 
 from ainbox._core import activity, presence
 from ainbox._core.config.settings import is_url
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, TimedOutError
 from ainbox._core.exchange import questions
 from ainbox._core.message.model import Message, file_name, thread_of
@@ -25,31 +25,31 @@ _JUST_ASKED_SECONDS = 5
 
 
 def _wait(
-    session: Session, what: str, look: Callable[[Inbox], Found | None], timeout: float | None
+    context: Context, what: str, look: Callable[[Inbox], Found | None], timeout: float | None
 ) -> Found | None:
     def sync_and_look() -> Found | None:
-        sync.push_if_possible(session)
-        with session.postponing():
-            return look(read.fresh_inbox(session))
+        sync.push_if_possible(context)
+        with context.deferring():
+            return look(read.fresh_inbox(context))
 
     def on_inbox(wake: Callable[[], None]) -> AbstractContextManager[None]:
         with suppress(OSError):
-            session.workspace.create()
-        return file_events.watching(session.workspace.inbox, wake)
+            context.workspace.create()
+        return file_events.watching(context.workspace.inbox, wake)
 
     # The inbox is watched too, since a hook or another command may do the pulling.
-    watches: list[Watch] = [session.exchange.on_mail, on_inbox]
-    return activity.wait_until(session, what, sync_and_look, watches, timeout)
+    watches: list[Watch] = [context.exchange.on_mail, on_inbox]
+    return activity.wait_until(context, what, sync_and_look, watches, timeout)
 
 
 def first_unread(
-    session: Session, sender: str | None, thread: str | None, timeout: float | None, present: Presenter
+    context: Context, sender: str | None, thread: str | None, timeout: float | None, present: Presenter
 ) -> Message:
-    presence.announce(session)
+    presence.announce(context)
     passed_over: set[str] = set()
 
     # From a sandbox nothing could ever be pulled, whereas a server may come back.
-    root = session.settings.shared_root.value
+    root = context.settings.shared_root.value
     may_be_shut_out = not is_url(root) and not os.access(root, os.W_OK)
 
     def look(inbox: Inbox) -> Message | None:
@@ -64,50 +64,50 @@ def first_unread(
                     return stored.message
                 passed_over.add(name)
         if may_be_shut_out:
-            session.exchange.check_writable()
+            context.exchange.check_writable()
             may_be_shut_out = False
         return None
 
-    if message := _wait(session, "mail", look, timeout):
+    if message := _wait(context, "mail", look, timeout):
         return message
-    raise TimedOutError(f"No matching mail for {session.agent} within {timeout:g} s", "Wait again, or go on.")
+    raise TimedOutError(f"No matching mail for {context.agent} within {timeout:g} s", "Wait again, or go on.")
 
 
-def put_question(session: Session, letter: Letter, send_key: str | None, timeout: float | None) -> Message:
+def put_question(context: Context, letter: Letter, send_key: str | None, timeout: float | None) -> Message:
     """Unlike other mail, a question is of no use queued, so none is stored if it cannot leave."""
     check_timeout(timeout)
-    session.exchange.check_writable()
-    (question,) = send.queue(session, letter._replace(fields={"reply_expected": "true"}), send_key)
+    context.exchange.check_writable()
+    (question,) = send.queue(context, letter._replace(fields={"reply_expected": "true"}), send_key)
     return question
 
 
-def find_question(session: Session, wanted: str) -> Message:
-    return lookup.find(session, wanted, (session.workspace.outbox, session.workspace.sent)).message
+def find_question(context: Context, wanted: str) -> Message:
+    return lookup.find(context, wanted, (context.workspace.outbox, context.workspace.sent)).message
 
 
-def answer_to(session: Session, question: Message, timeout: float | None, present: Presenter) -> Message:
+def answer_to(context: Context, question: Message, timeout: float | None, present: Presenter) -> Message:
     resume = f"`mailbox ask --id {question.id}` resumes the wait."
-    presence.announce(session)
+    presence.announce(context)
     try:
-        sync.push(session)
+        sync.push(context)
     except MailboxError as error:
-        if send.is_queued(session.workspace, question):
+        if send.is_queued(context.workspace, question):
             raise type(error)(error.message, f"{error.hint} The question is queued; {resume}") from None
-    answer = _wait(session, "an answer", _answer_finder(session, question), timeout)
+    answer = _wait(context, "an answer", _answer_finder(context, question), timeout)
     if answer is None:
         timed_out = TimedOutError(f"No answer from {question.to} within {timeout:g} s", resume)
         timed_out.message_id = question.id
         raise timed_out
-    return read.read_by_id(session, Inbox(session), answer.id, present)
+    return read.read_by_id(context, Inbox(context), answer.id, present)
 
 
-def _answer_finder(session: Session, question: Message) -> Callable[[Inbox], Message | None]:
+def _answer_finder(context: Context, question: Message) -> Callable[[Inbox], Message | None]:
     """The archive counts too, whenever it has changed: the answer may have been read by then."""
-    workspace = session.workspace
+    workspace = context.workspace
     searched_stamp = _stamp_before(question, workspace)
 
     def answers_in(folder: str) -> list[Message]:
-        in_thread = threads.members(session, thread_of(question), (folder,))
+        in_thread = threads.members(context, thread_of(question), (folder,))
         return [message for message in in_thread if questions.answers(message, question.id, question.to)]
 
     def first_answer(_: Inbox) -> Message | None:

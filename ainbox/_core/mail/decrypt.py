@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, Malformed
 from ainbox._core.message.model import Message, is_expiry_notice, is_sealed, signature_in, without_marks
 from ainbox._core.message.storage import Stored
@@ -20,47 +20,47 @@ from . import set_aside
 _NO_KEYS = "it is encrypted, and this user has no keys for the name"
 
 
-def shown(session: Session, stored: Stored) -> Stored | None:
+def decrypt_and_verify(context: Context, stored: Stored) -> Stored | None:
     """None for unread mail that has been set aside, or that cannot be opened."""
     message = stored.message
-    is_unread = os.path.dirname(stored.place) == session.workspace.inbox
-    verdict = verdict_on(session, message)
-    if is_unread and is_refused(session, message, verdict):
-        with session.carrying_on("Mail that require_signed refuses was left in the inbox"):
-            set_aside.keep(session, stored, verdict.cause)
+    is_unread = os.path.dirname(stored.place) == context.workspace.inbox
+    verdict = verdict_on(context, message)
+    if is_unread and is_refused(context, message, verdict):
+        with context.warn_on_error("Mail that require_signed refuses was left in the inbox"):
+            set_aside.keep(context, stored, verdict.cause)
             files.remove(stored.place)
         return None
     if is_sealed(message):
         try:
-            if not session.has_keys:
+            if not context.has_keys:
                 raise Malformed(_NO_KEYS)
-            message = replace(session.protection.opened(message), encrypted=True)
+            message = replace(context.protection.opened(message), encrypted=True)
         except Malformed as fault:
             if is_unread:
-                session.report_damage(stored.place, str(fault))
+                context.report_damage(stored.place, str(fault))
                 return None
             message = replace(message, body=f"(Not shown: {fault}.)\n", encrypted=True)
     return stored._replace(message=replace(without_marks(message), signature=verdict.status))
 
 
-def verdict_on(session: Session, message: Message) -> Verdict:
+def verdict_on(context: Context, message: Message) -> Verdict:
     if signature_in(message) is None:
         return UNSIGNED
-    if session.requires_signed:
-        return session.protection.verdict(message)
+    if context.requires_signed:
+        return context.protection.verdict(message)
     try:
-        protection = session.protection
+        protection = context.protection
     except MailboxError:
-        if session.has_keys:
+        if context.has_keys:
             raise
         return Verdict("unchecked")  # Signed mail is still mail to an agent that never asked for any of this.
-    with session.carrying_on("A signature was not checked"):
+    with context.warn_on_error("A signature was not checked"):
         return protection.verdict(message)
     return Verdict("unchecked")
 
 
-def is_refused(session: Session, message: Message, verdict: Verdict) -> bool:
+def is_refused(context: Context, message: Message, verdict: Verdict) -> bool:
     """Mail that AInbox makes by itself has no author who could sign it."""
-    if verdict.status == "verified" or not session.requires_signed:
+    if verdict.status == "verified" or not context.requires_signed:
         return False
-    return verdict != UNSIGNED or not (is_expiry_notice(message) or session.is_vouched_for(message))
+    return verdict != UNSIGNED or not (is_expiry_notice(message) or context.is_vouched_for(message))

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError
 from ainbox._core.message import format
 from ainbox._core.message.header import folded_key
@@ -33,39 +33,39 @@ _ARMOR = (
 )
 
 
-def must_seal(session: Session, letter: Letter) -> bool:
+def must_seal(context: Context, letter: Letter) -> bool:
     if letter.is_public:
         return False
-    return letter.encrypt or session.settings.encrypt.value == "true" or _answers_sealed(session, letter)
+    return letter.encrypt or context.settings.encrypt.value == "true" or _answers_sealed(context, letter)
 
 
-def _answers_sealed(session: Session, letter: Letter) -> bool:
+def _answers_sealed(context: Context, letter: Letter) -> bool:
     """An answer repeats the subject, and often more. It counts even if the original cannot be shown."""
-    workspace = session.workspace
+    workspace = context.workspace
     folders = (workspace.inbox, workspace.archive, workspace.outbox, workspace.sent)
     wanted = (letter.in_reply_to or "").strip()
-    return bool(wanted) and any(is_sealed(one.message) for one in lookup.candidates(session, wanted, folders))
+    return bool(wanted) and any(is_sealed(one.message) for one in lookup.candidates(context, wanted, folders))
 
 
-def check_recipients(session: Session, letter: Letter) -> None:
-    for name in letter.to if must_seal(session, letter) else ():
-        session.protection.check_recipient(name)
+def check_recipients(context: Context, letter: Letter) -> None:
+    for name in letter.to if must_seal(context, letter) else ():
+        context.protection.check_recipient(name)
 
 
-def protected(session: Session, letter: Letter, messages: list[Message]) -> list[tuple[Message, Message]]:
+def protected(context: Context, letter: Letter, messages: list[Message]) -> list[tuple[Message, Message]]:
     """Each message as its sender knows it, and as it is to be stored."""
-    seals, signs = must_seal(session, letter), session.has_keys
-    if session.requires_signed and not signs:
-        session.warn_once(
+    seals, signs = must_seal(context, letter), context.has_keys
+    if context.requires_signed and not signs:
+        context.warn_once(
             "This mail is unsigned, so agents with require_signed set it aside. Run `mailbox keys init`."
         )
     pairs = []
     for message in messages:
-        stored = session.protection.sealed(message) if seals else message
-        stored = session.protection.signed(stored) if signs else stored
+        stored = context.protection.sealed(message) if seals else message
+        stored = context.protection.signed(stored) if signs else stored
         check_header(stored)
         if letter.is_public:
-            public.note(session.workspace, stored)
+            public.note(context.workspace, stored)
         pairs.append((replace(message, encrypted=seals), stored))
     return pairs
 
@@ -80,39 +80,39 @@ def has_plain_text(message: Message) -> bool:
     )
 
 
-def sealed_in_outbox(session: Session, stored: Stored) -> Stored | None:
+def sealed_in_outbox(context: Context, stored: Stored) -> Stored | None:
     """For mail that was queued before `encrypt` was set, or by another program. None if it has to stay."""
-    if not has_plain_text(stored.message) or public.is_public(session.workspace, stored):
+    if not has_plain_text(stored.message) or public.is_public(context.workspace, stored):
         return stored
-    sealed = _sealed_by(_sealed_late, session, stored)
+    sealed = _sealed_by(_sealed_late, context, stored)
     if sealed:  # First, since sealing again would give another message.
         files.replace(sealed.place, sealed.text.encode())
     return sealed
 
 
-def quotable(session: Session, stored: Stored) -> Stored | None:
+def quotable(context: Context, stored: Stored) -> Stored | None:
     """Received mail as an expiry notice may carry it back to the exchange. None if it has to stay."""
-    if not session.settings.encrypts_now() or not has_plain_text(stored.message):
+    if not context.settings.encrypts_now() or not has_plain_text(stored.message):
         return stored
-    return _sealed_by(lambda session, plain: session.protection.sealed(without_marks(plain)), session, stored)
+    return _sealed_by(lambda context, plain: context.protection.sealed(without_marks(plain)), context, stored)
 
 
 def _sealed_by(
-    seal: Callable[[Session, Message], Message], session: Session, stored: Stored
+    seal: Callable[[Context, Message], Message], context: Context, stored: Stored
 ) -> Stored | None:
     try:
-        message = seal(session, stored.message)
+        message = seal(context, stored.message)
     except (InvalidValueError, ConflictError) as error:
-        session.report_damage(stored.place, f"`encrypt` is set, and it is plain text. {error.message}")
+        context.report_damage(stored.place, f"`encrypt` is set, and it is plain text. {error.message}")
         return None
     return Stored(stored.place, message, format.render(message))
 
 
-def _sealed_late(session: Session, plain: Message) -> Message:
+def _sealed_late(context: Context, plain: Message) -> Message:
     """It is signed again only if it was before, so a file put into the outbox gains no signature."""
-    if plain.sender != session.agent:
+    if plain.sender != context.agent:
         raise InvalidValueError(f"Only a sync as {clip(plain.sender)!r} seals it")
-    protection = session.protection
-    signs = session.has_keys and signature_in(plain) and protection.verdict(plain).status == "verified"
+    protection = context.protection
+    signs = context.has_keys and signature_in(plain) and protection.verdict(plain).status == "verified"
     sealed = protection.sealed(without_marks(plain))
     return protection.signed(sealed) if signs else sealed

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.message import ids
 from ainbox._core.message.format import with_final_newline
 from ainbox._core.message.model import EXPIRY_SENDER, Message
@@ -41,14 +41,14 @@ def notice_for(stored: Stored) -> Message:
     )
 
 
-def publish_notices(session: Session, expired: Sequence[Stored]) -> list[Stored]:
+def publish_notices(context: Context, expired: Sequence[Stored]) -> list[Stored]:
     """Returns the originals that may now be removed."""
     notices = [notice_for(stored) for stored in expired]
-    refused = session.exchange.publish(notices) if notices else []
+    refused = context.exchange.publish(notices) if notices else []
     replaced = []
     for stored, notice in zip(expired, notices, strict=True):
         if notice in refused:
-            session.report_damage(stored.place, ID_TAKEN)
+            context.report_damage(stored.place, ID_TAKEN)
         else:
             replaced.append(stored)
     return replaced

@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from ainbox._core import presence
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import BusyError
 from ainbox._core.exchange import receipts
 from ainbox._core.message import format, ids, storage
@@ -24,12 +24,12 @@ _RECEIPTS_AT_ONCE = 256
 class Inbox:
     """The inbox as it is when this is made."""
 
-    def __init__(self, session: Session) -> None:
-        session.check_protection()
-        self._session = session
-        self._workspace = session.workspace
-        self._stamp = caches.change_stamp(session.workspace.inbox)
-        self._index = session.workspace.inbox_by_recipient(session.report_damage)
+    def __init__(self, context: Context) -> None:
+        context.check_protection()
+        self._context = context
+        self._workspace = context.workspace
+        self._stamp = caches.change_stamp(context.workspace.inbox)
+        self._index = context.workspace.inbox_by_recipient(context.report_damage)
         self._taken: set[str] = set()
         self._without_receipt: list[Message] = []
         self._receipts_at_once = 1
@@ -41,10 +41,10 @@ class Inbox:
 
     def names(self, thread: str | None = None) -> list[str]:
         """The agent's files, oldest first; with `thread`, those that have that correlation id."""
-        names = self._index.names(self._session.agent)
+        names = self._index.names(self._context.agent)
         if thread is None:
             return names
-        index = self._workspace.by_correlation(self._workspace.inbox, self._session.report_damage)
+        index = self._workspace.by_correlation(self._workspace.inbox, self._context.report_damage)
         in_thread = set(index.names(thread))
         return [name for name in names if name in in_thread]
 
@@ -54,7 +54,7 @@ class Inbox:
 
         if is_admitted is everyone:
             return self.names()
-        index = self._workspace.inbox_by_author(self._session.report_damage)
+        index = self._workspace.inbox_by_author(self._context.report_damage)
         authors = (author for author in index.counts() if is_admitted(author or None))
         admitted = {name for author in authors for name in index.names(author)}
         return [name for name in self.names() if name in admitted]
@@ -62,18 +62,18 @@ class Inbox:
     def load(self, name: str, *, header_only: bool = False) -> Stored | None:
         """The message in a file, if as it stands now it is unread mail that this agent may be shown."""
         stored = self._as_stored(name, header_only=header_only)
-        if header_only and stored and (is_marked(stored.message) or self._session.requires_signed):
+        if header_only and stored and (is_marked(stored.message) or self._context.requires_signed):
             stored = self._as_stored(name)  # Judging it, or setting it aside, takes the whole body.
-        return self._session.shown(stored)
+        return self._context.decrypt_and_verify(stored)
 
     def _as_stored(self, name: str, *, header_only: bool = False) -> Stored | None:
         path = os.path.join(self._workspace.inbox, name)
-        stored = storage.load(path, self._session.report_damage, header_only=header_only)
+        stored = storage.load(path, self._context.report_damage, header_only=header_only)
         if stored is None:
             return None
         if header_only and os.path.lexists(os.path.join(self._workspace.archive, stored.name)):
             return self._as_stored(name)  # Telling whether that is the same message takes the whole body.
-        if stored.message.to != self._session.agent or is_expired(stored.message):
+        if stored.message.to != self._context.agent or is_expired(stored.message):
             self._index.correct([name])
             return None
         return None if self._is_archived(stored) else stored
@@ -90,7 +90,7 @@ class Inbox:
         name = os.path.basename(stored.place)
         with self._exclusive(name, patient=patient) as alone:
             current = self._as_stored(name) if alone else None
-            shown = self._session.shown(current)
+            shown = self._context.decrypt_and_verify(current)
             if current is None or shown is None:
                 return None
             archived = replace(current.message, read_at=clock.now())
@@ -99,7 +99,7 @@ class Inbox:
             with files.staged(archive, format.render(archived).encode()) as copy:
                 present(message)
                 if not files.publish(copy, os.path.join(archive, current.name)):
-                    self._session.report_damage(current.place, ID_TAKEN)
+                    self._context.report_damage(current.place, ID_TAKEN)
                     return message
             files.sync_folder(archive)
             is_known = self._stamp == caches.change_stamp(self._workspace.inbox)
@@ -109,7 +109,7 @@ class Inbox:
         self._without_receipt.append(replace(archived, body=""))
         if len(self._without_receipt) >= self._receipts_at_once:
             self._report()
-        self._session.emit("read", [archived], with_receipt=False)
+        self._context.emit("read", [archived], with_receipt=False)
         return message
 
     @contextmanager
@@ -124,19 +124,19 @@ class Inbox:
     def _report(self) -> None:
         """The receipts that are due, and how much is unread. The stamp says when that count held."""
         read, self._without_receipt = self._without_receipt, []
-        with self._session.aside():
-            receipts.note(self._session, "read", read)
-        size, oldest = self._index.backlogs().get(self._session.agent, (0, None))
+        with self._context.ignoring_errors():
+            receipts.note(self._context, "read", read)
+        size, oldest = self._index.backlogs().get(self._context.agent, (0, None))
         if self._taken:
             size = max(0, size - len(self._taken))
             oldest = ids.time_in(next((name for name in self.names() if name not in self._taken), ""))
         stamp = 0 if self._index.next_expiry() else self._stamp
         tally = {"size": size, "oldest": int(oldest.timestamp()) if oldest else 0, "stamp": stamp}
-        presence.note_unread(self._session, tally if self._stamp or size else None)
+        presence.note_unread(self._context, tally if self._stamp or size else None)
 
     def expire(self) -> None:
         """An exchange that cannot take the notice leaves the message here, unlisted, for a later command."""
-        with self._session.carrying_on("Expired mail was left in the inbox"), suppress(BusyError):
+        with self._context.warn_on_error("Expired mail was left in the inbox"), suppress(BusyError):
             for names in self._index.expired().values():
                 for name in names:
                     self._expire(name)
@@ -147,14 +147,14 @@ class Inbox:
 
         with self._exclusive(name, patient=False) as alone:
             path = os.path.join(self._workspace.inbox, name)
-            stored = storage.load(path, self._session.report_damage) if alone else None
+            stored = storage.load(path, self._context.report_damage) if alone else None
             if not (stored and is_expired(stored.message)) or self._is_archived(stored):
                 return
-            quoted = encrypt.quotable(self._session, stored)
-            if not (quoted and expiry.publish_notices(self._session, [quoted])):
+            quoted = encrypt.quotable(self._context, stored)
+            if not (quoted and expiry.publish_notices(self._context, [quoted])):
                 return
             files.remove(path)
-        self._session.emit("expired", [stored.message])
+        self._context.emit("expired", [stored.message])
 
     def _is_archived(self, stored: Stored) -> bool:
         """A reader that was killed between its last two steps leaves a message in both folders."""
@@ -162,7 +162,7 @@ class Inbox:
         if not os.path.lexists(archived):
             return False
         if storage.holds_other_letter(archived, stored.message):
-            self._session.report_damage(stored.place, f"{ID_TAKEN} ({archived})")
+            self._context.report_damage(stored.place, f"{ID_TAKEN} ({archived})")
         else:
             with suppress(OSError):
                 files.sync_folder(self._workspace.archive)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Sequence
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError
 from ainbox._core.message import ids, storage
 from ainbox._core.message.index import SMALL_FOLDER
@@ -15,17 +15,17 @@ from ainbox._core.system import files
 from ainbox._core.system.text import clip
 
 
-def owner(session: Session, folder: str, message: Message) -> str:
-    return message.sender if folder in (session.workspace.outbox, session.workspace.sent) else message.to
+def owner(context: Context, folder: str, message: Message) -> str:
+    return message.sender if folder in (context.workspace.outbox, context.workspace.sent) else message.to
 
 
-def find(session: Session, typed: str, folders: Sequence[str], *, whole: bool = False) -> Stored:
+def find(context: Context, typed: str, folders: Sequence[str], *, whole: bool = False) -> Stored:
     """Where one message is in several of `folders`, the first counts. With `whole`, no prefix will do."""
     wanted = typed.strip()
     if not wanted:
         raise InvalidValueError("The id is empty", "`mailbox list` shows the ids.")
-    found = candidates(session, wanted, folders)
-    own = [stored for stored in found if _owner_of(session, stored) == session.agent]
+    found = candidates(context, wanted, folders)
+    own = [stored for stored in found if _owner_of(context, stored) == context.agent]
     own = [stored for stored in own if stored.message.id == wanted] or ([] if whole else own)
     distinct = sorted({stored.message.id for stored in own})
     if len(distinct) > 1:
@@ -33,13 +33,13 @@ def find(session: Session, typed: str, folders: Sequence[str], *, whole: bool = 
             f"{len(distinct)} ids start with {wanted!r} ({', '.join(distinct[:5])})", "Give more of the id."
         )
     if not own:
-        raise _not_found(session, wanted, found)
+        raise _not_found(context, wanted, found)
     stored = storage.load(own[0].place, storage.refuse_damage)
     if stored is None:
-        return find(session, distinct[0], folders)  # It has just moved on.
-    if is_expired(stored.message) and os.path.dirname(stored.place) == session.workspace.inbox:
+        return find(context, distinct[0], folders)  # It has just moved on.
+    if is_expired(stored.message) and os.path.dirname(stored.place) == context.workspace.inbox:
         raise NotFoundError(f"Message {stored.message.id} has expired", "Its text goes to the mail of `dlq`.")
-    if shown := session.shown(stored):
+    if shown := context.decrypt_and_verify(stored):
         return shown
     raise NotFoundError(
         f"Message {stored.message.id} was set aside, or is encrypted to a key that is not here",
@@ -47,13 +47,13 @@ def find(session: Session, typed: str, folders: Sequence[str], *, whole: bool = 
     )
 
 
-def candidates(session: Session, wanted: str, folders: Sequence[str]) -> list[Stored]:
+def candidates(context: Context, wanted: str, folders: Sequence[str]) -> list[Stored]:
     """The headers, as stored, of the mail that an id or its start may mean."""
-    return _known_by_name(session, wanted, folders) or _matches(session, wanted, folders)
+    return _known_by_name(context, wanted, folders) or _matches(context, wanted, folders)
 
 
-def _owner_of(session: Session, stored: Stored) -> str:
-    return owner(session, os.path.dirname(stored.place), stored.message)
+def _owner_of(context: Context, stored: Stored) -> str:
+    return owner(context, os.path.dirname(stored.place), stored.message)
 
 
 def _headers(paths: Iterable[str], wanted: str) -> Iterator[Stored]:
@@ -65,13 +65,13 @@ def _headers(paths: Iterable[str], wanted: str) -> Iterator[Stored]:
             yield stored
 
 
-def _known_by_name(session: Session, wanted: str, folders: Sequence[str]) -> list[Stored]:
-    names = session.workspace.ledger.names_of(wanted) if session.workspace.exists() else []
+def _known_by_name(context: Context, wanted: str, folders: Sequence[str]) -> list[Stored]:
+    names = context.workspace.ledger.names_of(wanted) if context.workspace.exists() else []
     found = _headers((os.path.join(folder, name) for folder in folders for name in names), wanted)
-    return [stored for stored in found if _owner_of(session, stored) == session.agent]
+    return [stored for stored in found if _owner_of(context, stored) == context.agent]
 
 
-def _matches(session: Session, wanted: str, folders: Sequence[str]) -> list[Stored]:
+def _matches(context: Context, wanted: str, folders: Sequence[str]) -> list[Stored]:
     found: list[Stored] = []
     for folder in folders:
         names = files.list_folder(folder)
@@ -82,8 +82,8 @@ def _matches(session: Session, wanted: str, folders: Sequence[str]) -> list[Stor
     return found
 
 
-def _not_found(session: Session, wanted: str, others: list[Stored]) -> NotFoundError:
-    message = f"No message with the id {clip(wanted)!r} for {session.agent}"
+def _not_found(context: Context, wanted: str, others: list[Stored]) -> NotFoundError:
+    message = f"No message with the id {clip(wanted)!r} for {context.agent}"
     if others:
-        return NotFoundError(message, f"It belongs to {_owner_of(session, others[0])!r}; see --as.")
+        return NotFoundError(message, f"It belongs to {_owner_of(context, others[0])!r}; see --as.")
     return NotFoundError(message, "`mailbox list` shows the unread ones.")

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ainbox._core import presence
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import NotFoundError
 from ainbox._core.message import names
 from ainbox._core.message.model import Message
@@ -21,37 +21,37 @@ from .inbox import Inbox, Presenter
 from .sync import pull
 
 
-def fresh_inbox(session: Session) -> Inbox:
+def fresh_inbox(context: Context) -> Inbox:
     """The inbox after a pull. An exchange that is out of reach costs only a warning."""
-    session.soon(partial(presence.announce, session))
-    with session.carrying_on("New mail was not pulled"):
-        pull(session)
-    inbox = Inbox(session)
+    context.defer(partial(presence.announce, context))
+    with context.warn_on_error("New mail was not pulled"):
+        pull(context)
+    inbox = Inbox(context)
     inbox.expire()
     return inbox
 
 
-def read_oldest(session: Session, inbox: Inbox, thread: str | None, present: Presenter) -> Message:
+def read_oldest(context: Context, inbox: Inbox, thread: str | None, present: Presenter) -> Message:
     for stored in inbox.unread(thread=thread):
         if thread in (None, stored.message.correlation_id) and (message := inbox.take(stored, present)):
             return message
     inbox.expire()
     which = "" if thread is None else f" with the correlation id {clip(thread)!r}"
     raise NotFoundError(
-        f"No unread messages{which} for {session.agent}", "`mailbox wait` blocks until one comes."
+        f"No unread messages{which} for {context.agent}", "`mailbox wait` blocks until one comes."
     )
 
 
-def read_by_id(session: Session, inbox: Inbox, wanted: str, present: Presenter) -> Message:
+def read_by_id(context: Context, inbox: Inbox, wanted: str, present: Presenter) -> Message:
     """A message that was read before is presented again."""
     from . import lookup
 
-    workspace = session.workspace
-    stored = lookup.find(session, wanted, (workspace.inbox, workspace.archive))
+    workspace = context.workspace
+    stored = lookup.find(context, wanted, (workspace.inbox, workspace.archive))
     if os.path.dirname(stored.place) == workspace.inbox:
         if message := inbox.take(stored, present, patient=True):
             return message
-        stored = lookup.find(session, stored.message.id, (workspace.archive,))
+        stored = lookup.find(context, stored.message.id, (workspace.archive,))
     present(stored.message)
     return stored.message
 
@@ -88,10 +88,10 @@ def selection(sender: str | None, correlation_id: str | None, older_than: str | 
 
 
 def read_matching(
-    session: Session, wanted: Selection, present: Presenter, *, only_one: bool = False
+    context: Context, wanted: Selection, present: Presenter, *, only_one: bool = False
 ) -> Tally:
     """Oldest first, each presented before it is archived."""
-    inbox = fresh_inbox(session)
+    inbox = fresh_inbox(context)
     candidates = inbox.names(wanted.thread)
     count = 0
     with inbox.taking_many():
@@ -103,7 +103,7 @@ def read_matching(
                 return Tally(count, _count_matching(inbox, candidates[index:], wanted))
             if count and only_one:
                 break
-            session.progress("Archiving", index + 1, len(candidates))
+            context.progress("Archiving", index + 1, len(candidates))
     return Tally(count)
 
 
@@ -114,21 +114,21 @@ def _count_matching(inbox: Inbox, candidates: list[str], wanted: Selection) -> i
     return sum(wanted.matches(stored.message) for stored in headers if stored)
 
 
-def read_each(session: Session, typed_ids: Iterable[str], present: Presenter) -> Tally:
+def read_each(context: Context, typed_ids: Iterable[str], present: Presenter) -> Tally:
     """If one id finds nothing, none is read."""
-    inbox = fresh_inbox(session)
-    folders = (session.workspace.inbox, session.workspace.archive)
-    found = dict.fromkeys([lookup.find(session, typed, folders).message.id for typed in typed_ids])
+    inbox = fresh_inbox(context)
+    folders = (context.workspace.inbox, context.workspace.archive)
+    found = dict.fromkeys([lookup.find(context, typed, folders).message.id for typed in typed_ids])
     for count, message_id in enumerate(found):
         try:
-            read_by_id(session, inbox, message_id, present)
+            read_by_id(context, inbox, message_id, present)
         except NoRoom:
             return Tally(count, len(found) - count)
     return Tally(len(found))
 
 
-def nothing_matches(session: Session, wanted: Selection) -> NotFoundError:
+def nothing_matches(context: Context, wanted: Selection) -> NotFoundError:
     which = "matching " if any(wanted) else ""
     return NotFoundError(
-        f"No {which}unread messages for {session.agent}", "`mailbox wait` blocks until one comes."
+        f"No {which}unread messages for {context.agent}", "`mailbox wait` blocks until one comes."
     )

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError, Malformed, StorageError, queued_despite
 from ainbox._core.message import format, ids, storage
 from ainbox._core.message.model import OWN_SENDERS, Message, file_name
@@ -27,30 +27,30 @@ _STAGING = ".dispatch-staging"
 _COMMITTED = ".dispatch-committed"
 
 
-def queue(session: Session, letter: Letter, send_key: str | None = None) -> list[Message]:
+def queue(context: Context, letter: Letter, send_key: str | None = None) -> list[Message]:
     if send_key is not None or len(letter.to) > 1:
-        return queue_all(session, [(letter, send_key)])
-    workspace = session.workspace
+        return queue_all(context, [(letter, send_key)])
+    workspace = context.workspace
     workspace.create()
     with workspace.lock(OUTBOX_LOCK):
-        ((message, stored),) = _new_messages(session, letter)
+        ((message, stored),) = _new_messages(context, letter)
         _store(workspace, stored)
-    session.emit("queued", [stored])
+    context.emit("queued", [stored])
     return [message]
 
 
-def queue_all(session: Session, requests: Sequence[tuple[Letter, str | None]]) -> list[Message]:
+def queue_all(context: Context, requests: Sequence[tuple[Letter, str | None]]) -> list[Message]:
     """Letters with their send keys, all or none: the next push completes what a crash interrupts."""
-    workspace = session.workspace
+    workspace = context.workspace
     workspace.create()
     messages: list[Message] = []
     queued: list[Message] = []
     with workspace.lock(OUTBOX_LOCK), _transaction(workspace) as add:
         for done, (letter, send_key) in enumerate(requests, 1):
-            key = None if send_key is None else SendKey(session, send_key)
+            key = None if send_key is None else SendKey(context, send_key)
             made = key and key.first_send(letter)
             if not made:
-                pairs = _new_messages(session, letter)
+                pairs = _new_messages(context, letter)
                 made = [message for message, _ in pairs]
                 for _, stored in pairs:
                     add(file_name(stored), format.render(stored).encode())
@@ -58,22 +58,22 @@ def queue_all(session: Session, requests: Sequence[tuple[Letter, str | None]]) -
                 if key:
                     add(key.file_name, key.record(letter, made))
             messages += made
-            session.progress("Queueing", done, len(requests))
-    session.emit("queued", queued)
+            context.progress("Queueing", done, len(requests))
+    context.emit("queued", queued)
     return messages
 
 
-def check_sealable(session: Session, letter: Letter) -> None:
+def check_sealable(context: Context, letter: Letter) -> None:
     """Refuse now, for want of a key, what would be refused when it is queued."""
-    if _needs_protection(session, letter):
+    if _needs_protection(context, letter):
         from . import encrypt
 
-        encrypt.check_recipients(session, letter)
+        encrypt.check_recipients(context, letter)
 
 
-def _needs_protection(session: Session, letter: Letter) -> bool:
-    may_seal = letter.encrypt or letter.in_reply_to or session.settings.encrypt.value == "true"
-    return bool(may_seal or letter.is_public or session.is_protected)
+def _needs_protection(context: Context, letter: Letter) -> bool:
+    may_seal = letter.encrypt or letter.in_reply_to or context.settings.encrypt.value == "true"
+    return bool(may_seal or letter.is_public or context.is_protected)
 
 
 def place_of(workspace: Workspace, message: Message) -> str | None:
@@ -86,19 +86,19 @@ def is_queued(workspace: Workspace, message: Message) -> bool:
     return os.path.exists(os.path.join(workspace.outbox, file_name(message)))
 
 
-def _new_messages(session: Session, letter: Letter) -> list[tuple[Message, Message]]:
+def _new_messages(context: Context, letter: Letter) -> list[tuple[Message, Message]]:
     """Each as its sender knows it, and as it is to be stored."""
-    if session.agent in OWN_SENDERS and not session.has_keys:
-        raise InvalidValueError(f"Only AInbox itself sends as {session.agent!r}", "Choose another name.")
-    first = _reserve_moments(session.workspace, len(letter.to))
+    if context.agent in OWN_SENDERS and not context.has_keys:
+        raise InvalidValueError(f"Only AInbox itself sends as {context.agent!r}", "Choose another name.")
+    first = _reserve_moments(context.workspace, len(letter.to))
     moments = (divmod(moment, _MICROSECONDS) for moment in range(first, first + len(letter.to)))
     stamps = [(ids.new_id(fraction), clock.from_epoch(second)) for second, fraction in moments]
-    messages = copies(letter, session.agent, stamps)
-    if not _needs_protection(session, letter):
+    messages = copies(letter, context.agent, stamps)
+    if not _needs_protection(context, letter):
         return [(message, message) for message in messages]
     from . import encrypt
 
-    return encrypt.protected(session, letter, messages)
+    return encrypt.protected(context, letter, messages)
 
 
 def _reserve_moments(workspace: Workspace, count: int) -> int:
@@ -214,13 +214,13 @@ def _discard(folder: str) -> None:
 class SendKey:
     """One sender's key. Its record is committed with its messages, so a repeat makes no new ones."""
 
-    def __init__(self, session: Session, key: str) -> None:
+    def __init__(self, context: Context, key: str) -> None:
         if not key.strip():
             raise InvalidValueError("The send key is empty", "Give a key, or leave the option out.")
         self._key = valid_unicode(key, "send key")
-        self._sender = session.agent
-        self.file_name = f"{ids.digest(session.agent, self._key)[:32]}.json"
-        self._path = os.path.join(keys_folder(session.workspace), self.file_name)
+        self._sender = context.agent
+        self.file_name = f"{ids.digest(context.agent, self._key)[:32]}.json"
+        self._path = os.path.join(keys_folder(context.workspace), self.file_name)
 
     def first_send(self, letter: Letter) -> list[Message] | None:
         """The messages that this key has made, whoever is in their group by now. None if it is new."""

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ainbox._core import presence
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import BusyError
 from ainbox._core.exchange.interface import Claim
 from ainbox._core.message import storage
@@ -31,43 +31,43 @@ class SyncResult:
     skipped: Mapping[str, str]
 
 
-def sync(session: Session, *, outgoing: bool, incoming: bool) -> SyncResult:
-    session.damaged.clear()
-    presence.announce(session)
-    pushed = push(session) if outgoing else 0
-    pulled = pull(session) if incoming else 0
+def sync(context: Context, *, outgoing: bool, incoming: bool) -> SyncResult:
+    context.damaged.clear()
+    presence.announce(context)
+    pushed = push(context) if outgoing else 0
+    pulled = pull(context) if incoming else 0
     if incoming:
-        Inbox(session).expire()
-    return SyncResult(pushed=pushed, pulled=pulled, skipped=dict(session.damaged))
+        Inbox(context).expire()
+    return SyncResult(pushed=pushed, pulled=pulled, skipped=dict(context.damaged))
 
 
-def push(session: Session) -> int:
-    workspace = session.workspace
-    waiting = _waiting(session)
+def push(context: Context) -> int:
+    workspace = context.workspace
+    waiting = _waiting(context)
     pushed, total = 0, len(waiting)
     while waiting:
         with workspace.lock("push"):
-            batch = storage.take_batch(workspace.outbox, waiting, session.report_damage)
+            batch = storage.take_batch(workspace.outbox, waiting, context.report_damage)
             live: list[Stored] = []
             overdue: list[Stored] = []
-            for stored in _fit_to_leave(session, batch):
+            for stored in _fit_to_leave(context, batch):
                 (overdue if is_expired(stored.message) else live).append(stored)
-            sent = _publish(session, live)
-            expired = _expire_in_outbox(session, overdue)
-        session.emit("sent", sent)
-        session.emit("expired", expired)
+            sent = _publish(context, live)
+            expired = _expire_in_outbox(context, overdue)
+        context.emit("sent", sent)
+        context.emit("expired", expired)
         pushed += len(sent)
-        session.progress("Pushing", total - len(waiting), total)
+        context.progress("Pushing", total - len(waiting), total)
     return pushed
 
 
-def push_if_possible(session: Session) -> None:
-    with session.carrying_on("Mail stays queued until the next `mailbox sync`"):
-        push(session)
+def push_if_possible(context: Context) -> None:
+    with context.warn_on_error("Mail stays queued until the next `mailbox sync`"):
+        push(context)
 
 
-def _waiting(session: Session) -> deque[str]:
-    workspace = session.workspace
+def _waiting(context: Context) -> deque[str]:
+    workspace = context.workspace
     if not files.list_folder(workspace.outbox):
         return deque()
     workspace.create()
@@ -84,37 +84,37 @@ def _waiting(session: Session) -> deque[str]:
     return deque(sorted(filter(storage.is_message_name, names)))
 
 
-def _fit_to_leave(session: Session, batch: list[Stored]) -> list[Stored]:
-    batch = [stored for stored in batch if not _is_held_as_forged(session, stored)]
-    if not session.settings.encrypts_now():
+def _fit_to_leave(context: Context, batch: list[Stored]) -> list[Stored]:
+    batch = [stored for stored in batch if not _is_held_as_forged(context, stored)]
+    if not context.settings.encrypts_now():
         return batch
     from .encrypt import sealed_in_outbox
 
-    return [sealed for stored in batch if (sealed := sealed_in_outbox(session, stored))]
+    return [sealed for stored in batch if (sealed := sealed_in_outbox(context, stored))]
 
 
-def _is_held_as_forged(session: Session, stored: Stored) -> bool:
+def _is_held_as_forged(context: Context, stored: Stored) -> bool:
     sender = stored.message.sender
     if is_forged := sender in OWN_SENDERS and signature_in(stored.message) is None:
-        session.report_damage(stored.place, f"only AInbox itself sends as {sender!r}")
+        context.report_damage(stored.place, f"only AInbox itself sends as {sender!r}")
     return is_forged
 
 
-def _publish(session: Session, batch: list[Stored]) -> list[Message]:
-    workspace = session.workspace
+def _publish(context: Context, batch: list[Stored]) -> list[Message]:
+    workspace = context.workspace
     ready = []
     for stored in batch:
         if storage.holds_other_letter(os.path.join(workspace.sent, stored.name), stored.message):
-            session.report_damage(stored.place, ID_TAKEN)
+            context.report_damage(stored.place, ID_TAKEN)
         else:
             ready.append(stored)
     if not ready:
         return []
-    refused = session.exchange.publish([stored.message for stored in ready])
+    refused = context.exchange.publish([stored.message for stored in ready])
     published = []
     for stored in ready:
         if stored.message in refused:
-            session.report_damage(stored.place, ID_TAKEN)
+            context.report_damage(stored.place, ID_TAKEN)
         else:
             files.publish(stored.place, os.path.join(workspace.sent, stored.name))
             published.append(stored)
@@ -125,68 +125,68 @@ def _publish(session: Session, batch: list[Stored]) -> list[Message]:
     return [stored.message for stored in published]
 
 
-def _expire_in_outbox(session: Session, overdue: list[Stored]) -> list[Message]:
+def _expire_in_outbox(context: Context, overdue: list[Stored]) -> list[Message]:
     if not overdue:
         return []
     from . import expiry
 
-    replaced = expiry.publish_notices(session, overdue)
+    replaced = expiry.publish_notices(context, overdue)
     for stored in replaced:
         files.remove(stored.place)
     return [stored.message for stored in replaced]
 
 
-def pull(session: Session) -> int:
-    session.check_protection()
+def pull(context: Context) -> int:
+    context.check_protection()
     # Whoever is busy with an expired message, or can write where we cannot, will replace it.
-    with session.carrying_on("Expired mail was left in the exchange"), suppress(BusyError):
-        _expire_in_exchange(session)
+    with context.warn_on_error("Expired mail was left in the exchange"), suppress(BusyError):
+        _expire_in_exchange(context)
     pulled, total = 0, None
-    for claiming in session.exchange.claims(session.agent):
-        session.workspace.create()
+    for claiming in context.exchange.claims(context.agent):
+        context.workspace.create()
         with claiming as claim:
-            received = _receive(session, claim)
-        session.emit("received", received)
+            received = _receive(context, claim)
+        context.emit("received", received)
         pulled += len(received)
         total = total or claim.total
-        session.progress("Pulling", pulled, total)
+        context.progress("Pulling", pulled, total)
     return pulled
 
 
-def take_in(session: Session, stored: Stored) -> int:
+def take_in(context: Context, stored: Stored) -> int:
     """Move a file to the inbox as if it had been pulled."""
-    session.workspace.create()
-    received = _receive(session, Claim([stored], lambda parcel: files.remove(parcel.place)))
-    session.emit("received", received)
+    context.workspace.create()
+    received = _receive(context, Claim([stored], lambda parcel: files.remove(parcel.place)))
+    context.emit("received", received)
     return len(received)
 
 
-def _admitted(session: Session, claim: Claim) -> list[Stored]:
+def _admitted(context: Context, claim: Claim) -> list[Stored]:
     """What is refused never enters the inbox, where other programs look too."""
-    if not session.requires_signed:
+    if not context.requires_signed:
         return claim.parcels
     from . import decrypt, set_aside
 
     admitted = []
     for parcel in claim.parcels:
-        verdict = decrypt.verdict_on(session, parcel.message)
-        if decrypt.is_refused(session, parcel.message, verdict):
-            set_aside.keep(session, parcel, verdict.cause)
+        verdict = decrypt.verdict_on(context, parcel.message)
+        if decrypt.is_refused(context, parcel.message, verdict):
+            set_aside.keep(context, parcel, verdict.cause)
             claim.acknowledge(parcel)
         else:
             admitted.append(parcel)
     return admitted
 
 
-def _receive(session: Session, claim: Claim) -> list[Message]:
-    workspace = session.workspace
+def _receive(context: Context, claim: Claim) -> list[Message]:
+    workspace = context.workspace
     arrivals: dict[str, Message] = {}
     accepted: list[Stored] = []
-    for parcel in _admitted(session, claim):
+    for parcel in _admitted(context, claim):
         message = parcel.message
         if earlier := arrivals.get(message.id) or _copy_held(workspace, parcel):
             if not same_letter(earlier, message):
-                session.report_damage(parcel.place, ID_TAKEN)
+                context.report_damage(parcel.place, ID_TAKEN)
                 continue
         else:
             arrivals[message.id] = replace(message, received_at=clock.now())
@@ -196,7 +196,7 @@ def _receive(session: Session, claim: Claim) -> list[Message]:
     for refused in storage.store_all(workspace.inbox, list(arrivals.values())):
         del arrivals[refused.id]
         for parcel in [parcel for parcel in accepted if parcel.message.id == refused.id]:
-            session.report_damage(parcel.place, ID_TAKEN)
+            context.report_damage(parcel.place, ID_TAKEN)
             accepted.remove(parcel)
     for parcel in accepted:
         claim.acknowledge(parcel)
@@ -214,12 +214,12 @@ def _copy_held(workspace: Workspace, parcel: Stored) -> Message | None:
     return None
 
 
-def _expire_in_exchange(session: Session) -> None:
-    for claiming in session.exchange.expired_claims():
+def _expire_in_exchange(context: Context) -> None:
+    for claiming in context.exchange.expired_claims():
         from . import expiry
 
         with claiming as claim:
-            replaced = expiry.publish_notices(session, claim.parcels)
+            replaced = expiry.publish_notices(context, claim.parcels)
             for parcel in replaced:
                 claim.acknowledge(parcel)
-        session.emit("expired", [parcel.message for parcel in replaced])
+        context.emit("expired", [parcel.message for parcel in replaced])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError
 from ainbox._core.message import ids, names, storage
 from ainbox._core.message.model import (
@@ -25,18 +25,18 @@ from . import lookup
 from .compose import RECIPIENTS_FIELD, Letter, compose
 
 
-def _folders(session: Session) -> tuple[str, ...]:
+def _folders(context: Context) -> tuple[str, ...]:
     """In the order that mail moves, so that a message on its way is seen in one of them."""
-    workspace = session.workspace
+    workspace = context.workspace
     return workspace.inbox, workspace.archive, workspace.outbox, workspace.sent
 
 
-def find_any(session: Session, wanted: str) -> Message:
-    return lookup.find(session, wanted, _folders(session)).message
+def find_any(context: Context, wanted: str) -> Message:
+    return lookup.find(context, wanted, _folders(context)).message
 
 
 def reply_to(
-    session: Session,
+    context: Context,
     original: Message,
     body: str,
     subject: str | None,
@@ -47,7 +47,7 @@ def reply_to(
 ) -> Letter:
     """A reply to one's own message follows it up. With `audience_of`, it goes to the whole thread."""
     return compose(
-        _participants(session, original) if audience_of else _other_party(session, original),
+        _participants(context, original) if audience_of else _other_party(context, original),
         reply_subject(original) if subject is None else subject,
         body,
         correlation_id=thread_of(original),
@@ -63,60 +63,60 @@ def reply_subject(original: Message) -> str:
     return original.subject if is_reply else f"Re: {clip(original.subject, 1000)}".rstrip()
 
 
-def _other_party(session: Session, original: Message) -> str:
+def _other_party(context: Context, original: Message) -> str:
     author = author_of(original)
-    if is_expiry_notice(original) or (is_outcome(original) and author in (session.agent, original.sender)):
+    if is_expiry_notice(original) or (is_outcome(original) and author in (context.agent, original.sender)):
         raise InvalidValueError(
             f"AInbox itself wrote {original.id}, so nobody would read the answer",
             "Add --all to write to the others in the thread, or use `mailbox send`.",
         )
-    return original.to if author == session.agent else author
+    return original.to if author == context.agent else author
 
 
-def _participants(session: Session, original: Message) -> list[str]:
+def _participants(context: Context, original: Message) -> list[str]:
     """Anyone can write into a thread, which must not earn them the answer to an encrypted message."""
-    rest = [] if original.encrypted else collect(session, thread_of(original))
+    rest = [] if original.encrypted else collect(context, thread_of(original))
     named = [
         name.strip()
         for message in (original, *rest)
         if not is_expiry_notice(message)
         for name in (author_of(message), message.to, *message.fields.get(RECIPIENTS_FIELD, "").split(","))
     ]
-    others = [name for name in named if name != session.agent and names.is_name(name.removeprefix("@"))]
+    others = [name for name in named if name != context.agent and names.is_name(name.removeprefix("@"))]
     if not others:
         raise InvalidValueError("Nobody else is in this thread", "Name a recipient with `mailbox send`.")
     return others
 
 
-def members(session: Session, thread: str, folders: tuple[str, ...]) -> Iterator[Message]:
+def members(context: Context, thread: str, folders: tuple[str, ...]) -> Iterator[Message]:
     """The agent's messages in `folders` that have the correlation id `thread`."""
-    workspace = session.workspace
+    workspace = context.workspace
     for folder in folders:
-        for name in workspace.by_correlation(folder, session.report_damage).names(thread):
-            stored = storage.load(os.path.join(folder, name), session.report_damage)
+        for name in workspace.by_correlation(folder, context.report_damage).names(thread):
+            stored = storage.load(os.path.join(folder, name), context.report_damage)
             if stored is None or stored.message.correlation_id != thread:
                 continue
             lapsed = folder in (workspace.inbox, workspace.outbox) and is_expired(stored.message)
             if (
-                lookup.owner(session, folder, stored.message) == session.agent
+                lookup.owner(context, folder, stored.message) == context.agent
                 and not lapsed
-                and (shown := session.shown(stored))
+                and (shown := context.decrypt_and_verify(stored))
             ):
                 yield shown.message
 
 
-def collect(session: Session, thread: str) -> list[Message]:
+def collect(context: Context, thread: str) -> list[Message]:
     found: dict[str, Message] = {}
-    for message in members(session, thread, _folders(session)):
+    for message in members(context, thread, _folders(context)):
         found.setdefault(message.id, message)
     if ids.is_id(thread):
         # A first message with no correlation id lends its own id to the thread.
         with suppress(NotFoundError):
-            first = lookup.find(session, thread, _folders(session), whole=True).message
+            first = lookup.find(context, thread, _folders(context), whole=True).message
             found.setdefault(first.id, first)
     if not found:
         raise NotFoundError(
-            f"No messages with the correlation id {clip(thread)!r} for {session.agent}",
+            f"No messages with the correlation id {clip(thread)!r} for {context.agent}",
             "`mailbox thread --id ID` starts from any message.",
         )
     return in_order(found)

@@ -68,7 +68,7 @@ class FolderExchange(FolderRecords):
             while names:
                 yield self._claim(index, recipient, names, expired_only=True)
 
-    def telltales(self, collections: Iterable[str]) -> list[str]:
+    def watch_paths(self, collections: Iterable[str]) -> list[str]:
         return [self._queue, *(self.root.folder("records", collection) for collection in collections)]
 
     def on_mail(self, wake: Callable[[], None]) -> AbstractContextManager[None]:

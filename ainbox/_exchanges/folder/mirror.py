@@ -62,7 +62,7 @@ class FolderMirror(Mirror):
                 files.replace(os.path.join(folder, name + _ENDING), data, self._root.sharing)
         return is_current
 
-    def telltales(self, collection: str, keys: Iterable[str]) -> list[str]:
+    def watch_paths(self, collection: str, keys: Iterable[str]) -> list[str]:
         paths = [self._root.folder(collection)]
         with self._root.reaching():
             for key in keys:

@@ -6,11 +6,11 @@ import os
 
 import click
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
 from ainbox._core.config.settings import checked_value, is_url
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError, typed_errors
 from ainbox._core.system.extras import shell_line
 from ainbox._core.system.text import clip, counted, inert_line
@@ -34,7 +34,7 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
 
     It changes no setting, and is safe to repeat: a repeat carries what has come or changed since.
     """
-    in_use = session_of(invocation.mailbox)
+    in_use = context_of(invocation.mailbox)
     source = in_use if former is None else _session_at(invocation, former)
     destination = _session_at(invocation, url)
     target = destination.exchange
@@ -71,7 +71,7 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
     )
 
 
-def _session_at(invocation: Invocation, location: str) -> Session:
+def _session_at(invocation: Invocation, location: str) -> Context:
     if not (location := checked_value("shared_mailbox_path", location.strip(), "the command line")):
         raise InvalidValueError("The exchange's URL is empty", "Give nats://HOST:PORT/TEAM, or a folder.")
     if not is_url(location) and ":" in os.path.splitdrive(location)[1].partition("/")[0]:
@@ -81,6 +81,6 @@ def _session_at(invocation: Invocation, location: str) -> Session:
         )
     shared = location if is_url(location) else os.path.abspath(os.path.expanduser(location))
     workspace = invocation.mailbox.workspace
-    return session_of(
+    return context_of(
         Mailbox(workspace, shared=shared, on_warning=invocation.warn, _plugins=invocation._plugins)
     )

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.exchange.interface import Claim, Exchange
 from ainbox._core.message.storage import ID_TAKEN
 
 
-def move(source: Session, target: Exchange) -> int:
+def move(source: Context, target: Exchange) -> int:
     moved = 0
     for claiming in _all_claims(source.exchange):
         with claiming as claim:

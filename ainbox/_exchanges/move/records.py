@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.exchange.interface import Exchange, Record
 from ainbox._core.message import ids
@@ -43,7 +43,7 @@ def check_distinct(source: Exchange, target: Exchange) -> None:
         )
 
 
-def carry(source: Session, target: Session, derived: Sequence[Derived]) -> Tally:
+def carry(source: Context, target: Context, derived: Sequence[Derived]) -> Tally:
     """What is derived from other records is built again, since neither side's version fits both."""
     tally = Tally()
     not_copied = {_AGREED, *(collection for each in derived for collection in each.collections)}
@@ -57,7 +57,7 @@ def carry(source: Session, target: Session, derived: Sequence[Derived]) -> Tally
     return tally
 
 
-def _carry_collection(source: Session, target: Exchange, collection: str, tally: Tally) -> None:
+def _carry_collection(source: Context, target: Exchange, collection: str, tally: Tally) -> None:
     ours = {record.key: record for record in source.exchange.records(collection)}
     theirs = {record.key: record for record in target.records(collection)}
     agreed = _agreed(target, source.exchange, collection)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError
 from ainbox._core.system import clock
 from ainbox._plugins.checks import Finding
@@ -25,10 +25,10 @@ _TOLERATED_SKEW_SECONDS = 5
 _SAFE_CLUSTER = (2, 10)
 
 
-def findings(session: Session) -> Iterator[Finding]:
+def findings(context: Context) -> Iterator[Finding]:
     """An exchange that cannot be used at all is reported by the check that every exchange gets."""
     with suppress(MailboxError):
-        if isinstance(exchange := session.exchange, NatsExchange):
+        if isinstance(exchange := context.exchange, NatsExchange):
             yield from _credentials(exchange.team)
             yield from _server(exchange.team)
 

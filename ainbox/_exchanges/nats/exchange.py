@@ -84,7 +84,7 @@ class NatsExchange(NatsRecords):
             while expired:
                 yield self._claim_expired(expired)
 
-    def telltales(self, collections: Iterable[str]) -> None:
+    def watch_paths(self, collections: Iterable[str]) -> None:
         return None
 
     def on_mail(self, wake: Callable[[], None]) -> AbstractContextManager[None]:

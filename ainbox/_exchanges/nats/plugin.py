@@ -24,8 +24,8 @@ def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from ainbox._api import session_of
+    from ainbox._api import context_of
 
     from . import checks
 
-    yield from checks.findings(session_of(mailbox))
+    yield from checks.findings(context_of(mailbox))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from ainbox._api import Mailbox, session_of, unasked_mailbox
+from ainbox._api import Mailbox, context_of, trusted_mailbox
 from ainbox._core.config import trust
 from ainbox._core.config.paths import project_of, work_tree_top
 from ainbox._core.notices import CAUTION
@@ -18,12 +18,12 @@ from .stamps import Stamp
 
 def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str | None:
     """`name` is the editor's, if it has one. The stamp holds only while nobody has any reservation."""
-    exchange = session_of(mailbox).exchange
-    telltales = exchange.telltales([reservations.COLLECTION])
-    of_mail = exchange.telltales(()) or ()
-    stamp.watch(path for path in telltales or () if path not in of_mail)
+    exchange = context_of(mailbox).exchange
+    watch_paths = exchange.watch_paths([reservations.COLLECTION])
+    of_mail = exchange.watch_paths(()) or ()
+    stamp.watch(path for path in watch_paths or () if path not in of_mail)
     has_any = reservations.may_be_any(mailbox)
-    if has_any or telltales is None:
+    if has_any or watch_paths is None:
         stamp.lapse_in(0)
     paths = [os.path.join(call.folder, os.path.expanduser(path)) for path in filter(_is_path, call.edited)]
     text = reservations.refusal(mailbox, paths, name, call.subagent or call.session) if has_any else None
@@ -36,7 +36,7 @@ def refusal_in_a_new_worktree(
     """No command has run here, so the exchange is that of another worktree. It is only read."""
     project = project_of(os.path.realpath(call.folder))
     for workspace in trust.of_project(project) if work_tree_top(call.folder) else ():
-        if other := unasked_mailbox(workspace, None, on_warning=warn, plugins=plugins):
+        if other := trusted_mailbox(workspace, None, on_warning=warn, plugins=plugins):
             return refusal(other, os.environ.get("MAILBOX_AGENT_ID", "").strip() or None, call, stamp)
     return None
 

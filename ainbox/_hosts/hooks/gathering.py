@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core import presence, reminders
 from ainbox._core.config import channel_settings
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import BusyError, MailboxError, UnreachableError
 from ainbox._core.mail import sync
 from ainbox._core.mail.inbox import Inbox
@@ -23,54 +23,54 @@ SYNC_SECONDS = 4.0
 _ASK_AGAIN_SECONDS = 2.0
 _PRESENCE_SECONDS = 60.0
 
-Steps = dict[str, Callable[[Session], object]]
+Steps = dict[str, Callable[[Context], object]]
 """Each by what its failure means."""
 _PUSHING: Steps = {"Mail stays queued": sync.push, "Nothing was renewed": reminders.deliver_if_due}
 _PULLING: Steps = {
     "New mail was not pulled": sync.pull,
-    "Expired mail was left": lambda session: Inbox(session).expire(),
+    "Expired mail was left": lambda context: Inbox(context).expire(),
     "Presence was not recorded": presence.announce,
 }
 
 
 def push_only(mailbox: Mailbox, stamp: Stamp) -> None:
-    session = session_of(mailbox)
-    stamp.watch([session.workspace.outbox])
-    _until_reminded(session, stamp)
-    in_time(session, stamp, _PUSHING)
+    context = context_of(mailbox)
+    stamp.watch([context.workspace.outbox])
+    _until_reminded(context, stamp)
+    in_time(context, stamp, _PUSHING)
 
 
 def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp, *, pull: bool, then: Steps) -> list[Notice]:
     """`for_syncing` is a second object for the same mailbox, since a slow sync is left running."""
-    session = session_of(mailbox)
+    context = context_of(mailbox)
     stamp.lapse_in(_PRESENCE_SECONDS)
-    stamp.watch([session.workspace.outbox, channel_settings.path()])
-    _until_reminded(session, stamp)
-    optional = partial(_optional, session, stamp)
+    stamp.watch([context.workspace.outbox, channel_settings.path()])
+    _until_reminded(context, stamp)
+    optional = partial(_optional, context, stamp)
     triggers = triggers_for(mailbox, around=optional)
     stamp.watch(triggers.paths)
     if triggers.due:
         stamp.lapse_at(triggers.due.timestamp())
     with optional():
-        telltales = session.exchange.telltales(triggers.collections)
-        stamp.watch(telltales or ())
-        if telltales is None:
+        watch_paths = context.exchange.watch_paths(triggers.collections)
+        stamp.watch(watch_paths or ())
+        if watch_paths is None:
             stamp.lapse_in(_ASK_AGAIN_SECONDS)
-    in_time(session_of(for_syncing), stamp, _PUSHING | (_PULLING if pull else {}) | then)
-    is_admitted = channel_settings.admission(session.warn_once)
+    in_time(context_of(for_syncing), stamp, _PUSHING | (_PULLING if pull else {}) | then)
+    is_admitted = channel_settings.admission(context.warn_once)
     return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(notice.sender)]
 
 
-def _until_reminded(session: Session, stamp: Stamp) -> None:
-    stamp.watch([reminders.path_of(session)])
-    if due := reminders.due(session):
+def _until_reminded(context: Context, stamp: Stamp) -> None:
+    stamp.watch([reminders.path_of(context)])
+    if due := reminders.due(context):
         stamp.lapse_at(due)
 
 
 @contextmanager
-def _optional(session: Session, stamp: Stamp, consequence: str = "Notices may be missing") -> Iterator[None]:
+def _optional(context: Context, stamp: Stamp, consequence: str = "Notices may be missing") -> Iterator[None]:
     """One step's failure, or one feature's broken store, must not keep the others from their work."""
-    with session.carrying_on(consequence):
+    with context.warn_on_error(consequence):
         try:
             yield
         except (MailboxError, OSError) as error:
@@ -81,13 +81,13 @@ def _optional(session: Session, stamp: Stamp, consequence: str = "Notices may be
                 raise
 
 
-def in_time(session: Session, stamp: Stamp, steps: Steps) -> None:
+def in_time(context: Context, stamp: Stamp, steps: Steps) -> None:
     """Each step is safe to be killed in, so one that waits for a lock or a mount is simply left behind."""
 
     def work() -> None:
         for consequence, step in steps.items():
-            with _optional(session, stamp, consequence):
-                step(session)
+            with _optional(context, stamp, consequence):
+                step(context)
 
     worker = threading.Thread(target=work, daemon=True)
     worker.start()

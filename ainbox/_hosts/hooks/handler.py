@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.config import host_sessions, paths, trust
 from ainbox._core.notices import Notice
 from ainbox._core.system import locks, state_files
@@ -167,7 +167,7 @@ class Delivery:
 
     def _sign_off(self, name: object, stamp: Stamp) -> None:
         if isinstance(name, str) and (opened := self._open()):
-            gathering.in_time(session_of(self._as(name, opened)), stamp, signs.noting(self._call, "ended"))
+            gathering.in_time(context_of(self._as(name, opened)), stamp, signs.noting(self._call, "ended"))
 
     def _guard_edit(self) -> None:
         from . import edits
@@ -202,9 +202,9 @@ class Delivery:
 
     def _as(self, name: str | None, opened: Mailbox) -> Mailbox:
         """Without checking the workspace again, which takes a listing of the inbox."""
-        unasked = session_of(opened).settings.unasked
+        from_hook = context_of(opened).settings.from_hook
         return Mailbox(
-            opened.workspace, name, on_warning=self._warn, _plugins=self._plugins, _unasked=unasked
+            opened.workspace, name, on_warning=self._warn, _plugins=self._plugins, _from_hook=from_hook
         )
 
     def _say(self, text: str) -> None:

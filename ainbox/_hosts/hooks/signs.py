@@ -7,7 +7,7 @@ from typing import Any
 
 from ainbox._core import activity
 from ainbox._core.activity import HostState
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.system import processes
 from ainbox._hosts.adapters.host import Call, Moment
 
@@ -30,10 +30,10 @@ def unchanged_by(state: HostState) -> set[Moment]:
 
 
 def noting(call: Call, state: HostState) -> Steps:
-    def note(session: Session) -> None:
+    def note(context: Context) -> None:
         pid = call.process or processes.caller()
         activity.note_host(
-            session, call.subagent or call.session, state, processes.mark(pid) if pid else None
+            context, call.subagent or call.session, state, processes.mark(pid) if pid else None
         )
 
     return {"Activity was not recorded": note}

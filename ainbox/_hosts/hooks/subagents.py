@@ -7,7 +7,7 @@ import shlex
 from contextlib import suppress
 from dataclasses import replace
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import MailboxError
 from ainbox._core.message.names import DEAD_LETTERS, name_fault, normal_name
 from ainbox._core.notices import Notice
@@ -35,7 +35,7 @@ def name_used_in(call: Call, parent: Mailbox) -> str | None:
 def gets_mail_here(name: str, parent: Mailbox) -> bool:
     """Whether it was last seen in this workspace. Pulling for any other name would take someone's mail."""
     with suppress(MailboxError, OSError):
-        agents = known_agents(session_of(parent))
+        agents = known_agents(context_of(parent))
         return any((agent.name, agent.workspace) == (name, parent.workspace) for agent in agents)
     return False
 

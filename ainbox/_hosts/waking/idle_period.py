@@ -25,7 +25,7 @@ Attendance = Callable[[], Condition | None]
 """The condition of whatever shows the session to its user."""
 
 
-class Spell:
+class IdlePeriod:
     def __init__(self, host: str, call: Call, attendance: Attendance) -> None:
         self.call = call
         self.ledger = Ledger(host, call.session)

@@ -26,10 +26,10 @@ def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from ainbox._api import session_of
+    from ainbox._api import context_of
 
     from .checks import of_sessions, of_setting, of_workspace
 
     yield of_setting()
-    yield from of_workspace(session_of(mailbox).settings)
+    yield from of_workspace(context_of(mailbox).settings)
     yield from of_sessions()

@@ -15,7 +15,7 @@ from ainbox._hosts.hooks.run import run as run_hook
 from ainbox._plugins.manager import Plugins
 
 from . import policy
-from .idle_period import Spell
+from .idle_period import IdlePeriod
 from .ledger import Ledger
 from .terminals import Terminals
 from .waker import Waker
@@ -35,7 +35,7 @@ def _run(host: Host, call: Call, plugins: Plugins) -> None:
 def _by_printing(host: Host, call: Call, plugins: Plugins) -> None:
     """The plugin's script or extension has started us, and hands the line to its host."""
     starter = processes.mark(call.process or processes.caller() or os.getppid())
-    spell = Spell(host.name, call, partial(processes.condition, starter))
+    spell = IdlePeriod(host.name, call, partial(processes.condition, starter))
     if notice := Waker(spell, starter, plugins, output.warn).wait():
         output.write(notice)
 
@@ -48,7 +48,7 @@ def _by_queueing(host: Host, call: Call, plugins: Plugins) -> None:
             f"`{host.name}` was not found, so it cannot be woken", f"Set {programs.variable_of(host)}."
         )
     terminals = Terminals(Ledger(host.name, call.session))
-    spell = Spell(host.name, call, terminals.condition)
+    spell = IdlePeriod(host.name, call, terminals.condition)
     if notice := Waker(spell, terminals.runner, plugins, output.warn).wait():
         run_host("queue", f"--thread={call.session}", f"--message={notice}")
 

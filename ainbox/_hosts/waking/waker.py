@@ -6,17 +6,17 @@ import math
 import time
 from collections.abc import Callable
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core import activity
 from ainbox._core.config import channel_settings
 from ainbox._core.exchange.records import Value
 from ainbox._core.notices import Notice
 from ainbox._hosts import sessions
 from ainbox._plugins.manager import Plugins
-from ainbox._plugins.watcher import Lookout
+from ainbox._plugins.watcher import Watcher
 
 from . import ledger, policy, wording
-from .idle_period import Spell
+from .idle_period import IdlePeriod
 
 _QUIET_SECONDS = 1.0
 _LONGEST_BURST_SECONDS = 10.0
@@ -27,7 +27,7 @@ class Waker:
     """`process` is the mark of the host's, by which the team is to tell that the agent is there."""
 
     def __init__(
-        self, spell: Spell, process: Value | None, plugins: Plugins, warn: Callable[[str], None]
+        self, spell: IdlePeriod, process: Value | None, plugins: Plugins, warn: Callable[[str], None]
     ) -> None:
         self._spell = spell
         self._process = process
@@ -42,28 +42,28 @@ class Waker:
         spell.begin()
         try:
             while mailbox := self._open():
-                with Lookout(mailbox) as lookout:
-                    if self._watch(mailbox, lookout):
+                with Watcher(mailbox) as watcher:
+                    if self._watch(mailbox, watcher):
                         is_last = policy.is_at_limit(spell.ledger.load())
                         return wording.LAST_NOTICE if is_last else wording.NOTICE
             return None
         finally:
             spell.ledger.note_watching(None)
 
-    def _watch(self, mailbox: Mailbox, lookout: Lookout) -> bool:
+    def _watch(self, mailbox: Mailbox, watcher: Watcher) -> bool:
         """Until a wake-up is due and counted, or this is no longer the mailbox to watch."""
         spell = self._spell
         if self._there_at_launch is None:
-            self._there_at_launch = {notice.key for notice in lookout.look()}
+            self._there_at_launch = {notice.key for notice in watcher.look()}
         spell.ledger.note_watching(mailbox.agent)
         burst = _Burst()
         while _identity(self._open()) == _identity(mailbox):
             self._show_as_idle(mailbox)
-            notices = lookout.look()
+            notices = watcher.look()
             keys = self._reasons(mailbox, notices)
             remaining = burst.remaining(keys)
             if not keys or spell.is_suspended():
-                lookout.pause()
+                watcher.pause()
             elif remaining > 0:
                 time.sleep(remaining)
             elif spell.lasts() and spell.ledger.spend(
@@ -75,7 +75,7 @@ class Waker:
     def _reasons(self, mailbox: Mailbox, notices: list[Notice]) -> set[str]:
         if not notices or policy.is_at_limit(self._spell.ledger.load()):
             return set()
-        is_admitted = channel_settings.admission(session_of(mailbox).warn_once)
+        is_admitted = channel_settings.admission(context_of(mailbox).warn_once)
         return {notice.key for notice in notices if is_admitted(notice.sender)}.difference(
             self._there_at_launch or (),
             self._spell.announced(),
@@ -90,9 +90,9 @@ class Waker:
     def _show_as_idle(self, mailbox: Mailbox) -> None:
         if time.monotonic() - self._signed > _SIGN_SECONDS:
             self._signed = time.monotonic()
-            session = session_of(mailbox)
-            with session.carrying_on("Activity was not recorded"):
-                activity.note_host(session, self._spell.call.session, "idle", self._process)
+            context = context_of(mailbox)
+            with context.warn_on_error("Activity was not recorded"):
+                activity.note_host(context, self._spell.call.session, "idle", self._process)
 
 
 class _Burst:
@@ -116,4 +116,4 @@ class _Burst:
 def _identity(mailbox: Mailbox | None) -> tuple[str, str, str] | None:
     if mailbox is None:
         return None
-    return mailbox.workspace, mailbox.agent, session_of(mailbox).settings.shared_root.value
+    return mailbox.workspace, mailbox.agent, context_of(mailbox).settings.shared_root.value

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
 from ainbox._core.system import clock
@@ -31,10 +31,10 @@ from .prune import FOLDERS, delete, old_mail
 @click.pass_obj
 def prune(invocation: Invocation, older_than: str, folders: tuple[str, ...], yes: bool) -> None:
     """Delete your old mail from archive/ and sent/, for good. Unread mail and drafts are never touched."""
-    session = session_of(invocation.mailbox)
+    context = context_of(invocation.mailbox)
     before = clock.moment_past(older_than, "value of --older-than")
-    with showing_progress(session):
-        found = {name: old_mail(session, name, before) for name in FOLDERS if name in folders or not folders}
+    with showing_progress(context):
+        found = {name: old_mail(context, name, before) for name in FOLDERS if name in folders or not folders}
     paths = [path for in_folder in found.values() for path in in_folder]
     if yes:
         delete(paths)

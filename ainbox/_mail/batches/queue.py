@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._core import presence
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError
 from ainbox._core.mail import send
 from ainbox._core.mail.compose import Letter, check_size, compose
@@ -54,9 +54,9 @@ class Faults:
 
 def queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, Any]) -> list[Message]:
     """`defaults` hold for each line that sets no other value, and may ask for `strict`."""
-    session = session_of(mailbox)
-    presence.announce(session)
-    checker = _Checker(session, cache(mailbox._audience), defaults)
+    context = context_of(mailbox)
+    presence.announce(context)
+    checker = _Checker(context, cache(mailbox._audience), defaults)
     if sum(1 for _ in _numbered_lines(text)) > _MOST_LINES:
         raise InvalidValueError(f"The batch has more than {_MOST_LINES:,} lines", "Split it.")
     if lines.is_one_array(text):
@@ -70,8 +70,8 @@ def queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, Any]) -> list[M
             requests.append(checker.request(line, number, position))
     faults.raise_any()
     recipients = dict.fromkeys(name for letter, _ in requests for name in letter.to)
-    presence.check_recipients(session, list(recipients), strict=False)
-    return send.queue_all(session, requests) if requests else []
+    presence.check_recipients(context, list(recipients), strict=False)
+    return send.queue_all(context, requests) if requests else []
 
 
 def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -83,9 +83,9 @@ def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
 
 class _Checker:
     def __init__(
-        self, session: Session, audience: Callable[[str], list[str]], defaults: dict[str, Any]
+        self, context: Context, audience: Callable[[str], list[str]], defaults: dict[str, Any]
     ) -> None:
-        self._session = session
+        self._context = context
         self._audience = audience
         self._defaults = {key: value for key, value in defaults.items() if value is not None}
         self._strict = self._defaults.pop("strict", False)
@@ -93,7 +93,7 @@ class _Checker:
         self._checked_names: set[str] = set()
         self._line_of_key: dict[str, int] = {}
         if self._batch_key is not None:
-            SendKey(session, self._batch_key)
+            SendKey(context, self._batch_key)
 
     def request(self, line: str, number: int, position: int) -> tuple[Letter, str | None]:
         arguments = {**self._defaults, **lines.parse(line)}
@@ -102,17 +102,17 @@ class _Checker:
         key = arguments.pop("send_key", self._batch_key and f"{self._batch_key}#{position}")
         arguments["encrypt"] = arguments.get("encrypt") or self._defaults.get("encrypt", False)
         letter = compose(**arguments, audience_of=self._audience)
-        check_size(letter, self._session.agent)
+        check_size(letter, self._context.agent)
         if self._strict:
             self._require_known(letter)
-        send.check_sealable(self._session, letter)
+        send.check_sealable(self._context, letter)
         if key is not None:
             if (first := self._line_of_key.setdefault(key, number)) != number:
                 raise InvalidValueError(f"Its send key is also that of line {first}")
-            SendKey(self._session, key).first_send(letter)
+            SendKey(self._context, key).first_send(letter)
         return letter, key
 
     def _require_known(self, letter: Letter) -> None:
         unchecked = [name for name in letter.to if name not in self._checked_names]
-        presence.check_recipients(self._session, unchecked, strict=True)
+        presence.check_recipients(self._context, unchecked, strict=True)
         self._checked_names.update(unchecked)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import click
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._cli import completion
 from ainbox._cli.invocation import Invocation
 from ainbox._core.system.text import inert_line
@@ -14,10 +14,10 @@ from . import groups
 
 @click.group(invoke_without_command=True)
 @click.pass_context
-def group(context: click.Context) -> None:
+def group(ctx: click.Context) -> None:
     """Keep named lists of agents, to write to with --to @NAME. All agents on the exchange share them."""
-    if context.invoked_subcommand is None:
-        context.invoke(list_groups)
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_groups)
 
 
 @group.command()
@@ -27,7 +27,7 @@ def group(context: click.Context) -> None:
 def add(invocation: Invocation, name: str, agents: tuple[str, ...]) -> None:
     """Add agents to a group, creating it if need be."""
     name = groups.checked_group(name)
-    members = groups.add(session_of(invocation.mailbox), name, agents)
+    members = groups.add(context_of(invocation.mailbox), name, agents)
     invocation.show(_line(name, members), _json(name, members))
 
 
@@ -37,12 +37,12 @@ def add(invocation: Invocation, name: str, agents: tuple[str, ...]) -> None:
 @click.pass_obj
 def remove(invocation: Invocation, name: str, agents: tuple[str, ...]) -> None:
     """Take agents out of a group; with none named, delete the group."""
-    session, name = session_of(invocation.mailbox), groups.checked_group(name)
+    context, name = context_of(invocation.mailbox), groups.checked_group(name)
     if agents:
-        members = groups.remove(session, name, agents)
+        members = groups.remove(context, name, agents)
         invocation.show(_line(name, members), _json(name, members))
     else:
-        groups.delete(session, name)
+        groups.delete(context, name)
         invocation.show(inert_line(f"Group @{name} deleted"), _json(name, []))
 
 
@@ -51,12 +51,12 @@ def remove(invocation: Invocation, name: str, agents: tuple[str, ...]) -> None:
 @click.pass_obj
 def list_groups(invocation: Invocation, name: str | None) -> None:
     """List the groups and their members."""
-    session = session_of(invocation.mailbox)
+    context = context_of(invocation.mailbox)
     if name is None:
-        found = groups.every(session)
+        found = groups.every(context)
     else:
         name = groups.checked_group(name)
-        found = {name: groups.members(session, name)}
+        found = {name: groups.members(context, name)}
     invocation.show(
         "\n".join(_line(*entry) for entry in found.items()) or "No groups",
         [_json(*entry) for entry in found.items()],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from ainbox._core import presence
-from ainbox._core.context import Session
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError, StorageError
 from ainbox._core.exchange.interface import Record
 from ainbox._core.message import names
@@ -23,53 +23,53 @@ def checked_group(typed: str) -> str:
     return name
 
 
-def audience(session: Session, name: str) -> list[str]:
+def audience(context: Context, name: str) -> list[str]:
     """Whom `@name` reaches: never the sender, and never nobody."""
     if name.casefold() == EVERYONE:
-        known = sorted(agent.name for agent in presence.known_agents(session))
+        known = sorted(agent.name for agent in presence.known_agents(context))
         reached = [agent for agent in known if names.is_name(agent)]
         hint = "An agent becomes known by using its mailbox; `mailbox who` lists them."
     else:
         try:
-            reached = members(session, checked_group(name))
+            reached = members(context, checked_group(name))
         except NotFoundError as error:
             raise InvalidValueError(error.message, error.hint) from None
         hint = "Add members with `mailbox group add`."
-    if others := [agent for agent in reached if agent != session.agent]:
+    if others := [agent for agent in reached if agent != context.agent]:
         return others
     raise InvalidValueError(f"@{name} reaches nobody but you" if reached else f"@{name} reaches nobody", hint)
 
 
-def members(session: Session, group: str) -> list[str]:
-    return _members_in(_existing(session, group))
+def members(context: Context, group: str) -> list[str]:
+    return _members_in(_existing(context, group))
 
 
-def every(session: Session) -> dict[str, list[str]]:
+def every(context: Context) -> dict[str, list[str]]:
     found = {}
-    for record in session.exchange.records(_COLLECTION):
-        with session.carrying_on(f"Left out the group {clip(record.key)!r}"):
+    for record in context.exchange.records(_COLLECTION):
+        with context.warn_on_error(f"Left out the group {clip(record.key)!r}"):
             found[record.key] = _members_in(record)
     return dict(sorted(found.items()))
 
 
-def findings(session: Session) -> Iterator[Finding]:
-    for record in session.exchange.records(_COLLECTION):
+def findings(context: Context) -> Iterator[Finding]:
+    for record in context.exchange.records(_COLLECTION):
         try:
             _members_in(record)
         except StorageError as error:
             yield Finding(check="groups", status="warning", message=error.message, remedy=error.hint)
 
 
-def add(session: Session, group: str, typed: Iterable[str]) -> list[str]:
+def add(context: Context, group: str, typed: Iterable[str]) -> list[str]:
     joining = names.recipients(typed, "member")
-    result = _change(session, group, lambda present: sorted({*present, *joining}))
-    presence.check_recipients(session, joining, strict=False)
+    result = _change(context, group, lambda present: sorted({*present, *joining}))
+    presence.check_recipients(context, joining, strict=False)
     return result
 
 
-def remove(session: Session, group: str, typed: Iterable[str]) -> list[str]:
+def remove(context: Context, group: str, typed: Iterable[str]) -> list[str]:
     leaving = names.recipients(typed, "member")
-    _existing(session, group)
+    _existing(context, group)
 
     def without(present: list[str]) -> list[str]:
         if strangers := [name for name in leaving if name not in present]:
@@ -78,27 +78,27 @@ def remove(session: Session, group: str, typed: Iterable[str]) -> list[str]:
             )
         return [name for name in present if name not in leaving]
 
-    return _change(session, group, without)
+    return _change(context, group, without)
 
 
-def delete(session: Session, group: str) -> None:
-    while not session.exchange.delete(_COLLECTION, _existing(session, group)):
+def delete(context: Context, group: str) -> None:
+    while not context.exchange.delete(_COLLECTION, _existing(context, group)):
         pass
 
 
-def _change(session: Session, group: str, change: Callable[[list[str]], list[str]]) -> list[str]:
+def _change(context: Context, group: str, change: Callable[[list[str]], list[str]]) -> list[str]:
     while True:
-        record = session.exchange.get(_COLLECTION, group)
+        record = context.exchange.get(_COLLECTION, group)
         changed = change(_members_in(record) if record else [])
         value = {**((record and record.value) or {}), "members": changed}
-        if session.exchange.put(_COLLECTION, group, value, replacing=record):
+        if context.exchange.put(_COLLECTION, group, value, replacing=record):
             return changed
 
 
-def _existing(session: Session, group: str) -> Record:
-    if record := session.exchange.get(_COLLECTION, group):
+def _existing(context: Context, group: str) -> Record:
+    if record := context.exchange.get(_COLLECTION, group):
         return record
-    known = [EVERYONE, *(record.key for record in session.exchange.records(_COLLECTION))]
+    known = [EVERYONE, *(record.key for record in context.exchange.records(_COLLECTION))]
     similar = " or ".join(f"@{name}" for name in names.nearest(group, known))
     raise NotFoundError(
         f"There is no group @{clip(group)}",

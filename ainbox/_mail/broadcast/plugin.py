@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ainbox._api import Mailbox, session_of
+from ainbox._api import Mailbox, context_of
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
@@ -21,11 +21,11 @@ def ainbox_commands() -> list[Command]:
 def ainbox_audience(mailbox: Mailbox, name: str) -> list[str]:
     from .groups import audience
 
-    return audience(session_of(mailbox), name)
+    return audience(context_of(mailbox), name)
 
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from .groups import findings
 
-    return findings(session_of(mailbox))
+    return findings(context_of(mailbox))

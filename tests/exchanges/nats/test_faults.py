@@ -12,7 +12,7 @@ import nats.errors
 import pytest
 
 from ainbox import BusyError
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._ballots import api as ballots
 
 from support.nats_servers import cluster
@@ -29,7 +29,7 @@ MAIL, RECORDS = "ainbox_team", "KV_ainbox_team"
 AGENT = """
 import json, pathlib, sys, time
 from ainbox import BusyError, InvalidValueError, Mailbox, TimedOutError
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._ballots import api as ballots
 from ainbox._core.mail import read
 
@@ -52,7 +52,7 @@ while True:
             except InvalidValueError:  # A vote whose reply was lost has ended it.
                 assert ballots.show(mailbox, "motion", motion)["votes"]["status"] == "accepted"
             has_voted = True
-        read.read_matching(session_of(mailbox), read.selection(None, None, None), show)
+        read.read_matching(context_of(mailbox), read.selection(None, None, None), show)
         if is_last:
             break
         if sent == allowed:
@@ -143,7 +143,7 @@ def test_nothing_is_lost_or_shown_twice_and_a_vote_has_one_outcome(agent, tmp_pa
 
         def is_set_up():
             try:
-                session_of(chair).exchange.check_writable()
+                context_of(chair).exchange.check_writable()
             except BusyError:
                 return False
             return True

@@ -5,7 +5,7 @@ from contextlib import suppress
 import pytest
 
 from ainbox import UnreachableError
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._exchanges.nats.wire import Request
 
 from support.nats_servers import Server
@@ -46,7 +46,7 @@ def test_the_error_names_the_setting_that_lets_queued_mail_go(server, alice, bob
 
 def test_a_full_stream_drops_nothing_and_doctor_makes_room(server, alice):
     set_size(alice, "1MB")
-    team = session_of(alice.api()).exchange.team
+    team = context_of(alice.api()).exchange.team
     stored = 0
     for size in (100_000, 10_000, 1000, 1):
         with suppress(UnreachableError):
@@ -78,7 +78,7 @@ def test_doctor_names_a_bad_size_and_a_stream_that_drops_mail(server, alice):
 
 def test_a_full_bucket_keeps_its_records_and_can_be_emptied_or_enlarged(server, alice):
     set_size(alice, "1MB")
-    exchange, stored = session_of(alice.api()).exchange, 0
+    exchange, stored = context_of(alice.api()).exchange, 0
     for size in (100_000, 10_000, 1000, 1):
         with suppress(UnreachableError):
             for _ in range(200):

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from ainbox._api import session_of
+from ainbox._api import context_of
 
 from support import drop, messages_in
 from support.crashes import forked
@@ -18,7 +18,7 @@ def url(nats_server, nats_team):
 
 
 def exchange_at(one, shared=None):
-    return session_of(one.api(shared=shared)).exchange
+    return context_of(one.api(shared=shared)).exchange
 
 
 def put(exchange, key, value):

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 from ainbox import UnreachableError
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._core.system import time_limit
 from ainbox._exchanges.nats import backoff, link
-from ainbox._plugins.watcher import Lookout
+from ainbox._plugins.watcher import Watcher
 
 from support import eventually, finish
 from support.hooks import HostSession
@@ -21,8 +21,8 @@ from support.nats_servers import Relay, Server, free_port
 _DYING_READER = """
 import os
 from ainbox import Mailbox
-from ainbox._api import session_of
-with next(claims := session_of(Mailbox()).exchange.claims("bob")) as claim:
+from ainbox._api import context_of
+with next(claims := context_of(Mailbox()).exchange.claims("bob")) as claim:
     os._exit(len(claim.parcels))
 """
 _WITHOUT_THE_EXTRA = "import sys; sys.modules['nats'] = None; from ainbox.__main__ import main; main()"
@@ -101,7 +101,7 @@ def test_what_a_dead_reader_held_comes_to_the_next_at_once(alice, bob, over_nats
 
 def test_what_another_machine_holds_is_left_to_it(alice, bob, over_nats, tmp_path):
     alice.api().send("bob", "Plan", now=True)
-    claims = session_of(bob.api()).exchange.claims("bob")
+    claims = context_of(bob.api()).exchange.claims("bob")
     with next(claims):
         assert bob.json("sync", env={"XDG_CACHE_HOME": tmp_path, "LOCALAPPDATA": tmp_path})["pulled"] == 0
     claims.close()
@@ -141,7 +141,7 @@ def test_a_message_whose_reply_is_lost_is_stored_once(
 ):
     """Even if it is taken between the two tries, so that only the server's memory of its id can tell."""
     direct = nats_server.url(nats_team)
-    session_of(alice.api()).exchange.check_writable()
+    context_of(alice.api()).exchange.check_writable()
     alice.api().send("bob", "Plan")
     relay.doomed, relay.meanwhile = b"subject: Plan", lambda: bob.api(shared=direct).sync()
     assert alice.api().sync().pushed == 1
@@ -162,8 +162,8 @@ def test_a_pull_whose_reply_is_lost_completes(alice, bob, relay, doomed):
 def test_a_swap_whose_reply_is_lost_is_never_called_a_failure(
     alice, relay, nats_server, nats_team, later_writes
 ):
-    exchange = session_of(alice.api()).exchange
-    other = session_of(alice.api(shared=nats_server.url(nats_team))).exchange
+    exchange = context_of(alice.api()).exchange
+    other = context_of(alice.api(shared=nats_server.url(nats_team))).exchange
 
     def write_on():
         for number in range(later_writes):
@@ -180,7 +180,7 @@ def test_a_swap_whose_reply_is_lost_is_never_called_a_failure(
 
 
 def test_a_quiet_waiter_does_not_keep_asking(bob, relay):
-    with Lookout(bob.api()) as lookout:
+    with Watcher(bob.api()) as lookout:
 
         def asks_nothing():
             before = relay.sent.count(b"PUB ")
@@ -220,7 +220,7 @@ def test_a_hook_that_runs_out_of_time_pauses_the_next_only_if_it_never_got_to_th
     alice.api().send("bob" if reached == "mail" else "carol", "Plan", now=True)
     monkeypatch.setattr(link, "_have_served", set())
     monkeypatch.setattr(time_limit, "_seconds_left", 100)
-    exchange = session_of(bob.api()).exchange
+    exchange = context_of(bob.api()).exchange
 
     def run_out():
         for claiming in () if reached == "nothing" else exchange.claims("bob"):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ainbox import BusyError
-from ainbox._api import session_of
+from ainbox._api import context_of
 from ainbox._exchanges.nats import parts
 
 from support import eventually, letter
@@ -37,7 +37,7 @@ def test_a_body_larger_than_a_payload_leaves_nothing_behind(alice, bob, tmp_path
         alice.api(shared=server.url()).send("bob", "Large", body, now=True)
         assert len(parts_on(server, "team")) > 10
         assert bob.api(shared=server.url()).read().body == f"{body}\n"
-        exchange = session_of(alice.api(shared=server.url())).exchange
+        exchange = context_of(alice.api(shared=server.url())).exchange
         for value in ({"text": body}, {"text": body[1:]}, {}):
             assert exchange.put("things", "k", value, replacing=exchange.get("things", "k"))
         assert parts_on(server, "team") == server.subjects("ainbox_team") == []
@@ -46,7 +46,7 @@ def test_a_body_larger_than_a_payload_leaves_nothing_behind(alice, bob, tmp_path
 def test_only_the_parts_of_a_writer_that_died_are_cleared(
     alice, bob, nats_server, nats_team, over_nats, monkeypatch
 ):
-    exchange = session_of(alice.api()).exchange
+    exchange = context_of(alice.api()).exchange
     alice.api().send("carol", "Waiting", "x" * 2**20, now=True)
     in_use = parts_on(nats_server, nats_team)
     exchange.team.parts.packed(f"ainbox.{nats_team}.mail.never", b"x" * 2**20, {})
@@ -60,7 +60,7 @@ def test_only_the_parts_of_a_writer_that_died_are_cleared(
 def test_a_repeat_after_the_servers_window_is_still_one_message(
     alice, bob, nats_server, nats_team, over_nats
 ):
-    exchange, stream = session_of(alice.api()).exchange, f"ainbox_{nats_team}"
+    exchange, stream = context_of(alice.api()).exchange, f"ainbox_{nats_team}"
     exchange.check_writable()
     config = nats_server.api(f"STREAM.INFO.{stream}")["config"]
     nats_server.api(f"STREAM.UPDATE.{stream}", **{**config, "duplicate_window": 10**8})
@@ -89,7 +89,7 @@ def test_a_damaged_message_is_reported_once_and_kept(
     alice, bob, nats_server, nats_team, over_nats, data, headers, cause
 ):
     subject = f"ainbox.{nats_team}.mail.bob.plain.0.0_0"
-    session_of(alice.api()).exchange.check_writable()
+    context_of(alice.api()).exchange.check_writable()
     nats_server.publish(subject, data, headers)
     alice.api().send("bob", "Plan", now=True)
     warnings = []
@@ -102,7 +102,7 @@ def test_a_damaged_message_is_reported_once_and_kept(
 
 
 def test_records_are_keys_that_any_nats_client_can_read_and_damage(alice, nats_server, nats_team, over_nats):
-    exchange = session_of(alice.api()).exchange
+    exchange = context_of(alice.api()).exchange
     exchange.put("things", "a.B", {"n": 1}, replacing=None)
 
     async def meddle(client):
@@ -122,7 +122,7 @@ def test_racing_swaps_on_three_servers_lose_no_update(alice, tmp_path, monkeypat
     monkeypatch.setenv("MAILBOX_NATS_REPLICAS", "3")
 
     def count_up(number):
-        exchange = session_of(alice.api(shared=servers[number % 3].url())).exchange
+        exchange = context_of(alice.api(shared=servers[number % 3].url())).exchange
         while True:
             record = exchange.get("things", "n")
             if exchange.put("things", "n", {"n": record.value["n"] + 1 if record else 1}, replacing=record):
@@ -130,7 +130,7 @@ def test_racing_swaps_on_three_servers_lose_no_update(alice, tmp_path, monkeypat
 
     def is_set_up():
         try:
-            session_of(alice.api(shared=servers[0].url())).exchange.check_writable()
+            context_of(alice.api(shared=servers[0].url())).exchange.check_writable()
         except BusyError:
             return False
         return True
@@ -138,7 +138,7 @@ def test_racing_swaps_on_three_servers_lose_no_update(alice, tmp_path, monkeypat
     with cluster(tmp_path) as servers, ThreadPoolExecutor(6) as pool:
         eventually(is_set_up)
         list(pool.map(count_up, range(60)))
-        assert session_of(alice.api(shared=servers[0].url())).exchange.get("things", "n").value == {"n": 60}
+        assert context_of(alice.api(shared=servers[0].url())).exchange.get("things", "n").value == {"n": 60}
         assert "3 copies" in findings(alice, "nats", env={"MAILBOX_SHARED": servers[0].url()})[0][1]
 
 
@@ -166,7 +166,7 @@ def test_replicas_that_cannot_be_had_are_explained(alice, over_nats, value, stat
 def test_a_stream_is_read_only_once_it_has_stored_something(alice, nats_server, nats_team):
     """A 2.9 server crashes if the read comes while another agent is having the stream made."""
     with Relay(nats_server) as relay:
-        exchange = session_of(alice.api(shared=f"nats://{relay.address}/{nats_team}")).exchange
+        exchange = context_of(alice.api(shared=f"nats://{relay.address}/{nats_team}")).exchange
         for prepare in (lambda: None, exchange.team.bucket.ensure):
             prepare()
             assert (exchange.get("notes", "first"), exchange.records("notes")) == (None, [])
