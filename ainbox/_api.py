@@ -14,6 +14,8 @@ from ainbox._core.config import host_sessions, paths, trust
 from ainbox._core.config.settings import HookSettings, Settings
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
+from ainbox._core.mail import read, send, sync, threads
+from ainbox._core.mail.compose import compose
 from ainbox._core.message import names
 from ainbox._core.message.model import Message, thread_of
 from ainbox._core.system.text import inert_line
@@ -107,8 +109,6 @@ class Mailbox:
         `to` may name `@all` or a group.
         A repeat with the same `send_key` returns the first messages. `strict` refuses unknown names.
         """
-        from ainbox._core.mail.compose import compose
-
         _refuse_empty(expires_at=expires_at)
         letter = compose(
             to,
@@ -137,8 +137,6 @@ class Mailbox:
         encrypt: bool = False,
     ) -> Message:
         """Answer a message in its thread, and push the answer. That to an encrypted one is encrypted."""
-        from ainbox._core.mail import read, threads
-
         _refuse_empty(expires_at=expires_at)
         read.fresh_inbox(self._context)
         letter = threads.reply_to(
@@ -158,8 +156,6 @@ class Mailbox:
         encrypt: bool = False,
     ) -> builtins.list[Message]:
         """The same, with a copy for every other agent in the thread."""
-        from ainbox._core.mail import read, threads
-
         _refuse_empty(expires_at=expires_at)
         read.fresh_inbox(self._context)
         original = threads.find_any(self._context, id)
@@ -171,8 +167,6 @@ class Mailbox:
     @typed_errors()
     def sync(self, *, push: bool = True, pull: bool = True) -> SyncResult:
         """Move queued mail to the exchange, and this agent's mail from there to the inbox."""
-        from ainbox._core.mail import sync
-
         return sync.sync(self._context, outgoing=push, incoming=pull)
 
     def list(self, limit: int | None = 10) -> builtins.list[Message]:
@@ -192,8 +186,6 @@ class Mailbox:
         `handle` gets the message first, while no other reader can; if it raises, or the process
         dies, the message stays unread.
         """
-        from ainbox._core.mail import read
-
         if id is not None and correlation_id is not None:
             raise UsageError("--id and --correlation-id are mutually exclusive", "Give one of them.")
         inbox = read.fresh_inbox(self._context)
@@ -208,8 +200,6 @@ class Mailbox:
     @typed_errors()
     def thread(self, id: str | None = None, *, correlation_id: str | None = None) -> builtins.list[Message]:
         """Sync, and return what this agent sent and got in one thread, in order. Nothing is marked read."""
-        from ainbox._core.mail import read, sync, threads
-
         if (id is None) == (correlation_id is None):
             raise UsageError("A thread is named by --id or by --correlation-id", "Give one of them.")
         sync.push_if_possible(self._context)
@@ -271,8 +261,6 @@ class Mailbox:
     @typed_errors()
     def who(self) -> builtins.list[Agent]:
         """The agents that have used this exchange, the most recently seen first."""
-        from ainbox._core import presence
-
         presence.announce(self._context)
         return presence.known_agents(self._context)
 
@@ -285,12 +273,8 @@ class Mailbox:
         presence.check_recipients(self._context, letter.to, strict=strict)
 
     def _queue(self, letter: Letter, send_key: str | None, *, now: bool) -> builtins.list[Message]:
-        from ainbox._core.mail import send
-
         messages = send.queue(self._context, letter, send_key)
         if now:
-            from ainbox._core.mail import sync
-
             sync.push_if_possible(self._context)
         return messages
 
@@ -307,7 +291,6 @@ class Mailbox:
         encrypt: bool = False,
     ) -> Message:
         from ainbox._core.mail import ask
-        from ainbox._core.mail.compose import compose
 
         letter = compose(
             to, subject, body, correlation_id=correlation_id, audience_of=self._audience, encrypt=encrypt
@@ -322,8 +305,6 @@ class Mailbox:
         self, limit: int | None, keep: Callable[[Message], Message]
     ) -> tuple[builtins.list[Message], dict[str, int]]:
         """Also returns how much unread mail each name has in this workspace."""
-        from ainbox._core.mail import read
-
         if limit is not None and limit < 0:
             raise InvalidValueError(f"The limit {limit} is negative", "Give a number, 0 or more.")
         inbox = read.fresh_inbox(self._context)

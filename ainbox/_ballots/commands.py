@@ -11,7 +11,7 @@ from ainbox._cli.options import seconds, timeout_option
 from ainbox._core.errors import ConflictError
 from ainbox._core.system.text import inert_line
 
-from . import actions, reports, wording
+from . import actions, reports, waits, wording
 from .kinds import ACCEPTED, ELECTION, MOTION, OPEN, POLL, Kind
 from .model import Ballot
 
@@ -133,8 +133,6 @@ class _Commands:
         )
         @click.pass_obj
         def run(invocation: Invocation, ballot_id: str, timeout: float | None, poll: float | None) -> None:
-            from . import waits
-
             ballot = waits.for_ballot(context_of(invocation.mailbox), kind, ballot_id, timeout, poll)
             _show(invocation, ballot)
             if kind is MOTION and ballot.status != ACCEPTED:

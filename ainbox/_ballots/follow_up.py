@@ -11,7 +11,7 @@ from ainbox._core.context import Context
 from ainbox._core.errors import UnreachableError
 from ainbox._core.exchange.interface import Record
 
-from . import index, legacy
+from . import index, legacy, letters
 from .model import Ballot
 
 
@@ -45,15 +45,11 @@ def _pay_debts(context: Context, ballot: Ballot, marker: index.Marker, is_mirror
     if ballot.is_open:
         invites = marker.owes_invitations and context.agent == ballot.creator
         if invites:
-            from . import letters
-
             letters.invite(context, ballot)
         if invites or marker.opened is None:
             index.renew(exchange, marker, ballot)
         return
     if marker.owes_outcome:
-        from . import letters
-
         letters.announce(context, ballot)
     if is_pointed_at and is_mirrored:
         index.unmark(exchange, marker)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import click
 
 from ainbox._api import Mailbox, context_of
+from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError
 from ainbox._core.message import ids
@@ -16,8 +17,6 @@ def _quiet_context() -> Context:
 
 
 def agent_names(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
-    from ainbox._core import presence
-
     try:
         names = [agent.name for agent in presence.known_agents(_quiet_context())]
     except (MailboxError, OSError):

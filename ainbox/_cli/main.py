@@ -13,8 +13,10 @@ import click
 from ainbox._core.errors import MailboxError, UnreachableError, UsageError, storage_error
 from ainbox._plugins.hookspecs import CommandSet
 from ainbox._plugins.manager import import_target
+from ainbox._plugins.tools import way_round
 
 from . import interrupts, output, root
+from .command_sets import being_completed, chosen_after
 from .invocation import Invocation
 
 COMPLETION_VARIABLE = "_MAILBOX_COMPLETE"
@@ -33,8 +35,6 @@ def run(arguments: list[str]) -> int:
         interrupts.hold()
     except (KeyboardInterrupt, click.Abort) as error:
         interrupts.hold()
-        from .command_sets import chosen_after
-
         failure = Interrupted("Interrupted", "Nothing was lost.")
         if command_set := chosen_after(error, invocation, arguments):
             return _report_in(command_set, failure)
@@ -46,8 +46,6 @@ def _run(arguments: list[str], invocation: Invocation) -> int:
     command = root.build()
     if instruction := os.environ.get(COMPLETION_VARIABLE):
         from click.shell_completion import shell_complete
-
-        from .command_sets import being_completed
 
         command = being_completed(invocation._plugins) or command
         return shell_complete(command, {}, "mailbox", COMPLETION_VARIABLE, instruction)
@@ -61,11 +59,9 @@ def _run(arguments: list[str], invocation: Invocation) -> int:
         raise
     except Exception as error:
         # Only a line that cannot be an ordinary one is offered to the command sets, so those pay nothing.
-        if isinstance(error, click.UsageError | root.UnknownCommandError):
-            from .command_sets import chosen_after
-
-            if command_set := chosen_after(error, invocation, arguments):
-                return _run_set(command_set, arguments, invocation)
+        is_unusual = isinstance(error, click.UsageError | root.UnknownCommandError)
+        if is_unusual and (command_set := chosen_after(error, invocation, arguments)):
+            return _run_set(command_set, arguments, invocation)
         failure = expected_failure(error, invocation, context.invoked_subcommand if context else None)
         if failure is None:
             raise
@@ -101,8 +97,6 @@ def expected_failure(
 ) -> MailboxError | None:
     """None for a bug of ours, which keeps its traceback."""
     if isinstance(error, UnreachableError):
-        from ainbox._plugins.tools import way_round
-
         return UnreachableError(error.message, error.hint + way_round(invocation._plugins, command))
     if isinstance(error, MailboxError):
         return error

@@ -12,8 +12,10 @@ from ainbox._core.message.names import nearest
 from ainbox._core.system.text import clip
 from ainbox._plugins.hookspecs import Command, Companion
 from ainbox._plugins.manager import Plugin, Plugins, import_target
+from ainbox._version import __version__
 
 from . import interrupts
+from .command_sets import write_overview
 from .empty_values import refuse_empty_values
 from .invocation import Invocation
 from .options import show_help, with_common_options
@@ -77,8 +79,6 @@ class Root(click.Group):
         raise no_such_command(cmd_name, offered, "mailbox help")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from .command_sets import write_overview
-
         write_sections(formatter, (command for _, command in _plugins(ctx).commands()))
         write_overview(formatter, _plugins(ctx))
 
@@ -104,8 +104,6 @@ def _load(plugins: Plugins, plugin: Plugin, command: Command) -> click.Command:
 
 def _show_version(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:
     if wanted and not ctx.resilient_parsing:
-        from ainbox._version import __version__
-
         ctx.ensure_object(Invocation).show(f"mailbox {__version__} (AInbox)", {"version": __version__})
         ctx.exit()
 

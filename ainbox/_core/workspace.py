@@ -41,7 +41,7 @@ class Workspace:
 
     @property
     def public_notes(self) -> str:
-        """See `public_mail`."""
+        """See `mail/public.py`."""
         return os.path.join(self.state, "public-mail")
 
     def lock_path(self, name: str) -> str:

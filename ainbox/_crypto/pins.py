@@ -15,6 +15,7 @@ from ainbox._core.errors import BusyError, ConflictError, InvalidValueError, Mal
 from ainbox._core.message import ids
 from ainbox._core.message.names import is_name, safe_name
 from ainbox._core.system import files, installation
+from ainbox._core.system.extras import shell_line
 from ainbox._core.system.text import clip
 
 from . import cards
@@ -22,8 +23,6 @@ from .cards import Card
 
 
 def how_to_trust(name: str) -> str:
-    from ainbox._core.system.extras import shell_line
-
     command = shell_line(["mailbox", "keys", "trust", name])
     return (
         f"Have your user compare `mailbox keys list` here and at its owner; if they agree, run `{command}`."

@@ -11,6 +11,8 @@ import sys
 
 from ainbox._core.system import files, installation
 
+from .marketplace import put
+
 
 def folder() -> str:
     return os.path.join(files.home(), ".local", "share", "ainbox", "agent-bin")
@@ -18,8 +20,6 @@ def folder() -> str:
 
 def point_at_this_program() -> None:
     import shlex
-
-    from .marketplace import put
 
     command = installation.own_command()
     path = os.path.join(folder(), "mailbox")

@@ -12,9 +12,10 @@ from ainbox._api import context_of
 from ainbox._cli import completion, output
 from ainbox._cli.invocation import Invocation
 from ainbox._core.errors import UsageError
+from ainbox._core.mail import set_aside
 from ainbox._core.message.model import full_json, summary_json
 
-from . import views
+from . import many, views
 
 _id_option = partial(click.option, "--id", "message_id", metavar="ID", shell_complete=completion.unread_ids)
 _ids_option = partial(
@@ -36,12 +37,9 @@ def list_unread(invocation: Invocation, limit: int) -> None:
     invocation.show(
         "\n".join(lines) or "No messages in inbox", [summary_json(message) for message in messages]
     )
-    if context_of(mailbox).requires_signed:
-        from ainbox._core.mail import set_aside
-
-        # A hook may have done the pulling, and nobody reads its warnings.
-        if count := len(set_aside.paths(context_of(mailbox))):
-            output.note(f"{count} set aside for want of a good signature; see `mailbox keys list`.")
+    # A hook may have done the pulling, and nobody reads its warnings.
+    if context_of(mailbox).requires_signed and (count := len(set_aside.paths(context_of(mailbox)))):
+        output.note(f"{count} set aside for want of a good signature; see `mailbox keys list`.")
     if counts:
         import shlex
 
@@ -86,8 +84,6 @@ def read(invocation: Invocation, /, ids: tuple[str, ...], every: bool, **filters
     if ids:
         _refuse_beside_ids(every, filters)
     if every or len(ids) > 1 or filters["sender"] is not None or filters["older_than"] is not None:
-        from . import many
-
         many.read(invocation, ids, filters, every=every)
     else:
         show = partial(views.show_whole, invocation)
@@ -108,8 +104,6 @@ def archive(invocation: Invocation, /, ids: tuple[str, ...], every: bool, **filt
         message = invocation.mailbox.archive(ids[0])
         invocation.show(f"Message {message.id} archived", summary_json(message))
     else:
-        from . import many
-
         many.archive(invocation, ids, filters)
 
 

@@ -8,10 +8,14 @@ from ainbox._api import context_of
 from ainbox._cli import completion, output
 from ainbox._cli.bodies import body_options, read_batch, read_body
 from ainbox._cli.invocation import Invocation
+from ainbox._cli.progress import showing_progress
 from ainbox._core.errors import InvalidValueError, UsageError
+from ainbox._core.mail import sync
 from ainbox._core.mail.send import is_queued, place_of
 from ainbox._core.message.model import Message, is_expired, summary_json
 from ainbox._core.system.text import counted, inert_line
+
+from . import drafts
 
 _QUEUED = "Queued; `mailbox sync` delivers it (--now saves that call)."
 
@@ -84,8 +88,6 @@ def send(
         return
     drafted = None
     if draft is not None:
-        from . import drafts
-
         drafted = drafts.read(context_of(mailbox), draft)
         to = to or tuple(drafted.to)
         subject = drafted.subject if subject is None else subject
@@ -116,9 +118,6 @@ def send(
 
 
 def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], *, now: bool) -> None:
-    from ainbox._cli.progress import showing_progress
-    from ainbox._core.mail import sync
-
     mailbox = invocation.mailbox
     context = context_of(mailbox)
     now = context.settings.auto_sync.value == "true" or now

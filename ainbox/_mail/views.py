@@ -9,6 +9,7 @@ from ainbox._api import context_of
 from ainbox._cli import output, page
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import host_sessions
+from ainbox._core.mail import lookup
 from ainbox._core.message import format
 from ainbox._core.message.model import Message, full_json
 from ainbox._core.system import clock
@@ -66,8 +67,6 @@ def show_whole(invocation: Invocation, message: Message) -> None:
 def where_whole(invocation: Invocation, message: Message) -> str:
     """For a message that is being read. A sealed one stays sealed in the archive."""
     import shlex
-
-    from ainbox._core.mail import lookup
 
     context = context_of(invocation.mailbox)
     if message.encrypted:

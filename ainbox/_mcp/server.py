@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from ainbox._core.system.text import clip
 from ainbox._version import __version__
 
+from .calls import Calls
 from .serving_place import ServingPlace
 from .wire import (
     INVALID_PARAMS,
@@ -67,8 +68,6 @@ class Server:
 
     @cached_property
     def _calls(self) -> Calls:
-        from .calls import Calls
-
         return Calls(self._place, self._wire)
 
     def _read(self) -> None:

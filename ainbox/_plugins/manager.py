@@ -16,6 +16,7 @@ from ainbox._core.errors import InvalidValueError, MailboxError
 
 from . import hookspecs
 from .builtin import BUILTIN
+from .discovery import installed_plugins
 from .hookspecs import Command
 
 if TYPE_CHECKING:
@@ -155,8 +156,6 @@ class Plugins:
         disabled = os.environ.get(DISABLING_VARIABLE, "").replace(",", " ").split()
         if "all" in disabled:
             return []
-        from .discovery import installed_plugins
-
         return [Plugin(*found) for found in installed_plugins() if found.name not in disabled]
 
     def _implementing(self, hook: str) -> Iterator[tuple[Plugin, pluggy.HookCaller]]:

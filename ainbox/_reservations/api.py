@@ -12,6 +12,7 @@ from ainbox._core.errors import typed_errors
 
 from . import checking, record
 from .record import COLLECTION, Reservation
+from .releasing import release_exactly
 
 __all__ = ["COLLECTION", "Reservation", "may_be_any", "refusal", "release", "reservations"]
 
@@ -31,8 +32,6 @@ def may_be_any(mailbox: Mailbox) -> bool:
 @typed_errors()
 def release(mailbox: Mailbox, repository: str, holder: str, pattern: str) -> Reservation:
     """One that `reservations` gave, by those three attributes. If it is another agent's, that one is told."""
-    from .releasing import release_exactly
-
     return release_exactly(context_of(mailbox), repository, holder, pattern)
 
 

@@ -12,7 +12,7 @@ from ainbox._cli.options import timeout_option
 from ainbox._core.config import paths
 from ainbox._core.errors import UsageError
 
-from . import checking, record, repositories, reserving, views
+from . import checking, record, releasing, repositories, reserving, views
 
 
 @click.command()
@@ -46,8 +46,6 @@ def reserve(
 @click.pass_obj
 def release(invocation: Invocation, patterns: tuple[str, ...], force: bool) -> None:
     """Give up your reservations within these patterns, or all that you hold in this repository."""
-    from . import releasing
-
     context = context_of(invocation.mailbox)
     released = releasing.release(context, patterns, paths.current_folder(), force=force)
     invocation.show(views.released(context.agent, released), [one.json() for one in released])

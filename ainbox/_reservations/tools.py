@@ -5,10 +5,10 @@ from __future__ import annotations
 from ainbox._api import Mailbox, context_of
 from ainbox._plugins.tools import BOOLEAN, TEXT, TEXTS, Arguments, Tool, needed, one_of
 
+from . import record, releasing, repositories, reserving, views
+
 
 def _run(mailbox: Mailbox, arguments: Arguments) -> str:
-    from . import record, releasing, repositories, reserving, views
-
     context, action = context_of(mailbox), arguments["action"]
     tree = repositories.tree_of(mailbox.workspace)
     if action == "reserve":

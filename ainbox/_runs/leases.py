@@ -6,7 +6,7 @@ import os
 
 from ainbox._core.errors import ConflictError
 
-from . import messages
+from . import messages, tasks
 from .member import Member
 from .messages import Message
 
@@ -70,8 +70,6 @@ def claim(member: Member, id: str | None, seconds: int) -> Message | None:
             return next((take(member, first, seconds) for first in available(member, 1)), None)
         message = messages.incoming(member, id)
         if message.type == "task":
-            from . import tasks
-
             tasks.get_unless_lost(member, id)
         return take(member, message, seconds)
 

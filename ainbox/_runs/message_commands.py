@@ -6,12 +6,15 @@ from contextlib import closing
 
 import click
 
+from ainbox._api import context_of
 from ainbox._cli.bodies import body_options
+from ainbox._core.activity import Heartbeat
 
 from . import bodies, history, leases, messages, sending
 from .call import Call, Data, enveloped
 from .messages import Intent
 from .values import name_option, send_key_option, text_option
+from .wait import first_available
 
 _type_option = click.option("--type", type=click.Choice(messages.TYPES), required=True, help="What it is.")
 _token_option = text_option("--lease-token", "TOKEN", "From `claim`.")
@@ -74,11 +77,6 @@ def inbox(call: Call, limit: int) -> Data:
 @enveloped
 def wait(call: Call, timeout: int) -> Data:
     """Wait until a message is available, and print it. Nothing is reserved."""
-    from ainbox._api import context_of
-    from ainbox._core.activity import Heartbeat
-
-    from .wait import first_available
-
     heartbeat = Heartbeat(context_of(call.invocation.mailbox), "a run message")
     with call.member() as member, closing(heartbeat):
         return {"message": first_available(member, timeout, beat=heartbeat.beat)}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ainbox._core.errors import ConflictError
 
-from . import messages
+from . import messages, tasks
 from .member import Member
 from .messages import Intent, Message
 
@@ -21,8 +21,6 @@ def post(member: Member, key: str, intent: Intent) -> Message:
     member.check_member(intent.recipient, "The lead adds one with `assign`.")
     message = messages.store(member, key, intent, _thread_for(member, intent))
     if message.type == "result":
-        from . import tasks
-
         tasks.check_result(member, message)
     return message
 

@@ -14,6 +14,7 @@ from ainbox._core.system import files
 from ainbox._core.system.text import inert_line
 
 from . import instructions, leaving, teams
+from .user_setup import set_up
 
 
 @click.command()
@@ -38,8 +39,6 @@ def init(ctx: click.Context, team: str | None, for_user: bool, dry_run: bool) ->
     lines, data = _foresee(invocation, team) if dry_run else _initialize(invocation, team, for_user=for_user)
     findings = []
     if for_user:
-        from .user_setup import set_up
-
         findings = set_up(invocation._mailbox_in(paths.current_folder()), dry_run=dry_run)
         lines.append("Global agent integration:")
         for finding in findings:

@@ -6,6 +6,8 @@ import shlex
 
 from ainbox._core import presence
 from ainbox._core.context import Context
+from ainbox._core.mail.inbox import Inbox
+from ainbox._core.mail.sync import pull
 
 
 def identity(context: Context) -> tuple[str, str] | None:
@@ -17,8 +19,6 @@ def identity(context: Context) -> tuple[str, str] | None:
 
 def leave_exchange(former: Context) -> None:
     """Mail in the exchange that the agent is leaving would otherwise wait there for ever."""
-    from ainbox._core.mail.sync import pull
-
     with former.warn_on_error("Mail may still wait in the former exchange"):
         pull(former)
     presence.leave(former)
@@ -26,8 +26,6 @@ def leave_exchange(former: Context) -> None:
 
 def leave_name(former: Context) -> None:
     """Nothing is pulled, since the name may be given up because another workspace has it too."""
-    from ainbox._core.mail.inbox import Inbox
-
     with former.ignoring_errors():
         if unread := len(Inbox(former).names()):
             reading = f"mailbox read --all --as {shlex.quote(former.agent)}"

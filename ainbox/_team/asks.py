@@ -13,7 +13,7 @@ from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange import questions
 from ainbox._core.exchange.questions import Question
 from ainbox._core.exchange.records import Value
-from ainbox._core.mail import lookup
+from ainbox._core.mail import compose, lookup, send, sync
 from ainbox._core.message import ids
 from ainbox._core.message.model import Message, as_announced
 from ainbox._core.message.storage import ignore_damage, load
@@ -65,8 +65,6 @@ def described(context: Context, question: Question) -> str:
 
 def step_in(context: Context, typed: str, body: str) -> Message:
     """The answer goes under this agent's own name, and ends the asker's wait like any other."""
-    from ainbox._core.mail import compose, send, sync
-
     start = typed.strip()
     found = [one for one in questions.unanswered(context.exchange) if start and one.id.startswith(start)]
     if not found:

@@ -10,6 +10,8 @@ from ainbox._cli.invocation import Invocation
 from ainbox._core.message.model import summary_json
 from ainbox._core.system.text import inert_line
 
+from . import asks, briefing, deliveries, overview, resending, views
+
 _OUTCOMES = {
     "resent": "Sent {id} to {to} again; a workspace that still has it drops the copy",
     "pushed": "Sent {id} to {to}; it was still queued",
@@ -22,17 +24,11 @@ _OUTCOMES = {
 @click.pass_obj
 def status(invocation: Invocation, message_id: str | None) -> None:
     """Show each agent's state, who waits on whom, and what needs a person. Looking changes nothing."""
-    from . import views
-
     mailbox = invocation.mailbox
     if message_id is None:
-        from . import overview
-
         team = overview.status(mailbox)
         invocation.show(views.status_text(team, mailbox.agent), views.as_json(team))
     else:
-        from . import deliveries
-
         delivery = deliveries.trace(context_of(mailbox), message_id)
         invocation.show(views.delivery_text(delivery), views.as_json(delivery))
 
@@ -41,8 +37,6 @@ def status(invocation: Invocation, message_id: str | None) -> None:
 @click.pass_obj
 def brief(invocation: Invocation) -> None:
     """Get back your name, team, tasks, open questions, votes, reservations, drafts and unread mail."""
-    from . import briefing
-
     made = briefing.brief(invocation.mailbox)
     sections = [
         {
@@ -62,8 +56,6 @@ def brief(invocation: Invocation) -> None:
 @click.pass_obj
 def resend(invocation: Invocation, ids: tuple[str, ...]) -> None:
     """Send a message again from sent/, under its id. A workspace that still has it drops the copy."""
-    from . import resending
-
     results = [one._asdict() for one in resending.resend(context_of(invocation.mailbox), ids)]
     invocation.show(
         "\n".join(inert_line(_OUTCOMES[one["outcome"]].format(**one)) for one in results), results
@@ -78,7 +70,5 @@ def resend(invocation: Invocation, ids: tuple[str, ...]) -> None:
 @click.pass_obj
 def step_in(invocation: Invocation, question_id: str, body: str | None, body_file: str | None) -> None:
     """Answer, under your own name, a question that was put to another agent. It ends the asker's wait."""
-    from . import asks
-
     answer = asks.step_in(context_of(invocation.mailbox), question_id, read_body(body, body_file))
     invocation.show(inert_line(f"Answered {answer.to}'s question {answer.in_reply_to}"), summary_json(answer))

@@ -20,6 +20,7 @@ from ainbox._core.workspace import Workspace
 from ainbox._plugins.status import Wait
 
 from . import inboxes, states
+from .deliveries import unread_in
 from .model import Member, Problem
 
 _UNREAD_TOO_LONG = timedelta(minutes=15)
@@ -88,8 +89,6 @@ def waits_on_the_idle(waits: Sequence[Wait], members: Mapping[str, Member]) -> I
 def lost_mail(context: Context, records: Mapping[str, Value]) -> Iterator[Problem]:
     for agent, record in records.items():
         if emptied := list(filter(_has_lost_mail, presence.places_in(record))):
-            from .deliveries import unread_in
-
             for sender, ids in unread_in(context, agent, emptied).items():
                 options = "".join(f" --id {id}" for id in ids[:_MOST_IDS])
                 yield Problem(

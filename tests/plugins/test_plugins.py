@@ -6,10 +6,10 @@ import subprocess
 import sys
 
 import pytest
+from hook_support import HostSession
 
 from ainbox._plugins.builtin import BUILTIN
 
-from hook_support import HostSession
 from support import ROOT, eventually
 
 

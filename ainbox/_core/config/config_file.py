@@ -11,7 +11,7 @@ from typing import Any
 from ainbox._core.errors import InvalidValueError, Malformed
 from ainbox._core.message import scalars
 from ainbox._core.message.header import folded_key
-from ainbox._core.system import caches, files, text
+from ainbox._core.system import caches, files, locks, text
 
 _MAX_SIZE = 64 * 1024
 _TOO_LONG = "it is longer than 64 KiB"
@@ -106,8 +106,6 @@ def _resembles(key: str, value: Any, switch: str) -> bool:
 
 def set_value(path: str, key: str, value: str | list[str]) -> None:
     """An empty string unsets. Comments, encoding and line ends are kept."""
-    from ainbox._core.system import locks
-
     with locks.locked(os.path.join(os.path.dirname(path), "state", "locks", "config.lock")):
         expected = {**read(path), folded_key(key): value}
         if value in _ABSENT:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 
 from ainbox._core.message.names import name_fault, safe_name
-from ainbox._core.system import state_files
+from ainbox._core.system import processes, state_files
 
 from . import paths
 
@@ -70,8 +70,6 @@ def bind(workspace: str, session_id: str, name: str | None) -> None:
 
 
 def note_process(pid: int, session_id: str) -> None:
-    from ainbox._core.system import processes
-
     state_files.update(_process_path(pid), session=session_id, process=processes.mark(pid))
 
 
@@ -80,8 +78,6 @@ def _process_path(pid: int) -> str:
 
 
 def _of_an_ancestor() -> str | None:
-    from ainbox._core.system import processes
-
     for pid in processes.ancestors():
         record = state_files.load(_process_path(pid))
         if isinstance(record.get("session"), str) and processes.condition(record.get("process")) == "running":

@@ -55,7 +55,7 @@ def note_use(context: Context) -> None:
 
 
 def request_path(workspace: str, host_session: str) -> str:
-    """What a command in a sandbox leaves instead of a record; see `sandboxed_use`."""
+    """What a command in a sandbox leaves instead of a record, for the session's next hook to take up."""
     return os.path.join(workspace, paths.MAILBOX, "state", "used-by", safe_name(host_session))
 
 

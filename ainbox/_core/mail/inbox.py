@@ -8,6 +8,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
 from ainbox._core import presence
+from ainbox._core.config.channel_settings import everyone
 from ainbox._core.context import Context
 from ainbox._core.errors import BusyError
 from ainbox._core.exchange import receipts
@@ -16,6 +17,8 @@ from ainbox._core.message.model import Message, is_expired, is_marked
 from ainbox._core.message.storage import ID_TAKEN, Stored
 from ainbox._core.system import caches, clock, files
 from ainbox._core.system.locks import PATIENCE_SECONDS
+
+from . import encrypt, expiry
 
 Presenter = Callable[[Message], None]
 _RECEIPTS_AT_ONCE = 256
@@ -50,8 +53,6 @@ class Inbox:
 
     def admitted_names(self, is_admitted: Callable[[str | None], bool]) -> list[str]:
         """For a caller that only counts most of them, and so never sees who wrote those."""
-        from ainbox._core.config.channel_settings import everyone
-
         if is_admitted is everyone:
             return self.names()
         index = self._workspace.inbox_by_author(self._context.report_damage)
@@ -143,8 +144,6 @@ class Inbox:
                 self._index.correct(names)
 
     def _expire(self, name: str) -> None:
-        from . import encrypt, expiry
-
         with self._exclusive(name, patient=False) as alone:
             path = os.path.join(self._workspace.inbox, name)
             stored = storage.load(path, self._context.report_damage) if alone else None

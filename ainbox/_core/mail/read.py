@@ -44,8 +44,6 @@ def read_oldest(context: Context, inbox: Inbox, thread: str | None, present: Pre
 
 def read_by_id(context: Context, inbox: Inbox, wanted: str, present: Presenter) -> Message:
     """A message that was read before is presented again."""
-    from . import lookup
-
     workspace = context.workspace
     stored = lookup.find(context, wanted, (workspace.inbox, workspace.archive))
     if os.path.dirname(stored.place) == workspace.inbox:

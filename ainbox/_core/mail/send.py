@@ -17,6 +17,7 @@ from ainbox._core.system import clock, files
 from ainbox._core.system.text import clip, valid_unicode
 from ainbox._core.workspace import Workspace
 
+from . import encrypt
 from .compose import Letter, copies
 
 OUTBOX_LOCK = "outbox"
@@ -66,8 +67,6 @@ def queue_all(context: Context, requests: Sequence[tuple[Letter, str | None]]) -
 def check_sealable(context: Context, letter: Letter) -> None:
     """Refuse now, for want of a key, what would be refused when it is queued."""
     if _needs_protection(context, letter):
-        from . import encrypt
-
         encrypt.check_recipients(context, letter)
 
 
@@ -96,8 +95,6 @@ def _new_messages(context: Context, letter: Letter) -> list[tuple[Message, Messa
     messages = copies(letter, context.agent, stamps)
     if not _needs_protection(context, letter):
         return [(message, message) for message in messages]
-    from . import encrypt
-
     return encrypt.protected(context, letter, messages)
 
 

@@ -18,8 +18,10 @@ from ainbox._core.message.storage import ID_TAKEN, Stored
 from ainbox._core.system import clock, files
 from ainbox._core.workspace import Workspace
 
+from . import decrypt, expiry, set_aside
+from .encrypt import sealed_in_outbox
 from .inbox import Inbox
-from .send import OUTBOX_LOCK
+from .send import OUTBOX_LOCK, finish_interrupted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,8 +76,6 @@ def _waiting(context: Context) -> deque[str]:
     with workspace.lock(OUTBOX_LOCK):  # A listing during a send could miss an earlier message.
         names = files.list_folder(workspace.outbox)
         if not all(map(storage.is_message_name, names)):
-            from .send import finish_interrupted
-
             finish_interrupted(workspace)
             names = files.list_folder(workspace.outbox)
         for pushed in set(files.list_folder(workspace.public_notes)).difference(names):
@@ -88,8 +88,6 @@ def _fit_to_leave(context: Context, batch: list[Stored]) -> list[Stored]:
     batch = [stored for stored in batch if not _is_held_as_forged(context, stored)]
     if not context.settings.encrypts_now():
         return batch
-    from .encrypt import sealed_in_outbox
-
     return [sealed for stored in batch if (sealed := sealed_in_outbox(context, stored))]
 
 
@@ -128,8 +126,6 @@ def _publish(context: Context, batch: list[Stored]) -> list[Message]:
 def _expire_in_outbox(context: Context, overdue: list[Stored]) -> list[Message]:
     if not overdue:
         return []
-    from . import expiry
-
     replaced = expiry.publish_notices(context, overdue)
     for stored in replaced:
         files.remove(stored.place)
@@ -165,8 +161,6 @@ def _admitted(context: Context, claim: Claim) -> list[Stored]:
     """What is refused never enters the inbox, where other programs look too."""
     if not context.requires_signed:
         return claim.parcels
-    from . import decrypt, set_aside
-
     admitted = []
     for parcel in claim.parcels:
         verdict = decrypt.verdict_on(context, parcel.message)
@@ -216,8 +210,6 @@ def _copy_held(workspace: Workspace, parcel: Stored) -> Message | None:
 
 def _expire_in_exchange(context: Context) -> None:
     for claiming in context.exchange.expired_claims():
-        from . import expiry
-
         with claiming as claim:
             replaced = expiry.publish_notices(context, claim.parcels)
             for parcel in replaced:

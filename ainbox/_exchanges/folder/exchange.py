@@ -16,6 +16,7 @@ from ainbox._core.message.model import Message, file_name, is_expired
 from ainbox._core.message.storage import Stored
 from ainbox._core.system import caches, files, locks
 
+from .mirror import FolderMirror
 from .records import FolderRecords
 from .shared_root import SharedRoot
 
@@ -33,8 +34,6 @@ class FolderExchange(FolderRecords):
 
     @property
     def mirror(self) -> Mirror:
-        from .mirror import FolderMirror
-
         return FolderMirror(self, self._request.cache_folder)
 
     def check_writable(self) -> None:

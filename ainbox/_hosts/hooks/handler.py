@@ -15,7 +15,7 @@ from ainbox._hosts import sessions, shim
 from ainbox._hosts.adapters.host import Call, Host, Moment
 from ainbox._plugins.manager import Plugins
 
-from . import delegations, failures, gathering, idle, signs, subagents, wording
+from . import delegations, edits, failures, gathering, idle, signs, subagents, wording
 from .stamps import Stamp
 
 _TURN_SECONDS = gathering.SYNC_SECONDS + 1
@@ -170,8 +170,6 @@ class Delivery:
             gathering.in_time(context_of(self._as(name, opened)), stamp, signs.noting(self._call, "ended"))
 
     def _guard_edit(self) -> None:
-        from . import edits
-
         locks.limit_waiting_to(0)
         call = self._call
         stamp = Stamp(self._host.name, dict(call.payload), idle.OF_EDITS)
