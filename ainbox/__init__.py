@@ -48,17 +48,17 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Agent": "_core.roster",
-    "Command": "_extend.hookspecs",
-    "Event": "_core.events",
-    "Finding": "_core.upkeep",
+    "Agent": "_core.presence",
+    "Command": "_plugins.hookspecs",
+    "Event": "_core.context",
+    "Finding": "_plugins.checks",
     "Invocation": "_cli.invocation",
     "Mailbox": "_api",
-    "Message": "_core.message",
-    "Removal": "_core.upkeep",
-    "SyncResult": "_core.syncing",
+    "Message": "_core.message.model",
+    "Removal": "_plugins.checks",
+    "SyncResult": "_core.mail.sync",
     "__version__": "_version",
-    "hookimpl": "_extend.hookspecs",
+    "hookimpl": "_plugins.hookspecs",
     **{name: "_core.errors" for name in __all__ if name.endswith("Error")},
 }
 
