@@ -10,7 +10,8 @@ from ainbox._api import context_of
 from ainbox._core import activity, presence
 from ainbox._core.exchange import questions, receipts
 from ainbox._crypto import keyring
-from ainbox._hosts import failures, sessions
+from ainbox._hosts import sessions
+from ainbox._hosts.hooks import failures
 from ainbox._hosts.waking import ledger
 from ainbox._team.states import state_of
 

@@ -6,11 +6,11 @@ import subprocess
 import sys
 
 import pytest
-from hook_support import HostSession
 
 from ainbox._plugins.builtin import BUILTIN
 
 from support import ROOT, eventually
+from support.hooks import HostSession
 
 
 @pytest.fixture
