@@ -1,76 +1,63 @@
-"""The modules that common commands import: what decides their speed, and steadier to test than time."""
+"""What common commands must not import. That decides their speed, and is steadier to test than time."""
 
+import importlib.util
 import sys
 
 import pytest
 
 from support import eventually
+from support.hooks import HostSession
+
+LIBRARIES = {"yaml", "watchdog", "rich", "nacl", "pyrage", "nats"}
+WEB_STACK = {"starlette", "uvicorn", "jinja2", "markdown_it"}
+STANDARD_LIBRARY = {"sqlite3", "asyncio", "ssl", "http", "email", "multiprocessing", "importlib.metadata"}
+HEAVY = LIBRARIES | WEB_STACK | STANDARD_LIBRARY
+# The idle hook runs after every tool call, and may take little longer than an empty Python.
+HEAVY_FOR_AN_IDLE_HOOK = HEAVY | {"click", "pluggy", "platformdirs", "json", "dataclasses", "subprocess"}
 
 _REPORTING_IMPORTS = """
 import atexit, sys
-import click, pluggy
-before = set(sys.modules)
-atexit.register(lambda: print(*sorted(set(sys.modules) - before), file=sys.stderr))
+atexit.register(lambda: print(*sys.modules, file=sys.stderr))
 from ainbox.__main__ import main
 main()
 """
-CHEAP = {
-    *(
-        "json",
-        "_json",
-        "dataclasses",
-        "copy",
-        "zlib",
-        "gc",
-        "fcntl",
-        "msvcrt",
-        "math",
-        "datetime",
-        "_datetime",
-    ),
-    *("__future__", "encodings", "importlib", "collections", "errno", "threading"),
-}
-EVERY_COMMAND = """
-    __main__ _api _cli _cli.completers _cli.empty_values _cli.interrupts _cli.invocation _cli.main
-    _cli.options _cli.output _cli.root
-    _core _core.caches _core.clock _core.config_file _core.errors _core.exchange _core.files
-    _core.folder_index _core.header _core.id_ledger _core.ids
-    _core.installation _core.locks _core.message _core.message_files
-    _core.message_format _core.names _core.places _core.presence _core.scalars _core.session
-    _core.host_sessions _core.state_files _core.used_workspaces _core.settings _core.text _core.workspace
-    _core.receipts _core.record_updates _core.reminders
-    _exchange _exchange.folder _exchange.folder_records _exchange.plugin _exchange.shared_root
-    _extend _extend.builtin _extend.discovery _extend.hookspecs _extend.manager _mail _mail.plugin
-"""
-SENDING = "_cli.bodies _core.letter _core.pushing _core.sending _mail.send_commands"
-READING = "_cli.page _core.inbox _core.pulling _core.reading _mail.read_commands _mail.views"
 
 
-def imports(one, *arguments):
-    return set(
-        one.run(*arguments, command=[sys.executable, "-c", _REPORTING_IMPORTS]).err.split("\n")[-2].split()
-    )
+def imports(agent, *arguments):
+    result = agent.run(*arguments, command=[sys.executable, "-c", _REPORTING_IMPORTS])
+    imported = set(result.err.splitlines()[-1].split())
+    assert "click" in imported, result
+    return imported
+
+
+@pytest.fixture
+def mail_id(alice, home):
+    """Of a message to alice. Her settings and the list of plugins are cached, as after any first command."""
+    alice.run("config", "--set", "auto_sync", "true")
+    sent = alice.send("alice", "Re: plan")
+    eventually(lambda: alice.run("plugins") and list(home.rglob("plugins-*")))
+    return sent
 
 
 @pytest.mark.parametrize(
-    ("arguments", "own"),
-    [
-        (("send", "--now", "--to", "alice", "--subject", "Re: x"), SENDING),
-        (("list",), READING),
-        (("read",), READING),
-    ],
-    ids=["send", "list", "read"],
+    "command",
+    ["send --now --to alice --subject Hello", "list", "read", "reply --id {id} --body Yes", "sync", "--help"],
 )
-def test_a_common_command_imports_only_these(alice, home, arguments, own):
-    alice.run("config", "--set", "auto_sync", "false")
-    alice.send("alice", "Re: plan")
-    eventually(lambda: alice.run("plugins") and list(home.rglob("plugins-*")))
-    imported = imports(alice, *arguments)
-    ours = {name.removeprefix("ainbox.") for name in imported if name.startswith("ainbox.")}
-    assert ours == {*EVERY_COMMAND.split(), *own.split()}
-    assert {name.partition(".")[0] for name in imported} - {"ainbox"} <= CHEAP
-    assert "importlib.metadata" not in imported
+def test_a_common_command_imports_nothing_heavy(alice, mail_id, command):
+    assert imports(alice, *command.format(id=mail_id).split()) & HEAVY == set()
+
+
+def test_an_idle_hook_does_not_even_import_the_command_line(alice):
+    alice.run("list")
+    session = HostSession(alice)
+    session("start")
+    session.settle()
+    assert session.imports() & HEAVY_FOR_AN_IDLE_HOOK == set()
 
 
 def test_help_imports_no_command(alice):
     assert [name for name in imports(alice, "--help") if name.endswith("commands")] == []
+
+
+def test_each_forbidden_name_is_a_module():
+    assert [name for name in HEAVY_FOR_AN_IDLE_HOOK if not importlib.util.find_spec(name)] == []

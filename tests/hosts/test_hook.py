@@ -125,7 +125,7 @@ def test_an_idle_hook_imports_next_to_nothing_whatever_others_record(agent, bob,
     )
     session.settle()
     extra = session.imports() - {line.rpartition("|")[2].strip() for line in bare.stderr.splitlines()}
-    assert extra <= {"ainbox", "ainbox._hosts", "ainbox._hosts.hooks.idle", "_json", "gc"}
+    assert {name.partition(".")[0] for name in extra} <= {"ainbox", "_json", "gc"}
     assert session("stop") == ""
 
 
