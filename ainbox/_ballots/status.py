@@ -9,13 +9,15 @@ from ainbox._core import activity
 from ainbox._core.context import Context
 from ainbox._core.notices import quoted
 from ainbox._core.system import clock
-from ainbox._plugins.status import BriefLine, Wait
+from ainbox._plugins.status import AWAITED, BriefLine, Topic, Wait
 
 from . import index, store, wording
 from .kinds import KINDS
 from .model import Ballot
 
 _MOST_NAMED = 5
+_VOTES = Topic(name="vote", heading="Votes due", command="mailbox status", order=60)
+_GATES = Topic(name="gate", heading="Gates", command="mailbox list-motions", order=70)
 
 
 def waits(context: Context) -> Iterator[Wait]:
@@ -48,16 +50,16 @@ def brief_lines(context: Context) -> Iterator[BriefLine]:
             choices = f" ({_listed(ballot.choices_for(context.agent))})" if ballot.kind.choices_field else ""
             text = f"{_named(ballot)}{choices}{until}"
             yield BriefLine(
-                topic="vote", text=text, command=wording.vote_command(ballot), sender=ballot.creator
+                topic=_VOTES, text=text, command=wording.vote_command(ballot), sender=ballot.creator
             )
         if scope := ballot.blocked_scope:
             text = f"{quoted(scope, 60)} is shut by the {_named(ballot)}; yet to vote: {missing}"
             yield BriefLine(
-                topic="gate", text=text, command=wording.show_command(ballot), sender=ballot.creator
+                topic=_GATES, text=text, command=wording.show_command(ballot), sender=ballot.creator
             )
         elif ballot.creator == context.agent:
             text = f"your {_named(ballot)}{until}" + (f"; yet to vote: {missing}" if missing else "")
-            yield BriefLine(topic="awaited", text=text, command=wording.show_command(ballot))
+            yield BriefLine(topic=AWAITED, text=text, command=wording.show_command(ballot))
 
 
 def _open_ballots(context: Context) -> list[Ballot]:

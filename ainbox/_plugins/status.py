@@ -4,9 +4,6 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
-
-Topic = Literal["role", "handoff", "task", "owed", "awaited", "vote", "gate", "reservation", "draft", "mail"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +37,27 @@ class Task:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Topic:
+    """A section of `mailbox brief`. Lines whose topics have the same name share a section."""
+
+    name: str
+    """Its key in the JSON output."""
+    heading: str
+    command: str = ""
+    """The `mailbox` line that lists what did not fit."""
+    order: int = 85
+    """Lower comes first. The team is 10, drafts are 90 and unread mail is 100."""
+
+
+TEAM = Topic(name="role", heading="Team", command="mailbox status", order=10)
+OWED = Topic(name="owed", heading="Questions that you owe", command="mailbox status", order=40)
+AWAITED = Topic(name="awaited", heading="You await", command="mailbox status", order=50)
+UNREAD = Topic(name="mail", heading="Unread mail", command="mailbox list", order=100)
+
+
+@dataclass(frozen=True, kw_only=True)
 class BriefLine:
-    """Something that an agent must not forget. In `text`, agents' words are `announcements.quoted`."""
+    """Something that an agent must not forget. Pass other agents' words in `text` through `quoted`."""
 
     topic: Topic
     text: str

@@ -9,11 +9,13 @@ from collections.abc import Iterator
 from ainbox._core import activity
 from ainbox._core.context import Context
 from ainbox._core.notices import quoted
-from ainbox._plugins.status import BriefLine, Wait
+from ainbox._plugins.status import BriefLine, Topic, Wait
 
 from . import record, repositories, views, wording
 from .record import Reservation
 from .reserving import obstacles_to
+
+_TOPIC = Topic(name="reservation", heading="Reservations", command="mailbox reservations", order=80)
 
 
 def waits(context: Context) -> Iterator[Wait]:
@@ -43,10 +45,10 @@ def brief_lines(context: Context) -> Iterator[BriefLine]:
             where = "" if one.repository == here else f" in {quoted(one.project, 100)}"
             reason = f" for {quoted(one.reason, 80)}" if one.reason else ""
             text = f"you {'share' if one.shared else 'hold'} {quoted(one.pattern, 100)}{where}{reason}"
-            yield BriefLine(topic="reservation", text=f"{text} {wording.until(one)}")
+            yield BriefLine(topic=_TOPIC, text=f"{text} {wording.until(one)}")
     for one in held:
         if one.holder != context.agent and here in one.spellings:
-            yield BriefLine(topic="reservation", text=views.listing([one]), sender=one.holder)
+            yield BriefLine(topic=_TOPIC, text=views.listing([one]), sender=one.holder)
 
 
 def _force_command(context: Context, reservation: Reservation) -> str:

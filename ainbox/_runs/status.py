@@ -13,7 +13,7 @@ from ainbox._core.context import Context
 from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._plugins import status
-from ainbox._plugins.status import BriefLine, Wait
+from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic, Wait
 
 from . import checkpoint_files, checkpoint_text, leases, messages, tasks
 from .command_lines import command_line
@@ -26,6 +26,8 @@ from .tasks import Task
 Found = TypeVar("Found")
 _PATIENCE_SECONDS = 1.0
 _MOST_LINES = 10
+_HANDOFF = Topic(name="handoff", heading="Handoff", order=20)
+_TASKS = Topic(name="task", heading="Tasks", command="mailbox status", order=30)
 _OPEN_RUNS = (
     "SELECT id FROM runs WHERE id NOT IN (SELECT run_id FROM ainbox_closings) ORDER BY created_at DESC"
 )
@@ -96,7 +98,7 @@ def _lines(member: Member) -> Iterator[BriefLine]:
     more = f" and {len(others) - _MOST_LINES} more" if len(others) > _MOST_LINES else ""
     team = f", with {', '.join(others[:_MOST_LINES])}{more}" if others else ""
     text = f"{role} the run {quoted(member.run, 60)} ({quoted(label, 80)}){team}"
-    yield BriefLine(topic="role", text=text, command=_command(member, me, "tasks", "--open"), sender=lead)
+    yield BriefLine(topic=TEAM, text=text, command=_command(member, me, "tasks", "--open"), sender=lead)
     for task in sorted(tasks.listed(member), key=lambda task: task.owner_id != me):
         yield from _task_lines(member, task)
     questions = tasks.open_questions(member)
@@ -104,17 +106,15 @@ def _lines(member: Member) -> Iterator[BriefLine]:
         if question.recipient_id == me:
             text = f"{quoted(question.sender_id, 60)} asked: {_summary(member, question.id)}"
             yield BriefLine(
-                topic="owed", text=text, command=_answering(member, question), sender=question.sender_id
+                topic=OWED, text=text, command=_answering(member, question), sender=question.sender_id
             )
         elif question.sender_id == me:
             text = f"you asked {quoted(question.recipient_id, 60)}: {_summary(member, question.id)}"
-            yield BriefLine(
-                topic="awaited", text=text, command=_command(member, me, "wait", "--timeout", "30")
-            )
+            yield BriefLine(topic=AWAITED, text=text, command=_command(member, me, "wait", "--timeout", "30"))
     for sender, count in leases.available_by_sender(member).items():
         text = f"{count} from {quoted(sender, 60)} in the run {quoted(member.run, 60)}"
         yield BriefLine(
-            topic="mail", text=text, command=_command(member, me, "inbox"), sender=sender, count=count
+            topic=UNREAD, text=text, command=_command(member, me, "inbox"), sender=sender, count=count
         )
 
 
@@ -123,11 +123,11 @@ def _task_lines(member: Member, task: Task) -> Iterator[BriefLine]:
     saved = f"; checkpoint {task.checkpoint.version}" if task.checkpoint else ""
     if task.owner_id == me and task.successor_id:
         text = f"{summary} was handed to {quoted(task.successor_id, 60)}. Do no more work on it"
-        yield BriefLine(topic="handoff", text=text, sender=task.sender_id)
+        yield BriefLine(topic=_HANDOFF, text=text, sender=task.sender_id)
     elif task.owner_id == me and task.is_open:
         if earlier := tasks.chain(member, task.id)[:-1]:
             text = f"you succeed {quoted(earlier[-1].owner_id, 60)} on {quoted(earlier[0].summary, 100)}"
-            yield BriefLine(topic="handoff", text=text, sender=task.sender_id)
+            yield BriefLine(topic=_HANDOFF, text=text, sender=task.sender_id)
         if task.checkpoint:
             step = checkpoint_text.next_action(checkpoint_files.text_of(member, task.checkpoint))
             saved += f" at {quoted(task.checkpoint.path, 300)}" + (
@@ -135,14 +135,14 @@ def _task_lines(member: Member, task: Task) -> Iterator[BriefLine]:
             )
         command = _command(member, me, "accept" if task.state == "assigned" else "packet", "--id", task.id)
         yield BriefLine(
-            topic="task",
+            topic=_TASKS,
             text=f"yours ({task.state}): {summary}{saved}",
             command=command,
             sender=task.sender_id,
         )
     elif task.is_open and me in (task.sender_id, member.lead()):
         text = f"{quoted(task.owner_id, 60)} has {task.id} ({task.state}): {summary}{saved}"
-        yield BriefLine(topic="task", text=text, sender=task.sender_id)
+        yield BriefLine(topic=_TASKS, text=text, sender=task.sender_id)
 
 
 def _answering(member: Member, question: Entry) -> str:

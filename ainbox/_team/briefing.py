@@ -19,19 +19,6 @@ from ainbox._plugins.status import BriefLine, Topic
 from . import own_lines
 
 LIMIT = 2950
-# For each topic its heading, and the command that shows the rest.
-_TOPICS: dict[Topic, tuple[str, str]] = {
-    "role": ("Team", "mailbox status"),
-    "handoff": ("Handoff", ""),
-    "task": ("Tasks", "mailbox status"),
-    "owed": ("Questions that you owe", "mailbox status"),
-    "awaited": ("You await", "mailbox status"),
-    "vote": ("Votes due", "mailbox status"),
-    "gate": ("Gates", "mailbox list-motions"),
-    "reservation": ("Reservations", "mailbox reservations"),
-    "draft": ("Drafts", ""),
-    "mail": ("Unread mail", "mailbox list"),
-}
 
 
 class Section(NamedTuple):
@@ -72,17 +59,22 @@ def of_inbox(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Admission)
 
 def _fitted(agent: str, workspace: str, lines: list[BriefLine], limit: int) -> Brief:
     """Topics take turns, so that a long one crowds out no other."""
-    by_topic = {topic: own for topic in _TOPICS if (own := [line for line in lines if line.topic == topic])}
-    kept: dict[Topic, list[BriefLine]] = {topic: [] for topic in by_topic}
+    by_topic: dict[str, list[BriefLine]] = {}
+    for line in sorted(lines, key=lambda line: line.topic.order):
+        by_topic.setdefault(line.topic.name, []).append(line)
+    kept: dict[str, list[BriefLine]] = {name: [] for name in by_topic}
 
     def current() -> Brief:
-        sections = [Section(t, kept[t], _count(by_topic[t]) - _count(kept[t])) for t in by_topic]
+        sections = [
+            Section(found[0].topic, kept[name], _count(found) - _count(kept[name]))
+            for name, found in by_topic.items()
+        ]
         return Brief(agent, workspace, sections)
 
     room = limit - size_of(current().text())
     for line in filter(None, chain.from_iterable(zip_longest(*by_topic.values()))):
         if line.text and (size := size_of(_line(line)) + 1) <= room:
-            kept[line.topic].append(line)
+            kept[line.topic.name].append(line)
             room -= size
     return current()
 
@@ -96,8 +88,6 @@ def _line(line: BriefLine) -> str:
 
 
 def _rendered(section: Section) -> list[str]:
-    heading, command = _TOPICS[section.topic]
-    rest = (
-        [BriefLine(topic=section.topic, text=f"{section.more} more", command=command)] if section.more else []
-    )
-    return [f"{heading}:", *map(_line, [*section.lines, *rest])]
+    topic, lines, more = section
+    rest = [BriefLine(topic=topic, text=f"{more} more", command=topic.command)] if more else []
+    return [inert_line(f"{topic.heading}:"), *map(_line, [*lines, *rest])]

@@ -40,7 +40,7 @@ def brief(invocation: Invocation) -> None:
     made = briefing.brief(invocation.mailbox)
     sections = [
         {
-            "topic": topic,
+            "topic": topic.name,
             "lines": [{"text": line.text, "command": line.command or None} for line in lines],
             "more": more,
         }

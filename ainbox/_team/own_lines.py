@@ -13,12 +13,13 @@ from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import announced_author, as_announced
 from ainbox._core.notices import quoted
 from ainbox._core.system import caches, clock, files
-from ainbox._plugins.status import BriefLine
+from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic
 
 from . import asks, states
 
 _MOST_LINES = 20
 _MOST_AGENTS = 10
+_DRAFTS = Topic(name="draft", heading="Drafts", order=90)
 
 
 def team(context: Context) -> Iterator[BriefLine]:
@@ -26,7 +27,7 @@ def team(context: Context) -> Iterator[BriefLine]:
     if os.path.basename(parent) == "teams":
         from urllib.parse import unquote
 
-        yield BriefLine(topic="role", text=f"you are in the team {quoted(unquote(name), 128)}")
+        yield BriefLine(topic=TEAM, text=f"you are in the team {quoted(unquote(name), 128)}")
     signs = {name: states.state_of(value) for name, value in presence.records(context).items()}
     signs.pop(context.agent, None)
     order = sorted(
@@ -38,7 +39,7 @@ def team(context: Context) -> Iterator[BriefLine]:
     ]
     if listed:
         more = f" and {len(order) - len(listed)} more" if len(order) > len(listed) else ""
-        yield BriefLine(topic="role", text=f"other agents: {', '.join(listed)}{more}")
+        yield BriefLine(topic=TEAM, text=f"other agents: {', '.join(listed)}{more}")
 
 
 def open_questions(context: Context) -> Iterator[BriefLine]:
@@ -48,14 +49,14 @@ def open_questions(context: Context) -> Iterator[BriefLine]:
     for one in owed[:_MOST_LINES]:
         text = f"{quoted(one.asker, 128)} asked {clock.ago(one.asked_at)}: {asks.described(context, one)}"
         yield BriefLine(
-            topic="owed", text=text, command=f"mailbox reply --id {one.id} --body ANSWER", sender=one.asker
+            topic=OWED, text=text, command=f"mailbox reply --id {one.id} --body ANSWER", sender=one.asker
         )
     for one in awaited[:_MOST_LINES]:
         text = f"you asked {quoted(one.to, 128)} {clock.ago(one.asked_at)}: {asks.described(context, one)}"
-        yield BriefLine(topic="awaited", text=text, command=f"mailbox ask --id {one.id}")
-    yield from (BriefLine(topic="owed", text="", sender=one.asker) for one in owed[_MOST_LINES:])
+        yield BriefLine(topic=AWAITED, text=text, command=f"mailbox ask --id {one.id}")
+    yield from (BriefLine(topic=OWED, text="", sender=one.asker) for one in owed[_MOST_LINES:])
     if rest := len(awaited[_MOST_LINES:]):
-        yield BriefLine(topic="awaited", text="", count=rest)
+        yield BriefLine(topic=AWAITED, text="", count=rest)
 
 
 def drafts(context: Context) -> Iterator[BriefLine]:
@@ -64,7 +65,7 @@ def drafts(context: Context) -> Iterator[BriefLine]:
     names = [name for name in files.list_folder(folder) if not name.startswith(".")]
     for name in sorted(names, key=lambda name: -caches.change_stamp(os.path.join(folder, name))):
         path = os.path.relpath(os.path.join(folder, name), context.workspace.path)
-        yield BriefLine(topic="draft", text=quoted(path, 200))
+        yield BriefLine(topic=_DRAFTS, text=quoted(path, 200))
 
 
 def unread(inbox: Inbox, is_admitted: Admission) -> Iterator[BriefLine]:
@@ -75,6 +76,6 @@ def unread(inbox: Inbox, is_admitted: Admission) -> Iterator[BriefLine]:
             message = as_announced(stored.message)
             text = f"from {quoted(message.sender, 128)}: {quoted(message.subject, 100)}"
             command = f"mailbox read --id {message.id}"
-            yield BriefLine(topic="mail", text=text, command=command, sender=announced_author(message))
+            yield BriefLine(topic=UNREAD, text=text, command=command, sender=announced_author(message))
     if rest := len(names[:-_MOST_LINES]):
-        yield BriefLine(topic="mail", text="", count=rest)
+        yield BriefLine(topic=UNREAD, text="", count=rest)
