@@ -17,9 +17,9 @@ if TYPE_CHECKING:
         UnreachableError,
         UsageError,
     )
+    from ainbox._core.exchange.presence import Agent
     from ainbox._core.mail.sync import SyncResult
     from ainbox._core.message.model import Message
-    from ainbox._core.presence import Agent
     from ainbox._plugins.checks import Finding, Removal
     from ainbox._plugins.hookspecs import Command, hookimpl
     from ainbox._version import __version__
@@ -48,7 +48,7 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Agent": "_core.presence",
+    "Agent": "_core.exchange.presence",
     "Command": "_plugins.hookspecs",
     "Event": "_core.context",
     "Finding": "_plugins.checks",

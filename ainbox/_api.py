@@ -9,23 +9,23 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from ainbox._core import presence
 from ainbox._core.config import host_sessions, paths, trust
 from ainbox._core.config.settings import HookSettings, Settings
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
+from ainbox._core.exchange import presence
 from ainbox._core.mail import read, send, sync, threads
 from ainbox._core.mail.compose import compose
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import names
 from ainbox._core.message.model import Message, thread_of
 from ainbox._core.system.text import inert_line
-from ainbox._core.workspace import Workspace
 from ainbox._plugins.manager import Plugins
 
 if TYPE_CHECKING:
+    from ainbox._core.exchange.presence import Agent
     from ainbox._core.mail.compose import Letter
     from ainbox._core.mail.sync import SyncResult
-    from ainbox._core.presence import Agent
 
 ASK_TIMEOUT = 100.0
 """Under the two minutes after which agent hosts commonly end a shell command."""

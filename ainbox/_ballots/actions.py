@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
 
-from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError, UsageError
+from ainbox._core.exchange import presence
 from ainbox._core.message import names
 from ainbox._core.system.text import clip
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ainbox._core import activity
 from ainbox._core.context import Context
+from ainbox._core.exchange import activity
 from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._plugins.status import AWAITED, BriefLine, Topic, Wait

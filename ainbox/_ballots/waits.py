@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import TypeVar
 
-from ainbox._core import activity
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, TimedOutError
+from ainbox._core.exchange import activity
 from ainbox._core.wait import SAFETY_POLL_SECONDS, Watch
 
 from . import actions, gate, wording

@@ -5,9 +5,9 @@ from __future__ import annotations
 import click
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError
+from ainbox._core.exchange import presence
 from ainbox._core.message import ids
 from ainbox._core.system import files
 

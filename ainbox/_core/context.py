@@ -11,18 +11,17 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from ainbox._core.config.settings import Settings, is_url
 from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.model import Message, is_marked
 from ainbox._core.message.names import safe_name
 
 from .errors import MailboxError, storage_error
 from .exchange import receipts
 from .system import caches, files, installation
-from .workspace import Workspace
 
 if TYPE_CHECKING:
+    from ainbox._core.mail.protection import Protection
     from ainbox._core.message.storage import Stored
-
-    from .protection import Protection
 
 # A delivery leaves three; a long pull must not pile up its batches.
 _MOST_DEFERRED = 4

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, Malformed
+from ainbox._core.exchange import presence
 from ainbox._core.mail import decrypt, set_aside, sync
+from ainbox._core.mail.protection import UNSIGNED
 from ainbox._core.message import names, storage
 from ainbox._core.message.model import Message
-from ainbox._core.protection import UNSIGNED
 
 from . import cards, own_keys, primitives
 from .cards import Card

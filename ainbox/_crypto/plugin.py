@@ -10,7 +10,7 @@ from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from ainbox._core.context import Context
-    from ainbox._core.protection import Protection
+    from ainbox._core.mail.protection import Protection
     from ainbox._plugins.checks import Finding
 
 

@@ -15,6 +15,7 @@ from typing import Any
 
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, Malformed
+from ainbox._core.mail.protection import UNSIGNED, Protection, Verdict
 from ainbox._core.message import format, header
 from ainbox._core.message.model import (
     QUESTION_FIELD,
@@ -26,7 +27,6 @@ from ainbox._core.message.model import (
     is_question,
     signature_in,
 )
-from ainbox._core.protection import UNSIGNED, Protection, Verdict
 from ainbox._core.system import caches, clock, text
 from ainbox._core.system.text import clip
 

@@ -6,9 +6,9 @@ import click
 
 from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
-from ainbox._core import presence
 from ainbox._core.config import host_sessions
 from ainbox._core.errors import InvalidValueError, UsageError
+from ainbox._core.exchange import presence
 from ainbox._core.message.names import DEAD_LETTERS, checked_name
 from ainbox._core.system.text import inert_line
 

@@ -12,9 +12,9 @@ from ainbox._api import Mailbox, trusted_mailbox
 from ainbox._core.config import host_sessions
 from ainbox._core.config.trust import refuse_links_out
 from ainbox._core.errors import ConflictError
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import clock, files, processes, state_files
-from ainbox._core.workspace import Workspace
 from ainbox._hosts.adapters.host import Call
 from ainbox._plugins.manager import Plugins
 

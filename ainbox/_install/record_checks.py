@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ainbox._core import presence
 from ainbox._core.config.settings import is_url
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError
+from ainbox._core.exchange import presence
 from ainbox._core.exchange.interface import Record
 from ainbox._plugins.checks import Finding
 

@@ -8,8 +8,8 @@ from ainbox._api import context_of
 from ainbox._cli import completion
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
-from ainbox._core import presence
 from ainbox._core.errors import UsageError
+from ainbox._core.exchange import presence
 from ainbox._core.message import names
 from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line

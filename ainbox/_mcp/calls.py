@@ -9,8 +9,8 @@ from queue import SimpleQueue
 from typing import Any
 
 from ainbox._api import context_of
-from ainbox._core import reminders
 from ainbox._core.errors import BusyError, MailboxError, typed_errors
+from ainbox._core.exchange import reminders
 from ainbox._core.system.text import clip
 from ainbox._core.wait import Cancellation
 from ainbox._plugins.tools import Arguments, Tool, tools_of

@@ -10,7 +10,7 @@ from ainbox._api import Mailbox, trusted_mailbox
 from ainbox._core.config import host_sessions, paths, trust
 from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError, NotFoundError
-from ainbox._core.workspace import Workspace
+from ainbox._core.mail.workspace import Workspace
 from ainbox._plugins.manager import Plugins
 
 Warn = Callable[[str], None]

@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from ainbox._api import Mailbox
     from ainbox._core.context import Context, Event
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+    from ainbox._core.mail.protection import Protection
     from ainbox._core.message.model import Message
     from ainbox._core.notices import Notice, Triggers
-    from ainbox._core.protection import Protection
     from ainbox._hosts.adapters.host import Host
     from ainbox._plugins.checks import Finding, Removal
     from ainbox._plugins.search import Source

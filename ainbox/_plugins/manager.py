@@ -22,8 +22,8 @@ from .hookspecs import Command
 if TYPE_CHECKING:
     from ainbox._core.context import Context, Event
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+    from ainbox._core.mail.protection import Protection
     from ainbox._core.message.model import Message
-    from ainbox._core.protection import Protection
 
 DISABLING_VARIABLE = "MAILBOX_DISABLE_PLUGINS"
 

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ainbox._core import presence
+from ainbox._core.exchange import presence
 from ainbox._core.mail import sync
 from ainbox._core.notices import Notice, Triggers
 from ainbox._core.system import caches, file_events

@@ -6,10 +6,10 @@ import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ainbox._core import activity, presence
 from ainbox._core.config import settings
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, StorageError, UnreachableError
+from ainbox._core.exchange import activity, presence
 from ainbox._core.notices import quoted
 from ainbox._core.system import caches
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, NotFoundError, UsageError
+from ainbox._core.exchange import presence
 from ainbox._core.mail import compose, send, sync
 from ainbox._core.message import ids
 from ainbox._core.system.text import clip

@@ -11,9 +11,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 
-from ainbox._core import presence, reminders
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError, UsageError
+from ainbox._core.exchange import presence, reminders
 from ainbox._core.system import caches, clock, text
 
 from . import patterns, record, repositories, wording
@@ -156,7 +156,7 @@ def _when_free(
     wanted: list[str],
     shared: bool,
 ) -> list[Reservation]:
-    from ainbox._core import activity
+    from ainbox._core.exchange import activity
 
     obstacles: list[Reservation] = []
 

@@ -6,8 +6,8 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from ainbox._core import activity
 from ainbox._core.context import Context
+from ainbox._core.exchange import activity
 from ainbox._core.notices import quoted
 from ainbox._plugins.status import BriefLine, Topic, Wait
 

@@ -14,8 +14,8 @@ from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import paths, trust
 from ainbox._core.errors import InvalidValueError, StorageError, TimedOutError, UsageError
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.system.text import clip, valid_unicode
-from ainbox._core.workspace import Workspace
 
 from . import envelope, known, layout
 from .database import opened

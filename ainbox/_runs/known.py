@@ -14,10 +14,10 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ainbox._core.config import paths
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import ids
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import files
-from ainbox._core.workspace import Workspace
 
 if TYPE_CHECKING:
     from ainbox._core.context import Context

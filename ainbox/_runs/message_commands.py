@@ -8,7 +8,7 @@ import click
 
 from ainbox._api import context_of
 from ainbox._cli.bodies import body_options
-from ainbox._core.activity import Heartbeat
+from ainbox._core.exchange.activity import Heartbeat
 
 from . import bodies, history, leases, messages, sending
 from .call import Call, Data, enveloped

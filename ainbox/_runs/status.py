@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import TypeVar
 
-from ainbox._core import presence
 from ainbox._core.config import paths
 from ainbox._core.context import Context
+from ainbox._core.exchange import presence
 from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._plugins import status

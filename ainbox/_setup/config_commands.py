@@ -8,12 +8,12 @@ import click
 
 from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
-from ainbox._core import presence
 from ainbox._core.config import config_file, settings
 from ainbox._core.config.paths import global_config
 from ainbox._core.config.settings import Setting
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError
+from ainbox._core.exchange import presence
 from ainbox._core.message.header import folded_key
 from ainbox._core.message.names import nearest
 from ainbox._core.system.text import clip, inert_line, valid_unicode

@@ -8,8 +8,8 @@ import click
 
 from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
-from ainbox._core import presence
 from ainbox._core.config import paths
+from ainbox._core.exchange import presence
 from ainbox._core.system import files
 from ainbox._core.system.text import inert_line
 

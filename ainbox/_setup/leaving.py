@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import shlex
 
-from ainbox._core import presence
 from ainbox._core.context import Context
+from ainbox._core.exchange import presence
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.mail.sync import pull
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from ainbox._core.config import config_file, paths
 from ainbox._core.config.settings import Settings, is_url, split_login
 from ainbox._core.errors import InvalidValueError
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import checked_name, safe_name
 from ainbox._core.system import files
-from ainbox._core.workspace import Workspace
 
 _KEY = "shared_mailbox_path"
 

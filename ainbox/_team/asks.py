@@ -6,20 +6,19 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from ainbox._core import presence
 from ainbox._core.config import trust
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
-from ainbox._core.exchange import questions
+from ainbox._core.exchange import presence, questions
 from ainbox._core.exchange.questions import Question
 from ainbox._core.exchange.records import Value
 from ainbox._core.mail import compose, lookup, send, sync
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import ids
 from ainbox._core.message.model import Message, as_announced
 from ainbox._core.message.storage import ignore_damage, load
 from ainbox._core.notices import quoted
 from ainbox._core.system.text import clip
-from ainbox._core.workspace import Workspace
 from ainbox._plugins.status import Wait
 
 from .states import is_local

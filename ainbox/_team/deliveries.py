@@ -9,17 +9,16 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
-from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import NotFoundError
-from ainbox._core.exchange import receipts
+from ainbox._core.exchange import presence, receipts
 from ainbox._core.exchange.records import Value, entries
 from ainbox._core.mail import lookup
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import ids, storage
 from ainbox._core.message.model import Message, file_name, is_expired
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
-from ainbox._core.workspace import Workspace
 
 from .states import is_local, is_missing
 

@@ -8,15 +8,15 @@ from datetime import timedelta
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
-from ainbox._core import presence
 from ainbox._core.context import Context
+from ainbox._core.exchange import presence
 from ainbox._core.exchange.interface import Backlog
 from ainbox._core.exchange.records import Value
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import names
 from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._core.system.text import counted
-from ainbox._core.workspace import Workspace
 from ainbox._plugins.status import Wait
 
 from . import inboxes, states

@@ -8,10 +8,10 @@ from contextlib import suppress
 from ainbox._core.context import Context
 from ainbox._core.exchange.interface import Backlog
 from ainbox._core.exchange.records import Value, entries
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import storage
 from ainbox._core.message.index import FolderIndex
 from ainbox._core.system import caches, clock
-from ainbox._core.workspace import Workspace
 
 from .states import is_local
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import datetime
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core import presence
+from ainbox._core.exchange import presence
 from ainbox._core.exchange.interface import Backlog
 from ainbox._core.exchange.records import Value
 from ainbox._core.message import names

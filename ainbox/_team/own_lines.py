@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 
-from ainbox._core import presence
 from ainbox._core.config.channel_settings import Admission
 from ainbox._core.context import Context
-from ainbox._core.exchange import questions
+from ainbox._core.exchange import presence, questions
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import announced_author, as_announced
 from ainbox._core.notices import quoted

@@ -7,10 +7,9 @@ import shlex
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError
-from ainbox._core.exchange import receipts
+from ainbox._core.exchange import presence, receipts
 from ainbox._core.mail import encrypt, sync
 from ainbox._core.message.model import Message, is_expired
 from ainbox._core.message.storage import ID_TAKEN

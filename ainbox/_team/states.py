@@ -6,8 +6,8 @@ import os
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ainbox._core import activity, presence
 from ainbox._core.config import paths
+from ainbox._core.exchange import activity, presence
 from ainbox._core.exchange.records import Value, entries
 from ainbox._core.system import clock, processes
 from ainbox._core.system.text import clip

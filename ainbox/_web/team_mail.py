@@ -12,13 +12,13 @@ from collections.abc import Iterator
 from itertools import islice, repeat
 from typing import NamedTuple
 
-from ainbox._core import presence
 from ainbox._core.config import paths, trust
 from ainbox._core.context import Context
+from ainbox._core.exchange import presence
 from ainbox._core.mail import decrypt, threads
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.model import Message, is_expired, thread_of
 from ainbox._core.message.storage import Stored
-from ainbox._core.workspace import Workspace
 
 from .mail_sources import Folder, Shelf, Uncollected
 

@@ -7,8 +7,7 @@ import time
 import pytest
 
 from ainbox._api import context_of
-from ainbox._core import activity, presence
-from ainbox._core.exchange import questions, receipts
+from ainbox._core.exchange import activity, presence, questions, receipts
 from ainbox._crypto import keyring
 from ainbox._hosts import sessions
 from ainbox._hosts.hooks import failures

@@ -7,7 +7,7 @@ import pytest
 
 from ainbox._api import context_of, trusted_mailbox
 from ainbox._ballots import api as ballots
-from ainbox._core import presence
+from ainbox._core.exchange import presence
 
 from support import eventually
 from support.hooks import HostSession

@@ -11,16 +11,16 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ainbox._core.errors import MailboxError, StorageError
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import caches, files, state_files
-from ainbox._core.workspace import Workspace
 
 from . import paths
 from .settings import HookSettings, Settings
 
 if TYPE_CHECKING:
     from ainbox._core.context import Context
-    from ainbox._core.workspace import Workspace
+    from ainbox._core.mail.workspace import Workspace
 
 # Only ever added to by name, or not touched at all, and they can be huge.
 _NOT_LOOKED_INTO = ("archive", "sent", "draft")

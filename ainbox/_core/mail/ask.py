@@ -7,19 +7,18 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
-from ainbox._core import activity, presence
 from ainbox._core.config.settings import is_url
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, TimedOutError
-from ainbox._core.exchange import questions
+from ainbox._core.exchange import activity, presence, questions
 from ainbox._core.message.model import Message, file_name, thread_of
 from ainbox._core.system import caches, file_events
 from ainbox._core.wait import Found, Watch, check_timeout
-from ainbox._core.workspace import Workspace
 
 from . import lookup, read, send, sync, threads
 from .compose import Letter
 from .inbox import Inbox, Presenter
+from .workspace import Workspace
 
 _JUST_ASKED_SECONDS = 5
 

@@ -12,10 +12,10 @@ from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, Malformed
 from ainbox._core.message.model import Message, is_expiry_notice, is_sealed, signature_in, without_marks
 from ainbox._core.message.storage import Stored
-from ainbox._core.protection import UNSIGNED, Verdict
 from ainbox._core.system import files
 
 from . import set_aside
+from .protection import UNSIGNED, Verdict
 
 _NO_KEYS = "it is encrypted, and this user has no keys for the name"
 

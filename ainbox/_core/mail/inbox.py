@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
-from ainbox._core import presence
 from ainbox._core.config.channel_settings import everyone
 from ainbox._core.context import Context
 from ainbox._core.errors import BusyError
-from ainbox._core.exchange import receipts
+from ainbox._core.exchange import presence, receipts
 from ainbox._core.message import format, ids, storage
 from ainbox._core.message.model import Message, is_expired, is_marked
 from ainbox._core.message.storage import ID_TAKEN, Stored

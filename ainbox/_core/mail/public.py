@@ -11,7 +11,8 @@ from ainbox._core.message import format, ids
 from ainbox._core.message.model import Message, file_name
 from ainbox._core.message.storage import Stored
 from ainbox._core.system import files
-from ainbox._core.workspace import Workspace
+
+from .workspace import Workspace
 
 
 def note(workspace: Workspace, message: Message) -> None:

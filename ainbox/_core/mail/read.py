@@ -8,9 +8,9 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import NotFoundError
+from ainbox._core.exchange import presence
 from ainbox._core.message import names
 from ainbox._core.message.model import Message
 from ainbox._core.system import clock

@@ -15,10 +15,10 @@ from ainbox._core.message import format, ids, storage
 from ainbox._core.message.model import OWN_SENDERS, Message, file_name
 from ainbox._core.system import clock, files
 from ainbox._core.system.text import clip, valid_unicode
-from ainbox._core.workspace import Workspace
 
 from . import encrypt
 from .compose import Letter, copies
+from .workspace import Workspace
 
 OUTBOX_LOCK = "outbox"
 _MICROSECONDS = 1_000_000

@@ -8,20 +8,20 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import BusyError
+from ainbox._core.exchange import presence
 from ainbox._core.exchange.interface import Claim
 from ainbox._core.message import storage
 from ainbox._core.message.model import OWN_SENDERS, Message, file_name, is_expired, same_letter, signature_in
 from ainbox._core.message.storage import ID_TAKEN, Stored
 from ainbox._core.system import clock, files
-from ainbox._core.workspace import Workspace
 
 from . import decrypt, expiry, set_aside
 from .encrypt import sealed_in_outbox
 from .inbox import Inbox
 from .send import OUTBOX_LOCK, finish_interrupted
+from .workspace import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from functools import partial
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core import presence, reminders
 from ainbox._core.config import channel_settings
 from ainbox._core.context import Context
 from ainbox._core.errors import BusyError, MailboxError, UnreachableError
+from ainbox._core.exchange import presence, reminders
 from ainbox._core.mail import sync
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.notices import Notice

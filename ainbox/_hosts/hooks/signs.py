@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ainbox._core import activity
-from ainbox._core.activity import HostState
 from ainbox._core.context import Context
+from ainbox._core.exchange import activity
+from ainbox._core.exchange.activity import HostState
 from ainbox._core.system import processes
 from ainbox._hosts.adapters.host import Call, Moment
 

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import MailboxError
+from ainbox._core.exchange.presence import known_agents
 from ainbox._core.message.names import DEAD_LETTERS, name_fault, normal_name
 from ainbox._core.notices import Notice
-from ainbox._core.presence import known_agents
 from ainbox._hosts.adapters.host import Call
 
 FLAG = "--as"

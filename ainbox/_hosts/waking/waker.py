@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core import activity
 from ainbox._core.config import channel_settings
+from ainbox._core.exchange import activity
 from ainbox._core.exchange.records import Value
 from ainbox._core.notices import Notice
 from ainbox._hosts import sessions

@@ -9,9 +9,9 @@ from functools import cache
 from typing import Any
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError
+from ainbox._core.exchange import presence
 from ainbox._core.mail import send
 from ainbox._core.mail.compose import Letter, check_size, compose
 from ainbox._core.mail.send import SendKey

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 
-from ainbox._core import presence
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError, StorageError
+from ainbox._core.exchange import presence
 from ainbox._core.exchange.interface import Record
 from ainbox._core.message import names
 from ainbox._core.system.text import clip

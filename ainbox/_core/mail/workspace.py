@@ -10,8 +10,7 @@ from ainbox._core.message.id_ledger import IdLedger
 from ainbox._core.message.index import FolderIndex
 from ainbox._core.message.model import announced_author
 from ainbox._core.message.storage import DamageReport
-
-from .system import files, locks
+from ainbox._core.system import files, locks
 
 
 class Workspace:

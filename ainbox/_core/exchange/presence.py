@@ -8,14 +8,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from ainbox._core.config import paths, trust
+from ainbox._core.context import Context
+from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange.records import Value, amend, entries
 from ainbox._core.message.names import DEAD_LETTERS, is_name, nearest
+from ainbox._core.system import clock
 
 from . import reminders
-from .config import paths, trust
-from .context import Context
-from .errors import InvalidValueError, MailboxError, NotFoundError
-from .system import clock
 
 _COLLECTION = "agents"
 _REFRESH_SECONDS = 60

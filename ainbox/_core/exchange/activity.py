@@ -9,12 +9,13 @@ from contextlib import closing
 from datetime import datetime
 from typing import Literal
 
+from ainbox._core import wait
+from ainbox._core.context import Context
 from ainbox._core.exchange.records import Value, entries
+from ainbox._core.system import caches, clock, processes
+from ainbox._core.wait import SAFETY_POLL_SECONDS, Found, Watch
 
-from . import presence, wait
-from .context import Context
-from .system import caches, clock, processes
-from .wait import SAFETY_POLL_SECONDS, Found, Watch
+from . import presence
 
 BEAT_SECONDS = 15
 SILENT_SECONDS = 3 * BEAT_SECONDS

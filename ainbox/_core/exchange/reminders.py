@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 import time
 
+from ainbox._core.context import Context
 from ainbox._core.message.names import safe_name
-
-from .context import Context
-from .system import files, state_files
+from ainbox._core.system import files, state_files
 
 _LONG_AGO = 1.0
 
