@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, Malformed
 from ainbox._core.exchange import presence
+from ainbox._core.exchange.interface import Record
+from ainbox._core.exchange.records import Value, update, value_of
 from ainbox._core.mail import decrypt, set_aside, sync
 from ainbox._core.mail.protection import UNSIGNED
 from ainbox._core.message import names, storage
@@ -57,16 +59,15 @@ def rotate(context: Context, *, revoke: bool) -> Card:
 
 def _publish(context: Context, *, replacing_any: bool) -> Card:
     card = own_keys.load(context).card
-    while True:
-        record = context.exchange.get(cards.COLLECTION, context.agent)
-        if record and record.value == card.stored:
-            return card
-        if record and not replacing_any:
-            signing_key = (record.value or {}).get("signing_key")
-            if signing_key not in (card.signing_key, *card.former):
-                raise _taken(context)
-        if context.exchange.put(cards.COLLECTION, context.agent, card.stored, replacing=record):
-            return card
+
+    def own_card(record: Record | None) -> Value:
+        is_ours = value_of(record).get("signing_key") in (card.signing_key, *card.former)
+        if record and not (is_ours or replacing_any):
+            raise _taken(context)
+        return card.stored
+
+    update(context.exchange, cards.COLLECTION, context.agent, own_card)
+    return card
 
 
 def _taken(context: Context) -> ConflictError:

@@ -14,7 +14,7 @@ from typing import Any
 from ainbox._core.context import Context
 from ainbox._core.errors import StorageError
 from ainbox._core.exchange.interface import Record
-from ainbox._core.exchange.records import entries
+from ainbox._core.exchange.records import Value, entries, update, value_of
 from ainbox._core.message import names
 from ainbox._core.system import clock
 
@@ -109,27 +109,24 @@ def change(
     context: Context, repository: str, decide: Callable[[list[Reservation]], list[Reservation]]
 ) -> None:
     """`decide` gets those that have not lapsed, and again if another process was quicker."""
-    exchange = context.exchange
-    while True:
-        record = exchange.get(COLLECTION, repository)
+
+    def changed(record: Record | None) -> Value | None:
         if record and is_damaged(record):
             raise DamagedError(record)
         before = _live(record) if record else []
         after = decide(before)
         if after == before and [one.stored for one in after] == [one.stored for one in before]:
-            return
+            return record.value if record else None
         new = [one.pattern for one in after if one not in before]
         lapsed = [
             entry
             for entry in (_entries(record) if record else ())
             if _has_just_lapsed(entry) and not any(patterns.overlap(entry["pattern"], one) for one in new)
         ]
-        if held := [*map(_stored, after), *lapsed]:
-            value = {"schema": 1, **((record and record.value) or {}), "held": held}
-            if exchange.put(COLLECTION, repository, value, replacing=record):
-                return
-        elif not record or exchange.delete(COLLECTION, record):
-            return
+        held = [*map(_stored, after), *lapsed]
+        return {"schema": 1, **value_of(record), "held": held} if held else None
+
+    update(context.exchange, COLLECTION, repository, changed)
 
 
 def discard_if_damaged(context: Context, repository: str) -> bool:

@@ -1,29 +1,51 @@
-"""Changing a record that a command can do without, such as a receipt."""
+"""Changing the records that agents share, and reading what is in them."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
-from .interface import Exchange
+from .interface import Exchange, Record
 
 Value = dict[str, Any]
+Change = Callable[[Record | None], Value | None]
 # Every swap that is lost is another process's gain, so this is also how many may race.
 _TRIES = 50
 
 
-def amend(exchange: Exchange, collection: str, key: str, change: Callable[[Value], Value]) -> None:
-    """`change` gets an empty value for a record that is missing or damaged, and returns one to delete it."""
-    for _ in range(_TRIES):
+def update(exchange: Exchange, collection: str, key: str, change: Change, *, durable: bool = True) -> Value:
+    """Store what `change` makes of the record, and call it again if another process was quicker.
+
+    None deletes the record, unless it is damaged. Returns the new value, which is empty if there is none.
+    A change that need not be `durable` is given up after many tries.
+    """
+    for _ in count() if durable else range(_TRIES):
         record = exchange.get(collection, key)
-        before = (record and record.value) or {}
-        after = change(before)
-        if after == before:
-            return
-        if after and exchange.put(collection, key, after, replacing=record, durable=False):
-            return
-        if not after and record and exchange.delete(collection, record):
-            return
+        value = change(record)
+        if value == (record and record.value):
+            break
+        if value is not None and exchange.put(collection, key, value, replacing=record, durable=durable):
+            break
+        if value is None and record and exchange.delete(collection, record):
+            break
+    return value or {}
+
+
+def amend(exchange: Exchange, collection: str, key: str, change: Callable[[Value], Value]) -> None:
+    """`update` for a record that a command can do without, such as a receipt. Empty stands for none."""
+    update(exchange, collection, key, lambda record: change(value_of(record)) or None, durable=False)
+
+
+def remove(exchange: Exchange, collection: str, key: str) -> None:
+    """Whatever the record holds, even if it is damaged."""
+    while (record := exchange.get(collection, key)) and not exchange.delete(collection, record):
+        pass
+
+
+def value_of(record: Record | None) -> Value:
+    """Empty for a record that is missing or damaged."""
+    return (record and record.value) or {}
 
 
 def entries(stored: object, **types: type) -> list[Value]:

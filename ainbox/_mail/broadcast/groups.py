@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError, StorageError
-from ainbox._core.exchange import presence
+from ainbox._core.exchange import presence, records
 from ainbox._core.exchange.interface import Record
 from ainbox._core.message import names
 from ainbox._core.system.text import clip
@@ -82,17 +82,14 @@ def remove(context: Context, group: str, typed: Iterable[str]) -> list[str]:
 
 
 def delete(context: Context, group: str) -> None:
-    while not context.exchange.delete(_COLLECTION, _existing(context, group)):
-        pass
+    records.remove(context.exchange, _COLLECTION, _existing(context, group).key)
 
 
 def _change(context: Context, group: str, change: Callable[[list[str]], list[str]]) -> list[str]:
-    while True:
-        record = context.exchange.get(_COLLECTION, group)
-        changed = change(_members_in(record) if record else [])
-        value = {**((record and record.value) or {}), "members": changed}
-        if context.exchange.put(_COLLECTION, group, value, replacing=record):
-            return changed
+    def changed(record: Record | None) -> records.Value:
+        return {**records.value_of(record), "members": change(_members_in(record) if record else [])}
+
+    return list(records.update(context.exchange, _COLLECTION, group, changed)["members"])
 
 
 def _existing(context: Context, group: str) -> Record:
