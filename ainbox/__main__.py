@@ -11,9 +11,9 @@ def main() -> None:
     words = sys.argv[2:] if len(sys.argv) == 4 and "-" not in (sys.argv[2][:1], sys.argv[3][:1]) else []
     if words and sys.argv[1] == "hook":
         _unblock_ctrl_c()
-        from ainbox._hosts.hooks import idle
+        from ainbox._hosts.hooks.main import main as hook
 
-        idle.main(*words)
+        hook(*words)
     if words and sys.argv[1] == "waker":
         _unblock_ctrl_c()
         from ainbox._hosts.waking import entry

@@ -162,7 +162,7 @@ class Context:
     def _record(self, kind: EventKind, messages: Sequence[Message], with_receipt: bool) -> None:
         if with_receipt:
             with self.ignoring_errors():
-                receipts.note(self, kind, messages)
+                receipts.note(self.exchange, kind, messages, self.workspace.path)
         for message in messages:
             if not self._extensions.has_observers():
                 return

@@ -13,7 +13,7 @@ from ainbox._core.message.names import DEAD_LETTERS, checked_name
 from ainbox._core.system.text import inert_line
 
 from . import sessions
-from .hooks import idle
+from .hooks.main import main as run_hook
 
 
 @click.command()
@@ -62,4 +62,4 @@ def hook(host: str, event: str) -> None:
     The plugins run it, as in `mailbox hook claude PostToolUse`. It consumes no mail, and exits 0 whatever
     happens.
     """
-    idle.main(host, event)
+    run_hook(host, event)

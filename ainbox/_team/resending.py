@@ -53,9 +53,9 @@ def _publish_again(context: Context, message: Message) -> Literal["resent", "wai
         return "waiting"
     # Before it, so that the log has the steps in their order.
     with context.ignoring_errors():
-        receipts.note(context, "resent", [message])
+        receipts.note(context.exchange, "resent", [message])
     if context.exchange.adopt([message]):
         raise ConflictError(f"Cannot send {message.id} again: {ID_TAKEN}", "Send its text as a new message.")
     with context.ignoring_errors():
-        receipts.note(context, "sent", [message])
+        receipts.note(context.exchange, "sent", [message])
     return "resent"

@@ -23,11 +23,11 @@ assert "patience" in defaults
 defaults["patience"] = 1e9
 patch("ainbox._core.system.locks.PATIENCE_SECONDS", 1e9)
 patch("ainbox._hosts.hooks.gathering.SYNC_SECONDS", 12)
-patch("ainbox._hosts.hooks.idle.LIMIT_SECONDS", 1e9)
+patch("ainbox._hosts.hooks.main.LIMIT_SECONDS", 1e9)
 """
 _SHORT_LIMIT = """
 import ainbox._hosts.hooks.failures
-patch("ainbox._hosts.hooks.idle.LIMIT_SECONDS", 5)
+patch("ainbox._hosts.hooks.main.LIMIT_SECONDS", 5)
 """
 
 

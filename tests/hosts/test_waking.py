@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from ainbox._core.system import processes
-from ainbox._hosts.waking import entry, ledger, policy, terminals
+from ainbox._hosts.waking import codex, entry, ledger, policy
 from ainbox._hosts.waking.wording import LAST_NOTICE, NOTICE
 
 from support import ROOT, eventually, finish, program
@@ -220,15 +220,15 @@ def test_codex_is_held_back_while_a_closed_terminal_may_have_been_its_own(sleepe
     first, second = sleeper(), sleeper()
     book = ledger.Ledger("codex", "session-1")
     book.note(terminals=[processes.mark(first.pid), processes.mark(second.pid)])
-    watched = terminals.Terminals(book)
+    watched = codex.Terminals(book)
     assert watched.condition() == "running"
     first.kill()
     first.wait()
-    assert watched.condition() == terminals.Terminals(book).condition() == "suspended"
+    assert watched.condition() == codex.Terminals(book).condition() == "suspended"
     with monkeypatch.context() as later:
-        later.setattr(terminals.time, "monotonic", lambda: float("inf"))
+        later.setattr(codex.time, "monotonic", lambda: float("inf"))
         assert watched.condition() == "running"
-    assert terminals.Terminals(book).condition() == "running"
+    assert codex.Terminals(book).condition() == "running"
     second.kill()
     second.wait()
     assert watched.condition() == "ended"

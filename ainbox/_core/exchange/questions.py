@@ -13,9 +13,9 @@ from ainbox._core.message.model import Message, is_question, thread_of
 from ainbox._core.system import clock
 
 from .interface import Exchange
-from .receipts import KEPT_SECONDS
 from .records import Value, amend, entries
 
+KEPT_SECONDS = 14 * 86400
 _COLLECTION = "questions"
 _MOST_KEPT = 200
 

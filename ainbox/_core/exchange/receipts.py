@@ -9,19 +9,16 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from ainbox._core.config import paths
 from ainbox._core.message.model import Message, is_question
 from ainbox._core.system import clock
 
+from . import questions
 from .interface import Exchange
 from .records import Value, amend, entries
 
-if TYPE_CHECKING:
-    from ainbox._core.context import Context
-
-KEPT_SECONDS = 14 * 86400
+KEPT_SECONDS = questions.KEPT_SECONDS
 _NEWEST, _OLDER, _SWEEPS = "receipts", "receipts-older", "sweeps"
 _IN_SENDERS_LOG = ("sent", "expired")
 _PAGE_ENTRIES = 40
@@ -29,16 +26,15 @@ _PAGE_CHARACTERS = 8000
 _DAY = 86400
 
 
-def note(context: Context, step: str, messages: Sequence[Message]) -> None:
+def note(exchange: Exchange, step: str, messages: Sequence[Message], workspace: str = "") -> None:
+    """`workspace` is where the messages went, for the step `received`."""
     if step != "read" and any(m.in_reply_to or m.correlation_id or is_question(m) for m in messages):
-        from . import questions
-
-        questions.note(context.exchange, step, messages)
+        questions.note(exchange, step, messages)
     if step != "queued":
-        _log(context, step, messages)
+        _log(exchange, step, messages, workspace)
 
 
-def _log(context: Context, step: str, messages: Sequence[Message]) -> None:
+def _log(exchange: Exchange, step: str, messages: Sequence[Message], workspace: str) -> None:
     logs: dict[str, dict[str, list[str]]] = {}
     for message in messages:
         owner, other = (
@@ -47,9 +43,9 @@ def _log(context: Context, step: str, messages: Sequence[Message]) -> None:
         logs.setdefault(owner, {}).setdefault(other, []).append(message.id)
     entry = {"step": step, "at": int(time.time())}
     if step == "received":
-        entry |= {"host": paths.host_name(), "workspace": context.workspace.path}
+        entry |= {"host": paths.host_name(), "workspace": workspace}
     for owner, ids in logs.items():
-        _append(context.exchange, owner, {**entry, "ids": {name: " ".join(ids[name]) for name in ids}})
+        _append(exchange, owner, {**entry, "ids": {name: " ".join(ids[name]) for name in ids}})
 
 
 def log_of(exchange: Exchange, agent: str, since: float = 0) -> Iterator[Value]:
@@ -109,8 +105,6 @@ def _sweep_daily(exchange: Exchange) -> None:
     if any(abs(now - at) < _DAY for at in swept):
         return
     if exchange.put(_SWEEPS, _NEWEST, {"at": now}, replacing=last, durable=False) and swept:
-        from . import questions
-
         # Two sweeps must agree on what is old, so that one clock that is far ahead deletes nothing.
         before = min(now, *swept) - KEPT_SECONDS
         for collection in (_OLDER, _NEWEST):

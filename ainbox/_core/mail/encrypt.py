@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable
 from dataclasses import replace
 
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError
-from ainbox._core.message import format
+from ainbox._core.message import format, ids
 from ainbox._core.message.header import folded_key
 from ainbox._core.message.model import (
     MARKS,
     QUESTION_FIELD,
     SEALED_SUBJECT,
     Message,
+    file_name,
     is_sealed,
     signature_in,
     without_marks,
@@ -23,8 +25,9 @@ from ainbox._core.message.storage import Stored
 from ainbox._core.system import files
 from ainbox._core.system.text import clip
 
-from . import lookup, public
+from . import lookup
 from .compose import Letter, check_header
+from .workspace import Workspace
 
 # The Base64 begins with "age-encryption.org/v1".
 _ARMOR = (
@@ -65,7 +68,7 @@ def protected(context: Context, letter: Letter, messages: list[Message]) -> list
         stored = context.protection.signed(stored) if signs else stored
         check_header(stored)
         if letter.is_public:
-            public.note(context.workspace, stored)
+            _note_public(context.workspace, stored)
         pairs.append((replace(message, encrypted=seals), stored))
     return pairs
 
@@ -82,7 +85,7 @@ def has_plain_text(message: Message) -> bool:
 
 def sealed_in_outbox(context: Context, stored: Stored) -> Stored | None:
     """For mail that was queued before `encrypt` was set, or by another program. None if it has to stay."""
-    if not has_plain_text(stored.message) or public.is_public(context.workspace, stored):
+    if not has_plain_text(stored.message) or _is_public(context.workspace, stored):
         return stored
     sealed = _sealed_by(_sealed_late, context, stored)
     if sealed:  # First, since sealing again would give another message.
@@ -116,3 +119,17 @@ def _sealed_late(context: Context, plain: Message) -> Message:
     signs = context.has_keys and signature_in(plain) and protection.verdict(plain).status == "verified"
     sealed = protection.sealed(without_marks(plain))
     return protection.signed(sealed) if signs else sealed
+
+
+def _note_public(workspace: Workspace, message: Message) -> None:
+    """Remember that AInbox wrote this very text from a record in the exchange, so it needs no seal.
+
+    A header field cannot say so, since a user can write any field.
+    """
+    path = os.path.join(workspace.public_notes, file_name(message))
+    files.replace(path, ids.digest(format.render(message)).encode())
+
+
+def _is_public(workspace: Workspace, stored: Stored) -> bool:
+    noted = files.read_bytes(os.path.join(workspace.public_notes, stored.name))
+    return noted == ids.digest(stored.text).encode()

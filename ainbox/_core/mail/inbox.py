@@ -124,8 +124,9 @@ class Inbox:
     def _report(self) -> None:
         """The receipts that are due, and how much is unread. The stamp says when that count held."""
         read, self._without_receipt = self._without_receipt, []
-        with self._context.ignoring_errors():
-            receipts.note(self._context, "read", read)
+        if read:
+            with self._context.ignoring_errors():
+                receipts.note(self._context.exchange, "read", read)
         size, oldest = self._index.backlogs().get(self._context.agent, (0, None))
         if self._taken:
             size = max(0, size - len(self._taken))

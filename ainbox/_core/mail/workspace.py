@@ -40,7 +40,7 @@ class Workspace:
 
     @property
     def public_notes(self) -> str:
-        """See `mail/public.py`."""
+        """The folder that says which queued mail `encrypt` need not seal."""
         return os.path.join(self.state, "public-mail")
 
     def lock_path(self, name: str) -> str:

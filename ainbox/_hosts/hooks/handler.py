@@ -9,13 +9,15 @@ from typing import Any
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.config import host_sessions, paths, trust
+from ainbox._core.context import Context
+from ainbox._core.exchange import activity
 from ainbox._core.notices import Notice
-from ainbox._core.system import locks, state_files
+from ainbox._core.system import locks, processes, state_files
 from ainbox._hosts import sessions, shim
 from ainbox._hosts.adapters.host import Call, Host, Moment
 from ainbox._plugins.manager import Plugins
 
-from . import delegations, edits, failures, gathering, idle, signs, subagents, wording
+from . import edits, failures, gathering, idle, subagents, wording
 from .stamps import Stamp
 
 _TURN_SECONDS = gathering.SYNC_SECONDS + 1
@@ -63,7 +65,7 @@ class Delivery:
                 state_files.update(self._memory_path, has_forgotten=True)
             elif call.moment == "subagent_start":
                 if call.is_delegation:
-                    delegations.count(call, self._memory_path)
+                    subagents.count_running(call, self._memory_path)
                 if parent := self._open():
                     self._say(wording.for_subagent(parent.agent, call.subagent or os.urandom(3).hex()))
             else:
@@ -86,7 +88,7 @@ class Delivery:
         self._honour_request(stamp)
         stamp.watch([trust.records_folder(), paths.global_config()])
         mailbox = self._open()
-        if self._host.delegating_tool and delegations.count(call, self._memory_path):
+        if self._host.delegating_tool and subagents.count_running(call, self._memory_path):
             stamp.unless.append(self._host.delegating_tool)
             if mailbox:
                 gathering.push_only(mailbox, stamp)
@@ -106,13 +108,38 @@ class Delivery:
         pull = not call.subagent or subagents.gets_mail_here(name, mailbox)
         if memory.get("agent") != name:
             self._sign_off(memory.get("agent"), stamp)
-        state = signs.state_at(call, memory, is_first_start=self._is_first_start)
-        own, sign = self._as(given, mailbox), signs.noting(call, state)
+        state = self._state(memory)
+        own, sign = self._as(given, mailbox), self._reporting(state)
         notices = gathering.gather(own, self._as(given, mailbox), stamp, pull=pull, then=sign)
         if call.subagent:
             notices = [subagents.addressed(notice, name) for notice in notices]
         is_all_held = self._tell(own, notices, memory, state)
-        return tuple(moment for moment in signs.unchanged_by(state) if is_all_held or moment != "stop")
+        # Never a prompt: one from the user, even in mid-turn, resets the count of wake-ups.
+        if state == "working":
+            return ("after_tool",)
+        return ("stop",) if is_all_held else ()
+
+    def _state(self, memory: dict[str, Any]) -> activity.HostState:
+        call = self._call
+        if call.moment == "start":
+            # Compaction may come in mid-turn, and Copilot starts beside its first prompt.
+            goes_on = memory.get("state") == "working" and (call.is_compacted or self._is_first_start)
+            return "working" if goes_on else "idle"
+        if call.moment == "stop":
+            return "ended" if call.subagent else "idle"
+        return "working"
+
+    def _reporting(self, state: activity.HostState) -> gathering.Steps:
+        """The step that tells the team what state this session is in."""
+        call = self._call
+
+        def report(context: Context) -> None:
+            pid = call.process or processes.caller()
+            activity.note_host(
+                context, call.subagent or call.session, state, processes.mark(pid) if pid else None
+            )
+
+        return {"Activity was not recorded": report}
 
     def _puts_off_opening(self) -> bool:
         is_start = self._call.moment == "start"
@@ -167,7 +194,7 @@ class Delivery:
 
     def _sign_off(self, name: object, stamp: Stamp) -> None:
         if isinstance(name, str) and (opened := self._open()):
-            gathering.in_time(context_of(self._as(name, opened)), stamp, signs.noting(self._call, "ended"))
+            gathering.in_time(context_of(self._as(name, opened)), stamp, self._reporting("ended"))
 
     def _guard_edit(self) -> None:
         locks.limit_waiting_to(0)

@@ -4,7 +4,6 @@ A full run leaves a stamp: which events need no answer, until when, and while wh
 Whatever is doubtful here goes to the full run.
 """
 
-import _thread
 import os
 import sys
 import time
@@ -16,9 +15,6 @@ if TYPE_CHECKING:
 _SESSION_FIELDS = ("agent_id", "agentId", "session_id", "sessionId")
 _VARIABLES = ("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS")
 BEFORE_A_TOOL = ("PreToolUse", "preToolUse", "BeforeTool")
-# Hosts kill a hook after 15 seconds, and Codex the one at a session's end after 3.
-LIMIT_SECONDS = 12.0
-_CODEX_END_SHARE = 0.2
 STAMP_VERSION = 1
 OF_NOTICES, OF_EDITS = "idle", "edit"
 
@@ -104,32 +100,3 @@ def has_nothing_to_do(host: str, event: str, data: bytes) -> bool:
         )
     except Exception:
         return False
-
-
-def _end_in_time(host: str, event: str) -> None:
-    """Whatever the hook is waiting for: its input, a lock, a mount or a plugin."""
-    seconds = LIMIT_SECONDS * (_CODEX_END_SHARE if (host, event) == ("codex", "SessionEnd") else 1)
-
-    def note() -> None:
-        from . import failures
-
-        failures.note(host, event, f"It was not done after {seconds:g} s. Look for a slow disk or plugin.")
-        os._exit(0)
-
-    time.sleep(seconds)
-    _thread.start_new_thread(note, ())  # The home folder may be what hangs.
-    time.sleep(seconds / 10)
-    os._exit(0)
-
-
-def main(host: str, event: str) -> None:
-    """Ends the process, always with status 0: to a host, any other may mean "block this tool"."""
-    try:
-        _thread.start_new_thread(_end_in_time, (host, event))
-        data = read_input()
-        if not has_nothing_to_do(host, event, data):
-            from .run import answer
-
-            answer(host, event, data)
-    finally:
-        os._exit(0)  # Neither a slow exchange nor the interpreter's clean-up is waited for.

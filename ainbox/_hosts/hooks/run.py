@@ -13,7 +13,7 @@ from ainbox._core.errors import InvalidValueError, MailboxError, UsageError, sto
 from ainbox._core.system import time_limit
 from ainbox._core.system.text import clip
 from ainbox._hosts.adapters.host import Call, Host, known_hosts
-from ainbox._hosts.waking import entry as waking
+from ainbox._hosts.waking import codex
 from ainbox._plugins.manager import Plugins
 
 from . import failures
@@ -43,10 +43,7 @@ def run(host_name: str, event: str, data: bytes, act: Callable[[Host, Call, Plug
 
 def _deliver(host: Host, call: Call, plugins: Plugins) -> None:
     Delivery(host, call, plugins, _reply, output.warn).run()
-    if waking.is_launched_by_hooks(host.name, call.moment):
-        from ainbox._hosts.waking.launching import after_hook
-
-        after_hook(host, call)
+    codex.after_hook(host, call)
 
 
 def _reply(answer: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""A subagent's name, which no host tells us: it is the one that the subagent passes as `--as`."""
+"""Subagents. No host tells us their names, so each goes by the one that it passes as `--as`."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from ainbox._core.errors import MailboxError
 from ainbox._core.exchange.presence import known_agents
 from ainbox._core.message.names import DEAD_LETTERS, name_fault, normal_name
 from ainbox._core.notices import Notice
+from ainbox._core.system import state_files
 from ainbox._hosts.adapters.host import Call
 
 FLAG = "--as"
@@ -47,3 +48,20 @@ def addressed(notice: Notice, name: str) -> Notice:
     return replace(
         notice, command=notice.command.replace("mailbox", f"mailbox {FLAG} {shlex.quote(name)}", 1)
     )
+
+
+def count_running(call: Call, memory_path: str) -> int:
+    """How many subagents run after this call, in a host that reports their hooks as the parent's.
+
+    While one runs, a notice would reach it instead of the parent, so none is announced. The count starts
+    from zero with each turn, since no hook reports a subagent that was refused or interrupted.
+    """
+    before = state_files.load(memory_path).get("delegations")
+    before = before if isinstance(before, int) else 0
+    if call.moment == "subagent_start":
+        running = before + 1
+    else:
+        running = max(before - call.is_delegation, 0) if call.moment == "after_tool" else 0
+    if running != before:
+        state_files.update(memory_path, delegations=running)
+    return running

@@ -30,10 +30,6 @@ def is_unattended(host: str) -> bool:
     return host == "claude" and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") != "1"
 
 
-def is_launched_by_hooks(host: str, moment: str) -> bool:
-    return host == "codex" and moment in ("prompt", "stop") and may_be_on()
-
-
 def main(host: str, event: str) -> None:
     """Ends the process, always with status 0. Only a wake-up prints to stdout."""
     try:

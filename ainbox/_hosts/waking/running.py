@@ -15,9 +15,9 @@ from ainbox._hosts.hooks.run import run as run_hook
 from ainbox._plugins.manager import Plugins
 
 from . import policy
+from .codex import Terminals
 from .idle_period import IdlePeriod
 from .ledger import Ledger
-from .terminals import Terminals
 from .waker import Waker
 
 

@@ -1,4 +1,4 @@
-"""Whether a Codex session still has its terminal.
+"""Waking Codex. It has no hook that may wait, so we start the waker ourselves, and watch its terminals.
 
 Sessions run in a shared server, which goes on after a terminal has quit: it would run a turn that nobody
 sees, and reports the session's end only a minute later. Nor does it say which terminal shows which session.
@@ -7,22 +7,50 @@ So we note all that were open when the user last wrote, and hold back for that m
 
 from __future__ import annotations
 
+import json
 import os
 import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 
 from ainbox._core.exchange.records import Value, entries
-from ainbox._core.system import processes
+from ainbox._core.system import files, installation, processes
+from ainbox._hosts.adapters.host import Call, Host
+from ainbox._hosts.hooks.wording import is_from_user
 
+from . import policy
 from .ledger import Ledger
 
 _DOUBT_SECONDS = 75.0
 
 
-def note_open(ledger: Ledger, program: str) -> None:
-    """From a hook. Without the shared server, what runs the hook is itself the terminal."""
+def after_hook(host: Host, call: Call) -> None:
+    """Notes the open terminals at a prompt, and starts the waker at the end of a turn."""
+    if host.name != "codex" or call.moment not in ("prompt", "stop") or call.subagent:
+        return
+    if sys.platform == "win32" or not policy.is_on():
+        return
+    ledger = Ledger(host.name, call.session)
+    if (call.moment == "prompt" and is_from_user(call)) or "terminals" not in ledger.load():
+        _note_terminals(ledger, host.name)
+    if call.moment == "stop" and ledger.load().get("terminals"):
+        waker = subprocess.Popen(
+            [*installation.own_command(), "waker", host.name, call.event],
+            cwd=files.home(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        assert waker.stdin
+        with waker.stdin:
+            waker.stdin.write(json.dumps({"session_id": call.session, "cwd": call.folder}).encode())
+
+
+def _note_terminals(ledger: Ledger, program: str) -> None:
+    """Without the shared server, what runs the hook is itself the terminal."""
     runner, found = processes.caller(), list(_at_terminals(program))
     ledger.note(
         runner=runner and processes.mark(runner),
