@@ -10,6 +10,7 @@ import socket
 import statistics
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -24,7 +25,6 @@ from ainbox._core.exchange.interface import ExchangeRequest
 from ainbox._core.message import format
 from ainbox._core.message.storage import BATCH_MESSAGES, refuse_damage
 from ainbox._core.system import clock
-from ainbox._core.wait import wait_until
 from ainbox._exchanges.nats.exchange import NatsExchange
 
 from .harness import Bench, Figure, Timer, ratio
@@ -107,11 +107,12 @@ async def _bare_throughput(stream: JetStreamContext) -> float:
 
 def _our_waiter(url: str, cache: str, pipe: Connection) -> None:
     exchange = _exchange(url, cache)
-
-    def look() -> None:
-        _take(exchange, lambda: pipe.send(None))
-
-    wait_until(look, [exchange.on_mail], None)
+    changed = threading.Event()
+    with exchange.on_mail(changed.set):
+        while True:
+            changed.clear()
+            _take(exchange, lambda: pipe.send(None))
+            changed.wait(2)
 
 
 def _bare_waiter(url: str, cache: str, pipe: Connection) -> None:

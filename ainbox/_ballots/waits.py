@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import math
-import threading
-import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 from functools import partial
 from typing import TypeVar
 
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, TimedOutError
-from ainbox._core.exchange import activity
-from ainbox._core.wait import SAFETY_POLL_SECONDS, Watch
+from ainbox._core.notices import Triggers
+from ainbox._core.wait import wait_until
 
 from . import actions, gate, wording
 from .kinds import MOTION, Kind
@@ -62,62 +59,20 @@ def _wait(
         raise InvalidValueError(
             f"The poll interval {poll} is not usable", "Give a number of seconds above 0."
         )
-    follower = _Follower(context, kind)
     last: list[State] = []
 
     def look() -> bool | None:
         last[:] = [observe()]
-        ballots = pending(last[0])
-        if ballots is None:
-            return True
-        follower.follow(ballots)
-        return None
+        return True if pending(last[0]) is None else None
 
-    watches: list[Watch] = [partial(context.exchange.on_records, kind.collection), follower.watch]
-    activity.wait_until(context, "votes", look, watches, timeout, poll or SAFETY_POLL_SECONDS, detail=detail)
-    return last[0]
-
-
-class _Follower:
-    """Watches the deadlines and the mirrored folders of ballots, as they turn up."""
-
-    def __init__(self, context: Context, kind: Kind) -> None:
-        self._mirror = context.exchange.mirror
-        self._kind = kind
-        self._wake: Callable[[], None] | None = None
-        self._stack = ExitStack()
-        self._followed: set[str] = set()
-        self._alarm: threading.Timer | None = None
-
-    @contextmanager
-    def watch(self, wake: Callable[[], None]) -> Iterator[None]:
-        self._wake = wake
-        with self._stack:
-            self._stack.callback(self._set_alarm, None)
-            yield
-
-    def follow(self, ballots: list[Ballot]) -> None:
-        if self._wake is None:
-            return
-        self._set_alarm(
-            min((ballot.deadline.timestamp() for ballot in ballots if ballot.deadline), default=None)
+    def triggers() -> Triggers:
+        ballots, mirror = pending(last[0]) or [], context.exchange.mirror
+        ids = [ballot.id for ballot in ballots[:MOST_FOLDERS_WATCHED]]
+        return Triggers(
+            paths=tuple(mirror.watch_paths(kind.collection, ids)) if mirror else (),
+            collections=(kind.collection,),
+            due=min((ballot.deadline for ballot in ballots if ballot.deadline), default=None),
         )
-        for ballot in ballots:
-            if (
-                self._mirror
-                and ballot.id not in self._followed
-                and len(self._followed) < MOST_FOLDERS_WATCHED
-            ):
-                self._followed.add(ballot.id)
-                self._stack.enter_context(
-                    self._mirror.on_change(self._kind.collection, ballot.id, self._wake)
-                )
-                self._wake()  # For what was written before the watch began.
 
-    def _set_alarm(self, moment: float | None) -> None:
-        if self._alarm:
-            self._alarm.cancel()
-        if moment is not None and self._wake:
-            self._alarm = threading.Timer(min(moment - time.time(), threading.TIMEOUT_MAX / 2), self._wake)
-            self._alarm.daemon = True
-            self._alarm.start()
+    wait_until(context, "votes", look, triggers, timeout, poll=poll, detail=detail)
+    return last[0]

@@ -36,14 +36,16 @@ class Notice:
 
 @dataclass(frozen=True, kw_only=True)
 class Triggers:
-    """What must change before a plugin's notices can. Mail in the exchange always counts."""
+    """What must change before an answer can: that of a wait, or a plugin's notices."""
 
     paths: tuple[str, ...] = ()
     """Local files, and folders whose list of entries matters."""
     collections: tuple[str, ...] = ()
     """Of the exchange's records."""
     due: datetime | None = None
-    """When they change by themselves."""
+    """When the answer changes by itself."""
+    mail: bool = False
+    """Mail that arrives in the exchange. For notices it always counts."""
 
 
 def quoted(text: str, length: int) -> str:

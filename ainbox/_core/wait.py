@@ -1,23 +1,34 @@
-"""Waiting for something to become true, woken by events."""
+"""The one way to wait: look, sleep until a trigger fires, and look again.
+
+`wait_until` is that loop. What never ends, such as `watch`, runs a loop of its own around a `Watcher`.
+"""
 
 from __future__ import annotations
 
+import math
+import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import TypeVar
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from typing import Any, TypeVar
 
+from .context import Context
 from .errors import InvalidValueError, MailboxError
+from .exchange import activity
+from .notices import Triggers
+from .system import caches, file_events
 
 Found = TypeVar("Found")
-Watch = Callable[[Callable[[], None]], AbstractContextManager[object]]
-"""Takes a function to call on every change, for as long as its block runs."""
 
 # Network and container mounts report no events.
 SAFETY_POLL_SECONDS = 2.0
-# A server tells of a change only once, and that word can be lost when its leader changes.
+# A server reports a change only once, and the report can be lost when its leader changes.
 WATCH_TRUSTED_SECONDS = 10.0
+# Outside Linux, each watched folder takes threads of its own.
+_MOST_FOLDERS = 10
+# A due time that stays in the past must not make us spin.
+_OVERDUE_PAUSE_SECONDS = 1.0
 
 _this_thread = threading.local()
 
@@ -67,25 +78,115 @@ def check_timeout(timeout: float | None) -> None:
 
 
 def wait_until(
+    context: Context,
+    what: str,
     look: Callable[[], Found | None],
-    watches: Iterable[Watch],
+    triggers: Triggers | Callable[[], Triggers],
     timeout: float | None,
-    poll: float = SAFETY_POLL_SECONDS,
+    *,
+    poll: float | None = None,
+    detail: dict[str, Any] | None = None,
 ) -> Found | None:
-    """What `look` first finds, or None once `timeout` seconds have passed."""
+    """The first result of `look` that is not None, or None after `timeout` seconds.
+
+    `triggers` say what must change before `look` can succeed. If they are a function, it is called after each
+    look that found nothing. Meanwhile `status` shows the agent as "waiting for `what`", with `detail`.
+    """
     check_timeout(timeout)
-    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
-    if (found := look()) is not None or timeout == 0:
-        return found
-    cancellation = _cancellation()
-    changed = cancellation._changed
-    with ExitStack() as stack:
-        for watch in watches:
-            stack.enter_context(watch(changed.set))
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    poll = min(poll or SAFETY_POLL_SECONDS, activity.BEAT_SECONDS)
+    with closing(activity.Heartbeat(context, what, detail)) as heartbeat, Watcher(context) as watcher:
         while True:
-            changed.clear()
-            cancellation.check()
-            remaining = deadline - time.monotonic()
-            if (found := look()) is not None or remaining <= 0:
+            is_last = time.monotonic() >= deadline
+            if (found := look()) is not None or is_last:
                 return found
-            changed.wait(min(remaining, poll))
+            heartbeat.beat()
+            watcher.follow(triggers() if callable(triggers) else triggers)
+            watcher.pause(min(poll, deadline - time.monotonic()))
+
+
+class Watcher:
+    """Hears triggers fire. Use it in a `with` block; only `wake` may be called from several threads at once.
+
+    `on_wake` is for a caller that cannot block in `pause`. It must neither block nor raise.
+    """
+
+    def __init__(self, context: Context, on_wake: Callable[[], None] = lambda: None) -> None:
+        self.triggers = Triggers()
+        self._context = context
+        self._on_wake = on_wake
+        self._cancellation = _cancellation()
+        self._watches: dict[tuple[str, str], ExitStack] = {}
+        self._paths: set[str] = set()
+        self._wake_ups = 0
+        self._was_overdue = False
+
+    def __enter__(self) -> Watcher:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.follow(Triggers())
+
+    def follow(self, triggers: Triggers) -> None:
+        """Listen for these triggers, and no longer for earlier ones."""
+        self.triggers, self._paths = triggers, set(map(os.path.abspath, triggers.paths))
+        wanted = {("mail", "")} if triggers.mail else set()
+        wanted |= {("records", collection) for collection in triggers.collections}
+        wanted |= {("folder", folder) for folder in _folders_to_watch(self._paths)}
+        for key in self._watches.keys() - wanted:
+            self._watches.pop(key).close()
+        for key in wanted - self._watches.keys():
+            stack = ExitStack()
+            stack.enter_context(self._watch(*key))
+            self._watches[key] = stack
+            self.wake()  # Something may have changed before the watch began.
+
+    def pause(self, longest: float | None = None) -> None:
+        """Sleep until a trigger fires, or at most `longest` seconds. Raises `CancelledError`."""
+        until_due = self.seconds_until_due()
+        is_still_overdue, self._was_overdue = self._was_overdue and until_due <= 0, until_due <= 0
+        seconds = _OVERDUE_PAUSE_SECONDS if is_still_overdue else until_due
+        changed = self._cancellation._changed
+        changed.wait(max(0, min(seconds, SAFETY_POLL_SECONDS if longest is None else longest)))
+        changed.clear()
+        self._cancellation.check()
+
+    def wake(self) -> None:
+        self._wake_ups += 1
+        self._cancellation._changed.set()
+        self._on_wake()
+
+    def seconds_until_due(self) -> float:
+        return self.triggers.due.timestamp() - time.time() if self.triggers.due else math.inf
+
+    def stamps(self) -> list[int] | None:
+        """Equal as long as no path or collection has changed. None if timestamps are too new to tell."""
+        exchange, collections = self._context.exchange, self.triggers.collections
+        shared = exchange.watch_paths(collections) if collections else []
+        of_mail = exchange.watch_paths(()) or ()
+        paths = [*self.triggers.paths, *(path for path in shared or () if path not in of_mail)]
+        stamps = [caches.change_stamp(path) for path in paths]
+        if not all(map(caches.is_settled, stamps)):
+            return None
+        # A server has no timestamps, so its reports are trusted for a while instead.
+        heard = [self._wake_ups, int(time.monotonic() / WATCH_TRUSTED_SECONDS)] if shared is None else []
+        return stamps + heard
+
+    def _watch(self, kind: str, target: str) -> AbstractContextManager[object]:
+        if kind == "mail":
+            return self._context.exchange.on_mail(self.wake)
+        if kind == "records":
+            return self._context.exchange.on_records(target, self.wake)
+
+        def on_file(name: str | None) -> None:
+            # Other files must not count: reading a SQLite database writes to the files beside it.
+            if name is None or target in self._paths or os.path.join(target, name) in self._paths:
+                self.wake()
+
+        return file_events.watching_names(target, on_file)
+
+
+def _folders_to_watch(paths: Iterable[str]) -> list[str]:
+    """Those that changed last. The safety poll covers the others, and those that do not exist yet."""
+    folders = {path if os.path.isdir(path) else os.path.dirname(path) for path in paths}
+    return sorted(filter(os.path.isdir, folders), key=caches.change_stamp)[-_MOST_FOLDERS:]

@@ -16,7 +16,7 @@ from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.message.names import safe_name
 from ainbox._core.notices import Notice
 from ainbox._core.system import file_events
-from ainbox._core.wait import SAFETY_POLL_SECONDS
+from ainbox._core.wait import SAFETY_POLL_SECONDS, Cancellation, CancelledError, Watcher
 from ainbox._watch.follower import Follower, MailEvent
 from ainbox._watch.throttle import Throttle
 
@@ -42,7 +42,7 @@ class Pusher:
         self._since = since
         self._warn: Callable[[str], None] = lru_cache(_WARNINGS_REMEMBERED)(warn)  # Each one once.
         self._rules = PushRules(self._warn)
-        self._changed = threading.Event()
+        self._cancellation = Cancellation()
         self._stopping = threading.Event()
         self._synced_at = time.monotonic()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -51,19 +51,19 @@ class Pusher:
     def stop(self) -> None:
         """Leaves it the time to record an event that it has just pushed."""
         self._stopping.set()
-        self._changed.set()
+        self._cancellation.set()
         self._place.changed.set()
         self._thread.join(_GRACE_SECONDS)
 
     def _run(self) -> None:
         while not self._stopping.is_set():
             try:
-                with typed_errors():
+                with typed_errors(), self._cancellation.in_this_thread():
                     if mailbox := self._place.used_mailbox(self._warn):
                         self._follow(mailbox)
                         continue
                     self._rules.refresh()
-            except _Stopped:
+            except (_Stopped, CancelledError):
                 return
             except MailboxError as error:
                 self._warn(f"No events are pushed: {error}")
@@ -79,8 +79,9 @@ class Pusher:
         )
         rules, checking, version = self._rules, Throttle(), None
         with (
-            closing(Follower(mailbox, self._since, journal, self._changed)) as follower,
-            file_events.watching(paths.global_folder(), self._changed.set),
+            Watcher(context_of(mailbox)) as watcher,
+            closing(Follower(mailbox, watcher, self._since, journal)) as follower,
+            file_events.watching(paths.global_folder(), watcher.wake),
         ):
             while not self._stopping.is_set():
                 if not (until_check := checking.rest_left()):
@@ -93,7 +94,7 @@ class Pusher:
                     follower.pull()
                 reconsider, version = version != rules.version, rules.version
                 follower.tell(partial(self._push, mailbox.agent), reconsider=reconsider)
-                follower.pause(min(rules.poll_seconds, until_sync, until_check or math.inf))
+                watcher.pause(min(rules.poll_seconds, until_sync, until_check or math.inf))
                 self._stopping.wait(_COURTESY_SECONDS)
 
     def _sync_if_due(self, mailbox: Mailbox) -> float:

@@ -14,7 +14,9 @@ from functools import partial
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError, UsageError
 from ainbox._core.exchange import presence, reminders
+from ainbox._core.notices import Triggers
 from ainbox._core.system import caches, clock, text
+from ainbox._core.wait import wait_until
 
 from . import patterns, record, repositories, wording
 from .record import Reservation
@@ -156,7 +158,6 @@ def _when_free(
     wanted: list[str],
     shared: bool,
 ) -> list[Reservation]:
-    from ainbox._core.exchange import activity
 
     obstacles: list[Reservation] = []
 
@@ -168,8 +169,8 @@ def _when_free(
             return None
 
     detail = {"repository": repository, "patterns": wanted, "shared": shared}
-    watch = partial(context.exchange.on_records, record.COLLECTION)
-    if taken := activity.wait_until(context, "reserved files", attempt, [watch], timeout, detail=detail):
+    triggers = Triggers(collections=(record.COLLECTION,))
+    if taken := wait_until(context, "reserved files", attempt, triggers, timeout, detail=detail):
         return taken
     raise HeldError(obstacles, f"Nothing was reserved within {timeout:g} s")
 

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from contextlib import closing
-
 import click
 
 from ainbox._api import context_of
 from ainbox._cli.bodies import body_options
-from ainbox._core.exchange.activity import Heartbeat
 
 from . import bodies, history, leases, messages, sending
 from .call import Call, Data, enveloped
@@ -77,9 +74,8 @@ def inbox(call: Call, limit: int) -> Data:
 @enveloped
 def wait(call: Call, timeout: int) -> Data:
     """Wait until a message is available, and print it. Nothing is reserved."""
-    heartbeat = Heartbeat(context_of(call.invocation.mailbox), "a run message")
-    with call.member() as member, closing(heartbeat):
-        return {"message": first_available(member, timeout, beat=heartbeat.beat)}
+    with call.member() as member:
+        return {"message": first_available(context_of(call.invocation.mailbox), member, timeout)}
 
 
 @click.command()

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 
+from ainbox._core.context import Context
 from ainbox._core.errors import BusyError, StorageError, TimedOutError
-from ainbox._core.system.file_events import watching
+from ainbox._core.notices import Triggers
 from ainbox._core.wait import wait_until
 
 from . import layout, leases
@@ -20,9 +19,7 @@ _POLL_SECONDS = 0.25
 _ACTIVITY_STEP_MS = 10_000
 
 
-def first_available(
-    member: Member, timeout: float, poll: float = _POLL_SECONDS, *, beat: Callable[[], None] = lambda: None
-) -> Message:
+def first_available(context: Context, member: Member, timeout: float) -> Message:
     deadline = time.monotonic() + timeout
 
     def look() -> Message | None:
@@ -31,12 +28,11 @@ def first_available(
             if found := leases.available(member, 1):
                 return found[0]
             member.check_open()
-        beat()
         return None
 
     _show_life(member)
-    bell = partial(watching, layout.side_folder(member.db.path))
-    if message := wait_until(look, [bell], max(0, deadline - time.monotonic()), poll):
+    triggers, left = Triggers(paths=layout.watch_paths(member.db.path)), max(0, deadline - time.monotonic())
+    if message := wait_until(context, "a run message", look, triggers, left, poll=_POLL_SECONDS):
         return message
     raise TimedOutError(f"No message came within {timeout:g} s", "Wait again, if there is time left.")
 

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import os
-import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, suppress
 
 from ainbox._core.message.storage import is_message_name
@@ -19,9 +18,9 @@ _MOST_REMEMBERED = 2000
 class Arrivals:
     """File events name them at once. Listing the folder finds older ones, and any without an event."""
 
-    def __init__(self, folder: str, changed: threading.Event) -> None:
+    def __init__(self, folder: str, wake: Callable[[], None]) -> None:
         self.folder = folder
-        self._changed = changed
+        self._wake = wake
         self._named: deque[str] = deque()
         self._overflowed = False
         self._listed_stamp: int | None = None
@@ -48,4 +47,4 @@ class Arrivals:
                 self._named.append(name)
             else:
                 self._overflowed = True
-        self._changed.set()
+        self._wake()

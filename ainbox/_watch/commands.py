@@ -19,6 +19,7 @@ from ainbox._core.message.model import full_json, summary_json
 from ainbox._core.notices import Notice
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
+from ainbox._core.wait import Watcher
 
 from .follower import Follower, MailEvent, preview
 
@@ -58,12 +59,16 @@ def watch(invocation: Invocation, wanted: tuple[str, ...], command: str | None) 
                 _run(invocation, command, event, data)
         return True
 
-    with closing(Follower(mailbox, since)) as follower, closing(heartbeat):
+    with (
+        Watcher(context_of(mailbox)) as watcher,
+        closing(Follower(mailbox, watcher, since)) as follower,
+        closing(heartbeat),
+    ):
         while True:
             follower.pull()
             follower.tell(tell)
             heartbeat.beat()
-            follower.pause()
+            watcher.pause()
 
 
 def _data(event: MailEvent | Notice, agent: str) -> dict[str, Any]:

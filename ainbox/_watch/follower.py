@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import sqlite3
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
@@ -19,10 +18,11 @@ from ainbox._core.message import storage
 from ainbox._core.message.model import Message, is_expired
 from ainbox._core.notices import PREVIEW_LENGTH, Notice
 from ainbox._core.system import caches
-from ainbox._plugins.watcher import Watcher
+from ainbox._core.wait import Watcher
 
 from .arrivals import Arrivals
 from .journal import Journal
+from .notice_feed import NoticeFeed
 
 
 class MailEvent(NamedTuple):
@@ -39,25 +39,22 @@ def preview(message: Message) -> str:
 
 
 class Follower:
-    """Use it inside `closing`, from one thread: `pull`, `tell`, `pause`, and again.
+    """Use it inside `closing`, from one thread: `pull`, `tell`, let `watcher` pause, and again.
 
     Unread mail and notices are always news. What was sent or read is, from `since` on (in nanoseconds).
     """
 
-    def __init__(
-        self, mailbox: Mailbox, since: int, journal: str | None = None, changed: threading.Event | None = None
-    ) -> None:
+    def __init__(self, mailbox: Mailbox, watcher: Watcher, since: int, journal: str | None = None) -> None:
         self.mailbox = mailbox
         self._context = context_of(mailbox)
         self._since = since - int(caches.FINE_SECONDS * 1e9)  # Timestamps lag behind the clock.
         self._journal = journal
         self._held = ExitStack()
-        self._watcher = self._held.enter_context(Watcher(mailbox, unread_mail=False, changed=changed))
-        self.pull = self._watcher.pull
-        self.pause = self._watcher.pause
+        self._feed = NoticeFeed(mailbox, watcher, unread_mail=False)
+        self.pull = self._feed.pull
         workspace = self._context.workspace
         folders = {"received": workspace.inbox, "sent": workspace.sent, "read": workspace.archive}
-        self._arrivals = {step: Arrivals(folder, self._watcher.changed) for step, folder in folders.items()}
+        self._arrivals = {step: Arrivals(folder, watcher.wake) for step, folder in folders.items()}
         self._told: Journal | None = None
 
     def close(self) -> None:
@@ -82,7 +79,7 @@ class Follower:
     def _start(self) -> Journal | None:
         """Following creates no mailbox, until there is something to keep in it."""
         workspace = self._context.workspace
-        if not workspace.exists() and not self._watcher.notices():
+        if not workspace.exists() and not self._feed.notices():
             return None
         with self._context.warn_on_error("The mailbox is incomplete"):
             workspace.create()
@@ -124,7 +121,7 @@ class Follower:
         return os.path.islink(path) and not os.path.realpath(path).startswith(inside)
 
     def _tell_notices(self, told: Journal, teller: Teller) -> None:
-        notices = self._watcher.notices()
+        notices = self._feed.notices()
         if notices is None:
             return
         told.keep_notices(notice.key for notice in notices)

@@ -3,18 +3,14 @@
 from __future__ import annotations
 
 import asyncio
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
-from functools import partial
 
 from ainbox._api import Mailbox, context_of
 from ainbox._ballots.api import KIND_NAMES
 from ainbox._core.errors import MailboxError, typed_errors
-from ainbox._core.system import file_events
-from ainbox._core.wait import Watch
-from ainbox._plugins.watcher import Watches, folders_to_watch
+from ainbox._core.notices import Triggers
+from ainbox._core.wait import Watcher
 from ainbox._reservations.api import COLLECTION as RESERVATIONS
 
 from . import board, rendering
@@ -33,8 +29,7 @@ class Worker:
         self._mailbox = mailbox
         self._context = context_of(mailbox)
         self._mail = TeamMail(self._context)
-        self._watches = Watches(self.changes.note)
-        self._watch_paths: set[str] = set()
+        self._watcher = Watcher(self._context, self.changes.note)
         self._worker = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Worker:
@@ -45,7 +40,7 @@ class Worker:
 
     def __exit__(self, *_: object) -> None:
         self._worker.shutdown(cancel_futures=True)
-        self._watches.keep({})
+        self._watcher.follow(Triggers())
 
     async def page(self, view: board.View) -> tuple[str, bool]:
         """The HTML, and whether it shows the team rather than a failure."""
@@ -58,8 +53,7 @@ class Worker:
     def _page(self, view: board.View) -> tuple[str, bool]:
         try:
             with typed_errors():
-                if not self._watches:
-                    self._watch(())
+                self._watch(self._watcher.triggers.paths)
                 with only_looking(self._context):
                     shown = board.assemble(self._mailbox, self._mail, view)
                 self._watch([path for run in shown.runs for path in run.watch_paths])
@@ -80,17 +74,4 @@ class Worker:
             self.changes.note()
 
     def _watch(self, paths: Sequence[str]) -> None:
-        exchange = self._context.exchange
-        wanted: dict[tuple[str, str], Watch] = {("mail", ""): exchange.on_mail}
-        for collection in _COLLECTIONS:
-            wanted["records", collection] = partial(exchange.on_records, collection)
-        self._watch_paths = set(map(os.path.basename, paths))
-        for folder in folders_to_watch(paths):
-            wanted["folder", folder] = partial(self._watching_paths, folder)
-        self._watches.keep(wanted)
-
-    def _watching_paths(self, folder: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
-        """Reading a run touches the files beside them, and must not wake the reader."""
-        return file_events.watching_names(
-            folder, lambda name: wake() if name is None or name in self._watch_paths else None
-        )
+        self._watcher.follow(Triggers(mail=True, collections=_COLLECTIONS, paths=tuple(paths)))

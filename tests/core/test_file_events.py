@@ -17,13 +17,18 @@ from support.mcp_client import Client
 _SHORT_WAITS = """
 import gc, os, sys, threading
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from ainbox._core import wait
-from ainbox._core.system import file_events
+from ainbox import Mailbox
+from ainbox._api import context_of
+from ainbox._core.notices import Triggers
+from ainbox._core.wait import Watcher
+
+context = context_of(Mailbox())
 
 def wait(count):
     for _ in range(count):
-        wait.wait_until(iter([None, "found"]).__next__, [partial(file_events.watching, ".")], 60)
+        with Watcher(context) as watcher:
+            watcher.follow(Triggers(paths=(".",)))
+            watcher.pause()
 
 def held():
     gc.collect()

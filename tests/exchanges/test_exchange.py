@@ -9,7 +9,6 @@ import pytest
 
 from ainbox import InvalidValueError, Mailbox, Message
 from ainbox._api import context_of
-from ainbox._core.wait import wait_until
 
 MOMENT = datetime(2026, 5, 2, tzinfo=timezone.utc)
 
@@ -192,22 +191,21 @@ def test_racing_swaps_lose_no_update(open_exchange):
 
 @pytest.mark.parametrize("what", ["mail", "records"])
 def test_a_change_wakes_a_waiter_without_polling(open_exchange, what):
-    exchange, looks = open_exchange(), []
+    exchange, changed = open_exchange(), threading.Event()
 
-    def change():
+    def look():
+        changed.clear()
+        return take(exchange.claims("bob")) or exchange.get("things", "k")
+
+    with exchange.on_mail(changed.set) if what == "mail" else exchange.on_records("things", changed.set):
+        assert not look()
         if what == "mail":
             open_exchange().publish([message(1)])
         else:
             open_exchange().put("things", "k", {}, replacing=None)
-
-    def look():
-        looks.append(take(exchange.claims("bob")) or exchange.get("things", "k"))
-        if len(looks) == 2:
-            threading.Thread(target=change).start()
-        return looks[-1]
-
-    watch = exchange.on_mail if what == "mail" else lambda wake: exchange.on_records("things", wake)
-    assert wait_until(look, [watch], timeout=None, poll=3600)
+        assert changed.wait(60)
+        while not look():
+            assert changed.wait(60)
 
 
 def test_a_damaged_record_in_a_folder_is_named_and_can_be_replaced(alice, bob, home):

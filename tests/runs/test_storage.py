@@ -8,7 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from ainbox._runs import leases, messages
+from ainbox import Mailbox
+from ainbox._api import context_of
+from ainbox._runs import leases, messages, wait
 from ainbox._runs.database import opened
 from ainbox._runs.member import Member
 from ainbox._runs.messages import Intent
@@ -167,13 +169,16 @@ def test_a_send_wakes_a_wait_that_never_polls(lead, ann, db, monkeypatch):
         looks.append(look(*arguments))
         return looks[-1]
 
-    def wait():
+    def first_message():
         with opened(str(db)) as ours:
-            return wait.first_available(Member(ours, "job", "ann"), timeout=120, poll=120)
+            return wait.first_available(context, Member(ours, "job", "ann"), timeout=120)
 
+    context = context_of(Mailbox(db.parent, "ann"))
+    monkeypatch.setattr(wait, "_POLL_SECONDS", 120)
+    monkeypatch.setattr("ainbox._core.exchange.activity.BEAT_SECONDS", 120)
     monkeypatch.setattr(leases, "available", counted)
     with ThreadPoolExecutor(1) as pool:
-        waiting = pool.submit(wait)
+        waiting = pool.submit(first_message)
         eventually(lambda: len(looks) >= 2)
         sent = lead(*SEND)["message"]
         assert waiting.result(timeout=60).id == sent["id"]

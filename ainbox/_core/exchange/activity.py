@@ -4,16 +4,12 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterable
-from contextlib import closing
 from datetime import datetime
 from typing import Literal
 
-from ainbox._core import wait
 from ainbox._core.context import Context
 from ainbox._core.exchange.records import Value, entries
 from ainbox._core.system import caches, clock, processes
-from ainbox._core.wait import SAFETY_POLL_SECONDS, Found, Watch
 
 from . import presence
 
@@ -86,28 +82,6 @@ class Heartbeat:
         with self._context.ignoring_errors():
             presence.announce(self._context)
             presence.amend_own(self._context, change)
-
-
-def wait_until(
-    context: Context,
-    what: str,
-    look: Callable[[], Found | None],
-    watches: Iterable[Watch],
-    timeout: float | None,
-    poll: float = SAFETY_POLL_SECONDS,
-    *,
-    detail: Value | None = None,
-) -> Found | None:
-    """`waiting.wait_until`, with a heartbeat for as long as it really has to wait."""
-    with closing(Heartbeat(context, what, detail)) as heartbeat:
-
-        def look_and_beat() -> Found | None:
-            found = look()
-            if found is None and timeout != 0:
-                heartbeat.beat()
-            return found
-
-        return wait.wait_until(look_and_beat, watches, timeout, min(poll, BEAT_SECONDS))
 
 
 def note_host(context: Context, host_session: str, state: HostState, process: Value | None) -> None:

@@ -186,9 +186,3 @@ class Mirror(ABC):
     @abstractmethod
     def watch_paths(self, collection: str, keys: Iterable[str]) -> list[str]:
         """Paths, one of whose timestamps moves when a folder is added, or one of `keys` is written to."""
-
-    @abstractmethod
-    def on_change(
-        self, collection: str, key: str, wake: Callable[[], None]
-    ) -> AbstractContextManager[object]:
-        """Like `Exchange.on_records`, for the folder of `key`."""

@@ -5,15 +5,17 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
+from functools import cache
 
 from ainbox._core.config.settings import is_url
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, TimedOutError
-from ainbox._core.exchange import activity, presence, questions
+from ainbox._core.exchange import presence, questions
 from ainbox._core.message.model import Message, file_name, thread_of
-from ainbox._core.system import caches, file_events
-from ainbox._core.wait import Found, Watch, check_timeout
+from ainbox._core.notices import Triggers
+from ainbox._core.system import caches
+from ainbox._core.wait import Found, check_timeout, wait_until
 
 from . import lookup, read, send, sync, threads
 from .compose import Letter
@@ -31,14 +33,14 @@ def _wait(
         with context.deferring():
             return look(read.fresh_inbox(context))
 
-    def on_inbox(wake: Callable[[], None]) -> AbstractContextManager[None]:
+    @cache
+    def triggers() -> Triggers:
         with suppress(OSError):
             context.workspace.create()
-        return file_events.watching(context.workspace.inbox, wake)
+        # The inbox is watched too, since a hook or another command may do the pulling.
+        return Triggers(mail=True, paths=(context.workspace.inbox,))
 
-    # The inbox is watched too, since a hook or another command may do the pulling.
-    watches: list[Watch] = [context.exchange.on_mail, on_inbox]
-    return activity.wait_until(context, what, sync_and_look, watches, timeout)
+    return wait_until(context, what, sync_and_look, triggers, timeout)
 
 
 def first_unread(

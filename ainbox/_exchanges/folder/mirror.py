@@ -6,7 +6,6 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager
 from typing import Any
 
 from ainbox._core.errors import Malformed
@@ -68,9 +67,6 @@ class FolderMirror(Mirror):
             for key in keys:
                 paths += [self._folder(collection, key), *self._files(collection, key).values()]
         return paths
-
-    def on_change(self, collection: str, key: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
-        return self._root.watching(self._folder(collection, key), wake)
 
     def _folder(self, collection: str, key: str) -> str:
         if not ids.is_id(key):

@@ -11,9 +11,10 @@ from ainbox._core.config import channel_settings
 from ainbox._core.exchange import activity
 from ainbox._core.exchange.records import Value
 from ainbox._core.notices import Notice
+from ainbox._core.wait import Watcher
 from ainbox._hosts import sessions
 from ainbox._plugins.manager import Plugins
-from ainbox._plugins.watcher import Watcher
+from ainbox._watch.notice_feed import NoticeFeed
 
 from . import ledger, policy, wording
 from .idle_period import IdlePeriod
@@ -42,7 +43,7 @@ class Waker:
         spell.begin()
         try:
             while mailbox := self._open():
-                with Watcher(mailbox) as watcher:
+                with Watcher(context_of(mailbox)) as watcher:
                     if self._watch(mailbox, watcher):
                         is_last = policy.is_at_limit(spell.ledger.load())
                         return wording.LAST_NOTICE if is_last else wording.NOTICE
@@ -53,13 +54,14 @@ class Waker:
     def _watch(self, mailbox: Mailbox, watcher: Watcher) -> bool:
         """Until a wake-up is due and counted, or this is no longer the mailbox to watch."""
         spell = self._spell
+        feed = NoticeFeed(mailbox, watcher)
         if self._there_at_launch is None:
-            self._there_at_launch = {notice.key for notice in watcher.look()}
+            self._there_at_launch = {notice.key for notice in feed.look()}
         spell.ledger.note_watching(mailbox.agent)
         burst = _Burst()
         while _identity(self._open()) == _identity(mailbox):
             self._show_as_idle(mailbox)
-            notices = watcher.look()
+            notices = feed.look()
             keys = self._reasons(mailbox, notices)
             remaining = burst.remaining(keys)
             if not keys or spell.is_suspended():

@@ -10,8 +10,9 @@ import pytest
 from ainbox import UnreachableError
 from ainbox._api import context_of
 from ainbox._core.system import time_limit
+from ainbox._core.wait import Watcher
 from ainbox._exchanges.nats import backoff, link
-from ainbox._plugins.watcher import Watcher
+from ainbox._watch.notice_feed import NoticeFeed
 
 from support import eventually, finish
 from support.hooks import HostSession
@@ -180,11 +181,12 @@ def test_a_swap_whose_reply_is_lost_is_never_called_a_failure(
 
 
 def test_a_quiet_waiter_does_not_keep_asking(bob, relay):
-    with Watcher(bob.api()) as lookout:
+    with Watcher(context_of(mailbox := bob.api())) as watcher:
+        feed = NoticeFeed(mailbox, watcher)
 
         def asks_nothing():
             before = relay.sent.count(b"PUB ")
-            assert [lookout.look() for _ in range(10)] == [[]] * 10
+            assert [feed.look() for _ in range(10)] == [[]] * 10
             return relay.sent.count(b"PUB ") == before
 
         eventually(asks_nothing)
