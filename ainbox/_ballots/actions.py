@@ -2,21 +2,25 @@
 
 from __future__ import annotations
 
+import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
+from typing import Any
 
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError, UsageError
 from ainbox._core.exchange import presence
-from ainbox._core.message import names
-from ainbox._core.system.text import clip
+from ainbox._core.message import ids, names
+from ainbox._core.system import clock
+from ainbox._core.system.text import clip, valid_unicode
 
-from . import acts, index, refs, rules, store, survey
-from .gate_motions import for_gate
-from .kinds import KINDS, MOTION, OPEN, Kind
-from .model import Ballot
+from . import index, refs, rules, signatures, store, survey
+from .gate import for_gate
+from .model import DEFAULT_SCOPE, ELECTION, KINDS, MICROSECONDS, MOTION, OPEN, Act, Ballot, Kind
 
 ANY_STATUS = "all"
+_LONGEST_TEXT = 65_536
 
 
 def create(
@@ -35,21 +39,21 @@ def create(
     advisory: bool = False,
     ref: str | None = None,
 ) -> Ballot:
-    voters, choices, after = acts.participants(participants, audience_of), list(choices), 0
+    voters, choices, after = _participants(participants, audience_of), list(choices), 0
     if kind is MOTION:
         if choices:
             raise UsageError("A motion's choices are yes and no", "Give none, or create a poll.")
-        scope = acts.scope_named(scope)
+        scope = rules.checked_line(scope, "scope") if scope and scope.strip() else DEFAULT_SCOPE
         ref = None if ref is None else refs.spellings(context, ref)[0]
-        terms = acts.motion_terms(
+        terms = _motion_terms(
             voters, scope=scope, quorum=quorum, required_yes=required_yes, blocking=not advisory, ref=ref
         )
         after = _last_order(context, scope)
     elif advisory or any(term is not None for term in (scope, quorum, required_yes, ref)):
         raise UsageError("Only a motion has a scope, a ref or thresholds, or is advisory", "Leave them out.")
     else:
-        terms = acts.choice_terms(kind, choices)
-    definition = acts.definition(
+        terms = _choice_terms(kind, choices)
+    definition = _new_definition(
         context,
         kind,
         topic,
@@ -100,7 +104,7 @@ def show(context: Context, kind: Kind, ballot_id: str) -> Ballot:
 
 def vote(context: Context, kind: Kind, ballot_id: str, choice: str, reason: str = "") -> Ballot:
     def cast(ballot: Ballot, now: datetime) -> Ballot:
-        return rules.with_vote(ballot, acts.vote(context, ballot, choice, reason, now))
+        return rules.with_vote(ballot, _new_vote(context, ballot, choice, reason, now))
 
     presence.announce(context)
     return existing(context, kind, ballot_id, cast)
@@ -108,7 +112,7 @@ def vote(context: Context, kind: Kind, ballot_id: str, choice: str, reason: str 
 
 def close(context: Context, kind: Kind, ballot_id: str, status: str | None, reason: str = "") -> Ballot:
     def end(ballot: Ballot, now: datetime) -> Ballot:
-        return rules.with_close(ballot, acts.close(context, ballot, status, reason, now))
+        return rules.with_close(ballot, _new_close(context, ballot, status, reason, now))
 
     presence.announce(context)
     return existing(context, kind, ballot_id, end)
@@ -139,3 +143,134 @@ def _last_order(context: Context, scope: str) -> int:
     motions = [ballot for ballot in for_gate(context, scope, []).ballots if ballot.blocked_scope == scope]
     latest = index.latest(context.exchange, scope)  # It may be that of a motion which is damaged or gone.
     return max([latest.order if latest else 0, *(motion.order for motion in motions)])
+
+
+def _new_definition(
+    context: Context,
+    kind: Kind,
+    topic: str,
+    terms: dict[str, Any],
+    *,
+    participants: list[str],
+    description: str,
+    deadline: str | datetime | timedelta | None,
+    after: int,
+) -> Act:
+    """`terms` are the fields of the kind's own. Its order exceeds `after`, even if this clock is behind."""
+    moment = time.time_ns() // 1000
+    second, fraction = divmod(moment, MICROSECONDS)
+    act = {
+        "kind": kind.name,
+        "id": ids.new_id(fraction),
+        kind.topic_field: rules.checked_line(topic, kind.topic_field),
+        **terms,
+        "created_by": context.agent,
+        "created_at": clock.format_time(clock.from_epoch(second)),
+        "order": max(moment, after + 1),
+        "participants": participants,
+        "description": _text(description, "description"),
+        "deadline": None if deadline is None else _deadline(deadline),
+    }
+    return signatures.signed(context, "ballot", act)
+
+
+def _new_vote(context: Context, ballot: Ballot, choice: str, reason: str, now: datetime) -> Act:
+    act = {
+        **_binding(ballot),
+        "voter": context.agent,
+        ballot.kind.choice_field: rules.choice_meant(ballot, valid_unicode(choice, "choice")),
+        **({"reason": _text(reason, "reason")} if reason or ballot.kind is MOTION else {}),
+        "voted_at": clock.format_time(now),
+    }
+    return signatures.signed(context, "vote", act, ballot)
+
+
+def _new_close(context: Context, ballot: Ballot, status: str | None, reason: str, now: datetime) -> Act:
+    endings = ballot.kind.endings
+    if status is not None and status not in endings:
+        raise InvalidValueError(
+            f"No {ballot.kind.name} can be closed as {clip(status)!r}", f"Give {' or '.join(endings)}."
+        )
+    act = {
+        **_binding(ballot),
+        "closed_by": context.agent,
+        "status": status or endings[0],
+        "reason": _text(reason, "reason"),
+        "closed_at": clock.format_time(now),
+    }
+    return signatures.signed(context, "close", act, ballot)
+
+
+def _choice_terms(kind: Kind, choices: Iterable[str]) -> dict[str, Any]:
+    what = kind.choice_field
+    listed = (
+        _agents(choices, what)
+        if kind is ELECTION
+        else _distinct([rules.checked_line(c, what) for c in choices], what)
+    )
+    if not listed:
+        raise InvalidValueError(f"The {kind.name} has no {kind.choices_field}", f"Give --{what} for each.")
+    return {str(kind.choices_field): listed}
+
+
+def _motion_terms(
+    participants: list[str],
+    *,
+    scope: str,
+    quorum: int | None,
+    required_yes: int | None,
+    blocking: bool,
+    ref: str | None,
+) -> dict[str, Any]:
+    if not participants:
+        raise InvalidValueError("The motion has no participants", "Give --participant for each voter.")
+    quorum = len(participants) if quorum is None else quorum
+    required_yes = quorum if required_yes is None else required_yes
+    for flag, number in (("--quorum", quorum), ("--required-yes", required_yes)):
+        if type(number) is not int or not 1 <= number <= len(participants):
+            raise InvalidValueError(
+                f"{flag} {number} is out of range",
+                f"Give a number from 1 to {len(participants)}, the number of participants.",
+            )
+    return {"scope": scope, "quorum": quorum, "required_yes": required_yes, "blocking": blocking, "ref": ref}
+
+
+def _participants(values: Iterable[str], audience_of: Callable[[str], list[str]]) -> list[str]:
+    """`@name` stands for those whom mail to it would reach now."""
+    given = [value.strip(" ") for value in values]
+    named = _agents((value for value in given if not value.startswith("@")), "participant")
+    groups = _agents((value[1:] for value in given if value.startswith("@")), "group")
+    return list(dict.fromkeys([*named, *(name for group in groups for name in audience_of(group))]))
+
+
+def _agents(values: Iterable[str], what: str) -> list[str]:
+    return _distinct([names.checked_name(value, what) for value in values], what)
+
+
+def _binding(ballot: Ballot) -> Act:
+    return {"ballot": ballot.address, **({"ref": ballot.ref} if ballot.ref else {})}
+
+
+def _text(value: str, what: str) -> str:
+    if len(value) > _LONGEST_TEXT:
+        raise InvalidValueError(
+            f"The {what} is longer than {_LONGEST_TEXT} characters", "Save it in a file and give its path."
+        )
+    return valid_unicode(value, what)
+
+
+def _distinct(values: list[str], what: str) -> list[str]:
+    for value, count in Counter(values).items():
+        if count > 1:
+            raise InvalidValueError(f"The {what} {clip(value)!r} is a duplicate", "Give each once.")
+    return values
+
+
+def _deadline(given: str | datetime | timedelta) -> str:
+    moment = clock.deadline(given, "deadline")
+    if moment <= clock.now():
+        raise InvalidValueError(
+            f"The deadline {clock.format_time(moment)} has passed",
+            "Give a later time (UTC unless it has an offset), or a duration such as 30m.",
+        )
+    return clock.format_time(moment)

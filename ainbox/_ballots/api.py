@@ -14,7 +14,7 @@ from ainbox._core.errors import typed_errors
 
 from . import actions, reports
 from .gate import demand, judge
-from .kinds import KINDS, kind_named
+from .model import KINDS, kind_named
 
 KIND_NAMES = tuple(KINDS)
 

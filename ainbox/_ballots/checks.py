@@ -9,8 +9,7 @@ from ainbox._core.message import ids
 from ainbox._plugins.checks import Finding
 
 from . import legacy, store
-from .kinds import KINDS
-from .model import Damage
+from .model import KINDS, Damage
 
 
 def findings(context: Context) -> Iterator[Finding]:

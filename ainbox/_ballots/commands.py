@@ -1,6 +1,10 @@
-"""`list-`, `show-`, `vote-`, `close-` and `wait-`, made for each kind of ballot."""
+"""`create-`, `list-`, `show-`, `vote-`, `close-` and `wait-` for each kind of ballot, and `gate`."""
 
 from __future__ import annotations
+
+import json
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import click
 
@@ -8,14 +12,86 @@ from ainbox._api import context_of
 from ainbox._cli import completion, output
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.options import seconds, timeout_option
-from ainbox._core.errors import ConflictError
-from ainbox._core.system.text import inert_line
+from ainbox._core.errors import ConflictError, InvalidValueError
+from ainbox._core.system.text import clip, inert_line
 
 from . import actions, reports, waits, wording
-from .kinds import ACCEPTED, ELECTION, MOTION, OPEN, POLL, Kind
-from .model import Ballot
+from .gate import demand
+from .model import ACCEPTED, DEFAULT_SCOPE, ELECTION, MOTION, OPEN, POLL, Ballot, Kind
 
+_LISTS = "A list flag is repeated, or given once as a JSON array or a comma-separated value."
+Handler = Callable[..., None]
 _id_option = click.option("--id", "ballot_id", required=True, metavar="ID", help="The whole id.")
+
+
+def _common_options(participant_help: str, at_deadline: str) -> Callable[[Handler], Handler]:
+    def decorate(handler: Handler) -> Handler:
+        handler = click.option(
+            "--deadline", metavar="WHEN", help=f"A time, or a duration such as 30m; then {at_deadline}."
+        )(click.pass_obj(handler))
+        handler = click.option("--description", default="", metavar="TEXT", help="What voters should know.")(
+            handler
+        )
+        return click.option(
+            "--participant",
+            metavar="NAME",
+            multiple=True,
+            shell_complete=completion.agent_names,
+            help=participant_help,
+        )(handler)
+
+    return decorate
+
+
+@click.command(epilog=_LISTS)
+@click.option("--question", required=True, metavar="TEXT", help="One line.")
+@click.option("--option", metavar="TEXT", multiple=True, help="A choice. Repeated, it may hold commas.")
+@_common_options("Who is asked (default: anyone may vote).", "the poll closes")
+def create_poll(invocation: Invocation, question: str, option: tuple[str, ...], **common: Any) -> None:
+    """Open a poll, and tell its participants."""
+    choices = _items(option, "--option", may_hold_commas=True)
+    _create(invocation, POLL, question, choices=choices, **common)
+
+
+@click.command(epilog=_LISTS)
+@click.option("--role", required=True, metavar="TEXT", help="What is to be filled.")
+@click.option(
+    "--candidate", metavar="NAME", multiple=True, shell_complete=completion.agent_names, help="Who stands."
+)
+@_common_options("Who is asked (default: anyone may vote).", "the election closes")
+def create_election(invocation: Invocation, role: str, candidate: tuple[str, ...], **common: Any) -> None:
+    """Open an election, and tell its participants. Nobody may vote for themselves."""
+    _create(invocation, ELECTION, role, choices=_items(candidate, "--candidate"), **common)
+
+
+@click.command(epilog=_LISTS)
+@click.option("--title", required=True, metavar="TEXT", help="What a yes agrees to.")
+@click.option("--scope", metavar="SCOPE", help=f"The gate that it keeps (default: {DEFAULT_SCOPE}).")
+@click.option("--ref", metavar="COMMIT", help="What is reviewed; `gate --ref` asks for it.")
+@click.option("--quorum", type=int, metavar="N", help="Votes needed (default: all participants).")
+@click.option("--required-yes", type=int, metavar="N", help="Yes votes needed (default: the quorum).")
+@click.option("--advisory", is_flag=True, help="Neither shut nor open the gate.")
+@_common_options("Who votes; at least one.", "an undecided motion is rejected")
+def create_motion(invocation: Invocation, title: str, **terms: Any) -> None:
+    """Open a motion, and tell its participants. Until it is accepted, the gate of its scope is shut."""
+    _create(invocation, MOTION, title, **terms)
+
+
+def _create(
+    invocation: Invocation, kind: Kind, topic: str, *, participant: tuple[str, ...], **terms: Any
+) -> None:
+    participants = _items(participant, "--participant")
+    context, audience_of = context_of(invocation.mailbox), invocation.mailbox._audience
+    ballot = actions.create(context, kind, topic, audience_of=audience_of, participants=participants, **terms)
+    definition, notified = reports.definition_json(ballot), actions.notified(context, ballot)
+    lines = [f"{kind.label} created: {ballot.id}"]
+    lines += [
+        f"{name.capitalize()}: {definition[name]}"
+        for name in ("scope", "ref", "deadline")
+        if definition.get(name)
+    ]
+    lines.append(f"Participants notified: {notified}")
+    invocation.show("\n".join(map(inert_line, lines)), {**definition, "notifications_sent": notified})
 
 
 def _show(invocation: Invocation, ballot: Ballot) -> None:
@@ -142,3 +218,49 @@ class _Commands:
 
 
 poll, election, motion = _Commands(POLL), _Commands(ELECTION), _Commands(MOTION)
+
+
+@click.command()
+@click.option("--scope", required=True, metavar="SCOPE", help="Whose motions count.")
+@click.option("--ref", metavar="COMMIT", help="Also require a motion accepted for this very ref.")
+@click.option(
+    "--require", multiple=True, metavar="NAME", help="Also require this agent's own yes. Repeatable."
+)
+@timeout_option("Wait this long for a decision (default: 0).", 0)
+@click.pass_obj
+def gate(
+    invocation: Invocation, scope: str, ref: str | None, require: tuple[str, ...], timeout: float
+) -> None:
+    """Exit 0 if no blocking motion of the scope is open, and the latest, if there is any, was accepted.
+
+    Otherwise exit 4, and say what is missing and from whom. A damaged record shuts the gate.
+    """
+    context = context_of(invocation.mailbox)
+    verdict = waits.for_gate(context, demand(context, scope, ref, require), timeout)
+    lines = [f"Gate {'passed' if verdict.passed else 'shut'}: {verdict.scope}"]
+    lines += [f"  {reason}" for reason in verdict.reasons()]
+    invocation.show("\n".join(map(inert_line, lines)), verdict.json())
+    if not verdict.passed:
+        raise click.exceptions.Exit(ConflictError.exit_status)
+
+
+def _items(values: Sequence[str], flag: str, *, may_hold_commas: bool = False) -> list[str]:
+    """Of a list flag, which is repeated, or given once as a JSON array or a comma-separated value."""
+    if may_hold_commas and len(values) > 1:
+        return list(values)
+    return [item for value in values for item in _split(value.strip(), flag)]
+
+
+def _split(value: str, flag: str) -> list[str]:
+    if not (value.startswith("[") and (value.endswith("]") or value[1:].lstrip().startswith('"'))):
+        # An unset shell variable must not turn into "no participants", which means anyone.
+        return [part for part in value.split(",") if part.strip()] or [""]
+    try:
+        listed = json.loads(value)
+    except (ValueError, RecursionError):
+        listed = None
+    if not isinstance(listed, list) or not all(isinstance(item, str) for item in listed):
+        raise InvalidValueError(
+            f"{flag} {clip(value)!r} is not a JSON array of strings", f"Mend it, or repeat {flag} for each."
+        )
+    return listed

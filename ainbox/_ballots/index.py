@@ -18,8 +18,7 @@ from ainbox._core.exchange.interface import Exchange, Record
 from ainbox._core.message import ids
 
 from . import record
-from .kinds import KINDS, Kind
-from .model import Ballot, address_of
+from .model import KINDS, Ballot, Kind, address_of
 
 _MARKERS = "ballots-unfinished"
 _POINTERS = "motions-latest"

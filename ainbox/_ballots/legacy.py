@@ -16,9 +16,19 @@ from ainbox._core.message.storage import DamageReport
 from ainbox._core.system import clock
 
 from . import record, rules
-from .acts import MICROSECONDS
-from .kinds import ACCEPTED, DEFAULT_SCOPE, ELECTION, MOTION, OPEN, REJECTED, Kind
-from .model import Act, Ballot, Damage
+from .model import (
+    ACCEPTED,
+    DEFAULT_SCOPE,
+    ELECTION,
+    MICROSECONDS,
+    MOTION,
+    OPEN,
+    REJECTED,
+    Act,
+    Ballot,
+    Damage,
+    Kind,
+)
 
 Folder = Mapping[str, MirrorFile]
 DEFINITION = "definition"

@@ -15,8 +15,7 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
 
 from . import record, signatures, wording
-from .kinds import KINDS
-from .model import Ballot
+from .model import KINDS, Ballot
 
 _LONGEST_TOPIC = 2_000
 _LONGEST_BODY = 1_000_000

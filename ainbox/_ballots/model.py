@@ -1,4 +1,4 @@
-"""A ballot as a value: the acts that agents made, and the outcome that follows from them."""
+"""A ballot as a value: its kind, the acts that agents made, and the outcome that follows from them."""
 
 from __future__ import annotations
 
@@ -7,12 +7,50 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from ainbox._core.errors import InvalidValueError
 from ainbox._core.system import clock
+from ainbox._core.system.text import clip
 
-from .kinds import ELECTION, MOTION, NO, OPEN, YES, Kind
-
+OPEN = "open"
+ACCEPTED = "accepted"
+REJECTED = "rejected"
+YES, NO = "yes", "no"
+DEFAULT_SCOPE = "cluster"
+MICROSECONDS = 1_000_000
 Act = dict[str, Any]
 """A definition, a vote or a close, exactly as its maker stored it."""
+
+
+class Kind(NamedTuple):
+    name: str
+    topic_field: str
+    choices_field: str | None
+    """None where the choices are yes and no."""
+    choice_field: str
+    """Of a vote; also the flag that casts it."""
+    endings: tuple[str, ...]
+    """The statuses that a close may give, its default first."""
+    at_deadline: str
+
+    @property
+    def collection(self) -> str:
+        return f"{self.name}s"
+
+    @property
+    def label(self) -> str:
+        return self.name.capitalize()
+
+
+POLL = Kind("poll", "question", "options", "option", ("closed",), "closed")
+ELECTION = Kind("election", "role", "candidates", "candidate", ("closed",), "closed")
+MOTION = Kind("motion", "title", None, "vote", ("cancelled", ACCEPTED, REJECTED), REJECTED)
+KINDS = {kind.name: kind for kind in (POLL, ELECTION, MOTION)}
+
+
+def kind_named(name: str) -> Kind:
+    if name not in KINDS:
+        raise InvalidValueError(f"{clip(name)!r} is no kind of ballot", f"Give one of {', '.join(KINDS)}.")
+    return KINDS[name]
 
 
 class Damage(NamedTuple):

@@ -9,8 +9,7 @@ from ainbox._core.context import Context
 from ainbox._core.exchange.interface import Exchange
 
 from . import index, survey
-from .kinds import KINDS, MOTION
-from .model import Ballot
+from .model import KINDS, MOTION, Ballot
 from .record import LEFT_BEHIND
 
 

@@ -8,9 +8,8 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 
 from . import index, rules, survey, wording
-from .kinds import KINDS, MOTION
 from .legacy import MOST_FOLDERS_WATCHED
-from .model import Ballot
+from .model import KINDS, MOTION, Ballot
 
 _PREVIEW_LENGTH = 280
 _UNAVAILABLE = "Ballots cannot be checked"

@@ -28,14 +28,14 @@ def ainbox_commands() -> list[Command]:
     rows: list[tuple[type[Command], str, str, str]] = []
     for kind, one, purpose in _KINDS:
         rows += [
-            (Command, f"create-{kind}", purpose, f"create_commands:create_{kind}"),
+            (Command, f"create-{kind}", purpose, f"commands:create_{kind}"),
             (Companion, f"list-{kind}s", f"List {kind}s, newest first.", f"commands:{kind}.list"),
             (Companion, f"show-{kind}", f"Show {one} and its tally.", f"commands:{kind}.show"),
             (Companion, f"vote-{kind}", f"Cast or change your vote in {one}.", f"commands:{kind}.vote"),
             (Companion, f"close-{kind}", f"End {one} now, for good.", f"commands:{kind}.close"),
             (Companion, f"wait-{kind}", f"Wait for the result of {one}.", f"commands:{kind}.wait"),
         ]
-    rows.append((Command, "gate", "Exit 0 only if a scope's motions let work go on.", "gate_commands:gate"))
+    rows.append((Command, "gate", "Exit 0 only if a scope's motions let work go on.", "commands:gate"))
     return [
         listed(name, summary, f"{__package__}.{target}", section="Ballots")
         for listed, name, summary, target in rows

@@ -9,8 +9,7 @@ from ainbox._core.errors import InvalidValueError, Malformed
 from ainbox._core.system import clock
 
 from . import rules
-from .kinds import MOTION, Kind
-from .model import Act, Ballot
+from .model import MOTION, Act, Ballot, Kind
 
 LEFT_BEHIND = "left_behind_in"
 _SCHEMA = 1

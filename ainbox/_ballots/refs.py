@@ -9,7 +9,7 @@ from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.system.text import clip
 
-from . import acts
+from . import rules
 
 _HASH_LENGTHS = (40, 64)
 _SHORTEST_HASH = 4
@@ -18,7 +18,7 @@ _GIT_PATIENCE_SECONDS = 30
 
 def spellings(context: Context, given: str) -> list[str]:
     """The whole hash if git knows `given` in the workspace, else `given`. A short hash is kept too."""
-    ref = acts.line(given, "ref")
+    ref = rules.checked_line(given, "ref")
     if is_whole_hash(ref):
         return [ref.lower()]
     if commit := _commit(context.workspace.path, ref):

@@ -7,8 +7,7 @@ from typing import Any
 from ainbox._core.system import clock
 
 from . import rules
-from .kinds import MOTION
-from .model import Ballot
+from .model import MOTION, Ballot
 
 _MOTION_TERMS = ("scope", "blocking", "quorum", "required_yes")
 

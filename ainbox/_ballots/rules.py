@@ -9,12 +9,12 @@ from typing import Any
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.message.names import normal_name
 from ainbox._core.system import clock
-from ainbox._core.system.text import clip
+from ainbox._core.system.text import clip, has_line_break, valid_unicode
 
-from .kinds import ACCEPTED, MOTION, REJECTED, YES
-from .model import Act, Ballot
+from .model import ACCEPTED, MOTION, REJECTED, YES, Act, Ballot
 
 BY_VOTES, BY_DEADLINE, BY_CLOSE = "votes", "deadline", "close"
+_LONGEST_LINE = 2_000
 
 
 def decision(ballot: Ballot) -> str | None:
@@ -102,3 +102,13 @@ def _check_open(ballot: Ballot) -> None:
 
 def _listed(values: list[str]) -> str:
     return clip(", ".join(repr(clip(value)) for value in values), 400)
+
+
+def checked_line(value: str, what: str) -> str:
+    value = valid_unicode(value, what).strip()
+    if not value or has_line_break(value) or len(value) > _LONGEST_LINE:
+        raise InvalidValueError(
+            f"The {what} {clip(value)!r} is {'not one short line' if value else 'empty'}",
+            f"Give one line of up to {_LONGEST_LINE} characters.",
+        )
+    return normal_name(value)

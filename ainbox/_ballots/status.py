@@ -12,8 +12,7 @@ from ainbox._core.system import clock
 from ainbox._plugins.status import AWAITED, BriefLine, Topic, Wait
 
 from . import index, store, wording
-from .kinds import KINDS
-from .model import Ballot
+from .model import KINDS, Ballot
 
 _MOST_NAMED = 5
 _VOTES = Topic(name="vote", heading="Votes due", command="mailbox status", order=60)

@@ -6,6 +6,7 @@ A reader stores an outcome before it reports one, so a vote that races it either
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 
 from ainbox._core.context import Context
@@ -15,10 +16,8 @@ from ainbox._core.message import ids
 from ainbox._core.message.storage import ignore_damage
 from ainbox._core.system import clock
 
-from . import index, legacy, record, rules, signatures
-from .follow_up import follow_up
-from .kinds import Kind
-from .model import Ballot, Damage
+from . import index, legacy, letters, record, rules, signatures
+from .model import Ballot, Damage, Kind
 
 DAMAGE_REMEDY = "Mend the file, or move it away."
 Change = Callable[[Ballot, datetime], Ballot]
@@ -74,7 +73,7 @@ def load(context: Context, kind: Kind, ballot_id: str, change: Change | None = N
                 change, has_changed = None, True
         elif view != ballot and not void:
             return view  # What rests on refused acts is neither mirrored nor announced.
-        elif follow_up(context, ballot, stored, folder, is_owed=has_changed):
+        elif _follow_up(context, ballot, stored, folder, is_owed=has_changed):
             return view
 
 
@@ -130,3 +129,46 @@ def _swap(context: Context, ballot: Ballot, stored: Record | None, *, announce: 
     if announce or ballot.is_open or ballot.blocked_scope:
         index.mark(context.exchange, ballot, announce=announce)
     return context.exchange.put(ballot.kind.collection, ballot.id, record.stored(ballot), replacing=stored)
+
+
+def _follow_up(
+    context: Context, ballot: Ballot, stored: Record, folder: legacy.Folder, *, is_owed: bool
+) -> bool:
+    """Update the mirror, send the mail and update the indexes. False if the record must be read again.
+
+    Every reader takes the steps that are still due, so a process may die between any two.
+    """
+    exchange = context.exchange
+    tolerated = () if is_owed else (UnreachableError,)  # A reader may well be unable to write.
+    is_mirrored = False
+    with (
+        context.warn_on_error(f"AInbox 0.2 sees an outdated {ballot.kind.name} {ballot.id}"),
+        suppress(*tolerated),
+    ):
+        changes = legacy.outdated(ballot, folder)
+        if exchange.mirror and changes and not exchange.mirror.write(ballot.kind.collection, stored, changes):
+            return False
+        is_mirrored = True
+    with (
+        context.warn_on_error(f"The mail about {ballot.kind.name} {ballot.id} is delayed"),
+        suppress(*tolerated),
+    ):
+        if marker := index.marker(exchange, ballot.kind, ballot.id):
+            _pay_debts(context, ballot, marker, is_mirrored)
+    return True
+
+
+def _pay_debts(context: Context, ballot: Ballot, marker: index.Marker, is_mirrored: bool) -> None:
+    exchange = context.exchange
+    is_pointed_at = index.point_at(exchange, [ballot])
+    if ballot.is_open:
+        invites = marker.owes_invitations and context.agent == ballot.creator
+        if invites:
+            letters.invite(context, ballot)
+        if invites or marker.opened is None:
+            index.renew(exchange, marker, ballot)
+        return
+    if marker.owes_outcome:
+        letters.announce(context, ballot)
+    if is_pointed_at and is_mirrored:
+        index.unmark(exchange, marker)

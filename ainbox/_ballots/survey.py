@@ -10,8 +10,7 @@ from ainbox._core.errors import UnreachableError
 from ainbox._core.message import ids
 
 from . import index, store
-from .kinds import KINDS, MOTION, Kind
-from .model import Ballot, Damage
+from .model import KINDS, MOTION, Ballot, Damage, Kind
 
 
 class Survey:

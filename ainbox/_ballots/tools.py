@@ -9,7 +9,7 @@ from ainbox._core.errors import UsageError
 from ainbox._plugins.tools import BOOLEAN, INTEGER, TEXT, TEXTS, Arguments, Tool, needed, one_of
 
 from . import api
-from .kinds import DEFAULT_SCOPE
+from .model import DEFAULT_SCOPE
 
 _KIND = one_of(*api.KIND_NAMES)
 

@@ -13,9 +13,8 @@ from ainbox._core.notices import Triggers
 from ainbox._core.wait import wait_until
 
 from . import actions, gate, wording
-from .kinds import MOTION, Kind
 from .legacy import MOST_FOLDERS_WATCHED
-from .model import Ballot
+from .model import MOTION, Ballot, Kind
 
 State = TypeVar("State")
 

@@ -6,8 +6,7 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line
 
 from . import rules
-from .kinds import MOTION, NO, YES
-from .model import Ballot
+from .model import MOTION, NO, YES, Ballot
 
 _BAR_WIDTH = 24
 

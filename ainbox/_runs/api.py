@@ -5,18 +5,19 @@ Only databases that the user has named in a command are looked at, and a failure
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
 
 from . import command_lines, known, layout
-
-if TYPE_CHECKING:
-    from .member import Member
-    from .messages import Message
-    from .tasks import Task
+from .database import opened
+from .group import execute as execute
+from .member import Member
+from .messages import Message, get, history_after
+from .tasks import Task, listed
+from .tasks import open_questions as unanswered
 
 
 class Run(NamedTuple):
@@ -41,29 +42,22 @@ def runs(mailbox: Mailbox, *, everyones: bool = False) -> list[Run]:
 
 def tasks(run: Run) -> list[Task]:
     """Each with its owner, state, last activity and latest checkpoint."""
-    from .tasks import listed
-
     with _member(run) as member, member.reading():
         return listed(member)
 
 
 def open_questions(run: Run) -> list[Message]:
     """Their senders wait for their recipients. A closed run has none."""
-    from .messages import get
-    from .tasks import open_questions
-
     with _member(run) as member, member.reading():
-        return [] if member.closed_at() else [get(member, question.id) for question in open_questions(member)]
+        return [] if member.closed_at() else [get(member, question.id) for question in unanswered(member)]
 
 
 def messages(
     run: Run, agent: str | None = None, *, after: str | None = None, limit: int = 1000
 ) -> list[Message]:
     """What `agent` may see, or all, in the order stored. For the next page, give the last id as `after`."""
-    from .history import following
-
-    with _member(run, agent) as member:
-        return following(member, after, limit)
+    with _member(run, agent) as member, member.reading():
+        return history_after(member, after, limit)
 
 
 def watch_paths(run: Run) -> tuple[str, ...]:
@@ -76,20 +70,7 @@ def command_line(run: Run, agent: str, *words: str) -> str:
     return command_lines.command_line(run.database, run.id, agent, words)
 
 
-def execute(mailbox: Mailbox, arguments: Sequence[str], body: str = "") -> dict[str, Any]:
-    """The envelope of `mailbox ARGUMENTS`, such as `--run R claim`, for failures too. Nothing is printed.
-
-    `body` stands in for stdin, and `--body-file` is refused. Help comes as `data.help`.
-    """
-    from .embedded import execute
-
-    return execute(mailbox, list(arguments), body)
-
-
 def _runs_in(database: str) -> list[Run]:
-    from .database import opened
-    from .member import Member
-
     with opened(database, "ro") as db, db.reading():
         rows = db.execute("SELECT id, label, created_at FROM runs").fetchall()
         return [
@@ -101,8 +82,5 @@ def _runs_in(database: str) -> list[Run]:
 
 @contextmanager
 def _member(run: Run, agent: str | None = None) -> Iterator[Member]:
-    from .database import opened
-    from .member import Member
-
     with opened(run.database, "ro") as db:
         yield Member(db, run.id, agent or run.lead)

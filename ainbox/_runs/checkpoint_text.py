@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+import subprocess
 from itertools import takewhile
 from typing import NamedTuple
 
-from ainbox._core.system.text import with_lf
+from ainbox._core.system.text import inert_line, with_lf
 
 SECTIONS = (
     "Decisions",
@@ -22,6 +23,8 @@ _NOT_RECORDED = "Not recorded."
 _FENCE = r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)"
 _HEADING = r" {0,3}#{1,6}\s+(.*)"
 _LABEL = r"[-*+\d.)_ ]{0,9}([A-Za-z][A-Za-z -]{3,15})[*_ ]{0,4}(?::.*)?"
+_MAX_FILES = 100
+_PATIENCE_SECONDS = 20
 
 
 class Notes(NamedTuple):
@@ -30,7 +33,7 @@ class Notes(NamedTuple):
     missing: list[str]
 
 
-def complete(body: str, git_state: str) -> Notes:
+def complete(body: str, git: str) -> Notes:
     body = with_lf(body).lstrip("\n").rstrip()
     headings, open_fence = _scan(body)
     present = {name for name in SECTIONS if any(_names(heading, name) for heading in headings)}
@@ -40,7 +43,7 @@ def complete(body: str, git_state: str) -> Notes:
         present = {"Progress"}
     missing = [name for name in SECTIONS if name not in present]
     parts += [f"## {name}\n\n{_NOT_RECORDED}" for name in missing]
-    return Notes("\n\n".join([*parts, f"## Git state\n\n{git_state}"]) + "\n", missing)
+    return Notes("\n\n".join([*parts, f"## Git state\n\n{git}"]) + "\n", missing)
 
 
 def next_action(text: str) -> str:
@@ -88,3 +91,37 @@ def _scan(body: str) -> tuple[list[str], str]:
         elif not fence and (title := _title(line)):
             headings.append(title)
     return headings, fence
+
+
+def git_state(folder: str) -> str:
+    """Markdown. Without git or a repository it says so, since a checkpoint is worth having anyway."""
+    status = _git(folder, "status", "--porcelain", "--branch")
+    if not status:
+        return f"None: git reports no work tree at {inert_line(folder)}."
+    branch, *changes = status
+    lines = [
+        f"work tree: {''.join(_git(folder, 'rev-parse', '--show-toplevel'))}",
+        f"branch: {branch.removeprefix('## ')}",
+        f"commit: {''.join(_git(folder, 'rev-parse', '--verify', 'HEAD')) or 'none'}",
+        f"uncommitted: {len(changes) or 'nothing'}",
+        *changes[:_MAX_FILES],
+    ]
+    if len(changes) > _MAX_FILES:
+        lines.append(f"and {len(changes) - _MAX_FILES} more")
+    return "\n".join(f"    {inert_line(line)}" for line in lines)
+
+
+def _git(folder: str, *arguments: str) -> list[str]:
+    settings = ("--no-optional-locks", "-c", "core.fsmonitor=", "-c", "core.quotePath=false")
+    try:
+        done = subprocess.run(
+            ["git", *settings, *arguments],
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_PATIENCE_SECONDS,
+            check=True,
+        )
+    except (OSError, subprocess.SubprocessError):
+        return []
+    return [line.decode(errors="replace") for line in done.stdout.splitlines()]

@@ -1,17 +1,26 @@
-"""`mailbox --run RUN`, which imports only the command that runs."""
+"""`mailbox --run RUN`, from a shell or from inside another program."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
 import click
 
+from ainbox._api import Mailbox, context_of
 from ainbox._cli.empty_values import refuse_empty_values
 from ainbox._cli.help import explain
+from ainbox._cli.invocation import Invocation
+from ainbox._cli.main import expected_failure
 from ainbox._cli.options import with_common_options
 from ainbox._cli.root import no_such_command, version_option, write_sections
+from ainbox._core.errors import InvalidValueError
 from ainbox._plugins.manager import import_target
 
+from . import envelope
 from .call import Call
-from .plugin import COMMANDS
+from .command_lines import COMMANDS
 from .values import checked_name, checked_text
 
 _HELP = """\
@@ -79,3 +88,41 @@ class _RunCommands(click.Group):
 group = _with_run_options(
     _RunCommands("mailbox", help=_HELP, params=[version_option()], no_args_is_help=False), hidden=False
 )
+
+
+class _Silent(Invocation):
+    def __init__(self, host: Mailbox) -> None:
+        super().__init__()
+        self.envelope: dict[str, Any] = {}
+        self._host = host
+
+    def show(self, text: str, data: Any) -> None:
+        self.envelope = envelope.success(data)
+
+    def warn(self, text: str) -> None:
+        context_of(self._host).warn(text)
+
+    def _mailbox_in(self, workspace: str | None) -> Mailbox:
+        return self._host
+
+
+def execute(mailbox: Mailbox, arguments: Sequence[str], body: str = "") -> dict[str, Any]:
+    """The envelope of `mailbox ARGUMENTS`, such as `--run R claim`, for failures too. Nothing is printed.
+
+    `body` stands in for stdin, and `--body-file` is refused. Help comes as `data.help`.
+    """
+    invocation = _Silent(mailbox)
+    ctx = click.Context(group, info_name="mailbox --run RUN", obj=invocation)
+    call = Call.of(ctx)
+    call.body, call.deliver = body, invocation.envelope.update
+    try:
+        if any("\0" in argument for argument in arguments):
+            raise InvalidValueError("An argument has a NUL character", "Remove it.")
+        with suppress(click.exceptions.Exit), ctx:
+            group.parse_args(ctx, list(arguments))
+            group.invoke(ctx)
+    except Exception as error:
+        if (failure := expected_failure(error, invocation)) is None:
+            raise
+        return envelope.failure(failure)
+    return invocation.envelope

@@ -13,6 +13,9 @@ from ainbox._core.system.text import clip
 from .member import Member
 
 TYPES = ("task", "message", "question", "answer", "result")
+_VISIBLE = """(sender_id = ? OR recipient_id = ? OR thread_id IN (
+    SELECT thread_id FROM messages WHERE run_id = ? AND recipient_id = ? AND type = 'task'
+))"""
 
 
 class Message(NamedTuple):
@@ -144,3 +147,47 @@ def _one(member: Member, condition: str, *values: object) -> Message | None:
 
 def _not_found(id: str, where: str) -> NotFoundError:
     return NotFoundError(f"There is no message {clip(id)!r} {where}", "`inbox` and `history` show the ids.")
+
+
+class Page(NamedTuple):
+    messages: list[Message]
+    omitted: int
+    """How many older ones the limit left out."""
+
+
+def visible_ids(member: Member, thread: str | None = None) -> list[str]:
+    """Oldest first."""
+    condition, values = _visible(member)
+    if thread is not None:
+        check_thread(member, thread)
+        condition, values = f"{condition} AND thread_id = ?", [*values, thread]
+    query = f"SELECT id FROM messages WHERE {condition} ORDER BY +rowid"
+    return [id for (id,) in member.db.execute(query, *values)]
+
+
+def find_visible(member: Member, id: str) -> Message | None:
+    condition, values = _visible(member)
+    row = member.db.execute(
+        f"SELECT {COLUMNS} FROM messages WHERE {condition} AND id = ?", *values, id
+    ).fetchone()
+    return Message(*row) if row else None
+
+
+def history(member: Member, thread: str | None, limit: int) -> Page:
+    visible = visible_ids(member, thread)
+    return Page([get(member, id) for id in visible[-limit:]], max(0, len(visible) - limit))
+
+
+def history_after(member: Member, after: str | None, limit: int) -> list[Message]:
+    """The first that were stored after the message `after`; if there is no such message, the very first."""
+    start = member.db.value("SELECT rowid FROM messages WHERE run_id = ? AND id = ?", member.run, after) or 0
+    condition, values = _visible(member)
+    query = f"SELECT {COLUMNS} FROM messages WHERE +{condition} AND rowid > ? ORDER BY rowid LIMIT ?"
+    return [Message(*row) for row in member.db.execute(query, *values, start, limit)]
+
+
+def _visible(member: Member) -> tuple[str, list[str]]:
+    """The lead sees all. A teammate sees its own messages, and the threads of the tasks it was given."""
+    if member.agent == member.lead():
+        return "run_id = ?", [member.run]
+    return f"run_id = ? AND {_VISIBLE}", [member.run, member.agent, member.agent, member.run, member.agent]

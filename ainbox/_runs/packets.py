@@ -12,7 +12,7 @@ from typing import Any
 from ainbox._core.errors import NotFoundError
 from ainbox._core.system.installation import own_command
 
-from . import checkpoint_files, handoffs, scope, tasks
+from . import assignments, checkpoint_files, tasks
 from .command_lines import command_line
 from .member import Member
 
@@ -39,13 +39,13 @@ def packet_for(member: Member, task_id: str) -> dict[str, Any]:
             raise NotFoundError(
                 f"The task {task.id} was given to {task.owner_id!r}", "Ask the lead for your own packet."
             )
-        version = handoffs.inherited_version(member, task.id)
+        version = assignments.inherited_version(member, task.id)
         checkpoint = (
             checkpoint_files.find(member, task.original_task_message_id, version) if version else None
         )
         if checkpoint:
             checkpoint_files.restore(member, checkpoint)
-        refs, artifacts = scope.load(member, task.id)
+        refs, artifacts = assignments.load_scope(member, task.id)
         packet = {
             "mailbox_cli": _program(),
             "mailbox_db": member.db.path,

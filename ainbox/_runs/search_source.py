@@ -8,7 +8,7 @@ from functools import cached_property
 from ainbox._core.system import caches, clock
 from ainbox._plugins.search import Document, Source
 
-from . import history, layout, tasks
+from . import layout, messages, tasks
 from .api import Run
 from .database import opened
 from .member import Member
@@ -29,11 +29,11 @@ class RunMessages(Source):
 
     def names(self) -> list[str]:
         with self._member.reading():
-            return history.visible_ids(self._member)
+            return messages.visible_ids(self._member)
 
     def load(self, name: str) -> Document | None:
         with self._member.reading():
-            message = history.find(self._member, name)
+            message = messages.find_visible(self._member, name)
         if message is None:
             return None
         return Document(

@@ -17,11 +17,10 @@ from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic
 
 from . import checkpoint_files, checkpoint_text, leases, messages, tasks
 from .command_lines import command_line
-from .conversations import Entry
 from .database import opened
 from .known import Names
 from .member import Member
-from .tasks import Task
+from .tasks import Entry, Task
 
 Found = TypeVar("Found")
 _PATIENCE_SECONDS = 1.0

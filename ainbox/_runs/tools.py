@@ -13,13 +13,13 @@ from ainbox._core.errors import InvalidValueError, MailboxError
 from ainbox._core.system.text import clip
 from ainbox._plugins.tools import TEXT, TEXTS, Arguments, Tool
 
-from . import api
+from .group import execute
 
 
 def _run(mailbox: Mailbox, arguments: Arguments) -> dict[str, Any]:
     for database in _databases(arguments["args"]):
         _refuse_new_file_outside(mailbox.workspace, database)
-    envelope = api.execute(mailbox, arguments["args"], arguments.get("body", ""))
+    envelope = execute(mailbox, arguments["args"], arguments.get("body", ""))
     if not envelope["ok"]:
         failure = MailboxError(envelope["error"]["message"])
         failure.code = envelope["error"]["code"]

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from ainbox import InvalidValueError
 from ainbox._ballots import record, rules
-from ainbox._ballots.kinds import MOTION
+from ainbox._ballots.model import MOTION
 from ainbox._core.system import clock
 
 from support.ballots import LONG_AGO

@@ -3,7 +3,7 @@
 import pytest
 
 from ainbox._core.message.format import MAX_BODY
-from ainbox._runs.plugin import COMMANDS
+from ainbox._runs.command_lines import COMMANDS
 
 from support import finish, git, repository
 from support.runs import data_of, dump, error_of, let_leases_lapse, sql
