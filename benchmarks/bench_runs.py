@@ -8,10 +8,11 @@ import sys
 import time
 from collections.abc import Iterator
 
-from ainbox._runs import leases, messages, sending
+from ainbox._runs import leases, messages
 from ainbox._runs.database import opened
 from ainbox._runs.member import Member
 from ainbox._runs.messages import Intent
+from ainbox._runs.send import send_message
 
 from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
 
@@ -36,7 +37,7 @@ def _fill(database: str) -> None:
 def _claiming(place: Place, database: str) -> Timer:
     def send() -> None:
         with opened(database) as db:
-            sending.send(Member(db, "job", "me"), str(time.time_ns()), TO_SELF)
+            send_message(Member(db, "job", "me"), str(time.time_ns()), TO_SELF)
 
     return place.timer(*RUN, "claim", "--lease-seconds", "3600", before=send)
 
@@ -53,7 +54,7 @@ def _wake_up_seconds(place: Place, database: str, head_start: float) -> float:
         assert waiter.stdout
         time.sleep(head_start)
         start = time.perf_counter()
-        sent = sending.send(Member(db, "job", "me"), str(time.time_ns()), TO_SELF)
+        sent = send_message(Member(db, "job", "me"), str(time.time_ns()), TO_SELF)
         printed = waiter.stdout.readline()
         took = time.perf_counter() - start
     assert sent.id.encode() in printed, printed

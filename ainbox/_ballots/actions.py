@@ -15,7 +15,7 @@ from ainbox._core.message import ids, names
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, valid_unicode
 
-from . import index, refs, rules, signatures, store, survey
+from . import index, listing, refs, rules, signatures, store
 from .gate import for_gate
 from .model import DEFAULT_SCOPE, ELECTION, KINDS, MICROSECONDS, MOTION, OPEN, Act, Ballot, Kind
 
@@ -66,7 +66,7 @@ def create(
     ballot = Ballot(kind=kind, definition=definition)
     presence.announce(context)
     if not index.is_sealed(context.exchange):
-        survey.reindex(context, even_if_empty=True)
+        listing.reindex(context, even_if_empty=True)
     store.create(context, ballot)
     presence.check_recipients(context, voters, strict=False)
     return ballot
@@ -133,7 +133,7 @@ def matching(
         return ballot.kind in kinds and may_vote and (not creator or creator == ballot.creator)
 
     found = (
-        survey.unfinished(context, kinds, matches) if status == OPEN else survey.everything(context, kinds)
+        listing.unfinished(context, kinds, matches) if status == OPEN else listing.everything(context, kinds)
     )
     found.report_damage()
     return [ballot for ballot in found.ballots if matches(ballot) and status in (ANY_STATUS, ballot.status)]

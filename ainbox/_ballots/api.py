@@ -12,7 +12,7 @@ from typing import Any
 from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import typed_errors
 
-from . import actions, reports
+from . import actions, json_views
 from .gate import demand, judge
 from .model import KINDS, kind_named
 
@@ -31,12 +31,12 @@ def list_ballots(
     """Newest first, of every kind unless one is given. `status="open"` reads no finished ballot."""
     kinds = list(KINDS.values()) if kind is None else [kind_named(kind)]
     found = actions.matching(context_of(mailbox), kinds, status, participant, created_by)
-    return [reports.ballot_json(ballot) for ballot in found]
+    return [json_views.ballot_json(ballot) for ballot in found]
 
 
 @typed_errors()
 def show(mailbox: Mailbox, kind: str, id: str) -> dict[str, Any]:
-    return reports.ballot_json(actions.show(context_of(mailbox), kind_named(kind), id))
+    return json_views.ballot_json(actions.show(context_of(mailbox), kind_named(kind), id))
 
 
 @typed_errors()
@@ -44,13 +44,13 @@ def create(mailbox: Mailbox, kind: str, topic: str, **terms: Any) -> dict[str, A
     """`topic` is the question, role or title, and `terms` are those of `actions.create`."""
     context = context_of(mailbox)
     ballot = actions.create(context, kind_named(kind), topic, audience_of=mailbox._audience, **terms)
-    return reports.ballot_json(ballot)
+    return json_views.ballot_json(ballot)
 
 
 @typed_errors()
 def vote(mailbox: Mailbox, kind: str, id: str, choice: str, *, reason: str = "") -> dict[str, Any]:
     """`choice` is an option, a candidate, or `yes` or `no`."""
-    return reports.ballot_json(actions.vote(context_of(mailbox), kind_named(kind), id, choice, reason))
+    return json_views.ballot_json(actions.vote(context_of(mailbox), kind_named(kind), id, choice, reason))
 
 
 @typed_errors()
@@ -58,7 +58,7 @@ def close(
     mailbox: Mailbox, kind: str, id: str, *, status: str | None = None, reason: str = ""
 ) -> dict[str, Any]:
     """A motion is cancelled, unless `status` is `accepted` or `rejected`."""
-    return reports.ballot_json(actions.close(context_of(mailbox), kind_named(kind), id, status, reason))
+    return json_views.ballot_json(actions.close(context_of(mailbox), kind_named(kind), id, status, reason))
 
 
 @typed_errors()

@@ -15,7 +15,7 @@ from ainbox._cli.options import seconds, timeout_option
 from ainbox._core.errors import ConflictError, InvalidValueError
 from ainbox._core.system.text import clip, inert_line
 
-from . import actions, reports, waits, wording
+from . import actions, json_views, wait, wording
 from .gate import demand
 from .model import ACCEPTED, DEFAULT_SCOPE, ELECTION, MOTION, OPEN, POLL, Ballot, Kind
 
@@ -83,7 +83,7 @@ def _create(
     participants = _items(participant, "--participant")
     context, audience_of = context_of(invocation.mailbox), invocation.mailbox._audience
     ballot = actions.create(context, kind, topic, audience_of=audience_of, participants=participants, **terms)
-    definition, notified = reports.definition_json(ballot), actions.notified(context, ballot)
+    definition, notified = json_views.definition_json(ballot), actions.notified(context, ballot)
     lines = [f"{kind.label} created: {ballot.id}"]
     lines += [
         f"{name.capitalize()}: {definition[name]}"
@@ -98,7 +98,7 @@ def _show(invocation: Invocation, ballot: Ballot) -> None:
     text = wording.report(ballot, bars=output.at_terminal())
     if ballot.is_open and invocation.mailbox.agent in ballot.remaining_voters:
         text += f"Vote with `{wording.vote_command(ballot)}`.\n"
-    invocation.show(text, reports.ballot_json(ballot))
+    invocation.show(text, json_views.ballot_json(ballot))
 
 
 class _Commands:
@@ -131,7 +131,7 @@ class _Commands:
             )
             invocation.show(
                 "\n".join(map(wording.one_line, found)) or f"No {self._kind.collection} found",
-                [reports.definition_json(ballot) for ballot in found],
+                [json_views.definition_json(ballot) for ballot in found],
             )
 
         return run
@@ -164,7 +164,7 @@ class _Commands:
                 f"Vote recorded: {cast}",
                 f"{kind.label} {ballot.id} is {ballot.status}. {wording.result(ballot)}",
             ]
-            invocation.show("\n".join(map(inert_line, lines)), reports.ballot_json(ballot))
+            invocation.show("\n".join(map(inert_line, lines)), json_views.ballot_json(ballot))
 
         return run
 
@@ -181,7 +181,7 @@ class _Commands:
         def run(invocation: Invocation, ballot_id: str, reason: str, status: str | None = None) -> None:
             ballot = actions.close(context_of(invocation.mailbox), self._kind, ballot_id, status, reason)
             text = f"{self._kind.label} {ballot.id} {ballot.status}. {wording.result(ballot)}"
-            invocation.show(inert_line(text), reports.ballot_json(ballot))
+            invocation.show(inert_line(text), json_views.ballot_json(ballot))
 
         if len(endings) > 1:
             statuses = click.Choice(endings, case_sensitive=False)
@@ -209,7 +209,7 @@ class _Commands:
         )
         @click.pass_obj
         def run(invocation: Invocation, ballot_id: str, timeout: float | None, poll: float | None) -> None:
-            ballot = waits.for_ballot(context_of(invocation.mailbox), kind, ballot_id, timeout, poll)
+            ballot = wait.for_ballot(context_of(invocation.mailbox), kind, ballot_id, timeout, poll)
             _show(invocation, ballot)
             if kind is MOTION and ballot.status != ACCEPTED:
                 raise click.exceptions.Exit(ConflictError.exit_status)
@@ -236,7 +236,7 @@ def gate(
     Otherwise exit 4, and say what is missing and from whom. A damaged record shuts the gate.
     """
     context = context_of(invocation.mailbox)
-    verdict = waits.for_gate(context, demand(context, scope, ref, require), timeout)
+    verdict = wait.for_gate(context, demand(context, scope, ref, require), timeout)
     lines = [f"Gate {'passed' if verdict.passed else 'shut'}: {verdict.scope}"]
     lines += [f"  {reason}" for reason in verdict.reasons()]
     invocation.show("\n".join(map(inert_line, lines)), verdict.json())

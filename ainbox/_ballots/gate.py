@@ -13,10 +13,10 @@ from ainbox._core.message import names
 from ainbox._core.system import caches, clock
 from ainbox._core.system.text import clip
 
-from . import index, legacy, refs, reports, rules, store, wording
+from . import index, json_views, legacy, refs, rules, store, wording
+from .listing import Listing, reindex, unfinished
 from .model import ACCEPTED, MOTION, REJECTED, YES, Ballot, Damage
 from .refs import is_whole_hash
-from .survey import Survey, reindex, unfinished
 
 _CACHE_KIND = "superseded motions 1"
 
@@ -117,7 +117,7 @@ class Verdict:
             "follows_rejection": [motion.id for motion in self.overruled],
             "reasons": list(self.reasons()),
             "waiting_for": sorted({name for motion in self.open for name in motion.remaining_voters}),
-            "motions": [reports.definition_json(motion) for motion in (*self.open, *self.deciding)],
+            "motions": [json_views.definition_json(motion) for motion in (*self.open, *self.deciding)],
             "damaged": [{"path": damage.place, "cause": damage.cause} for damage in self.damaged],
         }
 
@@ -161,24 +161,24 @@ def _named(motion: Ballot) -> str:
     return f"Motion {motion.id} ({clip(motion.topic, 200)}){ref}"
 
 
-def for_gate(context: Context, scope: str, refs: Sequence[str]) -> Survey:
+def for_gate(context: Context, scope: str, refs: Sequence[str]) -> Listing:
     """At least the scope's open motions, its last two, those for the refs, and damage that may hide one."""
-    survey = unfinished(context, [MOTION], lambda ballot: ballot.blocked_scope == scope)
-    _add_pointed_at(context, survey, scope, refs)
-    known_to_matter = set(survey.damaged)
-    _add_from_records(context, survey, scope, refs)
-    motions = _of_scope(survey, scope)
-    for kind, key in survey.damaged.keys() - known_to_matter:
+    found = unfinished(context, [MOTION], lambda ballot: ballot.blocked_scope == scope)
+    _add_pointed_at(context, found, scope, refs)
+    known_to_matter = set(found.damaged)
+    _add_from_records(context, found, scope, refs)
+    motions = _of_scope(found, scope)
+    for kind, key in found.damaged.keys() - known_to_matter:
         if _cannot_decide(key, store.folder_of(context, kind, key), scope, refs, motions):
-            del survey.damaged[kind, key]
-    return survey
+            del found.damaged[kind, key]
+    return found
 
 
-def _of_scope(survey: Survey, scope: str) -> list[Ballot]:
-    return [ballot for ballot in survey.ballots if ballot.blocked_scope == scope]
+def _of_scope(found: Listing, scope: str) -> list[Ballot]:
+    return [ballot for ballot in found.ballots if ballot.blocked_scope == scope]
 
 
-def _add_from_records(context: Context, survey: Survey, scope: str, refs: Sequence[str]) -> None:
+def _add_from_records(context: Context, found: Listing, scope: str, refs: Sequence[str]) -> None:
     """An index may be stale and look sound, so every record is read once.
 
     This machine then caches which motions cannot decide: those of other scopes, and superseded ones.
@@ -192,17 +192,17 @@ def _add_from_records(context: Context, survey: Survey, scope: str, refs: Sequen
     superseded: dict[str, list[str]] = cached["superseded"] if is_valid else {}
     unread = keys.difference(*superseded.values())
     for key in unread:
-        survey.add(MOTION, key)
-    last_refs = [motion.ref for motion in _of_scope(survey, scope)[:2] if motion.ref]
+        found.add(MOTION, key)
+    last_refs = [motion.ref for motion in _of_scope(found, scope)[:2] if motion.ref]
     for ref in {*refs, *last_refs}:
         for key in superseded.get(ref, ()):
-            survey.add(MOTION, key)
+            found.add(MOTION, key)
 
-    motions = _of_scope(survey, scope)
+    motions = _of_scope(found, scope)
     dated = [motion for motion in motions if not motion.is_from_the_future]
     last = dated[: 1 + sum(motion.order == dated[0].order for motion in dated)]
     older = {motion.id: motion.ref for motion in dated[len(last) :] if not motion.is_open}
-    older |= {b.id: None for b in survey.ballots if b.kind is MOTION and b.blocked_scope != scope}
+    older |= {b.id: None for b in found.ballots if b.kind is MOTION and b.blocked_scope != scope}
     if news := unread.intersection(older):
         for key in news:
             superseded.setdefault(older[key] or "", []).append(key)
@@ -225,7 +225,7 @@ def _cannot_decide(
     return is_whole and legacy.is_finished(folder) and any(other.order > motion.order for other in rivals)
 
 
-def _add_pointed_at(context: Context, survey: Survey, scope: str, refs: Sequence[str]) -> None:
+def _add_pointed_at(context: Context, found: Listing, scope: str, refs: Sequence[str]) -> None:
     """Only a pointer can tell that a motion has been removed."""
     for ref in (None, *refs):
         pointer = index.latest(context.exchange, scope, ref)
@@ -233,11 +233,11 @@ def _add_pointed_at(context: Context, survey: Survey, scope: str, refs: Sequence
             reindex(context)
             continue
         for key in pointer.ids:
-            if not survey.add(MOTION, key):
-                survey.damaged[MOTION, key] = Damage(
+            if not found.add(MOTION, key):
+                found.damaged[MOTION, key] = Damage(
                     f"The record of motion {key}", "it is gone, so create a new motion"
                 )
-            elif context.requires_signed and survey.is_elsewhere(key, scope, pointer.order):
-                survey.damaged[MOTION, key] = Damage(
+            elif context.requires_signed and found.is_elsewhere(key, scope, pointer.order):
+                found.damaged[MOTION, key] = Damage(
                     f"The record of motion {key}", "it or its index was altered, so create a new motion"
                 )

@@ -7,7 +7,7 @@ from ainbox._core.notices import Notice, Triggers
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 
-from . import index, rules, survey, wording
+from . import index, listing, rules, wording
 from .legacy import MOST_FOLDERS_WATCHED
 from .model import KINDS, MOTION, Ballot
 
@@ -19,7 +19,7 @@ def notices(context: Context) -> list[Notice]:
     now = clock.now()
     with context.warn_on_error(_UNAVAILABLE):
         # Looking at an overdue ballot ends it and sends its outcome, whoever looks.
-        found = survey.unfinished(
+        found = listing.unfinished(
             context,
             list(KINDS.values()),
             lambda ballot: _concerns(context, ballot) or rules.is_overdue(ballot, now),

@@ -65,7 +65,7 @@ def ainbox_checks(mailbox: Mailbox) -> list[Finding]:
 
 @hookimpl
 def ainbox_vouch(context: Context, message: Message) -> bool:
-    from .letters import is_true_outcome
+    from .mail import is_true_outcome
 
     return is_true_outcome(context, message)
 
@@ -73,7 +73,7 @@ def ainbox_vouch(context: Context, message: Message) -> bool:
 @hookimpl
 def ainbox_derived() -> list[Derived]:
     from .index import COLLECTIONS
-    from .moving import rebuilding_indexes
+    from .move import rebuilding_indexes
 
     return [Derived(COLLECTIONS, rebuilding_indexes)]
 

@@ -16,7 +16,7 @@ from ainbox._core.message import ids
 from ainbox._core.message.storage import ignore_damage
 from ainbox._core.system import clock
 
-from . import index, legacy, letters, record, rules, signatures
+from . import index, legacy, mail, record, rules, signatures
 from .model import Ballot, Damage, Kind
 
 DAMAGE_REMEDY = "Mend the file, or move it away."
@@ -164,11 +164,11 @@ def _pay_debts(context: Context, ballot: Ballot, marker: index.Marker, is_mirror
     if ballot.is_open:
         invites = marker.owes_invitations and context.agent == ballot.creator
         if invites:
-            letters.invite(context, ballot)
+            mail.invite(context, ballot)
         if invites or marker.opened is None:
             index.renew(exchange, marker, ballot)
         return
     if marker.owes_outcome:
-        letters.announce(context, ballot)
+        mail.announce(context, ballot)
     if is_pointed_at and is_mirrored:
         index.unmark(exchange, marker)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
 
-from . import command_lines, known, layout
+from . import command_lines, layout, registry
 from .database import opened
 from .group import execute as execute
 from .member import Member
@@ -34,7 +34,7 @@ def runs(mailbox: Mailbox, *, everyones: bool = False) -> list[Run]:
     """This agent's runs, or all that the user knows; oldest first. A bad database is only a warning."""
     agent = None if everyones else mailbox.agent
     found: list[Run] = []
-    for database in known.databases(mailbox.workspace, agent):
+    for database in registry.databases(mailbox.workspace, agent):
         with context_of(mailbox).warn_on_error(f"Skipped the runs in {database}"):
             found += [run for run in _runs_in(database) if agent is None or agent in run.members]
     return sorted(found, key=lambda run: run.created_at)

@@ -11,7 +11,7 @@ from ainbox._core.errors import ConflictError
 from ainbox._core.message import ids
 from ainbox._core.system import clock
 
-from . import leases, messages, sending, tasks, team
+from . import leases, messages, send, tasks, team
 from .member import Member
 from .messages import Intent, Message
 from .tasks import Task
@@ -69,7 +69,7 @@ def assign(member: Member, key: str, to: str, body: str, wanted: Scope) -> Messa
                 raise messages.key_conflict(first)
             return first
         team.enlist(member, to)
-        task = sending.post(member, key, intent)
+        task = send.post(member, key, intent)
         _store_scope(member, task.id, wanted)
         return task
 
@@ -118,7 +118,7 @@ def _receipt(member: Member, message: Message) -> Message:
     key = f"receipt:{task.id}"
     if not (earlier := messages.sent_with(member, key)):
         body = f"Accepted the task {task.id}.\n"
-        return sending.post(member, key, Intent(task.sender_id, "message", body, reply_to=task.id))
+        return send.post(member, key, Intent(task.sender_id, "message", body, reply_to=task.id))
     if earlier.reply_to != task.id:
         raise ConflictError(f"The send key {key!r} is used up", "Use `claim`, `reply` and `ack` instead.")
     return earlier
@@ -141,9 +141,9 @@ def hand_off(member: Member, key: str, task_id: str, to: str, note: str, more: S
         _check_movable(chain, to)
         team.enlist(member, to)
         body = _briefing(messages.get(member, original.id), current, note)
-        assignment = sending.post(member, key, Intent(to, "task", body, current.thread_id))
+        assignment = send.post(member, key, Intent(to, "task", body, current.thread_id))
         order = Intent(current.owner_id, "message", _order_to_stop(current, to), current.thread_id)
-        stop = sending.post(member, f"ainbox:stop:{current.id}", order)
+        stop = send.post(member, f"ainbox:stop:{current.id}", order)
         _store_scope(member, assignment.id, load_scope(member, current.id).widened(more))
         member.db.execute(
             "INSERT INTO ainbox_handoffs (run_id, message_id, original_id, replaced_id, stop_id, "

@@ -20,10 +20,10 @@ from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.format import MAX_BODY, body_size
 from ainbox._core.system.text import clip, valid_unicode
 
-from . import envelope, known, layout
+from . import envelope, layout, registry
 from .database import opened
 from .member import Member
-from .values import checked_name
+from .options import checked_name
 
 Data = dict[str, Any]
 
@@ -74,7 +74,7 @@ class Call:
             self._note_use(member)
 
     def remember(self, member: Member, agent: str) -> None:
-        if not known.remember(self.workspace, member.db.path, agent):
+        if not registry.remember(self.workspace, member.db.path, agent):
             self.invocation.warn(
                 f"{agent!r} gets no notices of this run: {paths.global_folder()} and the workspace cannot "
                 "be written to. `wait` and `inbox` work."
@@ -83,7 +83,9 @@ class Call:
     def _note_use(self, member: Member) -> None:
         self.remember(member, member.agent)
         if self.host_session:
-            known.remember_name(self.workspace, self.host_session, member.db.path, member.run, member.agent)
+            registry.remember_name(
+                self.workspace, self.host_session, member.db.path, member.run, member.agent
+            )
         trust.note_use(context_of(self.invocation.mailbox))
 
     def _path(self, create: bool) -> str:

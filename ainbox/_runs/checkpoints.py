@@ -6,8 +6,8 @@ from ainbox._core.errors import ConflictError, NotFoundError
 from ainbox._core.message import ids
 from ainbox._core.system import clock
 
-from . import checkpoint_files, layout, sending, tasks
-from .checkpoint_files import Checkpoint
+from . import checkpoint_store, layout, send, tasks
+from .checkpoint_store import Checkpoint
 from .member import Member
 from .messages import Intent
 from .tasks import Task
@@ -18,31 +18,31 @@ def save(member: Member, task_id: str, notes: str) -> Checkpoint:
     with member.writing():
         task = _owned(member, task_id)
         digest, latest = ids.digest(task.id, notes), task.checkpoint
-        if latest and checkpoint_files.request_digest(member, latest) == digest:
-            checkpoint_files.restore(member, latest)
+        if latest and checkpoint_store.request_digest(member, latest) == digest:
+            checkpoint_store.restore(member, latest)
             return latest
         original, version = task.original_task_message_id, latest.version + 1 if latest else 1
         path = layout.checkpoint_file(member.db.path, member.run, original, version)
         told = _tell_lead(member, task, version, path)
         checkpoint = Checkpoint(original, version, task.id, member.agent, member.db.now, told, path)
-        checkpoint_files.store(member, checkpoint, digest, _heading(member, checkpoint) + notes)
+        checkpoint_store.store(member, checkpoint, digest, _heading(member, checkpoint) + notes)
         return checkpoint
 
 
 def show(member: Member, task_id: str, version: int | None) -> tuple[Checkpoint, str]:
     with member.reading():
         original = tasks.get(member, task_id).original_task_message_id
-        if not (checkpoint := checkpoint_files.find(member, original, version)):
+        if not (checkpoint := checkpoint_store.find(member, original, version)):
             which = "" if version is None else f" {version}"
             raise NotFoundError(f"The task {task_id} has no checkpoint{which}", "See `checkpoint list`.")
-        checkpoint_files.restore(member, checkpoint)
-        return checkpoint, checkpoint_files.text_of(member, checkpoint)
+        checkpoint_store.restore(member, checkpoint)
+        return checkpoint, checkpoint_store.text_of(member, checkpoint)
 
 
 def listed(member: Member, task_id: str | None) -> list[Checkpoint]:
     with member.reading():
         original = None if task_id is None else tasks.get(member, task_id).original_task_message_id
-        return checkpoint_files.listed(member, original)
+        return checkpoint_store.listed(member, original)
 
 
 def _owned(member: Member, task_id: str) -> Task:
@@ -64,7 +64,7 @@ def _tell_lead(member: Member, task: Task, version: int, path: str) -> str:
         intent = Intent(lead, "message", body, reply_to=task.id)
     else:
         intent = Intent(lead, "message", body, thread=task.thread_id)
-    return sending.post(member, f"ainbox:checkpoint:{task.id}:{version}", intent).id
+    return send.post(member, f"ainbox:checkpoint:{task.id}:{version}", intent).id
 
 
 def _heading(member: Member, checkpoint: Checkpoint) -> str:

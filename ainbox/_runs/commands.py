@@ -8,11 +8,12 @@ from ainbox._api import context_of
 from ainbox._cli.bodies import body_options
 from ainbox._core.errors import InvalidValueError
 
-from . import assignments, checkpoint_text, checkpoints, leases, messages, sending, tasks, team
+from . import assignments, checkpoint_text, checkpoints, leases, messages, tasks, team
 from .call import Call, Data, enveloped, read_body, read_nonempty_body
 from .messages import Intent
+from .options import name_option, send_key_option, text_option
 from .packets import packet_for
-from .values import name_option, send_key_option, text_option
+from .send import send_message
 from .wait import first_available
 
 _client_option = text_option("--client", "NAME", "The program that this agent runs in.", required=False)
@@ -241,7 +242,7 @@ def reply(
 
 def _send(call: Call, key: str, intent: Intent) -> Data:
     with call.member() as member:
-        message = sending.send(member, key, intent)
+        message = send_message(member, key, intent)
         call.remember(member, intent.recipient)
     return {"message": message}
 

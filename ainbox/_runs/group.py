@@ -21,7 +21,7 @@ from ainbox._plugins.manager import import_target
 from . import envelope
 from .call import Call
 from .command_lines import COMMANDS
-from .values import checked_name, checked_text
+from .options import checked_name, checked_text
 
 _HELP = """\
 A run is one lead and its teammates on one job, in a SQLite file.

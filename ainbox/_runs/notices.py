@@ -16,9 +16,9 @@ from ainbox._core.system import caches, clock
 from . import leases, messages, tasks
 from .command_lines import command_line
 from .database import now_ms, opened
-from .known import Names
 from .member import Member
 from .messages import Message
+from .registry import Names
 from .tasks import Task
 
 _PATIENCE_SECONDS = 1.0

@@ -12,7 +12,7 @@ from typing import Any
 from ainbox._core.errors import NotFoundError
 from ainbox._core.system.installation import own_command
 
-from . import assignments, checkpoint_files, tasks
+from . import assignments, checkpoint_store, tasks
 from .command_lines import command_line
 from .member import Member
 
@@ -41,10 +41,10 @@ def packet_for(member: Member, task_id: str) -> dict[str, Any]:
             )
         version = assignments.inherited_version(member, task.id)
         checkpoint = (
-            checkpoint_files.find(member, task.original_task_message_id, version) if version else None
+            checkpoint_store.find(member, task.original_task_message_id, version) if version else None
         )
         if checkpoint:
-            checkpoint_files.restore(member, checkpoint)
+            checkpoint_store.restore(member, checkpoint)
         refs, artifacts = assignments.load_scope(member, task.id)
         packet = {
             "mailbox_cli": _program(),

@@ -9,7 +9,7 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.notices import Notice, Triggers
 from ainbox._plugins.hookspecs import CommandSet, hookimpl
 
-from . import known, layout
+from . import layout, registry
 from .command_lines import COMMANDS
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def ainbox_command_sets() -> list[CommandSet]:
 
 @hookimpl
 def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
-    for database, names in known.watched(context_of(mailbox)).items():
+    for database, names in registry.watched(context_of(mailbox)).items():
         from .notices import awaiting
 
         yield from awaiting(context_of(mailbox), database, names)
@@ -42,8 +42,8 @@ def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
 
 @hookimpl
 def ainbox_notice_triggers(mailbox: Mailbox) -> Iterator[Triggers]:
-    yield Triggers(paths=tuple(known.folders(context_of(mailbox))))
-    for database, names in known.watched(context_of(mailbox)).items():
+    yield Triggers(paths=tuple(registry.folders(context_of(mailbox))))
+    for database, names in registry.watched(context_of(mailbox)).items():
         from .notices import next_change
 
         yield Triggers(paths=layout.watch_paths(database), due=next_change(database, mailbox.agent, names))
@@ -68,7 +68,7 @@ def ainbox_tools() -> list[Tool]:
 
 @hookimpl
 def ainbox_status(mailbox: Mailbox) -> Iterator[Wait | Task]:
-    for database in known.databases(mailbox.workspace, None):
+    for database in registry.databases(mailbox.workspace, None):
         from .status import waits_and_tasks
 
         yield from waits_and_tasks(context_of(mailbox), database)
@@ -76,7 +76,7 @@ def ainbox_status(mailbox: Mailbox) -> Iterator[Wait | Task]:
 
 @hookimpl
 def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
-    for database, names in known.watched(context_of(mailbox)).items():
+    for database, names in registry.watched(context_of(mailbox)).items():
         from .status import brief_lines
 
         yield from brief_lines(context_of(mailbox), database, names)

@@ -15,11 +15,11 @@ from ainbox._core.system import clock
 from ainbox._plugins import status
 from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic, Wait
 
-from . import checkpoint_files, checkpoint_text, leases, messages, tasks
+from . import checkpoint_store, checkpoint_text, leases, messages, tasks
 from .command_lines import command_line
 from .database import opened
-from .known import Names
 from .member import Member
+from .registry import Names
 from .tasks import Entry, Task
 
 Found = TypeVar("Found")
@@ -128,7 +128,7 @@ def _task_lines(member: Member, task: Task) -> Iterator[BriefLine]:
             text = f"you succeed {quoted(earlier[-1].owner_id, 60)} on {quoted(earlier[0].summary, 100)}"
             yield BriefLine(topic=_HANDOFF, text=text, sender=task.sender_id)
         if task.checkpoint:
-            step = checkpoint_text.next_action(checkpoint_files.text_of(member, task.checkpoint))
+            step = checkpoint_text.next_action(checkpoint_store.text_of(member, task.checkpoint))
             saved += f" at {quoted(task.checkpoint.path, 300)}" + (
                 f" says next: {quoted(step, 200)}" if step else ""
             )

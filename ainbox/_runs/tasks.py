@@ -11,8 +11,8 @@ from typing import NamedTuple
 from ainbox._core.errors import ConflictError, NotFoundError
 from ainbox._core.system.text import clip, with_lf
 
-from . import checkpoint_files
-from .checkpoint_files import Checkpoint
+from . import checkpoint_store
+from .checkpoint_store import Checkpoint
 from .member import Member
 from .messages import Message
 
@@ -226,5 +226,5 @@ def _derive(member: Member, id: str, thread: str, start: str, conversation: Conv
         result_id=result,
         successor_id=following.recipient_id if following else None,
         successor_task_id=following.id if following else None,
-        checkpoint=checkpoint_files.find(member, original),
+        checkpoint=checkpoint_store.find(member, original),
     )

@@ -9,13 +9,13 @@ from .member import Member
 from .messages import Intent, Message
 
 
-def send(member: Member, key: str, intent: Intent) -> Message:
+def send_message(member: Member, key: str, intent: Intent) -> Message:
     with member.writing():
         return post(member, key, intent)
 
 
 def post(member: Member, key: str, intent: Intent) -> Message:
-    """`send`, as one step of the caller's transaction."""
+    """`send_message`, as one step of the caller's transaction."""
     if first := messages.repeated(member, key, intent):
         return first
     member.check_member(intent.recipient, "The lead adds one with `assign`.")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from ainbox._core.context import Context
 from ainbox._core.exchange.interface import Exchange
 
-from . import index, survey
+from . import index, listing
 from .model import KINDS, MOTION, Ballot
 from .record import LEFT_BEHIND
 
@@ -16,7 +16,7 @@ from .record import LEFT_BEHIND
 @contextmanager
 def rebuilding_indexes(source: Context, target: Context) -> Iterator[None]:
     """The records are copied while the block runs."""
-    found = survey.everything(source, list(KINDS.values()))  # This gives the ballots of AInbox 0.2 records.
+    found = listing.everything(source, list(KINDS.values()))  # This gives the ballots of AInbox 0.2 records.
     motions = {ballot.id for ballot in found.ballots if ballot.kind is MOTION}
     motions |= {key for kind, key in found.damaged if kind is MOTION}
     found.report_damage()
@@ -31,7 +31,7 @@ def rebuilding_indexes(source: Context, target: Context) -> Iterator[None]:
             index.mark(target.exchange, ballot, invite=True)
         elif theirs and not ours and _ended_alike(ballot, target):
             index.note_announced(target.exchange, theirs)
-    survey.reindex(target)
+    listing.reindex(target)
 
 
 def _ended_alike(ballot: Ballot, target: Context) -> bool:

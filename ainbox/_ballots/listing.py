@@ -13,7 +13,7 @@ from . import index, store
 from .model import KINDS, MOTION, Ballot, Damage, Kind
 
 
-class Survey:
+class Listing:
     """Ballots, each up to date, and the records that could not be read."""
 
     def __init__(self, context: Context) -> None:
@@ -63,45 +63,45 @@ class Survey:
             self._context.report_damage(*damage)
 
 
-def everything(context: Context, kinds: Sequence[Kind]) -> Survey:
-    survey = Survey(context)
-    survey.add_all(kinds)
-    return survey
+def everything(context: Context, kinds: Sequence[Kind]) -> Listing:
+    found = Listing(context)
+    found.add_all(kinds)
+    return found
 
 
-def unfinished(context: Context, kinds: Sequence[Kind], matters: Callable[[Ballot], bool]) -> Survey:
+def unfinished(context: Context, kinds: Sequence[Kind], matters: Callable[[Ballot], bool]) -> Listing:
     """At least the open ballots that matter by their definition."""
     exchange = context.exchange
     if not index.is_sealed(exchange):
         return reindex(context)
-    survey = Survey(context)
+    found = Listing(context)
     # Before the markers: a newcomer that another process takes in meanwhile has one by then.
     for kind in kinds:
         for key in exchange.mirror.newcomers(kind.collection) if exchange.mirror else ():
-            survey.add(kind, key)
+            found.add(kind, key)
     for marker in index.markers(exchange):
         opened = marker.opened
         if (
             marker.kind in kinds
             and (opened is None or matters(opened))
-            and not survey.add(marker.kind, marker.id)
+            and not found.add(marker.kind, marker.id)
         ):
             with suppress(UnreachableError):
                 index.unmark(exchange, marker)
-    return survey
+    return found
 
 
-def reindex(context: Context, *, even_if_empty: bool = False) -> Survey:
+def reindex(context: Context, *, even_if_empty: bool = False) -> Listing:
     """Every ballot. Where the exchange can be written to, the indexes are complete afterwards."""
-    exchange, survey = context.exchange, everything(context, list(KINDS.values()))
-    ballots = survey.ballots
-    if ballots or survey.damaged or even_if_empty:
+    exchange, found = context.exchange, everything(context, list(KINDS.values()))
+    ballots = found.ballots
+    if ballots or found.damaged or even_if_empty:
         with suppress(UnreachableError):
             for ballot in ballots:
                 if ballot.is_open:
                     index.mark(exchange, ballot)
-            for kind, key in survey.damaged:
+            for kind, key in found.damaged:
                 index.mark_damaged(exchange, kind, key)
             index.point_at(exchange, ballots, are_all=True)
             index.seal(exchange)
-    return survey
+    return found
