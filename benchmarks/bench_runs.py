@@ -31,7 +31,7 @@ def _fill(database: str) -> None:
     with opened(database) as db, (seat := Member(db, "job", "me")).writing():
         for number in range(MANY):
             claimed = leases.take(seat, messages.store(seat, f"old-{number}", TO_SELF, None), 60)
-            leases.settle(seat, claimed, claimed.lease_token or "")
+            leases.acknowledge(seat, claimed, claimed.lease_token or "")
 
 
 def _claiming(place: Place, database: str) -> Timer:

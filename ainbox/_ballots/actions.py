@@ -16,7 +16,7 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import clip, valid_unicode
 
 from . import index, listing, refs, rules, signatures, store
-from .gate import for_gate
+from .gate import motions_for_gate
 from .model import DEFAULT_SCOPE, ELECTION, KINDS, MICROSECONDS, MOTION, OPEN, Act, Ballot, Kind
 
 ANY_STATUS = "all"
@@ -44,7 +44,7 @@ def create(
         if choices:
             raise UsageError("A motion's choices are yes and no", "Give none, or create a poll.")
         scope = rules.checked_line(scope, "scope") if scope and scope.strip() else DEFAULT_SCOPE
-        ref = None if ref is None else refs.spellings(context, ref)[0]
+        ref = None if ref is None else refs.resolve(context, ref)[0]
         terms = _motion_terms(
             voters, scope=scope, quorum=quorum, required_yes=required_yes, blocking=not advisory, ref=ref
         )
@@ -65,22 +65,22 @@ def create(
     )
     ballot = Ballot(kind=kind, definition=definition)
     presence.announce(context)
-    if not index.is_sealed(context.exchange):
+    if not index.is_complete(context.exchange):
         listing.reindex(context, even_if_empty=True)
     store.create(context, ballot)
     presence.check_recipients(context, voters, strict=False)
     return ballot
 
 
-def notified(context: Context, ballot: Ballot) -> int:
-    """How many invitations are known to have been sent. A failure here would invite a second ballot."""
+def invitations_sent(context: Context, ballot: Ballot) -> int:
+    """How many invitations are known to have been sent. Never fails, or the caller might create it again."""
     with context.ignoring_errors():
         marker = index.marker(context.exchange, ballot.kind, ballot.id)
-        return 0 if marker and marker.owes_invitations else len(ballot.participants)
+        return 0 if marker and marker.invitations_due else len(ballot.participants)
     return 0
 
 
-def existing(
+def get(
     context: Context,
     kind: Kind,
     ballot_id: str,
@@ -99,7 +99,7 @@ def existing(
 
 
 def show(context: Context, kind: Kind, ballot_id: str) -> Ballot:
-    return existing(context, kind, ballot_id, missing=NotFoundError)
+    return get(context, kind, ballot_id, missing=NotFoundError)
 
 
 def vote(context: Context, kind: Kind, ballot_id: str, choice: str, reason: str = "") -> Ballot:
@@ -107,7 +107,7 @@ def vote(context: Context, kind: Kind, ballot_id: str, choice: str, reason: str 
         return rules.with_vote(ballot, _new_vote(context, ballot, choice, reason, now))
 
     presence.announce(context)
-    return existing(context, kind, ballot_id, cast)
+    return get(context, kind, ballot_id, cast)
 
 
 def close(context: Context, kind: Kind, ballot_id: str, status: str | None, reason: str = "") -> Ballot:
@@ -115,7 +115,7 @@ def close(context: Context, kind: Kind, ballot_id: str, status: str | None, reas
         return rules.with_close(ballot, _new_close(context, ballot, status, reason, now))
 
     presence.announce(context)
-    return existing(context, kind, ballot_id, end)
+    return get(context, kind, ballot_id, end)
 
 
 def matching(
@@ -140,7 +140,9 @@ def matching(
 
 
 def _last_order(context: Context, scope: str) -> int:
-    motions = [ballot for ballot in for_gate(context, scope, []).ballots if ballot.blocked_scope == scope]
+    motions = [
+        ballot for ballot in motions_for_gate(context, scope, []).ballots if ballot.blocked_scope == scope
+    ]
     latest = index.latest(context.exchange, scope)  # It may be that of a motion which is damaged or gone.
     return max([latest.order if latest else 0, *(motion.order for motion in motions)])
 
@@ -156,7 +158,7 @@ def _new_definition(
     deadline: str | datetime | timedelta | None,
     after: int,
 ) -> Act:
-    """`terms` are the fields of the kind's own. Its order exceeds `after`, even if this clock is behind."""
+    """`terms` are this kind's own fields. `order` exceeds `after`, even if this clock is behind."""
     moment = time.time_ns() // 1000
     second, fraction = divmod(moment, MICROSECONDS)
     act = {
@@ -178,7 +180,7 @@ def _new_vote(context: Context, ballot: Ballot, choice: str, reason: str, now: d
     act = {
         **_binding(ballot),
         "voter": context.agent,
-        ballot.kind.choice_field: rules.choice_meant(ballot, valid_unicode(choice, "choice")),
+        ballot.kind.choice_field: rules.matching_choice(ballot, valid_unicode(choice, "choice")),
         **({"reason": _text(reason, "reason")} if reason or ballot.kind is MOTION else {}),
         "voted_at": clock.format_time(now),
     }

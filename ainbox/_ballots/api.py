@@ -13,7 +13,7 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import typed_errors
 
 from . import actions, json_views
-from .gate import demand, judge
+from .gate import check_gate, checked_request
 from .model import KINDS, kind_named
 
 KIND_NAMES = tuple(KINDS)
@@ -67,4 +67,4 @@ def gate(
 ) -> dict[str, Any]:
     """What `mailbox gate --format json` prints."""
     context = context_of(mailbox)
-    return judge(context, demand(context, scope, ref, require)).json()
+    return check_gate(context, checked_request(context, scope, ref, require)).json()

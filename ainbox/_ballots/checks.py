@@ -27,7 +27,7 @@ def _damage(context: Context) -> Iterator[Damage]:
     for kind in KINDS.values():
         records = {stored.key: stored for stored in exchange.records(kind.collection)}
         for key in sorted({*records, *(exchange.mirror.keys(kind.collection) if exchange.mirror else ())}):
-            folder = store.folder_of(context, kind, key) if ids.is_id(key) else {}
+            folder = store.mirror_folder(context, kind, key) if ids.is_id(key) else {}
             try:
                 stored = records.get(key)
                 ballot = (

@@ -16,7 +16,7 @@ from ainbox._core.errors import ConflictError, InvalidValueError
 from ainbox._core.system.text import clip, inert_line
 
 from . import actions, json_views, wait, wording
-from .gate import demand
+from .gate import checked_request
 from .model import ACCEPTED, DEFAULT_SCOPE, ELECTION, MOTION, OPEN, POLL, Ballot, Kind
 
 _LISTS = "A list flag is repeated, or given once as a JSON array or a comma-separated value."
@@ -24,7 +24,7 @@ Handler = Callable[..., None]
 _id_option = click.option("--id", "ballot_id", required=True, metavar="ID", help="The whole id.")
 
 
-def _common_options(participant_help: str, at_deadline: str) -> Callable[[Handler], Handler]:
+def _create_options(participant_help: str, at_deadline: str) -> Callable[[Handler], Handler]:
     def decorate(handler: Handler) -> Handler:
         handler = click.option(
             "--deadline", metavar="WHEN", help=f"A time, or a duration such as 30m; then {at_deadline}."
@@ -46,7 +46,7 @@ def _common_options(participant_help: str, at_deadline: str) -> Callable[[Handle
 @click.command(epilog=_LISTS)
 @click.option("--question", required=True, metavar="TEXT", help="One line.")
 @click.option("--option", metavar="TEXT", multiple=True, help="A choice. Repeated, it may hold commas.")
-@_common_options("Who is asked (default: anyone may vote).", "the poll closes")
+@_create_options("Who is asked (default: anyone may vote).", "the poll closes")
 def create_poll(invocation: Invocation, question: str, option: tuple[str, ...], **common: Any) -> None:
     """Open a poll, and tell its participants."""
     choices = _items(option, "--option", may_hold_commas=True)
@@ -58,7 +58,7 @@ def create_poll(invocation: Invocation, question: str, option: tuple[str, ...], 
 @click.option(
     "--candidate", metavar="NAME", multiple=True, shell_complete=completion.agent_names, help="Who stands."
 )
-@_common_options("Who is asked (default: anyone may vote).", "the election closes")
+@_create_options("Who is asked (default: anyone may vote).", "the election closes")
 def create_election(invocation: Invocation, role: str, candidate: tuple[str, ...], **common: Any) -> None:
     """Open an election, and tell its participants. Nobody may vote for themselves."""
     _create(invocation, ELECTION, role, choices=_items(candidate, "--candidate"), **common)
@@ -71,7 +71,7 @@ def create_election(invocation: Invocation, role: str, candidate: tuple[str, ...
 @click.option("--quorum", type=int, metavar="N", help="Votes needed (default: all participants).")
 @click.option("--required-yes", type=int, metavar="N", help="Yes votes needed (default: the quorum).")
 @click.option("--advisory", is_flag=True, help="Neither shut nor open the gate.")
-@_common_options("Who votes; at least one.", "an undecided motion is rejected")
+@_create_options("Who votes; at least one.", "an undecided motion is rejected")
 def create_motion(invocation: Invocation, title: str, **terms: Any) -> None:
     """Open a motion, and tell its participants. Until it is accepted, the gate of its scope is shut."""
     _create(invocation, MOTION, title, **terms)
@@ -83,7 +83,7 @@ def _create(
     participants = _items(participant, "--participant")
     context, audience_of = context_of(invocation.mailbox), invocation.mailbox._audience
     ballot = actions.create(context, kind, topic, audience_of=audience_of, participants=participants, **terms)
-    definition, notified = json_views.definition_json(ballot), actions.notified(context, ballot)
+    definition, notified = json_views.definition_json(ballot), actions.invitations_sent(context, ballot)
     lines = [f"{kind.label} created: {ballot.id}"]
     lines += [
         f"{name.capitalize()}: {definition[name]}"
@@ -236,7 +236,7 @@ def gate(
     Otherwise exit 4, and say what is missing and from whom. A damaged record shuts the gate.
     """
     context = context_of(invocation.mailbox)
-    verdict = wait.for_gate(context, demand(context, scope, ref, require), timeout)
+    verdict = wait.for_gate(context, checked_request(context, scope, ref, require), timeout)
     lines = [f"Gate {'passed' if verdict.passed else 'shut'}: {verdict.scope}"]
     lines += [f"  {reason}" for reason in verdict.reasons()]
     invocation.show("\n".join(map(inert_line, lines)), verdict.json())

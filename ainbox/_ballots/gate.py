@@ -21,20 +21,20 @@ from .refs import is_whole_hash
 _CACHE_KIND = "superseded motions 1"
 
 
-class Demand(NamedTuple):
-    """What a gate is asked."""
+class Request(NamedTuple):
+    """The arguments of `gate`, checked."""
 
     scope: str
     refs: list[str]
     """The spellings of one ref, if one is required."""
     required: list[str]
-    """The agents whose own yes it takes."""
+    """The agents who must have voted yes."""
 
 
-def demand(context: Context, scope: str, ref: str | None, required: Iterable[str]) -> Demand:
-    return Demand(
+def checked_request(context: Context, scope: str, ref: str | None, required: Iterable[str]) -> Request:
+    return Request(
         rules.checked_line(scope, "scope"),
-        [] if ref is None else refs.spellings(context, ref),
+        [] if ref is None else refs.resolve(context, ref),
         list(dict.fromkeys(names.checked_name(name, "required agent") for name in required)),
     )
 
@@ -79,7 +79,7 @@ class Verdict:
 
     @property
     def is_final(self) -> bool:
-        """Whether all that there was to wait for has come."""
+        """Whether a wait can end: the gate is open, or its motions are decided against it."""
         return self.passed or (bool(self.refused) and not (self.open or self.lacks_ref))
 
     def reasons(self) -> Iterator[str]:
@@ -122,18 +122,18 @@ class Verdict:
         }
 
 
-def judge(context: Context, asked: Demand) -> Verdict:
-    found = for_gate(context, asked.scope, asked.refs)
+def check_gate(context: Context, asked: Request) -> Verdict:
+    found = motions_for_gate(context, asked.scope, asked.refs)
     motions = [ballot for ballot in found.ballots if ballot.blocked_scope == asked.scope]
     for_ref = [motion for motion in motions if motion.ref in asked.refs]
     latest = {motion.id: motion for motion in (*_latest(motions), *_latest(for_ref))}
     same_ref: Sequence[str | None] = asked.refs or [motion.ref for motion in latest.values()]
-    # Motions without a ref are about anything, so only the one just before counts as about the same.
+    # Motions without a ref may be about different things, so only the previous one is compared.
     earlier = motions[:2] if None in same_ref else motions
     damaged = [damage for (kind, _), damage in found.damaged.items() if kind is MOTION]
     for motion in motions:
         if motion.is_open or motion.id in latest:
-            damaged += legacy.damaged(motion, store.folder_of(context, MOTION, motion.id))
+            damaged += legacy.damaged(motion, store.mirror_folder(context, MOTION, motion.id))
     return Verdict(
         scope=asked.scope,
         ref=asked.refs[0] if asked.refs else None,
@@ -147,9 +147,9 @@ def judge(context: Context, asked: Demand) -> Verdict:
 
 
 def _latest(newest_first: list[Ballot]) -> list[Ballot]:
-    """A motion from a clock that was ahead may well be older than those that it sorts after."""
-    surely_made = next((motion.order for motion in newest_first if not motion.is_from_the_future), 0)
-    return [motion for motion in newest_first if motion.order in (newest_first[0].order, surely_made)]
+    """Two candidates if the newest is dated in the future, since it may really be the older one."""
+    latest_past = next((motion.order for motion in newest_first if not motion.is_from_the_future), 0)
+    return [motion for motion in newest_first if motion.order in (newest_first[0].order, latest_past)]
 
 
 def _how_it_ended(motion: Ballot) -> str:
@@ -161,15 +161,15 @@ def _named(motion: Ballot) -> str:
     return f"Motion {motion.id} ({clip(motion.topic, 200)}){ref}"
 
 
-def for_gate(context: Context, scope: str, refs: Sequence[str]) -> Listing:
+def motions_for_gate(context: Context, scope: str, refs: Sequence[str]) -> Listing:
     """At least the scope's open motions, its last two, those for the refs, and damage that may hide one."""
     found = unfinished(context, [MOTION], lambda ballot: ballot.blocked_scope == scope)
-    _add_pointed_at(context, found, scope, refs)
+    _add_from_index(context, found, scope, refs)
     known_to_matter = set(found.damaged)
     _add_from_records(context, found, scope, refs)
     motions = _of_scope(found, scope)
     for kind, key in found.damaged.keys() - known_to_matter:
-        if _cannot_decide(key, store.folder_of(context, kind, key), scope, refs, motions):
+        if _cannot_decide(key, store.mirror_folder(context, kind, key), scope, refs, motions):
             del found.damaged[kind, key]
     return found
 
@@ -215,7 +215,7 @@ def _cannot_decide(
 ) -> bool:
     """Whether the mirror of a damaged record shows a motion of another scope, or one that is replaced."""
     try:
-        motion = legacy.opened(MOTION, motion_id, folder)
+        motion = legacy.read_definition(MOTION, motion_id, folder)
     except Malformed:
         return False
     if motion.blocked_scope != scope:
@@ -225,7 +225,7 @@ def _cannot_decide(
     return is_whole and legacy.is_finished(folder) and any(other.order > motion.order for other in rivals)
 
 
-def _add_pointed_at(context: Context, found: Listing, scope: str, refs: Sequence[str]) -> None:
+def _add_from_index(context: Context, found: Listing, scope: str, refs: Sequence[str]) -> None:
     """Only a pointer can tell that a motion has been removed."""
     for ref in (None, *refs):
         pointer = index.latest(context.exchange, scope, ref)
@@ -237,7 +237,7 @@ def _add_pointed_at(context: Context, found: Listing, scope: str, refs: Sequence
                 found.damaged[MOTION, key] = Damage(
                     f"The record of motion {key}", "it is gone, so create a new motion"
                 )
-            elif context.requires_signed and found.is_elsewhere(key, scope, pointer.order):
+            elif context.requires_signed and found.differs_from_index(key, scope, pointer.order):
                 found.damaged[MOTION, key] = Damage(
                     f"The record of motion {key}", "it or its index was altered, so create a new motion"
                 )

@@ -1,9 +1,9 @@
-"""Two indexes in the exchange, which spare notices the finished ballots.
+"""Two indexes in the exchange, so that notices and gates need not read every ballot.
 
-A *marker* is stored before its ballot, and removed once that is finished, mirrored, announced and pointed
-at; so whoever finds one can complete what a killed process began. A *pointer* names the latest blocking
+A *marker* is stored before its ballot, and removed once that is finished, mirrored, announced and indexed.
+Whoever finds one can complete what a killed process began. A *pointer* names the latest blocking
 motion of a scope, or of a ref in it. Either can shut a gate, and neither can open one.
-Each collection holds a seal, without which both are built again from the ballots.
+Each collection holds a record named `complete`. If either lacks it, both are rebuilt from the ballots.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ from .model import KINDS, Ballot, Kind, address_of
 _MARKERS = "ballots-unfinished"
 _POINTERS = "motions-latest"
 COLLECTIONS = (_MARKERS, _POINTERS)
-_SEAL = "complete"
+_COMPLETE = "complete"
 
 
 class Marker(NamedTuple):
@@ -41,11 +41,11 @@ class Marker(NamedTuple):
         return None
 
     @property
-    def owes_invitations(self) -> bool:
+    def invitations_due(self) -> bool:
         return (self.stored.value or {}).get("invite") is True
 
     @property
-    def owes_outcome(self) -> bool:
+    def outcome_due(self) -> bool:
         return (self.stored.value or {}).get("announce") is not False
 
 
@@ -108,29 +108,29 @@ def latest(exchange: Exchange, scope: str, ref: str | None = None) -> Pointer | 
     return _pointer_in(exchange.get(_POINTERS, _pointer_key(scope, ref)))
 
 
-def point_at(exchange: Exchange, ballots: Iterable[Ballot], *, are_all: bool = False) -> bool:
-    """False if a pointer is damaged, which only `are_all` the ballots can replace."""
+def update_pointers(exchange: Exchange, ballots: Iterable[Ballot], *, is_every_ballot: bool = False) -> bool:
+    """False if a pointer is damaged. Only a call with `is_every_ballot` can replace such a pointer."""
     wanted: dict[str, Pointer] = {}
     for ballot in ballots:
         if scope := ballot.blocked_scope:
             for key in {_pointer_key(scope, None), _pointer_key(scope, ballot.ref)}:
                 wanted[key] = wanted.get(key, _NOWHERE).merged(Pointer(ballot.order, [ballot.id]))
-    moved = [_move(exchange, key, pointer, are_all) for key, pointer in wanted.items()]
+    moved = [_move(exchange, key, pointer, is_every_ballot) for key, pointer in wanted.items()]
     return all(moved)
 
 
-def is_sealed(exchange: Exchange) -> bool:
-    return all(exchange.get(collection, _SEAL) for collection in COLLECTIONS)
+def is_complete(exchange: Exchange) -> bool:
+    return all(exchange.get(collection, _COMPLETE) for collection in COLLECTIONS)
 
 
-def seal(exchange: Exchange) -> None:
+def mark_complete(exchange: Exchange) -> None:
     for collection in COLLECTIONS:
-        exchange.put(collection, _SEAL, {}, replacing=None)
+        exchange.put(collection, _COMPLETE, {}, replacing=None)
 
 
-def unseal(exchange: Exchange) -> None:
+def mark_incomplete(exchange: Exchange) -> None:
     for collection in COLLECTIONS:
-        if stored := exchange.get(collection, _SEAL):
+        if stored := exchange.get(collection, _COMPLETE):
             exchange.delete(collection, stored)
 
 

@@ -1,4 +1,4 @@
-"""Between a ballot and the folder in which AInbox 0.2 reads and writes it.
+"""Keeping a ballot in step with the folder in which AInbox 0.2 reads and writes it.
 
 A vote file of ours names its ballot and one of 0.2's does not, so an outdated copy is never taken for a vote.
 """
@@ -37,7 +37,7 @@ MOST_FOLDERS_WATCHED = 8
 _UNREADABLE = "it is not a readable JSON object"
 
 
-def opened(kind: Kind, ballot_id: str, folder: Folder) -> Ballot:
+def read_definition(kind: Kind, ballot_id: str, folder: Folder) -> Ballot:
     """The ballot that a folder defines, before any vote. Raises `Malformed`."""
     if DEFINITION not in folder:
         raise Malformed("its folder has no readable definition.json")
@@ -54,7 +54,7 @@ def opened(kind: Kind, ballot_id: str, folder: Folder) -> Ballot:
     if kind is MOTION:
         definition["scope"] = _normal(definition.get("scope")) or DEFAULT_SCOPE
     created_at = record.read_definition(kind, ballot_id, definition).created_at
-    # 0.2 tells only the second. At its end, the ballot is not taken for older than one of ours.
+    # 0.2 stores whole seconds. Use the end of the second, so that it never sorts before an older one of ours.
     order = definition["order"] or (int(created_at.timestamp()) + 1) * MICROSECONDS - 1
     return Ballot(kind=kind, definition={**definition, "order": order})
 
@@ -70,22 +70,22 @@ def damaged(ballot: Ballot, folder: Folder) -> list[Damage]:
     ]
 
 
-def taken_in(ballot: Ballot, folder: Folder, report: DamageReport, *, copies_too: bool) -> Ballot:
-    """With what 0.2 did while it was open and before the deadline. `copies_too` restores a lost record."""
+def merged(ballot: Ballot, folder: Folder, report: DamageReport, *, include_our_copies: bool) -> Ballot:
+    """With 0.2's votes and close, up to the deadline. `include_our_copies` restores a lost record."""
     if not ballot.is_open:
         return ballot
-    for name, vote in sorted(_new_votes(ballot, folder, report, copies_too), key=_when_cast):
+    for name, vote in sorted(_new_votes(ballot, folder, report, include_our_copies), key=_when_cast):
         ballot = rules.with_vote(ballot, vote)
         ballot = replace(ballot, taken_in={**ballot.taken_in, name: folder[name].version})
     if file := folder.get(DEFINITION):
         try:
-            return _with_its_close(ballot, file)
+            return _with_legacy_close(ballot, file)
         except Malformed as fault:
             report(file.place, str(fault))
     return ballot
 
 
-def outdated(ballot: Ballot, folder: Folder) -> dict[str, dict[str, Any]]:
+def files_to_write(ballot: Ballot, folder: Folder) -> dict[str, dict[str, Any]]:
     """What to write, by file name, for 0.2 to see the ballot as it is. A damaged file is left alone."""
     changes: dict[str, dict[str, Any]] = {}
     names_of: dict[str, list[str]] = {}
@@ -112,22 +112,22 @@ def outdated(ballot: Ballot, folder: Folder) -> dict[str, dict[str, Any]]:
 
 
 def _fault(ballot: Ballot, name: str, file: MirrorFile) -> str | None:
-    """A sound vote by someone who takes no part is not counted, but hides nothing either."""
+    """Why a file is damaged. A well-formed vote by a non-participant is not counted, but is no damage."""
     if file.value is None:
         return _UNREADABLE
     try:
         if name == DEFINITION:
-            opened(ballot.kind, ballot.id, {name: file})
+            read_definition(ballot.kind, ballot.id, {name: file})
         else:
             open_to_all = replace(ballot, definition={**ballot.definition, "participants": []})
-            record.read_vote(open_to_all, _in_our_spelling(ballot, file.value))
+            record.read_vote(open_to_all, _normalized_vote(ballot, file.value))
     except Malformed as fault:
         return str(fault)
     return None
 
 
 def _new_votes(
-    ballot: Ballot, folder: Folder, report: DamageReport, copies_too: bool
+    ballot: Ballot, folder: Folder, report: DamageReport, include_our_copies: bool
 ) -> Iterator[tuple[str, Act]]:
     for name, file in folder.items():
         if name == DEFINITION or ballot.taken_in.get(name) == file.version:
@@ -135,24 +135,24 @@ def _new_votes(
         try:
             if file.value is None:
                 raise Malformed(_UNREADABLE)
-            if copies_too or "ballot" not in file.value:
-                vote = record.read_vote(ballot, _in_our_spelling(ballot, file.value))
+            if include_our_copies or "ballot" not in file.value:
+                vote = record.read_vote(ballot, _normalized_vote(ballot, file.value))
                 if not rules.is_overdue(ballot, clock.parse_time(vote["voted_at"])):
                     yield name, vote
         except Malformed as fault:
             report(file.place, str(fault))
 
 
-def _in_our_spelling(ballot: Ballot, written: Act) -> Act:
+def _normalized_vote(ballot: Ballot, written: Act) -> Act:
     vote = {key: value for key, value in written.items() if value is not None}
     if "voter" in vote:
         vote["voter"] = _normal(vote["voter"])
     if isinstance(choice := vote.get(ballot.kind.choice_field), str):
-        vote[ballot.kind.choice_field] = rules.choice_meant(ballot, choice)
+        vote[ballot.kind.choice_field] = rules.matching_choice(ballot, choice)
     return vote
 
 
-def _with_its_close(ballot: Ballot, file: MirrorFile) -> Ballot:
+def _with_legacy_close(ballot: Ballot, file: MirrorFile) -> Ballot:
     if file.value is None:
         raise Malformed(_UNREADABLE)
     status, decided = _status(ballot.kind, file.value), rules.decision(ballot)

@@ -38,8 +38,8 @@ class Listing:
                 self.damaged[key] = error.damage
         return True
 
-    def is_elsewhere(self, motion_id: str, scope: str, order: int) -> bool:
-        """Than the index says. Being void would not shut a gate that no longer goes by it."""
+    def differs_from_index(self, motion_id: str, scope: str, order: int) -> bool:
+        """An altered motion is void, but a gate would miss it if its scope or order was what changed."""
         motion = self._found.get((MOTION, motion_id))
         return motion is not None and (motion.blocked_scope, motion.order) != (scope, order)
 
@@ -70,12 +70,12 @@ def everything(context: Context, kinds: Sequence[Kind]) -> Listing:
 
 
 def unfinished(context: Context, kinds: Sequence[Kind], matters: Callable[[Ballot], bool]) -> Listing:
-    """At least the open ballots that matter by their definition."""
+    """The open ballots whose definition `matters` accepts, and perhaps others."""
     exchange = context.exchange
-    if not index.is_sealed(exchange):
+    if not index.is_complete(exchange):
         return reindex(context)
     found = Listing(context)
-    # Before the markers: a newcomer that another process takes in meanwhile has one by then.
+    # AInbox 0.2's new ballots come first: if another process imports one meanwhile, its marker is seen below.
     for kind in kinds:
         for key in exchange.mirror.newcomers(kind.collection) if exchange.mirror else ():
             found.add(kind, key)
@@ -102,6 +102,6 @@ def reindex(context: Context, *, even_if_empty: bool = False) -> Listing:
                     index.mark(exchange, ballot)
             for kind, key in found.damaged:
                 index.mark_damaged(exchange, kind, key)
-            index.point_at(exchange, ballots, are_all=True)
-            index.seal(exchange)
+            index.update_pointers(exchange, ballots, is_every_ballot=True)
+            index.mark_complete(exchange)
     return found

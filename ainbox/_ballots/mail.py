@@ -22,7 +22,7 @@ _LONGEST_BODY = 1_000_000
 
 
 def invite(context: Context, ballot: Ballot) -> None:
-    if ballot.participants and not signatures.is_foreign(context, ballot):
+    if ballot.participants and not signatures.is_forged(context, ballot):
         body = wording.invitation(ballot)
         to = ballot.participants
         fields = {"message_type": INVITATION, **_everyone(to)}
@@ -35,8 +35,8 @@ def announce(context: Context, ballot: Ballot) -> None:
     context.exchange.publish(_outcomes(ballot))
 
 
-def is_true_outcome(context: Context, message: Message) -> bool:
-    """Nobody signs an outcome, so it is held to the signed acts that it reports."""
+def is_genuine_outcome(context: Context, message: Message) -> bool:
+    """Nobody signs an outcome, so it is compared with the one that the signed acts give."""
     if message.sender != BALLOTS_SENDER:
         return False
     kind_name, _, ballot_id = (message.correlation_id or "").partition(":")
@@ -52,7 +52,7 @@ def is_true_outcome(context: Context, message: Message) -> bool:
     if ballot is None or ballot.is_open or signatures.why_void(context, ballot):
         return False
     as_sent = replace(message, received_at=None, read_at=None, body=message.body.rstrip())
-    return signatures.counted(context, ballot, clock.now()) == ballot and any(
+    return signatures.verified_only(context, ballot, clock.now()) == ballot and any(
         as_sent == replace(outcome, body=outcome.body.rstrip()) for outcome in _outcomes(ballot)
     )
 

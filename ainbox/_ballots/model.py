@@ -138,7 +138,7 @@ class Ballot:
 
     @property
     def remaining_voters(self) -> list[str]:
-        """The participants who have not voted, but for a sole candidate, who cannot."""
+        """The participants who have not voted, except a sole candidate, who cannot."""
         sole_candidate = self.choices if self.kind is ELECTION and len(self.choices) == 1 else []
         excused = {*self.voters, *sole_candidate}
         return [name for name in self.participants if name not in excused]

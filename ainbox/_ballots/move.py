@@ -22,12 +22,12 @@ def rebuilding_indexes(source: Context, target: Context) -> Iterator[None]:
     found.report_damage()
     # First, so that a gate misses the motions which a killed move has not brought.
     index.merge_pointers(source.exchange, target.exchange)
-    _stand_in_for_unreadable(source.exchange, target.exchange, motions)
-    index.unseal(target.exchange)
+    _add_placeholders(source.exchange, target.exchange, motions)
+    index.mark_incomplete(target.exchange)
     yield
     for ballot in found.ballots:
         ours, theirs = (index.marker(side.exchange, ballot.kind, ballot.id) for side in (source, target))
-        if ours and ours.owes_invitations and not theirs:
+        if ours and ours.invitations_due and not theirs:
             index.mark(target.exchange, ballot, invite=True)
         elif theirs and not ours and _ended_alike(ballot, target):
             index.note_announced(target.exchange, theirs)
@@ -39,14 +39,14 @@ def _ended_alike(ballot: Ballot, target: Context) -> bool:
     return bool(ballot.outcome and stored and stored.value and stored.value.get("outcome") == ballot.outcome)
 
 
-def _stand_in_for_unreadable(source: Exchange, target: Exchange, motions: set[str]) -> None:
+def _add_placeholders(source: Exchange, target: Exchange, motions: set[str]) -> None:
     """A motion that cannot be copied may be a rejection, so the target gets a damaged record for it."""
     unreadable = motions - {
         stored.key for stored in source.records(MOTION.collection) if stored.value is not None
     }
-    stand_in = {LEFT_BEHIND: source.location}
+    placeholder = {LEFT_BEHIND: source.location}
     for stored in target.records(MOTION.collection):
-        if stored.value == stand_in and stored.key not in unreadable:
+        if stored.value == placeholder and stored.key not in unreadable:
             target.delete(MOTION.collection, stored)
     for key in unreadable:
-        target.put(MOTION.collection, key, stand_in, replacing=None)
+        target.put(MOTION.collection, key, placeholder, replacing=None)

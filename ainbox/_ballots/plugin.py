@@ -65,9 +65,9 @@ def ainbox_checks(mailbox: Mailbox) -> list[Finding]:
 
 @hookimpl
 def ainbox_vouch(context: Context, message: Message) -> bool:
-    from .mail import is_true_outcome
+    from .mail import is_genuine_outcome
 
-    return is_true_outcome(context, message)
+    return is_genuine_outcome(context, message)
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""A ballot's stored form. The one place where acts are read, and where an outcome is held to them."""
+"""A ballot's stored form. The one place where acts are read, and an outcome is checked against them."""
 
 from __future__ import annotations
 
@@ -120,7 +120,7 @@ def _field(source: dict[str, Any], name: str, expected: type) -> Any:
 
 
 def _is(value: object, expected: type) -> bool:
-    """JSON can spell half a character, which no stream can print."""
+    """JSON can hold a lone surrogate, which cannot be printed."""
     if isinstance(value, str) and not value.isascii() and value.encode(errors="replace").decode() != value:
         return False
     return type(value) is expected

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import subprocess
 from pathlib import Path
 
 from ainbox._core.context import Context
@@ -13,10 +14,10 @@ from . import rules
 
 _HASH_LENGTHS = (40, 64)
 _SHORTEST_HASH = 4
-_GIT_PATIENCE_SECONDS = 30
+_GIT_TIMEOUT_SECONDS = 30
 
 
-def spellings(context: Context, given: str) -> list[str]:
+def resolve(context: Context, given: str) -> list[str]:
     """The whole hash if git knows `given` in the workspace, else `given`. A short hash is kept too."""
     ref = rules.checked_line(given, "ref")
     if is_whole_hash(ref):
@@ -39,7 +40,7 @@ def _start_of(ref: str) -> str:
 
 
 def _commit(folder: str, ref: str) -> str | None:
-    """None only if there is no such name. Taken for text, a branch would keep its vote as it moves on."""
+    """None only if there is no such name. A branch taken as plain text would keep its vote as it moves."""
     if ref.startswith(("-", "^")) or not ref.isprintable() or not _is_in_repository(folder):
         return None
     commit = _object(folder, f"{ref}^{{commit}}")
@@ -58,14 +59,12 @@ def _is_in_repository(folder: str) -> bool:
 
 
 def _object(folder: str, name: str) -> str | None:
-    import subprocess
-
     if not (git := _git()):
         raise _failure("it is not on PATH")
     command = [git, "-C", folder, "rev-parse", "--verify", "--quiet", name]
     try:
         done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_PATIENCE_SECONDS, check=False
+            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_GIT_TIMEOUT_SECONDS, check=False
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise _failure(str(error)) from None

@@ -51,7 +51,7 @@ def concluded(ballot: Ballot, now: datetime) -> Ballot:
     return replace(ballot, outcome=outcome_of(ballot, overdue=is_overdue(ballot, now)))
 
 
-def choice_meant(ballot: Ballot, given: str) -> str:
+def matching_choice(ballot: Ballot, given: str) -> str:
     """The ballot's own spelling of `given`, if it has one."""
     if given in ballot.choices:
         return given

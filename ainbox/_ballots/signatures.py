@@ -1,6 +1,6 @@
 """Signing acts, and the ballot as it stands for a user who counts only signed ones.
 
-Looking never writes that view back, since other users may count what this one does not.
+That view is never stored, since other users may count what this one does not.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ _SET_ASIDE_KEPT = 100
 
 
 def signed(context: Context, purpose: str, act: Act, on: Ballot | None = None) -> Act:
-    """A vote or close is bound to the terms of its ballot too, so nobody can put others under it."""
+    """A vote or close also signs the terms of its ballot, so that nobody can change them afterwards."""
     if context.has_keys:
         return context.protection.signed_record(purpose, {**act, **({"terms": _terms(on)} if on else {})})
     if context.requires_signed:
@@ -43,8 +43,8 @@ def why_void(context: Context, ballot: Ballot) -> str | None:
     return _fault(context, "ballot", ballot.definition) if context.requires_signed else None
 
 
-def is_foreign(context: Context, ballot: Ballot) -> bool:
-    """Whether someone else wrote it in this agent's name, whose signature its invitations must not get."""
+def is_forged(context: Context, ballot: Ballot) -> bool:
+    """Whether it was forged in this agent's name. The agent must not sign invitations to it then."""
     return context.has_keys and _fault(context, "ballot", ballot.definition) is not None
 
 
@@ -54,7 +54,9 @@ def as_void(ballot: Ballot, cause: str) -> Ballot:
     return Ballot(kind=ballot.kind, definition=ballot.definition, outcome=outcome, not_counted=refused)
 
 
-def counted(context: Context, ballot: Ballot, now: datetime, *, offered: Ballot | None = None) -> Ballot:
+def verified_only(
+    context: Context, ballot: Ballot, now: datetime, *, offered: Ballot | None = None
+) -> Ballot:
     """Without the acts that the policy refuses. `offered` is `ballot` with what lies in 0.2's folder."""
     if not context.requires_signed:
         return ballot

@@ -73,7 +73,7 @@ def _open_ballots(context: Context) -> list[Ballot]:
     found = []
     for kind, key in keys:
         with suppress(store.DamagedBallotError):
-            if (ballot := store.glance(context, kind, key)) and ballot.is_open:
+            if (ballot := store.peek(context, kind, key)) and ballot.is_open:
                 found.append(ballot)
     return sorted(found, key=lambda ballot: (ballot.order, ballot.id))
 

@@ -1,6 +1,6 @@
 """Reading and changing one ballot. Every change, the passing of a deadline too, is one compare-and-swap.
 
-A reader stores an outcome before it reports one, so a vote that races it either is in it or is refused.
+A reader stores an outcome before it reports one, so a concurrent vote is either counted or refused.
 """
 
 from __future__ import annotations
@@ -30,19 +30,19 @@ class DamagedBallotError(StorageError):
 
 
 def load(context: Context, kind: Kind, ballot_id: str, change: Change | None = None) -> Ballot | None:
-    """The ballot brought up to date, and then changed. Without a change, reading is all that it needs."""
+    """The ballot, brought up to date and then changed. Without a change, a read-only exchange will do."""
     if not ids.is_id(ballot_id):
         return None
     has_changed = False
     while True:
         stored = context.exchange.get(kind.collection, ballot_id)
-        folder = folder_of(context, kind, ballot_id)
+        folder = mirror_folder(context, kind, ballot_id)
         before = parsed(kind, stored) if stored else unrecorded(context, kind, ballot_id, folder)
         if before is None:
             return None
         now = clock.now()
-        ballot = offered = legacy.taken_in(before, folder, context.report_damage, copies_too=not stored)
-        if ballot.close != before.close and folder != folder_of(context, kind, ballot_id):
+        ballot = offered = legacy.merged(before, folder, context.report_damage, include_our_copies=not stored)
+        if ballot.close != before.close and folder != mirror_folder(context, kind, ballot_id):
             continue  # AInbox 0.2 writes a deciding vote and then the status, and we listed between the two.
         void = signatures.why_void(context, before)
         if void and change:
@@ -56,14 +56,14 @@ def load(context: Context, kind: Kind, ballot_id: str, change: Change | None = N
         view = (
             signatures.as_void(ballot, void)
             if void
-            else signatures.counted(context, ballot, now, offered=offered)
+            else signatures.verified_only(context, ballot, now, offered=offered)
         )
         if stored is None or ballot != before:
-            is_history = stored is None and legacy.is_finished(folder) and not ballot.is_open
-            if is_history and legacy.damaged(ballot, folder):
-                return change(view, now) if change else view  # Stored now, it would lack a vote for good.
+            ended_under_0_2 = stored is None and legacy.is_finished(folder) and not ballot.is_open
+            if ended_under_0_2 and legacy.damaged(ballot, folder):
+                return change(view, now) if change else view  # Storing it would lose the damaged vote.
             try:
-                _swap(context, ballot, stored, announce=not is_history)
+                _swap(context, ballot, stored, announce=not ended_under_0_2)
             except UnreachableError:
                 if change:
                     raise
@@ -72,36 +72,38 @@ def load(context: Context, kind: Kind, ballot_id: str, change: Change | None = N
             if _swap(context, changed, stored, announce=True):
                 change, has_changed = None, True
         elif view != ballot and not void:
-            return view  # What rests on refused acts is neither mirrored nor announced.
-        elif _follow_up(context, ballot, stored, folder, is_owed=has_changed):
+            return view  # The stored ballot has refused acts, so do not mirror or announce it.
+        elif _follow_up(context, ballot, stored, folder, has_changed=has_changed):
             return view
 
 
-def glance(context: Context, kind: Kind, ballot_id: str) -> Ballot | None:
+def peek(context: Context, kind: Kind, ballot_id: str) -> Ballot | None:
     """What `load` would give, with nothing stored. A vote that races it may yet change the outcome."""
     if not ids.is_id(ballot_id):
         return None
     stored = context.exchange.get(kind.collection, ballot_id)
-    folder = folder_of(context, kind, ballot_id)
+    folder = mirror_folder(context, kind, ballot_id)
     ballot = parsed(kind, stored) if stored else unrecorded(context, kind, ballot_id, folder)
     if ballot is None or signatures.why_void(context, ballot):
         return None
     if not (stored and context.requires_signed):
-        ballot = legacy.taken_in(ballot, folder, ignore_damage, copies_too=not stored)
-    return signatures.counted(context, rules.concluded(ballot, clock.now()), clock.now())
+        ballot = legacy.merged(ballot, folder, ignore_damage, include_our_copies=not stored)
+    return signatures.verified_only(context, rules.concluded(ballot, clock.now()), clock.now())
 
 
-def folder_of(context: Context, kind: Kind, ballot_id: str) -> legacy.Folder:
+def mirror_folder(context: Context, kind: Kind, ballot_id: str) -> legacy.Folder:
     mirror = context.exchange.mirror
     return mirror.read(kind.collection, ballot_id) if mirror else {}
 
 
 def create(context: Context, ballot: Ballot) -> None:
-    """The marker makes the ballot exist: whoever finds it stores the record."""
+    """The ballot exists once its marker does: any reader that finds the marker stores the record."""
     if not index.mark(context.exchange, ballot, invite=True):
         raise StorageError(f"The id {ballot.id} is taken", "Try again.")
     with context.warn_on_error(f"{ballot.kind.label} {ballot.id} exists, but is not fully stored yet"):
-        load(context, ballot.kind, ballot.id, change=lambda same, _: same)  # So that it has to write.
+        load(
+            context, ballot.kind, ballot.id, change=lambda same, _: same
+        )  # With a change, write errors are raised.
 
 
 def parsed(kind: Kind, stored: Record) -> Ballot:
@@ -119,7 +121,7 @@ def unrecorded(context: Context, kind: Kind, ballot_id: str, folder: legacy.Fold
     if not folder:
         return None
     try:
-        return legacy.opened(kind, ballot_id, folder)
+        return legacy.read_definition(kind, ballot_id, folder)
     except Malformed as fault:
         file = folder.get(legacy.DEFINITION) or next(iter(folder.values()))
         raise DamagedBallotError(Damage(file.place, str(fault))) from None
@@ -132,20 +134,20 @@ def _swap(context: Context, ballot: Ballot, stored: Record | None, *, announce: 
 
 
 def _follow_up(
-    context: Context, ballot: Ballot, stored: Record, folder: legacy.Folder, *, is_owed: bool
+    context: Context, ballot: Ballot, stored: Record, folder: legacy.Folder, *, has_changed: bool
 ) -> bool:
     """Update the mirror, send the mail and update the indexes. False if the record must be read again.
 
     Every reader takes the steps that are still due, so a process may die between any two.
     """
     exchange = context.exchange
-    tolerated = () if is_owed else (UnreachableError,)  # A reader may well be unable to write.
+    tolerated = () if has_changed else (UnreachableError,)  # A reader may well be unable to write.
     is_mirrored = False
     with (
         context.warn_on_error(f"AInbox 0.2 sees an outdated {ballot.kind.name} {ballot.id}"),
         suppress(*tolerated),
     ):
-        changes = legacy.outdated(ballot, folder)
+        changes = legacy.files_to_write(ballot, folder)
         if exchange.mirror and changes and not exchange.mirror.write(ballot.kind.collection, stored, changes):
             return False
         is_mirrored = True
@@ -154,21 +156,21 @@ def _follow_up(
         suppress(*tolerated),
     ):
         if marker := index.marker(exchange, ballot.kind, ballot.id):
-            _pay_debts(context, ballot, marker, is_mirrored)
+            _send_mail_and_index(context, ballot, marker, is_mirrored)
     return True
 
 
-def _pay_debts(context: Context, ballot: Ballot, marker: index.Marker, is_mirrored: bool) -> None:
+def _send_mail_and_index(context: Context, ballot: Ballot, marker: index.Marker, is_mirrored: bool) -> None:
     exchange = context.exchange
-    is_pointed_at = index.point_at(exchange, [ballot])
+    is_indexed = index.update_pointers(exchange, [ballot])
     if ballot.is_open:
-        invites = marker.owes_invitations and context.agent == ballot.creator
+        invites = marker.invitations_due and context.agent == ballot.creator
         if invites:
             mail.invite(context, ballot)
         if invites or marker.opened is None:
             index.renew(exchange, marker, ballot)
         return
-    if marker.owes_outcome:
+    if marker.outcome_due:
         mail.announce(context, ballot)
-    if is_pointed_at and is_mirrored:
+    if is_indexed and is_mirrored:
         index.unmark(exchange, marker)

@@ -25,7 +25,7 @@ def for_ballot(
     def pending(ballot: Ballot) -> list[Ballot] | None:
         return [ballot] if ballot.is_open and not ballot.all_have_voted else None
 
-    observe = partial(actions.existing, context, kind, ballot_id)
+    observe = partial(actions.get, context, kind, ballot_id)
     ballot = _wait(context, kind, observe, pending, timeout, poll, {"ballot": ballot_id})
     if pending(ballot):
         whom = f", waiting for {', '.join(ballot.remaining_voters)}" if ballot.remaining_voters else ""
@@ -36,11 +36,11 @@ def for_ballot(
     return ballot
 
 
-def for_gate(context: Context, asked: gate.Demand, timeout: float) -> gate.Verdict:
+def for_gate(context: Context, asked: gate.Request, timeout: float) -> gate.Verdict:
     def pending(verdict: gate.Verdict) -> list[Ballot] | None:
         return None if verdict.is_final else verdict.open
 
-    observe = partial(gate.judge, context, asked)
+    observe = partial(gate.check_gate, context, asked)
     return _wait(context, MOTION, observe, pending, timeout, None, {"scope": asked.scope})
 
 

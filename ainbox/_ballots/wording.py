@@ -1,4 +1,4 @@
-"""A ballot in words, for the terminal and for mail alike. No line of it can be broken by stored text."""
+"""A ballot in words, for the terminal and for mail alike. Stored text cannot add a line break."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def result(ballot: Ballot) -> str:
 
 
 def headline(ballot: Ballot) -> str:
-    """With no words but the creator's."""
+    """The first line of an outcome. It has no voter's words, since a hook may show it unasked."""
     is_cut_short = ballot.close and ballot.remaining_voters
     return inert_line(f"Forced close. {result(ballot)}" if is_cut_short else result(ballot))
 

@@ -12,6 +12,7 @@ from ainbox._core.message import ids
 from ainbox._core.system import clock
 
 from . import leases, messages, send, tasks, team
+from .database import as_time
 from .member import Member
 from .messages import Intent, Message
 from .tasks import Task
@@ -53,7 +54,7 @@ class Accepted(NamedTuple):
     is_repeat: bool
 
 
-class Taker(NamedTuple):
+class Acceptor(NamedTuple):
     """What tells apart two agents that go by one name."""
 
     host_session: str
@@ -68,42 +69,42 @@ def assign(member: Member, key: str, to: str, body: str, wanted: Scope) -> Messa
             if load_scope(member, first.id) != wanted:
                 raise messages.key_conflict(first)
             return first
-        team.enlist(member, to)
+        team.ensure_member(member, to)
         task = send.post(member, key, intent)
         _store_scope(member, task.id, wanted)
         return task
 
 
-def accept(member: Member, id: str, token: str | None, taker: Taker | None) -> Accepted:
+def accept(member: Member, id: str, token: str | None, acceptor: Acceptor | None) -> Accepted:
     """Only a task gets a receipt. `token` is for a message that the caller has claimed before."""
     with member.writing():
         message = messages.incoming(member, id)
         receipt = _receipt(member, message) if message.type == "task" else None
-        if receipt and taker:
-            _take_alone(member, message, taker)
+        if receipt and acceptor:
+            _check_sole_acceptor(member, message, acceptor)
         if message.state == "acked":
             return Accepted(message, receipt, is_repeat=True)
         if token is None:
             message = leases.take(member, message, seconds=1)
-        acked = leases.settle(member, message, token or message.lease_token or "")
+        acked = leases.acknowledge(member, message, token or message.lease_token or "")
         return Accepted(acked, receipt, is_repeat=False)
 
 
 def accepted_ago(task: Message) -> str:
-    return clock.ago(clock.from_epoch((task.acked_at or 0) / 1000))
+    return clock.ago(as_time(task.acked_at or 0))
 
 
-def _take_alone(member: Member, task: Message, taker: Taker) -> None:
+def _check_sole_acceptor(member: Member, task: Message, acceptor: Acceptor) -> None:
     member.db.execute(
         "INSERT OR IGNORE INTO ainbox_acceptances (run_id, message_id, host_session, workspace) "
         "VALUES (?, ?, ?, ?)",
-        *(member.run, task.id, *(part.encode(errors="replace").decode() for part in taker)),
+        *(member.run, task.id, *(part.encode(errors="replace").decode() for part in acceptor)),
     )
     query = "SELECT host_session, workspace FROM ainbox_acceptances WHERE run_id = ? AND message_id = ?"
-    first = Taker(*member.db.execute(query, member.run, task.id).fetchone())
+    first = Acceptor(*member.db.execute(query, member.run, task.id).fetchone())
     is_repeat = task.state == "acked"
     if is_repeat and host_sessions.latest_id(first.host_session) != host_sessions.latest_id(
-        taker.host_session
+        acceptor.host_session
     ):
         raise ConflictError(
             f"{member.agent!r} accepted this task {accepted_ago(task)} in another session, "
@@ -113,7 +114,7 @@ def _take_alone(member: Member, task: Message, taker: Taker) -> None:
 
 
 def _receipt(member: Member, message: Message) -> Message:
-    task = tasks.get_unless_lost(member, message.id)
+    task = tasks.get_unless_handed_over(member, message.id)
     member.check_open()
     key = f"receipt:{task.id}"
     if not (earlier := messages.sent_with(member, key)):
@@ -139,10 +140,10 @@ def hand_off(member: Member, key: str, task_id: str, to: str, note: str, more: S
         if first := messages.sent_with(member, key):
             return _repeated(member, first, digest)
         _check_movable(chain, to)
-        team.enlist(member, to)
-        body = _briefing(messages.get(member, original.id), current, note)
+        team.ensure_member(member, to)
+        body = _successor_task(messages.get(member, original.id), current, note)
         assignment = send.post(member, key, Intent(to, "task", body, current.thread_id))
-        order = Intent(current.owner_id, "message", _order_to_stop(current, to), current.thread_id)
+        order = Intent(current.owner_id, "message", _stop_message(current, to), current.thread_id)
         stop = send.post(member, f"ainbox:stop:{current.id}", order)
         _store_scope(member, assignment.id, load_scope(member, current.id).widened(more))
         member.db.execute(
@@ -182,7 +183,7 @@ def _check_movable(chain: list[Task], to: str) -> None:
         )
 
 
-def _briefing(original: Message, current: Task, note: str) -> str:
+def _successor_task(original: Message, current: Task, note: str) -> str:
     if checkpoint := current.checkpoint:
         start = f"Start from checkpoint version {checkpoint.version}: {checkpoint.path}"
     else:
@@ -200,7 +201,7 @@ def _briefing(original: Message, current: Task, note: str) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _order_to_stop(current: Task, to: str) -> str:
+def _stop_message(current: Task, to: str) -> str:
     return (
         f"Stop work on the task {current.id}: it is handed to {to}.\n"
         "Change nothing more. Your results and checkpoints for it are refused from now on.\n"

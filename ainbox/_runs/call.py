@@ -61,7 +61,7 @@ class Call:
 
     @contextmanager
     def member(self, *, create: bool = False) -> Iterator[Member]:
-        mailbox = self.invocation.mailbox  # It can fail, and must not once the change is made.
+        mailbox = self.invocation.mailbox  # This can fail, so it comes before any change.
         given = self.invocation._agent
         agent = mailbox.agent if given is None else checked_name(given, "--as")
         with opened(self._path(create), "rwc" if create else "rw") as db:

@@ -1,4 +1,4 @@
-"""The markdown of a checkpoint. Its writer may be on its last tokens, so a missing section is no error."""
+"""The markdown of a checkpoint. A missing section is no error, since its writer may be out of tokens."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _FENCE = r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)"
 _HEADING = r" {0,3}#{1,6}\s+(.*)"
 _LABEL = r"[-*+\d.)_ ]{0,9}([A-Za-z][A-Za-z -]{3,15})[*_ ]{0,4}(?::.*)?"
 _MAX_FILES = 100
-_PATIENCE_SECONDS = 20
+_GIT_TIMEOUT_SECONDS = 20
 
 
 class Notes(NamedTuple):
@@ -36,7 +36,7 @@ class Notes(NamedTuple):
 def complete(body: str, git: str) -> Notes:
     body = with_lf(body).lstrip("\n").rstrip()
     headings, open_fence = _scan(body)
-    present = {name for name in SECTIONS if any(_names(heading, name) for heading in headings)}
+    present = {name for name in SECTIONS if any(_is_heading_of(heading, name) for heading in headings)}
     parts = [f"{body}\n{open_fence}" if open_fence else body]
     if not present:
         parts.insert(0, "## Progress")
@@ -50,7 +50,7 @@ def next_action(text: str) -> str:
     """What a completed checkpoint says under that heading or label."""
     lines = iter(text.split("\n"))
     for line in lines:
-        if _names(_title(line), "Next action"):
+        if _is_heading_of(_title(line), "Next action"):
             said = " ".join(
                 [line.partition(":")[2].lstrip("*_"), *takewhile(lambda one: not _title(one), lines)]
             )
@@ -70,7 +70,7 @@ def _stem(name: str) -> str:
     return " ".join(re.findall(r"[a-z]+", name.lower())).removesuffix("s")
 
 
-def _names(heading: str, section: str) -> bool:
+def _is_heading_of(heading: str, section: str) -> bool:
     """`2. **Dead-ends**` and `Progress and blockers` count too."""
     return f" {_stem(section)}" in f" {_stem(heading)}"
 
@@ -119,7 +119,7 @@ def _git(folder: str, *arguments: str) -> list[str]:
             cwd=folder,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=_PATIENCE_SECONDS,
+            timeout=_GIT_TIMEOUT_SECONDS,
             check=True,
         )
     except (OSError, subprocess.SubprocessError):

@@ -8,6 +8,7 @@ from ainbox._core.system import clock
 
 from . import checkpoint_store, layout, send, tasks
 from .checkpoint_store import Checkpoint
+from .database import as_time
 from .member import Member
 from .messages import Intent
 from .tasks import Task
@@ -51,7 +52,7 @@ def _owned(member: Member, task_id: str) -> Task:
         return current
     for task in earlier:
         if task.owner_id == member.agent:
-            raise tasks.lost(member, task)
+            raise tasks.handed_over_error(member, task)
     raise ConflictError(
         f"{current.owner_id!r} owns the task {task_id}", "Only its owner saves checkpoints for it."
     )
@@ -73,7 +74,7 @@ def _heading(member: Member, checkpoint: Checkpoint) -> str:
         "Task": checkpoint.task_id,
         "Original task": checkpoint.original_task_message_id,
         "Agent": member.agent,
-        "Saved": clock.format_time(clock.from_epoch(checkpoint.created_at / 1000)),
+        "Saved": clock.format_time(as_time(checkpoint.created_at)),
     }
     listing = "".join(f"- {name}: {value}\n" for name, value in facts.items())
     return f"# Checkpoint {checkpoint.version}\n\n{listing}\n"

@@ -110,9 +110,9 @@ def packet(call: Call, id: str) -> Data:
 @enveloped
 def accept(call: Call, id: str, lease_token: str | None) -> Data:
     """Claim, send the receipt and ack, in one step that is safe to repeat. Only a task gets a receipt."""
-    taker = assignments.Taker(call.host_session, call.workspace) if call.host_session else None
+    acceptor = assignments.Acceptor(call.host_session, call.workspace) if call.host_session else None
     with call.member() as member:
-        message, receipt, is_repeat = assignments.accept(member, id, lease_token, taker)
+        message, receipt, is_repeat = assignments.accept(member, id, lease_token, acceptor)
     if is_repeat and receipt:
         when = assignments.accepted_ago(message)
         call.invocation.warn(

@@ -7,15 +7,17 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
+from datetime import datetime
 from typing import Any, Literal
 
 from ainbox._core.errors import BusyError, MailboxError, NotFoundError, StorageError
+from ainbox._core.system import clock
 
 from . import layout, schema
 
-PATIENCE_SECONDS = 5.0
-# SQLite's own waiting ignores Ctrl-C, and backs off so far that newcomers overtake; so it gets short turns.
-_TURN_SECONDS = 0.02
+LOCK_TIMEOUT_SECONDS = 5.0
+# SQLite's busy handler ignores Ctrl-C and backs off until newcomers overtake it, so we retry in short steps.
+_BUSY_TIMEOUT_SECONDS = 0.02
 
 Mode = Literal["ro", "rw", "rwc"]
 """As in SQLite's URIs. A connection in `ro` leaves the file's timestamps alone, and only `rwc` creates it."""
@@ -25,12 +27,16 @@ def now_ms() -> int:
     return time.time_ns() // 1_000_000
 
 
+def as_time(milliseconds: int) -> datetime:
+    return clock.from_epoch(milliseconds / 1000)
+
+
 class Database:
     def __init__(self, path: str, connection: sqlite3.Connection, mode: Mode) -> None:
         self.path = path
-        self.patience = PATIENCE_SECONDS
+        self.lock_timeout = LOCK_TIMEOUT_SECONDS
         self.now = 0
-        """When the current transaction got its turn."""
+        """When the current transaction began."""
         self._connection = connection
         self._may_create = mode == "rwc"
         self._is_complete = False
@@ -51,7 +57,7 @@ class Database:
                     raise _no_runs(self.path)
                 self._is_complete = schema.has_additions(self._connection)
             if not self._is_complete:
-                schema.create_stand_ins(self._connection)
+                schema.create_temporary_additions(self._connection)
             yield
 
     @contextmanager
@@ -63,18 +69,18 @@ class Database:
             if not self._is_complete:
                 self._complete()
             yield
-            layout.ring(self.path)  # In case this process is killed before it can ring again.
-            self._patiently("COMMIT")
-        layout.ring(self.path)
+            layout.signal_change(self.path)  # In case this process is killed right after the commit.
+            self._execute_retrying("COMMIT")
+        layout.signal_change(self.path)
 
     def _prepare_for_writing(self) -> None:
-        """A file is known to be ours before its journal mode is touched."""
+        """Check that the file is ours before changing its journal mode."""
         with self._transaction("BEGIN"):
             if schema.is_blank(self._connection) and not self._may_create:
                 raise _no_runs(self.path)
             self._is_complete = schema.has_additions(self._connection)
-        with _typed(self.path):
-            self._patiently("PRAGMA journal_mode = WAL")
+        with _typed_errors(self.path):
+            self._execute_retrying("PRAGMA journal_mode = WAL")
 
     def _complete(self) -> None:
         if schema.is_blank(self._connection):
@@ -84,9 +90,9 @@ class Database:
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[None]:
-        with _typed(self.path):
+        with _typed_errors(self.path):
             try:
-                self._patiently(
+                self._execute_retrying(
                     "PRAGMA synchronous = FULL", begin, "SELECT count(*) FROM sqlite_master WHERE 0"
                 )
                 self.now = now_ms()
@@ -95,8 +101,8 @@ class Database:
                 with suppress(sqlite3.Error):
                     self._connection.rollback()
 
-    def _patiently(self, *statements: str) -> None:
-        give_up = time.monotonic() + self.patience
+    def _execute_retrying(self, *statements: str) -> None:
+        give_up = time.monotonic() + self.lock_timeout
         for statement in statements:
             while True:
                 try:
@@ -115,8 +121,10 @@ def opened(path: str, mode: Mode = "rw") -> Iterator[Database]:
             raise _no_runs(path)
     elif not os.path.isfile(path):
         raise StorageError(f"{path} is not a regular file", "Give --db the path of a database file.")
-    with _typed(path):
-        connection = sqlite3.connect(_uri(path, mode), timeout=_TURN_SECONDS, isolation_level=None, uri=True)
+    with _typed_errors(path):
+        connection = sqlite3.connect(
+            _uri(path, mode), timeout=_BUSY_TIMEOUT_SECONDS, isolation_level=None, uri=True
+        )
         with closing(connection):
             for setting in ("foreign_keys = ON", "trusted_schema = OFF", "temp_store = MEMORY"):
                 connection.execute(f"PRAGMA {setting}")
@@ -133,12 +141,12 @@ def _no_runs(path: str) -> NotFoundError:
 
 
 def _is_lock(error: sqlite3.Error) -> bool:
-    """By its words, since Python 3.10 does not give SQLite's code."""
+    """By the message, since Python 3.10 does not give SQLite's code."""
     return "is locked" in str(error) or "locking protocol" in str(error)
 
 
 @contextmanager
-def _typed(path: str) -> Iterator[None]:
+def _typed_errors(path: str) -> Iterator[None]:
     try:
         yield
     except schema.Unusable as error:
@@ -161,3 +169,12 @@ def _failure(path: str, error: sqlite3.Error) -> MailboxError:
     else:
         hint = "Check --db; if it is the right file, restore it from a copy."
     return StorageError(f"{path}: {cause}", hint)
+
+
+@contextmanager
+def peeking(path: str) -> Iterator[Database]:
+    """One read-only transaction for notices and status, which must not wait long for a lock."""
+    with opened(path, "ro") as db:
+        db.lock_timeout = 1.0
+        with db.reading():
+            yield db

@@ -31,7 +31,7 @@ def failure(error: MailboxError) -> dict[str, Any]:
 
 
 def write(envelope: dict[str, Any]) -> None:
-    interrupts.hold()  # From here on, a Ctrl-C would print a second one.
+    interrupts.hold()  # From here on, a Ctrl-C would print a second envelope.
     output.write_json(envelope)
 
 

@@ -90,7 +90,7 @@ group = _with_run_options(
 )
 
 
-class _Silent(Invocation):
+class _CapturingInvocation(Invocation):
     def __init__(self, host: Mailbox) -> None:
         super().__init__()
         self.envelope: dict[str, Any] = {}
@@ -111,7 +111,7 @@ def execute(mailbox: Mailbox, arguments: Sequence[str], body: str = "") -> dict[
 
     `body` stands in for stdin, and `--body-file` is refused. Help comes as `data.help`.
     """
-    invocation = _Silent(mailbox)
+    invocation = _CapturingInvocation(mailbox)
     ctx = click.Context(group, info_name="mailbox --run RUN", obj=invocation)
     call = Call.of(ctx)
     call.body, call.deliver = body, invocation.envelope.update

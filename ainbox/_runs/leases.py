@@ -11,20 +11,20 @@ from .member import Member
 from .messages import Message
 
 LONGEST_SECONDS = 3600
-# A lease with more left was written under a clock that was ahead, and counts as run out.
+# A lease with more time left was written by a clock that was ahead, and counts as expired.
 _MOST_MS_LEFT = (LONGEST_SECONDS + 300) * 1000
 
 # A task that was handed over before its ack stays as it was, but is offered to nobody.
-_IS_UNSETTLED = """state != 'acked' AND NOT EXISTS (
+_IS_UNACKED = """state != 'acked' AND NOT EXISTS (
     SELECT 1 FROM ainbox_handoffs AS later WHERE later.run_id = messages.run_id AND replaced_id = messages.id
 )"""
-_INCOMING = f"run_id = ? AND recipient_id = ? AND {_IS_UNSETTLED}"
+_INCOMING = f"run_id = ? AND recipient_id = ? AND {_IS_UNACKED}"
 _IS_FREE = f"(state = 'pending' OR lease_until - ? NOT BETWEEN 1 AND {_MOST_MS_LEFT})"
 # CROSS JOIN fixes the order: there are few handoffs, and there may be many messages.
 _HANDOFFS = f"""
     SELECT id FROM ainbox_handoffs AS handoff CROSS JOIN messages
         ON messages.run_id = handoff.run_id AND id IN (message_id, stop_id)
-    WHERE handoff.run_id = ? AND +recipient_id = ? AND {_IS_UNSETTLED} AND {_IS_FREE}
+    WHERE handoff.run_id = ? AND +recipient_id = ? AND {_IS_UNACKED} AND {_IS_FREE}
     ORDER BY messages.rowid
 """
 
@@ -50,7 +50,7 @@ def available_by_sender(member: Member) -> dict[str, int]:
     return dict(member.db.execute(query, member.run, member.agent, member.db.now).fetchall())
 
 
-def next_lapse(member: Member) -> int | None:
+def next_expiry(member: Member) -> int | None:
     query = f"SELECT min(lease_until) FROM messages WHERE {_INCOMING} AND NOT {_IS_FREE}"
     moment: int | None = member.db.value(query, member.run, member.agent, member.db.now)
     return moment
@@ -70,13 +70,13 @@ def claim(member: Member, id: str | None, seconds: int) -> Message | None:
             return next((take(member, first, seconds) for first in available(member, 1)), None)
         message = messages.incoming(member, id)
         if message.type == "task":
-            tasks.get_unless_lost(member, id)
+            tasks.get_unless_handed_over(member, id)
         return take(member, message, seconds)
 
 
 def ack(member: Member, id: str, token: str) -> Message:
     with member.writing():
-        return settle(member, messages.incoming(member, id), token)
+        return acknowledge(member, messages.incoming(member, id), token)
 
 
 def renew(member: Member, id: str, token: str, seconds: int) -> Message:
@@ -105,7 +105,7 @@ def take(member: Member, message: Message, seconds: int) -> Message:
     return _save(member, leased)
 
 
-def settle(member: Member, message: Message, token: str) -> Message:
+def acknowledge(member: Member, message: Message, token: str) -> Message:
     """`ack`, as one step of the caller's transaction."""
     if message.state == "acked" and message.lease_token == token:
         return message

@@ -28,13 +28,13 @@ class Member(NamedTuple):
     @contextmanager
     def reading(self) -> Iterator[None]:
         with self.db.reading():
-            self._check_seated()
+            self._check_joined()
             yield
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         with self.db.writing():
-            self._check_seated()
+            self._check_joined()
             yield
             self.note_activity()
 
@@ -83,7 +83,7 @@ class Member(NamedTuple):
                 f"The run {self.run!r} is closed", "Stop work on it; new work needs a run with a new id."
             )
 
-    def _check_seated(self) -> None:
+    def _check_joined(self) -> None:
         if not self.membership(self.agent):
             self.check_run()
             self.check_member(self.agent, "Check --as, or join with `register`.")

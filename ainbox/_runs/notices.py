@@ -15,55 +15,52 @@ from ainbox._core.system import caches, clock
 
 from . import leases, messages, tasks
 from .command_lines import command_line
-from .database import now_ms, opened
+from .database import as_time, now_ms, peeking
 from .member import Member
 from .messages import Message
 from .registry import Names
 from .tasks import Task
 
-_PATIENCE_SECONDS = 1.0
 _MOST_MESSAGES = 100
-_OPEN_SEATS = """
+_OPEN_MEMBERSHIPS = """
     SELECT run_id, agent_id FROM memberships
     WHERE run_id NOT IN (SELECT run_id FROM ainbox_closings) ORDER BY run_id
 """
 
 
-def awaiting(context: Context, database: str, names: Names) -> list[Notice]:
+def notices_in(context: Context, database: str, names: Names) -> list[Notice]:
     with (
         context.warn_on_error(f"Skipped the runs in {database}"),
-        _seats(database, context.agent, names) as seats,
+        _memberships(database, context.agent, names) as members,
     ):
-        return [notice for member in seats for notice in _notices(member)]
+        return [notice for member in members for notice in _notices(member)]
     return []
 
 
 def next_change(database: str, agent: str, names: Names) -> datetime | None:
     """When a lease runs out, and its message is available again."""
     try:
-        with _seats(database, agent, names) as seats:
-            moment = min(filter(None, map(leases.next_lapse, seats)), default=None)
+        with _memberships(database, agent, names) as members:
+            moment = min(filter(None, map(leases.next_expiry, members)), default=None)
     except BusyError:
         moment = now_ms()
     except MailboxError:
-        return None  # `awaiting` reports it.
+        return None  # `notices_in` reports it.
     return None if moment is None else clock.from_epoch(math.ceil(moment / 1000))
 
 
 @contextmanager
-def _seats(database: str, agent: str, names: Names) -> Iterator[list[Member]]:
-    with opened(database, "ro") as db:
-        db.patience = _PATIENCE_SECONDS
-        with db.reading():
-            members = db.execute(_OPEN_SEATS).fetchall()
-            yield [Member(db, run, name) for run, name in members if name == names.get(run, agent)]
+def _memberships(database: str, agent: str, names: Names) -> Iterator[list[Member]]:
+    with peeking(database) as db:
+        members = db.execute(_OPEN_MEMBERSHIPS).fetchall()
+        yield [Member(db, run, name) for run, name in members if name == names.get(run, agent)]
 
 
 def _notices(member: Member) -> Iterator[Notice]:
     first = leases.available_ids(member, _MOST_MESSAGES)
     shown = [messages.get(member, id) for id in first]
     urgent = leases.handoff_ids(member)
-    # Notices are shown oldest first, and a handoff must lead.
+    # Notices are shown oldest first, and a handoff must come first.
     earliest = min((message.created_at for message in shown), default=0)
     for message in shown:
         yield _of_message(member, message, earliest if message.id in urgent else message.created_at)
@@ -83,7 +80,7 @@ def _of_message(member: Member, message: Message, moment: int) -> Notice:
         sender=message.sender_id,
         summary=tasks.headline(message),
         command=_command(member, "accept", "--id", message.id),
-        at=_time(moment),
+        at=as_time(moment),
         preview=message.body[:PREVIEW_LENGTH],
     )
 
@@ -95,7 +92,7 @@ def _of_backlog(member: Member, sender: str, count: int, moment: int) -> Notice:
         sender=sender,
         summary=f"{count} more in the run {member.run}",
         command=_command(member, "inbox"),
-        at=_time(moment),
+        at=as_time(moment),
         count=count,
     )
 
@@ -107,16 +104,12 @@ def _of_task(member: Member, task: Task) -> Notice:
         sender=task.sender_id,
         summary=f"your open task in the run {member.run} ({task.state}): {task.summary}",
         command=_command(member, "packet", "--id", task.id),
-        at=_time(task.created_at),
+        at=as_time(task.created_at),
     )
 
 
 def _key(member: Member, what: str) -> str:
     return f"run:{caches.short_name(f'{member.db.path} {member.run}')}:{what}"
-
-
-def _time(milliseconds: int) -> datetime:
-    return clock.from_epoch(milliseconds / 1000)
 
 
 def _command(member: Member, *words: str) -> str:

@@ -1,4 +1,4 @@
-"""The values of options. Names are taken exactly as given, since `agent-mailbox` stored them that way."""
+"""Checked options. Names are taken exactly as given, since `agent-mailbox` stored them that way."""
 
 from __future__ import annotations
 

@@ -25,11 +25,11 @@ Accept your task, which prints it:
 
     {accept}
 
-{inheritance}Start every other run command the same way, and reach the database in no other. \
+{for_successor}Start every other run command the same way, and reach the database in no other. \
 Change only `allowed_artifacts`, if any are listed. \
 `skill_path` says how to ask, save a checkpoint and report; read it before you begin.
 """
-_INHERITANCE = "You succeed another agent. Read its checkpoint, at `checkpoint.path`, before you go on.\n\n"
+_FOR_SUCCESSOR = "You succeed another agent. Read its checkpoint, at `checkpoint.path`, before you go on.\n\n"
 
 
 def packet_for(member: Member, task_id: str) -> dict[str, Any]:
@@ -69,7 +69,7 @@ def _prompt(packet: dict[str, Any]) -> str:
         **packet,
         packet=json.dumps(packet, ensure_ascii=False),
         accept=command_line(*member, ["accept", "--id", packet["task_message_id"]], own_command()),
-        inheritance=_INHERITANCE if packet["checkpoint"] else "",
+        for_successor=_FOR_SUCCESSOR if packet["checkpoint"] else "",
     )
 
 
@@ -82,7 +82,7 @@ def _skill() -> str:
 
 
 def _program() -> str:
-    """One path, though it may take an interpreter too to start this very copy."""
+    """The packet has room for one path, so `python -m ainbox` gives way to an installed `mailbox`."""
     *interpreter, program = own_command()
     if interpreter and not os.path.isabs(program):
         beside = shutil.which("mailbox", path=sysconfig.get_path("scripts"))

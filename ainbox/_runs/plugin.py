@@ -35,9 +35,9 @@ def ainbox_command_sets() -> list[CommandSet]:
 @hookimpl
 def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
     for database, names in registry.watched(context_of(mailbox)).items():
-        from .notices import awaiting
+        from .notices import notices_in
 
-        yield from awaiting(context_of(mailbox), database, names)
+        yield from notices_in(context_of(mailbox), database, names)
 
 
 @hookimpl

@@ -149,7 +149,7 @@ def create_additions(connection: sqlite3.Connection) -> None:
     connection.execute("INSERT INTO ainbox_schema VALUES (?)", (ADDITIONS_VERSION,))
 
 
-def create_stand_ins(connection: sqlite3.Connection) -> None:
+def create_temporary_additions(connection: sqlite3.Connection) -> None:
     """Empty tables in memory, so that a file without our additions is read with the same queries."""
     _execute_each(connection, "CREATE TEMP TABLE ", _OUR_TABLES)
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from contextlib import ExitStack
 from functools import cached_property
 
-from ainbox._core.system import caches, clock
+from ainbox._core.system import caches
 from ainbox._plugins.search import Document, Source
 
 from . import layout, messages, tasks
 from .api import Run
-from .database import opened
+from .database import as_time, opened
 from .member import Member
 
 
@@ -42,7 +42,7 @@ class RunMessages(Source):
             recipient=message.recipient_id,
             subject=tasks.headline(message),
             body=message.body,
-            at=clock.from_epoch(message.created_at / 1000),
+            at=as_time(message.created_at),
             correlation_id=message.thread_id,
             place=self._run.database,
             run=self._run.id,

@@ -4,26 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime
 from typing import TypeVar
 
 from ainbox._core.config import paths
 from ainbox._core.context import Context
 from ainbox._core.exchange import presence
 from ainbox._core.notices import quoted
-from ainbox._core.system import clock
 from ainbox._plugins import status
 from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic, Wait
 
 from . import checkpoint_store, checkpoint_text, leases, messages, tasks
 from .command_lines import command_line
-from .database import opened
+from .database import as_time, peeking
 from .member import Member
 from .registry import Names
 from .tasks import Entry, Task
 
 Found = TypeVar("Found")
-_PATIENCE_SECONDS = 1.0
 _MOST_LINES = 10
 _HANDOFF = Topic(name="handoff", heading="Handoff", order=20)
 _TASKS = Topic(name="task", heading="Tasks", command="mailbox status", order=30)
@@ -55,11 +52,9 @@ def brief_lines(context: Context, database: str, names: Names) -> list[BriefLine
 
 
 def _in_each_run(context: Context, database: str, find: Callable[[Member], Iterable[Found]]) -> list[Found]:
-    with context.warn_on_error(f"Skipped the runs in {database}"), opened(database, "ro") as db:
-        db.patience = _PATIENCE_SECONDS
-        with db.reading():
-            seats = [Member(db, run, context.agent) for (run,) in db.execute(_OPEN_RUNS).fetchall()]
-            return [found for member in seats for found in find(member)]
+    with context.warn_on_error(f"Skipped the runs in {database}"), peeking(database) as db:
+        members = [Member(db, run, context.agent) for (run,) in db.execute(_OPEN_RUNS).fetchall()]
+        return [found for member in members for found in find(member)]
     return []
 
 
@@ -70,7 +65,7 @@ def _wait(member: Member, question: Entry) -> Wait:
         kind="run-question",
         id=question.id,
         what=f"an answer in the run {quoted(member.run, 60)} to {_summary(member, question.id)}",
-        since=_time(question.created_at),
+        since=as_time(question.created_at),
         command=_answering(member, question),
     )
 
@@ -83,8 +78,8 @@ def _task(member: Member, task: Task) -> status.Task:
         given_by=task.sender_id,
         summary=task.summary,
         state=task.state,
-        since=_time(task.created_at),
-        active_at=_time(task.last_activity_at) if task.last_activity_at else None,
+        since=as_time(task.created_at),
+        active_at=as_time(task.last_activity_at) if task.last_activity_at else None,
         command=_command(member, member.lead(), *words),
     )
 
@@ -157,7 +152,3 @@ def _summary(member: Member, message_id: str) -> str:
 
 def _command(member: Member, agent: str, *words: str) -> str:
     return command_line(member.db.path, member.run, agent, words)
-
-
-def _time(milliseconds: int) -> datetime:
-    return clock.from_epoch(milliseconds / 1000)

@@ -124,9 +124,9 @@ def get(member: Member, id: str) -> Task:
     raise NotFoundError(f"There is no task {clip(id)!r} in this run", "`tasks` lists them.")
 
 
-def get_unless_lost(member: Member, id: str) -> Task:
+def get_unless_handed_over(member: Member, id: str) -> Task:
     if (task := get(member, id)).state == "reassigned":
-        raise lost(member, task)
+        raise handed_over_error(member, task)
     return task
 
 
@@ -138,7 +138,7 @@ def chain(member: Member, id: str) -> list[Task]:
     return links
 
 
-def lost(member: Member, task: Task) -> ConflictError:
+def handed_over_error(member: Member, task: Task) -> ConflictError:
     return ConflictError(
         f"The task {task.id} was handed over, and {chain(member, task.id)[-1].owner_id!r} owns it now",
         "Stop work on it. What the successor should know goes in a `send --type message`.",
@@ -155,7 +155,7 @@ def check_result(member: Member, result: Message) -> None:
         own = listed(member, member.agent)
         candidates = [task for task in own if task.is_open] or own[-1:]
     if candidates and candidates[0].state == "reassigned":
-        raise lost(member, candidates[0])
+        raise handed_over_error(member, candidates[0])
 
 
 def open_questions(member: Member) -> list[Entry]:

@@ -57,7 +57,7 @@ def check_role(role: str, lead: str | None) -> None:
         raise UsageError("A lead has no --lead", "Leave it out.")
 
 
-def enlist(member: Member, agent: str) -> None:
+def ensure_member(member: Member, agent: str) -> None:
     """Make `agent` a teammate, unless it is a member."""
     if not member.membership(agent):
         _join(member, agent, member.lead(), None)

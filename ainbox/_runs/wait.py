@@ -23,23 +23,23 @@ def first_available(context: Context, member: Member, timeout: float) -> Message
     deadline = time.monotonic() + timeout
 
     def look() -> Message | None:
-        member.db.patience = deadline - time.monotonic()
+        member.db.lock_timeout = deadline - time.monotonic()
         with suppress(BusyError), member.reading():
             if found := leases.available(member, 1):
                 return found[0]
             member.check_open()
         return None
 
-    _show_life(member)
+    _note_waiting(member)
     triggers, left = Triggers(paths=layout.watch_paths(member.db.path)), max(0, deadline - time.monotonic())
     if message := wait_until(context, "a run message", look, triggers, left, poll=_POLL_SECONDS):
         return message
     raise TimedOutError(f"No message came within {timeout:g} s", "Wait again, if there is time left.")
 
 
-def _show_life(member: Member) -> None:
+def _note_waiting(member: Member) -> None:
     """An agent that waits has not gone quiet; but saying so is worth neither a delay nor a failure."""
-    member.db.patience = 0
+    member.db.lock_timeout = 0
     query = "SELECT active_at FROM ainbox_activity WHERE run_id = ? AND agent_id = ?"
     with suppress(BusyError, StorageError):
         with member.reading():
