@@ -9,7 +9,7 @@ from ainbox._core.errors import Malformed
 from ainbox._core.mail import send, sync
 from ainbox._core.mail.compose import RECIPIENTS_FIELD, compose, listed_recipients
 from ainbox._core.message import ids
-from ainbox._core.message.model import BALLOTS_SENDER, CREATOR_FIELD, INVITATION, Message
+from ainbox._core.message.model import CREATOR_FIELD, Message
 from ainbox._core.message.names import is_name
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
@@ -17,6 +17,7 @@ from ainbox._core.system.text import clip, inert_line
 from . import record, signatures, wording
 from .model import KINDS, Ballot
 
+_SENDER = "mailbox-ballots"
 _LONGEST_TOPIC = 2_000
 _LONGEST_BODY = 1_000_000
 
@@ -25,7 +26,7 @@ def invite(context: Context, ballot: Ballot) -> None:
     if ballot.participants and not signatures.is_forged(context, ballot):
         body = wording.invitation(ballot)
         to = ballot.participants
-        fields = {"message_type": INVITATION, **_everyone(to)}
+        fields = {"message_type": "invitation", **_everyone(to)}
         letter = compose(to, _subject(ballot), body, correlation_id=ballot.address, fields=fields)
         send.queue(context, letter._replace(is_public=True), f"invitation to {ballot.address}")
         sync.push_if_possible(context)
@@ -37,7 +38,7 @@ def announce(context: Context, ballot: Ballot) -> None:
 
 def is_genuine_outcome(context: Context, message: Message) -> bool:
     """Nobody signs an outcome, so it is compared with the one that the signed acts give."""
-    if message.sender != BALLOTS_SENDER:
+    if message.sender != _SENDER:
         return False
     kind_name, _, ballot_id = (message.correlation_id or "").partition(":")
     stored = (
@@ -70,7 +71,7 @@ def _outcomes(ballot: Ballot) -> list[Message]:
             # Such an id sorts last in its second, and so after the invitation.
             id="ff" + ids.derived_id("outcome", ballot.address, name)[2:],
             to=name,
-            sender=BALLOTS_SENDER,
+            sender=_SENDER,
             subject=_subject(ballot),
             sent_at=max(ended_at, ballot.created_at),
             correlation_id=ballot.address,

@@ -14,9 +14,9 @@ from ainbox._core.message.model import (
     Message,
     author_of,
     file_name,
+    is_automatic,
     is_expired,
     is_expiry_notice,
-    is_outcome,
     thread_of,
 )
 from ainbox._core.system.text import clip
@@ -65,7 +65,7 @@ def reply_subject(original: Message) -> str:
 
 def _other_party(context: Context, original: Message) -> str:
     author = author_of(original)
-    if is_expiry_notice(original) or (is_outcome(original) and author in (context.agent, original.sender)):
+    if is_expiry_notice(original) or (is_automatic(original) and author in (context.agent, original.sender)):
         raise InvalidValueError(
             f"AInbox itself wrote {original.id}, so nobody would read the answer",
             "Add --all to write to the others in the thread, or use `mailbox send`.",

@@ -19,11 +19,12 @@ SEALED_WITH = "age"
 SEALED_SUBJECT = "(encrypted)"
 MARKS = (SIGNATURE_FIELD, SEALED_FIELD)
 """Fields that only AInbox sets. A reader is shown our findings in their place, so none can be forged."""
-BALLOTS_SENDER = "mailbox-ballots"
 CREATOR_FIELD = "created_by"
+"""In automatic mail, the agent on whose behalf it was sent."""
 EXPIRY_SENDER = "mailbox-expiry"
-INVITATION = "invitation"
-OWN_SENDERS = (BALLOTS_SENDER, EXPIRY_SENDER)
+AUTOMATIC_SENDERS = ("mailbox-ballots",)
+"""Reserved by the file format, so the rules for them hold whichever plugins are loaded."""
+OWN_SENDERS = (*AUTOMATIC_SENDERS, EXPIRY_SENDER)
 """Unsigned mail in these names passes checks that an agent's does not, so it never comes from an outbox."""
 QUESTION_FIELD = "reply_expected"
 
@@ -76,20 +77,20 @@ def is_expiry_notice(message: Message) -> bool:
     return is_ours and message.fields.get("message_type") == "expired"
 
 
-def is_outcome(message: Message) -> bool:
-    """Of a ballot. Nobody signs one, so signed mail in that name is an agent's."""
-    return message.sender == BALLOTS_SENDER and message.signature in (None, "unsigned")
+def is_automatic(message: Message) -> bool:
+    """Written by AInbox on an agent's behalf. That is never signed, so signed mail is an agent's own."""
+    return message.sender in AUTOMATIC_SENDERS and message.signature in (None, "unsigned")
 
 
 def author_of(message: Message) -> str:
-    """The agent who answers for a message: its sender, or for an outcome the ballot's creator."""
-    return message.fields.get(CREATOR_FIELD, message.sender) if is_outcome(message) else message.sender
+    """The agent who answers for a message: its sender, or the one behind automatic mail."""
+    return message.fields.get(CREATOR_FIELD, message.sender) if is_automatic(message) else message.sender
 
 
 def announced_author(message: Message) -> str | None:
-    """Whom an allowlist must name. Nobody, for the outcome of one's own ballot."""
+    """Whom an allowlist must name. Nobody, for automatic mail on the recipient's own behalf."""
     author = author_of(message)
-    return None if is_outcome(message) and author == message.to else author
+    return None if is_automatic(message) and author == message.to else author
 
 
 def is_marked(message: Message) -> bool:
@@ -117,7 +118,7 @@ def as_announced(message: Message) -> Message:
     """For what is put before a model unasked, which its host may keep anywhere."""
     if message.encrypted:
         message = replace(message, subject=SEALED_SUBJECT, body="", fields={})
-    if is_outcome(message):  # The rest holds voters' words, who need not be on the allowlist.
+    if is_automatic(message):  # The rest may quote agents who are not on the allowlist.
         message = replace(message, body=message.body.partition("\n")[0])
     if message.signature == "invalid":
         message = replace(message, subject=f"(invalid signature) {message.subject}")
