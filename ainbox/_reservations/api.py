@@ -12,7 +12,7 @@ from ainbox._core.errors import typed_errors
 
 from . import checking, record
 from .record import COLLECTION, Reservation
-from .releasing import release_exactly
+from .reserving import release_exactly
 
 __all__ = ["COLLECTION", "Reservation", "may_be_any", "refusal", "release", "reservations"]
 

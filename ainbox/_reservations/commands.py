@@ -12,7 +12,8 @@ from ainbox._cli.options import timeout_option
 from ainbox._core.config import paths
 from ainbox._core.errors import UsageError
 
-from . import checking, record, releasing, repositories, reserving, views
+from . import checking, record, repositories, reserving, wording
+from .staged import Commit, committers_workspace
 
 
 @click.command()
@@ -37,7 +38,7 @@ def reserve(
     """
     context, folder = context_of(invocation.mailbox), paths.current_folder()
     taken = reserving.reserve(context, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=timeout)
-    invocation.show(views.reserved(taken), [one.json() for one in taken])
+    invocation.show(wording.reserved(taken), [one.json() for one in taken])
 
 
 @click.command()
@@ -47,8 +48,8 @@ def reserve(
 def release(invocation: Invocation, patterns: tuple[str, ...], force: bool) -> None:
     """Give up your reservations within these patterns, or all that you hold in this repository."""
     context = context_of(invocation.mailbox)
-    released = releasing.release(context, patterns, paths.current_folder(), force=force)
-    invocation.show(views.released(context.agent, released), [one.json() for one in released])
+    released = reserving.release(context, patterns, paths.current_folder(), force=force)
+    invocation.show(wording.released(context.agent, released), [one.json() for one in released])
 
 
 _all_option = click.option(
@@ -75,7 +76,7 @@ def list_reservations(ctx: click.Context, everywhere: bool) -> None:
     context = context_of(invocation.mailbox)
     tree = repositories.tree_of(context.workspace.path)
     held = record.held_anywhere(context) if everywhere else record.held_in(context, tree.key)
-    invocation.show(views.listing(held, everywhere=everywhere), [one.json() for one in held])
+    invocation.show(wording.listing(held, everywhere=everywhere), [one.json() for one in held])
 
 
 @reservations.command()
@@ -86,8 +87,6 @@ def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
     """Exit 4 if another agent holds one of these files. With --staged, it serves as a pre-commit hook."""
     if not typed and not staged:
         raise UsageError("There is nothing to check", "Name files, or give --staged.")
-    from .staged import Commit, committers_workspace
-
     folder = paths.current_folder()
     context = context_of(
         invocation._mailbox_in(committers_workspace(folder)) if staged else invocation.mailbox

@@ -56,6 +56,6 @@ def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from .checks import findings
+    from .status import findings
 
     return findings(context_of(mailbox))

@@ -5,16 +5,23 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from ainbox._core.config import paths
 from ainbox._core.errors import InvalidValueError
-from ainbox._core.system import text
+from ainbox._core.system import files, text
 
-from . import origins, patterns
+from . import patterns
 
 MOST_PATTERNS = 500
 _LONGEST_PATTERN = 500
+_LONGEST_CONFIG = 1024 * 1024
+_ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?\n[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)')
+_WORK_TREE = re.compile(r'\n[ \t]*worktree[ \t]*=[ \t]*"?([^\n"]+)')
+_URL = re.compile(r"(?!file:)[a-z+]+://(?:[^/]*@)?([^/:]+)(?::[0-9]*)?/([^?#]+).*")
+# A single letter before the colon is a drive.
+_LIKE_SCP = re.compile(r"(?:[^/:]*@)?([^/:\\]{2,}):(?!//)(.+)")
 
 Spellings = dict[str, str]
 """One path or pattern from the top of each repository around it, by key. A submodule's file has several."""
@@ -30,7 +37,7 @@ class Tree(NamedTuple):
     @property
     def key(self) -> str:
         """The inode counts, since containers often have different projects at one path."""
-        if origin := origins.origin_of(self.project):
+        if origin := origin_of(self.project):
             return f"origin {origin}"
         return f"{os.stat(self.project).st_ino} {self.project}"
 
@@ -63,7 +70,7 @@ def spellings(path: str, own: Tree) -> Spellings:
     found: Spellings = {}
     for tree, relative in trees_around(path, own):
         found.setdefault(tree.key, relative)
-        if checkout := origins.checkout_of(tree.project):
+        if checkout := checkout_of(tree.project):
             for other, there in trees_around(os.path.join(checkout, relative), own):
                 found.setdefault(other.key, there)
     return found
@@ -128,3 +135,32 @@ def locate(typed: str, folder: str, own: Tree, *, anywhere: bool = False) -> tup
 def _may_become_a_folder(path: str) -> bool:
     name = os.path.basename(path)
     return "." not in name and name != "*" and not os.path.lexists(path)
+
+
+def origin_of(project: str) -> str | None:
+    """As `host/path`, without a login. None for a folder, which is a different one on each machine."""
+    if found := _ORIGIN.search(_config_of(project)):
+        url = found[1].lower()
+        if parts := _URL.fullmatch(url) or _LIKE_SCP.fullmatch(url):
+            return f"{parts[1]}/{parts[2].strip('/').removesuffix('.git')}"
+    return None
+
+
+def checkout_of(project: str) -> str | None:
+    """The worktrees of a submodule have only its git folder in common. This is where it is checked out."""
+    found = None if os.path.lexists(os.path.join(project, ".git")) else _WORK_TREE.search(_config_of(project))
+    return os.path.realpath(os.path.join(project, found[1].strip())) if found else None
+
+
+def _config_of(project: str) -> str:
+    """In a submodule `.git` is a file that names the folder, and a bare repository is the folder."""
+    folder = os.path.join(project, ".git")
+    if not os.path.isdir(folder):
+        folder = os.path.join(project, _text_of(folder).removeprefix("gitdir:").strip())
+    return _text_of(os.path.join(folder, "config"))
+
+
+def _text_of(path: str) -> str:
+    with suppress(OSError, ValueError), files.open_regular(path) as stream:
+        return stream.read(_LONGEST_CONFIG).decode(errors="replace")
+    return ""

@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from ainbox._core.context import Context
 from ainbox._core.exchange import activity
 from ainbox._core.notices import quoted
+from ainbox._plugins.checks import Finding
 from ainbox._plugins.status import BriefLine, Topic, Wait
 
-from . import record, repositories, views, wording
+from . import record, repositories, wording
 from .record import Reservation
 from .reserving import obstacles_to
 
@@ -48,7 +49,7 @@ def brief_lines(context: Context) -> Iterator[BriefLine]:
             yield BriefLine(topic=_TOPIC, text=f"{text} {wording.until(one)}")
     for one in held:
         if one.holder != context.agent and here in one.spellings:
-            yield BriefLine(topic=_TOPIC, text=views.listing([one]), sender=one.holder)
+            yield BriefLine(topic=_TOPIC, text=wording.listing([one]), sender=one.holder)
 
 
 def _force_command(context: Context, reservation: Reservation) -> str:
@@ -56,3 +57,14 @@ def _force_command(context: Context, reservation: Reservation) -> str:
     tree = repositories.tree_of(context.workspace.path)
     project = tree.project if tree.key == reservation.repository else reservation.project
     return f"mailbox release --force {shlex.quote(os.path.join(project, reservation.pattern))}"
+
+
+def findings(context: Context) -> Iterator[Finding]:
+    for stored in context.exchange.records(record.COLLECTION):
+        if record.is_damaged(stored):
+            yield Finding(
+                check="reservations",
+                status="fault",
+                message=f"{stored.place} is damaged or unreadable, so edits of reserved files may pass",
+                remedy=record.DAMAGE_REMEDY,
+            )
