@@ -10,9 +10,9 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.config import channel_settings
 from ainbox._core.errors import typed_errors
 
-from . import checking, record
-from .record import COLLECTION, Reservation
-from .reserving import release_exactly
+from . import conflicts, store
+from .actions import release_exactly
+from .store import COLLECTION, Reservation
 
 __all__ = ["COLLECTION", "Reservation", "may_be_any", "refusal", "release", "reservations"]
 
@@ -20,13 +20,13 @@ __all__ = ["COLLECTION", "Reservation", "may_be_any", "refusal", "release", "res
 @typed_errors()
 def reservations(mailbox: Mailbox) -> list[Reservation]:
     """Those that have not lapsed, in every repository. They change with the records of `COLLECTION`."""
-    return record.held_anywhere(context_of(mailbox))
+    return store.held_anywhere(context_of(mailbox))
 
 
 @typed_errors()
 def may_be_any(mailbox: Mailbox) -> bool:
     """False only if every record can be read, and nobody holds anything."""
-    return record.may_be_any(context_of(mailbox))
+    return store.may_be_any(context_of(mailbox))
 
 
 @typed_errors()
@@ -42,13 +42,13 @@ def refusal(mailbox: Mailbox, paths: Iterable[str], name: str | None, host_sessi
     A model is told this unasked, so it has the reasons only of holders whom the allowlist admits.
     """
     context = context_of(mailbox)
-    is_own = checking.ownership(context, name, host_session)
-    found = checking.clashes(context, map(os.path.realpath, paths), is_own)
+    is_own = conflicts.ownership(context, name, host_session)
+    found = conflicts.clashes(context, map(os.path.realpath, paths), is_own)
     if not found:
         return None
     is_admitted = channel_settings.admission(context.warn)
     told = [
-        checking.Clash(path, held if is_admitted(held.holder) else replace(held, reason=""))
+        conflicts.Clash(path, held if is_admitted(held.holder) else replace(held, reason=""))
         for path, held in found
     ]
-    return str(checking.refusal(told))
+    return str(conflicts.refusal(told))

@@ -12,7 +12,7 @@ from ainbox._cli.options import timeout_option
 from ainbox._core.config import paths
 from ainbox._core.errors import UsageError
 
-from . import checking, record, repositories, reserving, wording
+from . import actions, conflicts, repositories, store, wording
 from .staged import Commit, committers_workspace
 
 
@@ -20,9 +20,9 @@ from .staged import Commit, committers_workspace
 @click.argument("patterns", metavar="PATTERN...", nargs=-1, required=True)
 @click.option(
     "--ttl",
-    default=reserving.DEFAULT_TTL,
+    default=actions.DEFAULT_TTL,
     metavar="DURATION",
-    help=f"Lapse this long after you were last active (default {reserving.DEFAULT_TTL}).",
+    help=f"Lapse this long after you were last active (default {actions.DEFAULT_TTL}).",
 )
 @click.option("--reason", default="", metavar="TEXT", help="What others are told.")
 @click.option("--shared", is_flag=True, help="Let others reserve the same files with --shared.")
@@ -37,7 +37,7 @@ def reserve(
     holds one that overlaps.
     """
     context, folder = context_of(invocation.mailbox), paths.current_folder()
-    taken = reserving.reserve(context, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=timeout)
+    taken = actions.reserve(context, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=timeout)
     invocation.show(wording.reserved(taken), [one.json() for one in taken])
 
 
@@ -48,7 +48,7 @@ def reserve(
 def release(invocation: Invocation, patterns: tuple[str, ...], force: bool) -> None:
     """Give up your reservations within these patterns, or all that you hold in this repository."""
     context = context_of(invocation.mailbox)
-    released = reserving.release(context, patterns, paths.current_folder(), force=force)
+    released = actions.release(context, patterns, paths.current_folder(), force=force)
     invocation.show(wording.released(context.agent, released), [one.json() for one in released])
 
 
@@ -75,7 +75,7 @@ def list_reservations(ctx: click.Context, everywhere: bool) -> None:
     everywhere = everywhere or bool(ctx.parent and ctx.parent.params["everywhere"])
     context = context_of(invocation.mailbox)
     tree = repositories.tree_of(context.workspace.path)
-    held = record.held_anywhere(context) if everywhere else record.held_in(context, tree.key)
+    held = store.held_anywhere(context) if everywhere else store.held_in(context, tree.key)
     invocation.show(wording.listing(held, everywhere=everywhere), [one.json() for one in held])
 
 
@@ -91,17 +91,17 @@ def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
     context = context_of(
         invocation._mailbox_in(committers_workspace(folder)) if staged else invocation.mailbox
     )
-    checking.require_exchange(context)
+    conflicts.require_exchange(context)
     tree = repositories.tree_of(context.workspace.path)
     spelled = [each for one in typed for each in repositories.spelled_out([one], folder)]
     named = [repositories.absolute(one, folder, tree) for one in spelled]
     commit = Commit(folder) if staged else None
     files = commit.files() if commit else set()
     is_named = context.settings.agent.source in ("--as", "MAILBOX_AGENT_ID")
-    is_own = checking.ownership(context, context.agent, None if is_named else context.settings.host_session)
-    clashes = partial(checking.clashes, context, is_own=is_own)
+    is_own = conflicts.ownership(context, context.agent, None if is_named else context.settings.host_session)
+    clashes = partial(conflicts.clashes, context, is_own=is_own)
     if commit and clashes(files):
         files -= commit.brought_in()
     if found := clashes(named, wild=True) + clashes(sorted(files)):
-        raise checking.refusal(found)
+        raise conflicts.refusal(found)
     invocation.show("No other agent holds these files", {"checked": len(named) + len(files)})

@@ -35,7 +35,7 @@ def ainbox_tools() -> list[Tool]:
 
 @hookimpl
 def ainbox_reminder(context: Context) -> float | None:
-    from .reserving import renew
+    from .actions import renew
 
     return renew(context)
 

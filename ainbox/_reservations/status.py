@@ -12,16 +12,16 @@ from ainbox._core.notices import quoted
 from ainbox._plugins.checks import Finding
 from ainbox._plugins.status import BriefLine, Topic, Wait
 
-from . import record, repositories, wording
-from .record import Reservation
-from .reserving import obstacles_to
+from . import repositories, store, wording
+from .actions import obstacles_to
+from .store import Reservation
 
 _TOPIC = Topic(name="reservation", heading="Reservations", command="mailbox reservations", order=80)
 
 
 def waits(context: Context) -> Iterator[Wait]:
     """Those of `reserve --wait`."""
-    held = record.held_anywhere(context)
+    held = store.held_anywhere(context)
     for agent, since, detail in activity.details_of_waits(context) if held else ():
         wanted = detail.get("patterns")
         repository = str(detail.get("repository"))
@@ -40,7 +40,7 @@ def waits(context: Context) -> Iterator[Wait]:
 
 def brief_lines(context: Context) -> Iterator[BriefLine]:
     here = repositories.tree_of(context.workspace.path).key
-    held = record.held_anywhere(context)
+    held = store.held_anywhere(context)
     for one in held:
         if one.holder == context.agent:
             where = "" if one.repository == here else f" in {quoted(one.project, 100)}"
@@ -60,11 +60,11 @@ def _force_command(context: Context, reservation: Reservation) -> str:
 
 
 def findings(context: Context) -> Iterator[Finding]:
-    for stored in context.exchange.records(record.COLLECTION):
-        if record.is_damaged(stored):
+    for stored in context.exchange.records(store.COLLECTION):
+        if store.is_damaged(stored):
             yield Finding(
                 check="reservations",
                 status="fault",
                 message=f"{stored.place} is damaged or unreadable, so edits of reserved files may pass",
-                remedy=record.DAMAGE_REMEDY,
+                remedy=store.DAMAGE_REMEDY,
             )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ainbox._api import Mailbox, context_of
 from ainbox._plugins.tools import BOOLEAN, TEXT, TEXTS, Arguments, Tool, needed, one_of
 
-from . import record, repositories, reserving, wording
+from . import actions, repositories, store, wording
 
 
 def _run(mailbox: Mailbox, arguments: Arguments) -> str:
@@ -14,12 +14,12 @@ def _run(mailbox: Mailbox, arguments: Arguments) -> str:
     if action == "reserve":
         terms = {key: arguments[key] for key in ("ttl", "reason", "shared") if key in arguments}
         (paths,) = needed(arguments, "paths")
-        return wording.reserved(reserving.reserve(context, paths, tree.top, **terms))
+        return wording.reserved(actions.reserve(context, paths, tree.top, **terms))
     if action == "release":
         force = arguments.get("force", False)
-        released = reserving.release(context, arguments.get("paths", []), tree.top, force=force)
+        released = actions.release(context, arguments.get("paths", []), tree.top, force=force)
         return wording.released(context.agent, released)
-    return wording.listing(record.held_in(context, tree.key))
+    return wording.listing(store.held_in(context, tree.key))
 
 
 TOOL = Tool(

@@ -9,7 +9,7 @@ from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line
 
-from .record import Reservation
+from .store import Reservation
 
 _MOST_NAMED = 3
 

@@ -28,7 +28,7 @@ from ainbox._mcp import wire
 from ainbox._mcp.server import Server
 from ainbox._mcp.serving_place import ServingPlace
 from ainbox._plugins.manager import Plugins
-from ainbox._reservations import reserving
+from ainbox._reservations import actions
 
 from support import drop
 from support.ballots import old_ballot, shared
@@ -94,7 +94,7 @@ def hook_input():
     """The input is a line with a host and an event, and then the payload."""
     mailbox, plugins = _mailbox("project"), Plugins(_ignore)
     _mailbox("bob").send("project", "Waiting", now=True)
-    reserving.reserve(_mailbox("bob")._context, ["src"], mailbox.workspace)
+    actions.reserve(_mailbox("bob")._context, ["src"], mailbox.workspace)
     hosts = {host.name: host for host in known_hosts(plugins)}
 
     def target(data):

@@ -13,9 +13,9 @@ from ainbox._core.exchange import activity, presence
 from ainbox._core.notices import quoted
 from ainbox._core.system import caches
 
-from . import patterns, record, repositories, wording
-from .record import Reservation
+from . import patterns, repositories, store, wording
 from .repositories import in_any
+from .store import Reservation
 
 
 class Clash(NamedTuple):
@@ -36,7 +36,7 @@ def clashes(
     own_tree = repositories.tree_of(context.workspace.path)
     asked = [repositories.spellings(path, own_tree) for path in paths]
     damage: list[StorageError] = []
-    held = record.held_around(context, (key for spellings in asked for key in spellings), damage.append)
+    held = store.held_around(context, (key for spellings in asked for key in spellings), damage.append)
     found = []
     for spellings in asked:
         touched = [one for one in held if in_any(meets, one.spellings, spellings)]

@@ -21,9 +21,9 @@ from ainbox._core.system import caches, clock, text
 from ainbox._core.system.text import clip
 from ainbox._core.wait import wait_until
 
-from . import patterns, record, repositories, wording
-from .record import Reservation
+from . import patterns, repositories, store, wording
 from .repositories import Spellings, in_any
+from .store import Reservation
 
 DEFAULT_TTL = "30m"
 _LONGEST_TTL = 7 * 86400
@@ -81,7 +81,7 @@ def reserve(
     taken = _when_free(context, take, wait, tree.key, wanted, shared) if wait else take()
     with context.ignoring_errors():
         reminders.set_for(context, _renewal_due(taken[0]))
-        record.clear_lapsed(context)
+        store.clear_lapsed(context)
     return taken
 
 
@@ -89,12 +89,12 @@ def renew(context: Context) -> float | None:
     """Give what the agent holds its whole time again. Returns when that is next due."""
 
     def renewed(held: list[Reservation]) -> list[Reservation]:
-        return [record.renewed(one) if one.holder == context.agent else one for one in held]
+        return [store.renewed(one) if one.holder == context.agent else one for one in held]
 
-    own = [one for one in record.held_anywhere(context) if one.holder == context.agent]
+    own = [one for one in store.held_anywhere(context) if one.holder == context.agent]
     for repository in {one.repository for one in own}:
-        with suppress(record.DamagedError):  # It must not make those of other repositories lapse.
-            record.change(context, repository, renewed)
+        with suppress(store.DamagedError):  # It must not make those of other repositories lapse.
+            store.change(context, repository, renewed)
     return min(map(_renewal_due, own), default=None)
 
 
@@ -112,7 +112,7 @@ def _take(
     replaced: list[Reservation] = []
 
     def held_elsewhere() -> list[Reservation]:
-        around = record.held_around(context, (key for each in spellings.values() for key in each))
+        around = store.held_around(context, (key for each in spellings.values() for key in each))
         return [one for one in around if one.repository != repository]
 
     def without_wanted(held: list[Reservation]) -> list[Reservation]:
@@ -134,7 +134,7 @@ def _take(
                 shared=shared,
                 reason=reason or (own[pattern].reason if pattern in own else ""),
                 since=own[pattern].since if pattern in own else clock.now(),
-                expires_at=record.expiry_after(ttl),
+                expires_at=store.expiry_after(ttl),
                 ttl=ttl,
                 host_session=host_session and caches.short_name(host_session),
                 spellings=spellings[pattern],
@@ -146,10 +146,10 @@ def _take(
     # A submodule and the project around it have a record each, and no swap covers both. So each agent
     # writes and then looks again: of two that race, at least one sees the other, and steps back.
     while True:
-        record.change(context, repository, decide)
+        store.change(context, repository, decide)
         if not in_the_way(held_elsewhere()):
             return taken
-        record.change(context, repository, lambda held: [*without_wanted(held), *replaced])
+        store.change(context, repository, lambda held: [*without_wanted(held), *replaced])
         time.sleep(random.uniform(0, _STEP_BACK_SECONDS))
 
 
@@ -172,7 +172,7 @@ def _when_free(
             return None
 
     detail = {"repository": repository, "patterns": wanted, "shared": shared}
-    triggers = Triggers(collections=(record.COLLECTION,))
+    triggers = Triggers(collections=(store.COLLECTION,))
     if taken := wait_until(context, "reserved files", attempt, triggers, timeout, detail=detail):
         return taken
     raise HeldError(obstacles, f"Nothing was reserved within {timeout:g} s")
@@ -208,7 +208,7 @@ def release(context: Context, typed: Sequence[str], folder: str, *, force: bool 
     ]
     presence.announce(context)
     for tree, pattern in located:
-        if force and pattern == patterns.EVERYTHING and record.discard_if_damaged(context, tree.key):
+        if force and pattern == patterns.EVERYTHING and store.discard_if_damaged(context, tree.key):
             context.warn("The record of reservations was damaged, so their holders cannot be told.")
 
     def is_meant(one: Reservation, spellings: Spellings) -> bool:
@@ -216,7 +216,7 @@ def release(context: Context, typed: Sequence[str], folder: str, *, force: bool 
             return in_any(_includes, spellings, one.spellings)
         return force and in_any(patterns.overlap, spellings, one.spellings)
 
-    held = record.held_around(context, (key for _, spellings in meant for key in spellings))
+    held = store.held_around(context, (key for _, spellings in meant for key in spellings))
     for pattern, spellings in meant if typed else ():
         touched = [one for one in held if in_any(patterns.overlap, spellings, one.spellings)]
         if touched and not any(is_meant(one, spellings) for one in held):
@@ -286,7 +286,7 @@ def _change(
             _queue_notices(context, taken)
         return kept
 
-    record.change(context, repository, telling)
+    store.change(context, repository, telling)
     if taken:
         sync.push_if_possible(context)
 
