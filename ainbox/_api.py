@@ -121,7 +121,7 @@ class Mailbox:
             audience_of=self._audience,
             encrypt=encrypt,
         )
-        now = self._context.settings.auto_sync.value == "true" or now
+        now = self._context.settings.auto_sync or now
         self._check_recipients(letter, strict=strict)
         return self._queue(letter, send_key, now=now)
 

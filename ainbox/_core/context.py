@@ -89,7 +89,7 @@ class Context:
 
     @property
     def requires_signed(self) -> bool:
-        return self.settings.require_signed.value == "true"
+        return self.settings.require_signed
 
     @property
     def is_protected(self) -> bool:

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
+from ainbox._core.config.settings import REQUIRE_SIGNED
 from ainbox._core.context import Context
 from ainbox._core.mail import set_aside
 from ainbox._plugins.checks import Finding
@@ -18,13 +19,13 @@ _warning = partial(Finding, check="keys", status="warning")
 
 
 def findings(context: Context) -> Iterator[Finding]:
-    if "require_signed" in context.settings.ignored_local_keys():
+    if context.settings.is_ignored_here(REQUIRE_SIGNED):
         message = f"{context.workspace.config} sets require_signed, which counts only for a user"
         yield _warning(message=message, remedy="Run `mailbox config -g --set require_signed true`.")
     if count := len(set_aside.paths(context)):
         message = f"{count} set aside in {set_aside.folder(context)}"
         yield _warning(message=message, remedy="`mailbox keys list` shows why. Delete what is forged.")
-    if not (context.is_protected or context.settings.encrypt.value == "true"):
+    if not (context.is_protected or context.settings.encrypt):
         return
     if context.has_keys:
         yield from _modes(context.keys_folder)

@@ -60,7 +60,7 @@ def _of_hooks(context: Context) -> Iterator[Finding]:
             trust.refuse_links_out(workspace)
         except MailboxError as error:
             yield warning(message=error.message, remedy=error.hint)
-        if recorded != context.settings.of_workspace():
+        if recorded != context.settings.for_hooks():
             yield warning(
                 message=f"they go by what {workspace.config} said before it changed",
                 remedy="If the change is yours, `mailbox list` accepts it.",

@@ -6,9 +6,12 @@ import glob
 import os
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import Any
 
 from ainbox._core.config import paths, settings
+from ainbox._core.config.setting import Setting
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.message import storage
@@ -21,9 +24,9 @@ from .doctor import fault
 _DAMAGED_FILES_SHOWN = 10
 
 
-def findings(context: Context) -> Iterator[Finding]:
+def findings(context: Context, table: Collection[Setting[Any]]) -> Iterator[Finding]:
     checks: dict[str, Callable[[Context], Iterator[Finding]]] = {
-        "settings": _settings,
+        "settings": partial(_settings, table),
         "workspace": _workspace,
         "exchange": _exchange,
         "cache": _cache,
@@ -36,12 +39,13 @@ def findings(context: Context) -> Iterator[Finding]:
             yield fault(name, error)
 
 
-def _settings(context: Context) -> Iterator[Finding]:
+def _settings(table: Collection[Setting[Any]], context: Context) -> Iterator[Finding]:
     current = context.settings
     for path in dict.fromkeys((context.workspace.config, paths.global_config())):
-        for key in settings.KEYS:
-            current.in_file(path, key)
-        for key, meant in current.misspelt_keys(path):
+        for setting in table:
+            if path in current.files_of(setting):
+                current.in_file(path, setting)
+        for key, meant in current.misspelt_keys(path, table):
             message = f"{path} sets {clip(key)!r}, which nothing reads"
             yield Finding(
                 check="settings", status="warning", message=message, remedy=f"Rename it to {meant}."

@@ -26,8 +26,9 @@ def ainbox_commands() -> list[Command]:
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from ainbox._api import context_of
+    from ainbox._plugins.settings import all_settings
 
     from . import mailbox_checks, program_checks
 
     yield from program_checks.findings()
-    yield from mailbox_checks.findings(context_of(mailbox))
+    yield from mailbox_checks.findings(context_of(mailbox), all_settings(mailbox._plugins).values())

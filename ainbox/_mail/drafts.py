@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 from typing import NamedTuple
 
-from ainbox._core.config.settings import truth_of
+from ainbox._core.config.setting import parse_bool
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, Malformed, NotFoundError
 from ainbox._core.message import format, header, storage
@@ -47,7 +47,7 @@ def read(context: Context, path: str) -> Draft:
             expires_at=_value(format.optional(known.get("expires_at"))),
             in_reply_to=_value(format.optional(known.get("in_reply_to"))),
             fields={key: value for key, value in others.items() if key != SIGNATURE_FIELD},
-            encrypt=any(truth_of(value, f"`{key}` in {found}") for key, value in switches.items()),
+            encrypt=any(parse_bool(value, f"`{key}` in {found}") for key, value in switches.items()),
         )
     except Malformed as error:
         raise InvalidValueError(

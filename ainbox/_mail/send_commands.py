@@ -112,7 +112,7 @@ def send(
         now=now,
         encrypt=encrypt,
     )
-    tried_to_push = now or context_of(mailbox).settings.auto_sync.value == "true"
+    tried_to_push = now or context_of(mailbox).settings.auto_sync
     if _show_created(invocation, messages) and not tried_to_push and not invocation._json:
         output.note(_QUEUED)
 
@@ -120,7 +120,7 @@ def send(
 def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], *, now: bool) -> None:
     mailbox = invocation.mailbox
     context = context_of(mailbox)
-    now = context.settings.auto_sync.value == "true" or now
+    now = context.settings.auto_sync or now
     with showing_progress(context):
         _, messages = next(
             invocation._plugins.call("ainbox_queue_batch", mailbox=mailbox, text=text, defaults=defaults)

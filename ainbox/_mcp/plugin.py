@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
+    from ainbox._core.config.setting import Setting
     from ainbox._plugins.checks import Finding
     from ainbox._plugins.tools import Tool
 
@@ -43,3 +44,10 @@ def ainbox_checks() -> Iterator[Finding]:
     from . import settings
 
     yield from settings.findings()
+
+
+@hookimpl
+def ainbox_settings() -> Iterable[Setting[Any]]:
+    from .settings import SETTINGS
+
+    return SETTINGS

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from ainbox._core.config import channel_settings
-from ainbox._core.config.channel_settings import DEFAULTS, ChannelSettings
+from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.system import caches
+
+from .settings import ENABLED, POLL_INTERVAL, SYNC_INTERVAL
 
 _SHORTEST_SYNC_SECONDS = 0.25
 
@@ -35,16 +37,17 @@ class PushRules:
         return self.enabled and self._admission(sender)
 
     def _load(self) -> None:
+        current = Settings.of_user()
         self.enabled = False
-        self.poll_seconds = int(DEFAULTS["pollIntervalMs"]) / 1000
+        self.poll_seconds = POLL_INTERVAL.default / 1000
         self.sync_seconds = 0.0
         self._admission = channel_settings.admission(self._warn)
         with self._unless_faulty("No events are pushed"):
-            self.enabled = ChannelSettings().enabled
+            self.enabled = current.get(ENABLED)
         with self._unless_faulty("The default interval is used"):
-            self.poll_seconds = ChannelSettings().poll_interval_ms / 1000
+            self.poll_seconds = current.get(POLL_INTERVAL) / 1000
         with self._unless_faulty("Auto sync is off"):
-            if interval := ChannelSettings().auto_sync_interval_ms:
+            if interval := current.get(SYNC_INTERVAL):
                 self.sync_seconds = max(interval / 1000, _SHORTEST_SYNC_SECONDS)
 
     @contextmanager

@@ -1,62 +1,67 @@
-"""Changing and checking channel-config.yaml. The core reads it, since hooks need the allowlist too."""
+"""The channel's settings: declaring, changing and checking them."""
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from ainbox._core.config import channel_settings, config_file, paths
-from ainbox._core.config.channel_settings import DEFAULTS, ChannelSettings
+from ainbox._core.config import channel_settings, paths
+from ainbox._core.config.channel_settings import ALLOWLIST, ENFORCED, CamelCaseSetting, allowed_names
+from ainbox._core.config.setting import Setting
+from ainbox._core.config.settings import Settings, store
 from ainbox._core.errors import InvalidValueError
-from ainbox._core.message import names
 from ainbox._core.system import files, locks
 from ainbox._core.system.text import clip
 from ainbox._plugins.checks import Finding
 
+ENABLED = CamelCaseSetting("enabled", bool, True, "Push events through the channel.")
+POLL_INTERVAL = CamelCaseSetting(
+    "pollIntervalMs", range(250, 60_001), 2000, "How often the channel looks if file events fail."
+)
+SYNC_INTERVAL = CamelCaseSetting(
+    "autoSyncIntervalMs", range(86_400_001), 0, "How often the channel does a full sync; 0 is off."
+)
+SETTINGS: tuple[Setting[Any], ...] = (ENABLED, POLL_INTERVAL, SYNC_INTERVAL, ENFORCED, ALLOWLIST)
+
 
 def values() -> dict[str, Any]:
-    settings = ChannelSettings()
-    return {
-        "enabled": settings.enabled,
-        "pollIntervalMs": settings.poll_interval_ms,
-        "autoSyncIntervalMs": settings.auto_sync_interval_ms,
-        "allowlistEnforced": settings.allowlist_enforced,
-        "allowlist": settings.allowlist,
+    current = Settings.of_user()
+    return {setting.name: current.get(setting) for setting in SETTINGS} | {
+        "allowlist": allowed_names(current)
     }
 
 
-def change(key: str, value: str | list[str]) -> None:
+def change(setting: Setting[Any], value: int) -> None:
     with _changing():
-        _store(ChannelSettings(), key, value)
+        store(channel_settings.path(), setting, value)
 
 
 def change_allowlist(*, add: Sequence[str] = (), remove: Sequence[str] = ()) -> list[str]:
     """Returns the new list."""
     with _changing():
-        settings = ChannelSettings()
-        allowed = [name for name in dict.fromkeys([*settings.allowlist, *add]) if name not in remove]
-        if allowed != settings.allowlist:
-            _store(settings, "allowlist", allowed)
+        before = allowed_names(Settings.of_user())
+        allowed = [name for name in dict.fromkeys([*before, *add]) if name not in remove]
+        if allowed != before:
+            store(channel_settings.path(), ALLOWLIST, allowed)
     return allowed
 
 
 def reset() -> None:
     """It reads nothing, so it also mends a file that cannot be read."""
-    content = "".join(f"{key}: {value}\n" for key, value in DEFAULTS.items())
+    content = "".join(f"{setting.name}: {json.dumps(setting.default)}\n" for setting in SETTINGS)
     with _changing():
         files.rewrite_users_file(channel_settings.path(), content.encode())
 
 
 def doubts() -> Iterator[str]:
-    """What is allowed, but hardly meant."""
-    settings = ChannelSettings()
-    known = {typed for key in DEFAULTS for typed in settings.spellings(key)}
-    for typed in settings.stored:
-        if typed not in known and (similar := names.nearest(typed, DEFAULTS)):
-            yield f"{settings.path} sets {clip(typed)!r}, which nothing reads. Did you mean {similar[0]}?"
-    if settings.allowlist_enforced and not settings.allowlist:
+    """Settings that are valid, but probably a mistake."""
+    current, path = Settings.of_user(), channel_settings.path()
+    for key, meant in current.misspelt_keys(path, SETTINGS):
+        yield f"{path} sets {clip(key)!r}, which nothing reads. Did you mean {meant}?"
+    if current.get(ENFORCED) and not current.get(ALLOWLIST):
         yield "The allowlist is enforced and empty, so no mail is announced. Add a name with set-allowlist."
 
 
@@ -69,11 +74,6 @@ def findings() -> Iterator[Finding]:
         return
     for doubt in doubts():
         yield Finding(check="channel", status="warning", message=doubt)
-
-
-def _store(settings: ChannelSettings, key: str, value: str | list[str]) -> None:
-    for spelling in settings.spellings(key) or [key]:
-        config_file.set_value(settings.path, spelling, value)
 
 
 def _changing() -> AbstractContextManager[None]:

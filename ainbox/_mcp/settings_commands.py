@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 from contextlib import suppress
+from typing import Any
 
 import click
 
 from ainbox._cli import completion
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import channel_settings
-from ainbox._core.config.settings import truth_of
+from ainbox._core.config.setting import Setting
+from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError
 from ainbox._core.message import names
 from ainbox._core.system.text import inert_line
@@ -78,14 +80,14 @@ def show(invocation: Invocation) -> None:
 @click.pass_obj
 def enable(invocation: Invocation) -> None:
     """Push events."""
-    _change(invocation, "enabled", True)
+    _change(invocation, settings.ENABLED, "true")
 
 
 @channel.command()
 @click.pass_obj
 def disable(invocation: Invocation) -> None:
     """Push no events. The tools keep working."""
-    _change(invocation, "enabled", False)
+    _change(invocation, settings.ENABLED, "false")
 
 
 @channel.command()
@@ -101,7 +103,7 @@ def reset(invocation: Invocation) -> None:
 @click.pass_obj
 def set_poll_interval(invocation: Invocation, ms: str) -> None:
     """Look this often where file events fail (250 to 60000)."""
-    _change(invocation, "pollIntervalMs", channel_settings.milliseconds("pollIntervalMs", ms, "MS"))
+    _change(invocation, settings.POLL_INTERVAL, ms)
 
 
 @channel.command("set-auto-sync", context_settings=_TAKING_A_NUMBER)
@@ -109,7 +111,7 @@ def set_poll_interval(invocation: Invocation, ms: str) -> None:
 @click.pass_obj
 def set_auto_sync(invocation: Invocation, ms: str) -> None:
     """Do a full sync this often; 0 is off."""
-    _change(invocation, "autoSyncIntervalMs", channel_settings.milliseconds("autoSyncIntervalMs", ms, "MS"))
+    _change(invocation, settings.SYNC_INTERVAL, ms)
 
 
 @channel.command("enforce-allowlist")
@@ -117,7 +119,7 @@ def set_auto_sync(invocation: Invocation, ms: str) -> None:
 @click.pass_obj
 def enforce_allowlist(invocation: Invocation, state: str) -> None:
     """When on, only mail from the allowlist is announced."""
-    _change(invocation, "allowlistEnforced", truth_of(state, "The state"))
+    _change(invocation, channel_settings.ENFORCED, state)
 
 
 @channel.command("set-allowlist")
@@ -127,7 +129,7 @@ def enforce_allowlist(invocation: Invocation, state: str) -> None:
 def set_allowlist(invocation: Invocation, action: str, typed: tuple[str, ...]) -> None:
     """Add senders to the allowlist, or remove them."""
     senders = names.recipients(typed, "name")
-    before = channel_settings.ChannelSettings().allowlist
+    before = channel_settings.allowed_names(Settings.of_user())
     if action == "add":
         allowed = settings.change_allowlist(add=senders)
     else:
@@ -137,13 +139,14 @@ def set_allowlist(invocation: Invocation, action: str, typed: tuple[str, ...]) -
                 invocation.warn(f"{name!r} was not on the allowlist.")
     _show_change(invocation, "allowlist", allowed)
     with suppress(MailboxError):
-        if action == "add" and not channel_settings.ChannelSettings().allowlist_enforced:
+        if action == "add" and not Settings.of_user().get(channel_settings.ENFORCED):
             invocation.warn("It has no effect until `mailbox channel enforce-allowlist on`.")
 
 
-def _change(invocation: Invocation, key: str, value: int) -> None:
-    settings.change(key, json.dumps(value))
-    _show_change(invocation, key, value)
+def _change(invocation: Invocation, setting: Setting[Any], typed: str) -> None:
+    value = setting._parse(typed, "the command line")
+    settings.change(setting, value)
+    _show_change(invocation, setting.name, value)
 
 
 def _show_change(invocation: Invocation, key: str, value: object) -> None:

@@ -33,7 +33,10 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
             "ainbox_brief",
         ),
     ),
-    "channel": ("ainbox._mcp.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_checks")),
+    "channel": (
+        "ainbox._mcp.plugin",
+        ("ainbox_commands", "ainbox_tools", "ainbox_checks", "ainbox_settings"),
+    ),
     "runs": (
         "ainbox._runs.plugin",
         (
@@ -51,9 +54,15 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         "ainbox._hosts.plugin",
         ("ainbox_commands", "ainbox_hosts", "ainbox_user_setup", "ainbox_checks", "ainbox_uninstall"),
     ),
-    "waking": ("ainbox._hosts.waking.plugin", ("ainbox_commands", "ainbox_user_setup", "ainbox_checks")),
+    "waking": (
+        "ainbox._hosts.waking.plugin",
+        ("ainbox_commands", "ainbox_user_setup", "ainbox_checks", "ainbox_settings"),
+    ),
     "crypto": ("ainbox._crypto.plugin", ("ainbox_commands", "ainbox_protection", "ainbox_checks")),
-    "nats-exchange": ("ainbox._exchanges.nats.plugin", ("ainbox_open_exchange", "ainbox_checks")),
+    "nats-exchange": (
+        "ainbox._exchanges.nats.plugin",
+        ("ainbox_open_exchange", "ainbox_checks", "ainbox_settings"),
+    ),
     "web": ("ainbox._web.plugin", ("ainbox_commands",)),
     "moving": ("ainbox._exchanges.move.plugin", ("ainbox_commands",)),
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pluggy
 
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
 
     from ainbox._api import Mailbox
+    from ainbox._core.config.setting import Setting
     from ainbox._core.context import Context, Event
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
     from ainbox._core.mail.protection import Protection
@@ -95,6 +96,12 @@ def ainbox_command_sets() -> Iterable[CommandSet]:
 @hookspec
 def ainbox_commands() -> Iterable[Command]:
     """Offer commands. Called to find a command, to list them in the help, and for completion."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_settings() -> Iterable[Setting[Any]]:
+    """Offer settings. Called by `config` and `doctor`; reading a setting does not call it."""
     raise NotImplementedError
 
 

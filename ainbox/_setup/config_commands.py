@@ -2,26 +2,35 @@
 
 from __future__ import annotations
 
-import os
+from typing import Any
 
 import click
 
 from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
-from ainbox._core.config import config_file, settings
+from ainbox._core.config import settings
 from ainbox._core.config.paths import global_config
-from ainbox._core.config.settings import Setting
-from ainbox._core.context import Context
+from ainbox._core.config.setting import Setting, as_text
+from ainbox._core.config.settings import Settings, Sourced
 from ainbox._core.errors import InvalidValueError, UsageError
 from ainbox._core.exchange import presence
 from ainbox._core.message.header import folded_key
 from ainbox._core.message.names import nearest
 from ainbox._core.system.text import clip, inert_line, valid_unicode
+from ainbox._plugins.settings import all_settings
 
 from . import leaving
 
 
-@click.command()
+class _ListingSettings(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        table = all_settings(ctx.ensure_object(Invocation)._plugins).values()
+        for title, user_only in (("Settings", False), ("Only with -g", True)):
+            with formatter.section(title):
+                formatter.write_dl([(one.name, one.help) for one in table if one.user_only == user_only])
+
+
+@click.command(cls=_ListingSettings)
 @click.option(
     "--list", "listing", is_flag=True, help="Show each value and where it comes from (the default)."
 )
@@ -35,11 +44,7 @@ from . import leaving
 @click.option("-g", "--global", "for_user", is_flag=True, help="With --set: for all of your workspaces.")
 @click.pass_obj
 def config(invocation: Invocation, listing: bool, change: tuple[str, str] | None, for_user: bool) -> None:
-    """Show or change settings: agent_id, shared_mailbox_path, auto_sync and encrypt.
-
-    Only with -g: require_signed; wake and wake_limit, for waking idle agents; and for an exchange on NATS,
-    nats_credentials, nats_ca, nats_cert, nats_key, nats_replicas, nats_max_bytes and nats_servers.
-    """
+    """Show or change settings."""
     if change and listing:
         raise UsageError("--list and --set are mutually exclusive", "Give one of them.")
     if change:
@@ -48,87 +53,82 @@ def config(invocation: Invocation, listing: bool, change: tuple[str, str] | None
         _list(invocation)
 
 
-def _current(context: Context) -> dict[str, Setting]:
-    current = context.settings
-    return {
-        "agent_id": current.agent,
-        "shared_mailbox_path": current.shared_root,
-        "auto_sync": current.auto_sync,
-        "encrypt": current.encrypt,
-        "require_signed": current.require_signed,
-        "wake": current.wake,
-        "wake_limit": current.wake_limit,
-    }
-
-
-def _as_json(key: str, value: str) -> object:
-    if key in settings.SWITCHES:
-        return value == "true"
-    return int(value) if key == "wake_limit" else value
+def _current(current: Settings, setting: Setting[Any]) -> Sourced[Any]:
+    """The name and the exchange have more sources than other settings, such as --as and the main checkout."""
+    if setting is settings.AGENT_ID:
+        return current.agent
+    return current.shared_root if setting is settings.SHARED_ROOT else current.lookup(setting)
 
 
 def _list(invocation: Invocation) -> None:
     context = context_of(invocation.mailbox)
-    values = _current(context)
+    table = all_settings(invocation._plugins).values()
+    listed = [setting for setting in table if setting._line is not None]
+    found = {setting.name: _current(context.settings, setting) for setting in listed}
     paths = {"local_config": context.workspace.config, "global_config": global_config()}
     for path in dict.fromkeys(paths.values()):
-        for key, meant in context.settings.misspelt_keys(path):
+        for key, meant in context.settings.misspelt_keys(path, table):
             invocation.warn(f"{path} sets {clip(key)!r}, which nothing reads. Did you mean {meant}?")
-    for key in context.settings.ignored_local_keys():
-        invocation.warn(f"{context.workspace.config} sets {key}, which counts only with `config -g`.")
+    for setting in filter(context.settings.is_ignored_here, table):
+        invocation.warn(
+            f"{context.workspace.config} sets {setting.name}, which counts only with `config -g`."
+        )
+    texts = {name: as_text(one.value) for name, one in found.items()}
+    sources = {name: one.source for name, one in found.items()}
     lines = [
-        f"Agent ID: {context.agent}",
-        f"Local mailbox: {context.workspace.mailbox}",
-        f"Shared root: {values['shared_mailbox_path'].value}",
-        f"Auto sync: {values['auto_sync'].value}",
-        f"Encrypt: {values['encrypt'].value}",
-        f"Require signed: {values['require_signed'].value}",
-        f"Wake idle agents: {values['wake'].value} (at most {values['wake_limit'].value} times in a row)",
-        "Sources:",
-        *(f"  {key}: {setting.source}" for key, setting in values.items()),
+        setting._line.format_map({**texts, "name": setting.name, "value": texts[setting.name]})
+        for setting in listed
+        if setting._line
     ]
+    lines.insert(1, f"Local mailbox: {context.workspace.mailbox}")
+    lines += ["Sources:", *(f"  {name}: {source}" for name, source in sources.items())]
+    values = {name: _as_json(one.value) for name, one in found.items()}
     invocation.show(
         "\n".join(map(inert_line, lines)),
-        {
-            **{key: _as_json(key, setting.value) for key, setting in values.items()},
-            "mailbox": context.workspace.mailbox,
-            "sources": {key: setting.source for key, setting in values.items()},
-            **paths,
-        },
+        {**values, "mailbox": context.workspace.mailbox, "sources": sources, **paths},
     )
 
 
-def _change(invocation: Invocation, typed_key: str, value: str, *, for_user: bool) -> None:
-    key = folded_key(typed_key)
-    if key not in settings.KEYS + settings.USER_KEYS:
-        similar = " or ".join(nearest(key, settings.KEYS + settings.USER_KEYS))
-        hint = f"Did you mean {similar}?" if similar else "`mailbox config --help` lists them."
-        raise InvalidValueError(f"There is no setting {clip(typed_key)!r}", hint)
-    if key in ("encrypt", "require_signed") and not value.strip():
+def _as_json(value: object) -> object:
+    if isinstance(value, list):
+        return [_as_json(item) for item in value]
+    return value if isinstance(value, int | float | None) else str(value)
+
+
+def _named(invocation: Invocation, typed: str) -> Setting[Any]:
+    table = all_settings(invocation._plugins)
+    if (key := folded_key(typed)) in table:
+        return table[key]
+    similar = " or ".join(nearest(key, [setting.name for setting in table.values()]))
+    hint = f"Did you mean {similar}?" if similar else "`mailbox config --help` lists them."
+    raise InvalidValueError(f"There is no setting {clip(typed)!r}", hint)
+
+
+def _change(invocation: Invocation, typed_key: str, typed: str, *, for_user: bool) -> None:
+    setting = _named(invocation, typed_key)
+    key, typed = setting.name, valid_unicode(typed.strip(), setting.name)
+    if setting._protects and not typed:
         raise InvalidValueError(
             f"The value for {key} is empty", "Give true or false; is a shell variable not set?"
         )
-    value = value.strip() and settings.checked_value(key, valid_unicode(value.strip(), key), "--set")
-    if key in settings.USER_KEYS and value and not for_user:
+    # Without -g, an empty value takes a line out of the workspace's config, where it did not count.
+    if setting.user_only and typed and not for_user:
         raise InvalidValueError(f"{key} is the user's setting, and no workspace's", "Add -g.")
-    settings.refuse_login(value, "--set")
-    if key in settings.NATS_FILE_KEYS and value:
-        value = os.path.abspath(os.path.expanduser(value))
-        if not os.path.isfile(value):  # It is not shown, since it may be the secret itself.
-            raise InvalidValueError(f"The value for {key} names no file", "Give the file's path.")
+    settings.refuse_login(typed, "--set")
+    value = setting._to_store(typed) if typed else ""
     former = context_of(invocation.mailbox)
     workspace, before = former.workspace, leaving.identity(former)
-    path = global_config() if for_user else workspace.config
+    path = setting._user_file() if for_user else workspace.config
     if not for_user:
         workspace.create()
-    config_file.set_value(path, key, value)
+    settings.store(path, setting, value)
     invocation.show(
-        inert_line(f"Set {key} to {value} in {path}" if value else f"Unset {key} in {path}"),
-        {"key": key, "value": _as_json(key, value) if value else None, "path": path},
+        inert_line(f"Set {key} to {as_text(value)} in {path}" if typed else f"Unset {key} in {path}"),
+        {"key": key, "value": value if typed else None, "path": path},
     )
     updated = context_of(invocation._mailbox_in(workspace.path))
     with updated.warn_on_error("Another setting needs mending"):
-        if value and key in settings.KEYS and (source := _current(updated)[key].source) != path:
+        if typed and not setting.user_only and (source := _current(updated.settings, setting).source) != path:
             invocation.warn(f"Here, {key} still comes from {source}.")
         if before and before[0] != updated.agent:
             leaving.leave_name(former)

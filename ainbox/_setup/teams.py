@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from ainbox._core.config import config_file, paths
-from ainbox._core.config.settings import Settings, is_url, split_login
+from ainbox._core.config import paths
+from ainbox._core.config.settings import SHARED_ROOT, Settings, is_url, split_login, store
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import checked_name, safe_name
 from ainbox._core.system import files
 
-_KEY = "shared_mailbox_path"
-
 
 def root_of(settings: Settings, team: str) -> str:
     """The setting's value: with `~` kept, so that it holds wherever the home folder is mounted."""
-    configured = settings.in_file(paths.global_config(), _KEY)
+    configured = settings.in_file(paths.global_config(), SHARED_ROOT)
     base = configured.value if configured else f"~/{paths.MAILBOX}"
     name = safe_name(checked_name(team, "team name").lower())
     if is_url(base):
@@ -30,7 +28,7 @@ def root_of(settings: Settings, team: str) -> str:
 def join(settings: Settings, workspace: str, root: str) -> None:
     """Linked worktrees take the main checkout's root, so that is where it is set."""
     main = next(iter(paths.counterparts(workspace)), workspace)
-    folders = {main, *([workspace] if settings.in_file(settings.local_config, _KEY) else [])}
+    folders = {main, *([workspace] if settings.in_file(settings.local_config, SHARED_ROOT) else [])}
     for folder in folders:
         Workspace(folder).create()
-        config_file.set_value(Workspace(folder).config, _KEY, root)
+        store(Workspace(folder).config, SHARED_ROOT, root)

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from ainbox._core.config import channel_settings
+from ainbox._core.config.settings import HookSettings, Settings
 
 from support import drop, obeying_permissions
 
@@ -71,3 +72,8 @@ def test_a_mailbox_that_cannot_be_opened_is_not_passed_over(alice):
         alice.fails(1, *SEND, cwd=alice.folder / "src", preexec_fn=obeying_permissions)
     finally:
         alice.box.chmod(0o700)
+
+
+def test_a_hook_in_the_home_folder_still_requires_signatures(home):
+    drop(home / ".mailbox", "require_signed: true\n", name="config.yaml")
+    assert Settings(str(home), from_hook=HookSettings({}, None)).require_signed

@@ -58,11 +58,15 @@ def _parse_cached(path: str, content: str) -> dict[str, Any]:
     settings: dict[str, Any] | None = caches.load(cache, kind)
     if settings is None:
         settings = _parse(content)
-        if not re.search("://.*@", content):  # A password is never copied.
+        if not has_login(content):  # A password is never copied.
             with suppress(OSError):
                 os.makedirs(folder, mode=0o700, exist_ok=True)
                 caches.save(cache, kind, settings)
     return settings
+
+
+def has_login(content: str) -> bool:
+    return re.search("://.*@", content) is not None
 
 
 def _parse(content: str) -> dict[str, Any]:
@@ -86,17 +90,17 @@ def _parse(content: str) -> dict[str, Any]:
 def refuse_near_miss(path: str, settings: dict[str, Any], switch: str, known: Collection[str]) -> None:
     """For a switch that protects mail, and is off. A line that was meant to turn it on is an error."""
     for key, value in settings.items():
-        if key not in known and _resembles(key, value, switch):
+        if key not in known and resembles(key, value, switch):
             raise InvalidValueError(
                 f"{path} sets {text.clip(key)!r}, which nothing reads",
                 f"Did you mean {switch}? Put `{switch}: true` on a line of its own, or remove that key.",
             )
 
 
-def _resembles(key: str, value: Any, switch: str) -> bool:
+def resembles(key: str, value: Any, switch: str) -> bool:
     from difflib import SequenceMatcher
 
-    if isinstance(value, dict) and any(_resembles(*inner, switch) for inner in value.items()):
+    if isinstance(value, dict) and any(resembles(*inner, switch) for inner in value.items()):
         return True
     words = re.findall("[A-Z]?[a-z]+", switch)
     typed = folded_key(key).replace("_", "")

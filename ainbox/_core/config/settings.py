@@ -1,35 +1,57 @@
-"""Who the agent is and where its exchange lies, and which source said so."""
+"""The reader of all settings, and the core's own: the agent's name, its exchange and its protection."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.message.names import checked_name, nearest
-from ainbox._core.system.text import clip, single_line
+from ainbox._core.system import files
 
 from . import config_file, host_sessions
 from .paths import CONFIG, MAILBOX, counterparts, global_config, global_folder, is_home
+from .setting import Setting, T, as_text
 
-KEYS = ("agent_id", "shared_mailbox_path", "auto_sync", "encrypt")
-SWITCHES = ("auto_sync", "encrypt", "require_signed", "wake")
-NATS_FILE_KEYS = ("nats_credentials", "nats_ca", "nats_cert", "nats_key")
-NATS_KEYS = (*NATS_FILE_KEYS, "nats_replicas", "nats_max_bytes", "nats_servers")
-USER_KEYS = ("require_signed", "wake", "wake_limit", *NATS_KEYS)
-"""They count only in the user's config."""
-_TRUE = ("true", "yes", "on", "1")
-_FALSE = ("false", "no", "off", "0")
+AGENT_ID = Setting(
+    "agent_id",
+    checked_name,
+    "",
+    "The agent's name; by default its folder's.",
+    variable="MAILBOX_AGENT_ID",
+    _line="Agent ID: {value}",
+)
+SHARED_ROOT = Setting(
+    "shared_mailbox_path",
+    str,
+    "",
+    "The exchange: a folder or a URL.",
+    variable="MAILBOX_SHARED",
+    _line="Shared root: {value}",
+)
+AUTO_SYNC = Setting("auto_sync", bool, False, "Send at once, as with --now.", _line="Auto sync: {value}")
+ENCRYPT = Setting("encrypt", bool, False, "Seal all mail.", _protects=True, _line="Encrypt: {value}")
+REQUIRE_SIGNED = Setting(
+    "require_signed",
+    bool,
+    False,
+    "Set unsigned mail aside.",
+    user_only=True,
+    _protects=True,
+    _line="Require signed: {value}",
+)
+CORE_SETTINGS: tuple[Setting[Any], ...] = (AGENT_ID, SHARED_ROOT, AUTO_SYNC, ENCRYPT, REQUIRE_SIGNED)
 
 
-class Setting(NamedTuple):
-    value: str
+@dataclass(frozen=True)
+class Sourced(Generic[T]):
+    """A value, and the file, variable or option that it came from."""
+
+    value: T
     source: str
-
-
-_OFF = Setting("false", "default")
 
 
 def is_url(location: str) -> bool:
@@ -54,38 +76,16 @@ def refuse_login(location: str, source: str) -> None:
         )
 
 
-def truth_of(value: str, what: str) -> bool:
-    if value.lower() not in _TRUE + _FALSE:
-        raise InvalidValueError(f"{what} is {clip(value)!r}", "Set it to true or false.")
-    return value.lower() in _TRUE
-
-
-def checked_value(key: str, value: str, source: str) -> str:
-    """`value` in its standard spelling, if it suits `key`."""
-    if key == "agent_id":
-        return checked_name(value, f"name from {source}")
-    if key in SWITCHES:
-        return str(truth_of(value, f"{key} from {source}")).lower()
-    if key == "wake_limit":
-        if not (value.isascii() and value.isdigit() and len(value) < 7 and int(value)):
-            raise InvalidValueError(
-                f"{key} from {source} is {clip(value)!r}", "Give a whole number from 1 to 999999."
-            )
-        return str(int(value))
-    if "\0" in value:
-        raise InvalidValueError(f"{key} from {source} has a NUL character", "Remove it.")
-    single_line(value.encode(errors="replace").decode(), f"{key} from {source}")
-    return value
-
-
 class HookSettings(NamedTuple):
-    """What stands in for the workspace's config and the shell's session, where no user gave a command."""
+    """For a hook or a server: the workspace's config as a command last saw it, and the host's session."""
 
     recorded: dict[str, str]
     host_session: str | None
 
 
 class Settings:
+    """The settings of one workspace. Each file is read once, and each value is checked when it is used."""
+
     def __init__(
         self,
         workspace: str,
@@ -99,25 +99,70 @@ class Settings:
         self._configs: dict[str, dict[str, Any]] = {}
         self.local_config = _config_of(workspace)
         self.from_hook = from_hook
-        if from_hook:
+        if from_hook and self.local_config != global_config():
             self._configs[self.local_config] = from_hook.recorded
 
+    @classmethod
+    def of_user(cls) -> Settings:
+        """Read afresh, so that a change reaches a process that is already running."""
+        return cls(files.home())
+
+    def get(self, setting: Setting[T]) -> T:
+        return self.lookup(setting).value
+
+    def lookup(self, setting: Setting[T]) -> Sourced[T]:
+        if setting._protects:
+            found = self._protection(setting)
+        else:
+            found = _in_variable(setting) or self._in_first_file(setting)
+        return found or Sourced(setting.default, "default")
+
+    def in_file(self, path: str, setting: Setting[T]) -> Sourced[T] | None:
+        config = self._config(path, setting)
+        values = [config[key] for key in setting._keys_in(config)]
+        if values and setting._protects and all(value is None for value in values):
+            raise InvalidValueError(f"{setting.name} in {path} has no value", "Set it to true or false.")
+        if not (values := [value for value in values if value is not None]):
+            return None
+        if any(value != values[0] for value in values):
+            raise InvalidValueError(f"{setting.name} is set twice in {path}", "Remove one of the lines.")
+        if not _is_flat(values[0]):
+            hint = "Write it like [one, two]." if setting.type is list else "Give it a single value."
+            raise InvalidValueError(f"{setting.name} in {path} is a mapping or a nested list", hint)
+        return Sourced(setting._parse(values[0], path), path)
+
+    def files_of(self, setting: Setting[Any]) -> list[str]:
+        """The files that may set it, with the one that wins first."""
+        return [setting._user_file()] if setting.user_only else [self.local_config, global_config()]
+
+    def is_ignored_here(self, setting: Setting[Any]) -> bool:
+        """Whether the workspace's config sets what only the user's may."""
+        if not setting.user_only or is_home(self._workspace):
+            return False
+        return setting.name in self._config(self.local_config, AGENT_ID)
+
+    def misspelt_keys(self, path: str, known: Iterable[Setting[Any]]) -> Iterator[tuple[str, str]]:
+        """Each key of that file that nothing reads, with the name that it resembles."""
+        file_name = os.path.basename(path)
+        known = [setting for setting in known if os.path.basename(setting._user_file()) == file_name]
+        config = self._config(path, known[0])
+        used = {key for setting in known for key in setting._keys_in(config)}
+        for key in config:
+            if key not in used and (similar := nearest(key, [setting.name for setting in known])):
+                yield key, similar[0]
+
     @cached_property
-    def agent(self) -> Setting:
+    def agent(self) -> Sourced[str]:
         if self._agent is not None:
-            return Setting(checked_name(self._agent), "--as")
-        if (
-            chosen := self._variable("MAILBOX_AGENT_ID", "agent_id")
-            or self._bound()
-            or self.configured("agent_id")
-        ):
+            return Sourced(checked_name(self._agent), "--as")
+        if chosen := _in_variable(AGENT_ID) or self._session_name() or self._in_first_file(AGENT_ID):
             return chosen
         hint = "Choose one with --as NAME, or `mailbox config --set agent_id NAME`."
-        return Setting(checked_name(os.path.basename(self._workspace), "folder name", hint), "folder name")
+        return Sourced(checked_name(os.path.basename(self._workspace), "folder name", hint), "folder name")
 
     @property
     def is_name_given(self) -> bool:
-        """By `--as`, as a subagent's is, so that what belongs to the host session is another agent's."""
+        """True with `--as`, as for a subagent. The host session's state is then another agent's."""
         return self._agent is not None
 
     @property
@@ -125,10 +170,10 @@ class Settings:
         return self.from_hook.host_session if self.from_hook else host_sessions.current()
 
     @cached_property
-    def shared_root(self) -> Setting:
+    def shared_root(self) -> Sourced[str]:
         """A URL comes without its login."""
-        setting, base = self._chosen_root
-        return Setting(_located(setting.value, base), setting.source)
+        root, base = self._chosen_root
+        return Sourced(_located(root.value, base), root.source)
 
     @property
     def shared_login(self) -> str:
@@ -139,108 +184,111 @@ class Settings:
         return _is_of_project(self.shared_root.source)
 
     @cached_property
-    def auto_sync(self) -> Setting:
-        return self.configured("auto_sync") or _OFF
+    def auto_sync(self) -> bool:
+        return self.get(AUTO_SYNC)
 
     @cached_property
-    def encrypt(self) -> Setting:
-        """On if any file says so: no cloned repository, new worktree or outdated record turns it off."""
-        checkouts = map(_config_of, self._counterparts)
-        paths = (self.local_config, *checkouts, global_config())
-        found = [self._protection(path, "encrypt") for path in paths]
-        if self.from_hook:
-            found.append(Settings(self._workspace)._protection(self.local_config, "encrypt"))
-        return max(filter(None, found), key=lambda setting: setting.value == "true", default=_OFF)
+    def encrypt(self) -> bool:
+        return self.get(ENCRYPT)
 
     def encrypts_now(self) -> bool:
         """Reads the files again, for a process that has run since before `encrypt` was set."""
-        return "true" in (self.encrypt.value, Settings(self._workspace).encrypt.value)
+        return Settings(self._workspace).encrypt or self.encrypt
 
     @cached_property
-    def require_signed(self) -> Setting:
-        return self._protection(global_config(), "require_signed") or _OFF
-
-    @cached_property
-    def wake(self) -> Setting:
-        return self.in_file(global_config(), "wake") or _OFF
-
-    @cached_property
-    def wake_limit(self) -> Setting:
-        return self.in_file(global_config(), "wake_limit") or Setting("20", "default")
-
-    def ignored_local_keys(self) -> list[str]:
-        local = {} if is_home(self._workspace) else self.config(self.local_config)
-        return [key for key in USER_KEYS if key in local]
+    def require_signed(self) -> bool:
+        return self.get(REQUIRE_SIGNED)
 
     def of_workspace(self) -> dict[str, str]:
-        """What the workspace's own files say, whatever comes before them in this process."""
-        found = {key: setting.value for key in KEYS if (setting := self.in_file(self.local_config, key))}
+        """The core's settings in the workspace's own files, even if something overrides them."""
+        found = {
+            setting.name: as_text(stored.value)
+            for setting in CORE_SETTINGS
+            if not setting.user_only and (stored := self.in_file(self.local_config, setting))
+        }
         for folder in (self._workspace, *self._counterparts):
-            if root := self.in_file(_config_of(folder), "shared_mailbox_path"):
-                return {**found, "shared_mailbox_path": _located(root.value, folder)}
+            if root := self.in_file(_config_of(folder), SHARED_ROOT):
+                return {**found, SHARED_ROOT.name: _located(root.value, folder)}
         return found
 
-    def configured(self, key: str) -> Setting | None:
-        return self.in_file(self.local_config, key) or self.in_file(global_config(), key)
+    def for_hooks(self) -> dict[str, str]:
+        """The same, and the other keys, which may be plugins' settings. A login is never copied."""
+        others = {
+            key: as_text(value)
+            for key, value in self._config(self.local_config, AGENT_ID).items()
+            if _is_flat(value) and not config_file.has_login(as_text(value))
+        }
+        return others | self.of_workspace()
 
-    def config(self, path: str) -> dict[str, Any]:
+    def _config(self, path: str, setting: Setting[Any]) -> dict[str, Any]:
         if path not in self._configs:
-            self._configs[path] = config_file.read(path)
+            self._configs[path] = setting._read(path)
         return self._configs[path]
 
-    def misspelt_keys(self, path: str) -> Iterator[tuple[str, str]]:
-        """Each key of that file that nothing reads, with the one that it resembles."""
-        for key in self.config(path):
-            if key not in KEYS + USER_KEYS and (similar := nearest(key, KEYS + USER_KEYS)):
-                yield key, similar[0]
+    def _in_first_file(self, setting: Setting[T]) -> Sourced[T] | None:
+        return next(filter(None, (self.in_file(path, setting) for path in self.files_of(setting))), None)
 
-    def in_file(self, path: str, key: str) -> Setting | None:
-        value = self.config(path).get(key)
-        if value is None:
-            return None
-        if not isinstance(value, str):
-            raise InvalidValueError(f"{key} in {path} is a list or a mapping", "Give it a single value.")
-        return Setting(checked_value(key, value, path), path)
+    def _protection(self, switch: Setting[T]) -> Sourced[T] | None:
+        """On if any file says so: no cloned repository, new worktree or outdated record turns it off."""
+        places = [(self, path) for path in self.files_of(switch)]
+        if not switch.user_only:
+            places[1:1] = [(self, _config_of(checkout)) for checkout in self._counterparts]
+            if self.from_hook:
+                places.append((Settings(self._workspace), self.local_config))
+        found = [reader._switch_in(path, switch) for reader, path in places]
+        return max(filter(None, found), key=lambda stored: bool(stored.value), default=None)
 
-    def _protection(self, path: str, switch: str) -> Setting | None:
-        setting = self.in_file(path, switch)
-        if setting is None or setting.value != "true":
-            config_file.refuse_near_miss(path, self.config(path), switch, KEYS + USER_KEYS)
-        return setting
+    def _switch_in(self, path: str, switch: Setting[T]) -> Sourced[T] | None:
+        stored = self.in_file(path, switch)
+        if stored is None or not stored.value:
+            config = self._config(path, switch)
+            config_file.refuse_near_miss(path, config, switch.name, switch._keys_in(config))
+        return stored
 
     @cached_property
     def _counterparts(self) -> list[str]:
         return counterparts(self._workspace)
 
     @cached_property
-    def _chosen_root(self) -> tuple[Setting, str]:
-        for setting, base in self._shared_root_choices():
-            if setting:
-                if _is_of_project(setting.source):
-                    refuse_login(setting.value, setting.source)
-                return setting, base
-        return Setting(global_folder(), "default"), ""
+    def _chosen_root(self) -> tuple[Sourced[str], str]:
+        for root, base in self._shared_root_choices():
+            if root:
+                if _is_of_project(root.source):
+                    refuse_login(root.value, root.source)
+                return root, base
+        return Sourced(global_folder(), "default"), ""
 
-    def _shared_root_choices(self) -> Iterator[tuple[Setting | None, str]]:
-        key = "shared_mailbox_path"
+    def _shared_root_choices(self) -> Iterator[tuple[Sourced[str] | None, str]]:
+        """Each with the folder that a relative path starts in."""
         if self._shared:
-            yield Setting(self._shared, "argument"), self._workspace
-        yield self._variable("MAILBOX_SHARED", key), self._workspace
-        yield self.in_file(self.local_config, key), self._workspace
+            yield Sourced(self._shared, "argument"), self._workspace
+        yield _in_variable(SHARED_ROOT), self._workspace
+        yield self.in_file(self.local_config, SHARED_ROOT), self._workspace
         checkouts = self._counterparts
         for checkout in () if self.from_hook else checkouts:
-            yield self.in_file(_config_of(checkout), key), checkout
-        yield self.in_file(global_config(), key), checkouts[0] if checkouts else self._workspace
+            yield self.in_file(_config_of(checkout), SHARED_ROOT), checkout
+        yield self.in_file(global_config(), SHARED_ROOT), checkouts[0] if checkouts else self._workspace
 
-    def _bound(self) -> Setting | None:
+    def _session_name(self) -> Sourced[str] | None:
         session_id = self.host_session
         name = session_id and host_sessions.bound_name(self._workspace, session_id)
-        return Setting(name, "mailbox name") if name else None
+        return Sourced(name, "mailbox name") if name else None
 
-    @staticmethod
-    def _variable(name: str, key: str) -> Setting | None:
-        value = os.environ.get(name, "").strip()
-        return Setting(checked_value(key, value, name), name) if value else None
+
+def store(path: str, setting: Setting[Any], value: bool | int | str | list[str]) -> None:
+    """Write a checked value, under the spelling that the file already has. An empty string unsets it."""
+    for key in setting._keys_in(setting._read(path)) or [setting.name]:
+        config_file.set_value(path, key, value if isinstance(value, list) else as_text(value))
+
+
+def _in_variable(setting: Setting[T]) -> Sourced[T] | None:
+    if setting.variable and (typed := os.environ.get(setting.variable, "").strip()):
+        return Sourced(setting._parse(typed, setting.variable), setting.variable)
+    return None
+
+
+def _is_flat(value: object) -> bool:
+    return isinstance(value, str) or (isinstance(value, list) and all(isinstance(one, str) for one in value))
 
 
 def _config_of(workspace: str) -> str:

@@ -16,7 +16,7 @@ from ainbox._core.message.names import safe_name
 from ainbox._core.system import caches, files, state_files
 
 from . import paths
-from .settings import HookSettings, Settings
+from .settings import SHARED_ROOT, HookSettings, Settings
 
 if TYPE_CHECKING:
     from ainbox._core.context import Context
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 # Only ever added to by name, or not touched at all, and they can be huge.
 _NOT_LOOKED_INTO = ("archive", "sent", "draft")
-_ROOT = "shared_mailbox_path"
+_ROOT = SHARED_ROOT.name
 
 
 def records_folder() -> str:
@@ -47,7 +47,7 @@ def note_use(context: Context) -> None:
         return
     with suppress(MailboxError, OSError):
         try:
-            remember(context.workspace.path, context.settings.of_workspace())
+            remember(context.workspace.path, context.settings.for_hooks())
         except OSError:
             if host_session := context.settings.host_session:
                 context.workspace.create()
@@ -116,7 +116,7 @@ def honour_request(folder: str, host_session: str) -> None:
         return
     refuse_links_out(Workspace(workspace))
     files.remove(request)
-    settings = Settings(workspace).of_workspace()
+    settings = Settings(workspace).for_hooks()
     if _ROOT not in settings or _is_users_own(workspace, settings[_ROOT]):
         remember(workspace, settings)
 

@@ -39,7 +39,7 @@ _ARMOR = (
 def must_seal(context: Context, letter: Letter) -> bool:
     if letter.is_public:
         return False
-    return letter.encrypt or context.settings.encrypt.value == "true" or _answers_sealed(context, letter)
+    return letter.encrypt or context.settings.encrypt or _answers_sealed(context, letter)
 
 
 def _answers_sealed(context: Context, letter: Letter) -> bool:

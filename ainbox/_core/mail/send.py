@@ -71,7 +71,7 @@ def check_sealable(context: Context, letter: Letter) -> None:
 
 
 def _needs_protection(context: Context, letter: Letter) -> bool:
-    may_seal = letter.encrypt or letter.in_reply_to or context.settings.encrypt.value == "true"
+    may_seal = letter.encrypt or letter.in_reply_to or context.settings.encrypt
     return bool(may_seal or letter.is_public or context.is_protected)
 
 

@@ -9,7 +9,7 @@ import click
 from ainbox._api import Mailbox, context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
-from ainbox._core.config.settings import checked_value, is_url
+from ainbox._core.config.settings import SHARED_ROOT, is_url
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError, typed_errors
 from ainbox._core.system.extras import shell_line
@@ -72,7 +72,7 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
 
 
 def _session_at(invocation: Invocation, location: str) -> Context:
-    if not (location := checked_value("shared_mailbox_path", location.strip(), "the command line")):
+    if not (location := SHARED_ROOT._parse(location.strip(), "the command line")):
         raise InvalidValueError("The exchange's URL is empty", "Give nats://HOST:PORT/TEAM, or a folder.")
     if not is_url(location) and ":" in os.path.splitdrive(location)[1].partition("/")[0]:
         raise InvalidValueError(

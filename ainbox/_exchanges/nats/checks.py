@@ -15,7 +15,7 @@ from ainbox._core.errors import InvalidValueError, MailboxError
 from ainbox._core.system import clock
 from ainbox._plugins.checks import Finding
 
-from . import access
+from . import settings
 from .exchange import NatsExchange
 from .stream import Answer, Stream
 from .team import Team
@@ -80,7 +80,7 @@ def _clocks(stored_at: float, earliest: float, latest: float) -> Finding:
 
 
 def _replicas(stream: Stream, info: Answer) -> Iterator[Finding]:
-    present, wanted = info["config"]["num_replicas"], access.replicas()
+    present, wanted = info["config"]["num_replicas"], settings.REPLICAS.get()
     if wanted and wanted != present:
         yield Finding(
             check="nats",
@@ -96,7 +96,7 @@ def _replicas(stream: Stream, info: Answer) -> Iterator[Finding]:
 
 def _size(stream: Stream, config: Answer) -> Iterator[Finding]:
     """It is never lowered here, since the server would drop what no longer fits."""
-    present, wanted = config.get("max_bytes", -1), access.max_bytes()
+    present, wanted = config.get("max_bytes", -1), settings.MAX_BYTES.get()
     if wanted and 0 < present < wanted:
         yield Finding(
             check="nats",
@@ -127,7 +127,7 @@ def _credentials(team: Team) -> Iterator[Finding]:
     login = team.link.access.login
     if (login.password or login.token) and not all(map(_is_private, team.link.place.servers)):
         yield _warning("nats:// does not insist on TLS, so the login can be overheard", "Use tls://.")
-    for path in filter(None, map(access.path_in, ("nats_credentials", "nats_key"))):
+    for path in filter(None, (settings.CREDENTIALS.get(), settings.KEY.get())):
         if sys.platform != "win32" and os.path.isfile(path) and os.stat(path).st_mode & 0o004:
             yield _warning(f"anyone on this machine may read {path}", "Run `chmod 600` on it.")
 

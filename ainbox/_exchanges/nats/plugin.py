@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from ainbox._plugins.hookspecs import hookimpl
 
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
+    from ainbox._core.config.setting import Setting
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
     from ainbox._plugins.checks import Finding
 
@@ -29,3 +30,10 @@ def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from . import checks
 
     yield from checks.findings(context_of(mailbox))
+
+
+@hookimpl
+def ainbox_settings() -> Iterable[Setting[Any]]:
+    from .settings import SETTINGS
+
+    return SETTINGS

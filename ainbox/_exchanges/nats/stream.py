@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from ainbox._core.errors import UnreachableError
 
-from . import access
+from . import settings
 from .link import Link
 from .wire import NO_RESPONDERS, Packet, Request, api
 
@@ -92,8 +92,8 @@ class Stream:
         for _ in self.link.attempts():
             if info := self.info():
                 break
-            config = {**self._config, "num_replicas": access.replicas() or 1}
-            config["max_bytes"] = access.max_bytes() or -1
+            config = {**self._config, "num_replicas": settings.REPLICAS.get() or 1}
+            config["max_bytes"] = settings.MAX_BYTES.get() or -1
             self.call(api(f"STREAM.CREATE.{self.name}", **config), _NAME_TAKEN)
         return info or {}
 

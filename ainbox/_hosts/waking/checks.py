@@ -26,7 +26,7 @@ def of_setting() -> Finding:
 
 
 def of_workspace(settings: Settings) -> Iterator[Finding]:
-    if "wake" in settings.ignored_local_keys():
+    if settings.is_ignored_here(policy.WAKE):
         yield _finding(
             status="warning",
             message=f"{settings.local_config} sets wake, which counts only in your own config",

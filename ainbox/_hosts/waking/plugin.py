@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
 
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
+    from ainbox._core.config.setting import Setting
     from ainbox._plugins.checks import Finding
 
 
@@ -33,3 +34,10 @@ def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     yield of_setting()
     yield from of_workspace(context_of(mailbox).settings)
     yield from of_sessions()
+
+
+@hookimpl
+def ainbox_settings() -> Iterable[Setting[Any]]:
+    from .policy import SETTINGS
+
+    return SETTINGS

@@ -4,18 +4,31 @@ from __future__ import annotations
 
 from typing import Any
 
+from ainbox._core.config.setting import Setting
 from ainbox._core.config.settings import Settings
-from ainbox._core.system import files
 
 from . import ledger
 
+WAKE = Setting(
+    "wake",
+    bool,
+    False,
+    "Let mail start a turn in an idle agent.",
+    user_only=True,
+    _line="Wake idle agents: {value} (at most {wake_limit} times in a row)",
+)
+LIMIT = Setting(
+    "wake_limit", range(1, 1_000_000), 20, "The most wake-ups in a row.", user_only=True, _line=""
+)
+SETTINGS = (WAKE, LIMIT)
+
 
 def is_on() -> bool:
-    return Settings(files.home()).wake.value == "true"
+    return Settings.of_user().get(WAKE)
 
 
 def limit() -> int:
-    return int(Settings(files.home()).wake_limit.value)
+    return Settings.of_user().get(LIMIT)
 
 
 def is_at_limit(entry: dict[str, Any]) -> bool:
