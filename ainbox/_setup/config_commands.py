@@ -37,7 +37,7 @@ class _ListingSettings(click.Command):
 @click.option(
     "--set",
     "change",
-    nargs=2,
+    type=(str, str),  # As a pair, it is exempt from the rule that refuses empty values.
     metavar="KEY VALUE",
     help="Change a setting. An empty value unsets it, except for encrypt and require_signed.",
 )
