@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -46,6 +46,22 @@ class Triggers:
     """When the answer changes by itself."""
     mail: bool = False
     """Mail that arrives in the exchange. For notices it always counts."""
+
+
+class Announced:
+    """Which notices a listener has been told of, such as a host's session, the MCP channel or `watch`."""
+
+    def __init__(self, stored: object = None) -> None:
+        """`stored` is a list of keys. Anything else, as from a damaged file, counts as none."""
+        self.keys = set(map(str, stored)) if isinstance(stored, list) else set()
+
+    def news(self, notices: Sequence[Notice]) -> list[Notice]:
+        """Give it all that awaits now. It forgets the rest, so a notice that comes back is news again."""
+        self.keys &= {notice.key for notice in notices}
+        return [notice for notice in notices if notice.key not in self.keys]
+
+    def add(self, notices: Iterable[Notice]) -> None:
+        self.keys.update(notice.key for notice in notices)
 
 
 def quoted(text: str, length: int) -> str:

@@ -6,13 +6,11 @@ Mail events are read off the folders, so it does not matter which process, or wh
 from __future__ import annotations
 
 import os
-import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.errors import StorageError
 from ainbox._core.mail import lookup
 from ainbox._core.message import storage
 from ainbox._core.message.model import Message, is_expired
@@ -21,7 +19,7 @@ from ainbox._core.system import caches
 from ainbox._core.wait import Watcher
 
 from .arrivals import Arrivals
-from .journal import Journal
+from .journal import STEPS, Journal
 from .notice_feed import NoticeFeed
 
 
@@ -56,25 +54,28 @@ class Follower:
         folders = {"received": workspace.inbox, "sent": workspace.sent, "read": workspace.archive}
         self._arrivals = {step: Arrivals(folder, watcher.wake) for step, folder in folders.items()}
         self._told: Journal | None = None
+        self._withheld: set[str] = set()
 
     def close(self) -> None:
         self._held.close()
 
     def tell(self, teller: Teller, *, reconsider: bool = False) -> None:
         """Offer all that is new. With `reconsider`, also the unread mail that was withheld before."""
-        with _scratch_errors():
-            if (told := self._told or self._start()) is None:
-                return
-            if reconsider:
-                told.release_withheld()
-            for step, arrivals in self._arrivals.items():
-                with self._context.warn_on_error(f"Events of {step} mail may be missing"):
-                    told.consider(step, arrivals.candidates())
-            while batch := told.pending():
-                for step, name in batch:
-                    self._tell_step(told, teller, step, name)
-                told.save()
-            self._tell_notices(told, teller)
+        if (told := self._told or self._start()) is None:
+            return
+        pending: set[tuple[str, int]] = set()
+        if reconsider:
+            pending = {(name, STEPS.index("received")) for name in self._withheld}
+            self._withheld.clear()
+        for number, step in enumerate(STEPS):
+            with self._context.warn_on_error(f"Events of {step} mail may be missing"):
+                for name in self._arrivals[step].candidates():
+                    if not (told.has_step(step, name) or (step == "received" and name in self._withheld)):
+                        pending.add((name, number))
+        for name, number in sorted(pending):
+            self._tell_step(told, teller, STEPS[number], name)
+        self._tell_notices(told, teller)
+        told.save()
 
     def _start(self) -> Journal | None:
         """Following creates no mailbox, until there is something to keep in it."""
@@ -85,7 +86,8 @@ class Follower:
             workspace.create()
         for arrivals in self._arrivals.values():
             self._held.enter_context(arrivals.watching())
-        self._told = self._held.enter_context(closing(Journal(self._context, self._journal, self._since)))
+        self._told = Journal(self._context, self._journal, self._since)
+        self._held.callback(self._told.save)
         return self._told
 
     def _tell_step(self, told: Journal, teller: Teller, step: str, name: str) -> None:
@@ -93,28 +95,25 @@ class Follower:
         path = os.path.join(folder, name)
         is_history = step != "received" and 0 < _stamp(path) < told.since
         if is_history or (self._context.settings.from_hook and self._leads_out(path)):
-            told.finish(step, name)
+            told.add_step(step, name)
             return
         stored = storage.load(path, self._context.report_damage)
         if stored is None:  # Moved on, or still being written.
-            told.forget(step, name)
             return
         is_own = lookup.owner(self._context, folder, stored.message) == self._context.agent
         if is_own and not (step == "received" and is_expired(stored.message)):
             if (shown := self._context.decrypt_and_verify(stored)) is None:
-                told.forget(step, name)
                 return
             # Mail can pass through the inbox unseen, and be renamed as it leaves.
             for taken in ("received", "read") if step == "read" else (step,):
-                if told.is_done(taken, stored.name):
+                if told.has_step(taken, stored.name):
                     continue
                 if not teller(MailEvent(taken, shown.message)) and step == "received":
-                    told.withhold(step, name)
+                    self._withheld.add(name)
                     return
-                told.finish(taken, stored.name)
+                told.add_step(taken, stored.name)
                 told.save()
-        if not told.is_done(step, name):
-            told.finish(step, name)
+        told.add_step(step, name)
 
     def _leads_out(self, path: str) -> bool:
         inside = os.path.join(self._context.workspace.path, "")
@@ -122,14 +121,10 @@ class Follower:
 
     def _tell_notices(self, told: Journal, teller: Teller) -> None:
         notices = self._feed.notices()
-        if notices is None:
-            return
-        told.keep_notices(notice.key for notice in notices)
-        for notice in notices:
-            if notice.key not in told.notices and teller(notice):
-                told.add_notice(notice.key)
+        for notice in [] if notices is None else told.news(notices):
+            if teller(notice):
+                told.add_notice(notice)
                 told.save()
-        told.save()
 
 
 def _stamp(path: str) -> int:
@@ -137,13 +132,3 @@ def _stamp(path: str) -> int:
         return caches.change_stamp(path)
     except OSError:
         return 0
-
-
-@contextmanager
-def _scratch_errors() -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.OperationalError as error:
-        raise StorageError(
-            f"Cannot keep track of events: {error}", "Set TMPDIR to a folder with room in it."
-        ) from None

@@ -11,7 +11,7 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.config import host_sessions, paths, trust
 from ainbox._core.context import Context
 from ainbox._core.exchange import activity
-from ainbox._core.notices import Notice
+from ainbox._core.notices import Announced, Notice
 from ainbox._core.system import locks, processes, state_files
 from ainbox._hosts import sessions, shim
 from ainbox._hosts.adapters.host import Call, Host, Moment
@@ -156,38 +156,42 @@ class Delivery:
     def _tell(self, mailbox: Mailbox, notices: list[Notice], memory: dict[str, Any], state: str) -> bool:
         """The answer goes out before it is remembered: better twice than never."""
         call, name = self._call, mailbox.agent
-        keys = {notice.key for notice in notices}
-        announced, held = (keys & _keys_in(memory, kind, name) for kind in ("announced", "held"))
+        own = memory if memory.get("agent") == name else {}
+        announced, held = Announced(own.get("announced")), Announced(own.get("held"))
+        new, not_held = announced.news(notices), held.news(notices)
         has_forgotten = self._is_opening or (bool(memory.get("has_forgotten")) and not call.subagent)
         if call.moment == "stop":
-            if keys - held and not call.was_held:
+            if not_held and not call.was_held:
                 self._reply(self._host.hold(call, wording.before_stopping(notices)))
-                announced = held = keys
+                announced.add(notices)
+                held.add(notices)
         elif has_forgotten and (call.is_compacted or not self._is_opening):
             self._say(wording.after_compaction(mailbox))
-            announced, has_forgotten = keys, False
+            announced.add(notices)
+            has_forgotten = False
         elif has_forgotten:
             is_taken = bool(sessions.others_named(mailbox.workspace, name, call.session))
             # Copilot runs the hooks of the start and of the first prompt side by side.
-            heard = announced if self._is_first_start else set()
-            waiting = [notice for notice in notices if notice.key not in heard]
+            waiting = new if self._is_first_start else notices
+            has_heard = len(waiting) < len(notices)
             program = self._program_off_path()
             self._say(
-                wording.introduction(name, program, is_taken=is_taken, has_heard=bool(heard), waiting=waiting)
+                wording.introduction(name, program, is_taken=is_taken, has_heard=has_heard, waiting=waiting)
             )
-            announced, has_forgotten = keys, False
-        elif new := [notice for notice in notices if notice.key not in announced]:
+            announced.add(notices)
+            has_forgotten = False
+        elif new:
             self._say(wording.news(name, new))
-            announced = keys
+            announced.add(new)
         state_files.update(
             self._memory_path,
             agent=name,
             state=state,
-            announced=sorted(announced),
-            held=sorted(held),
+            announced=sorted(announced.keys),
+            held=sorted(held.keys),
             has_forgotten=has_forgotten,
         )
-        return keys == held and not has_forgotten
+        return not held.news(notices) and not has_forgotten
 
     def _program_off_path(self) -> str | None:
         return None if self._host.can_extend_path else shim.unless_on_path()
@@ -234,8 +238,3 @@ class Delivery:
 
     def _say(self, text: str) -> None:
         self._reply(self._host.context(self._call, text))
-
-
-def _keys_in(memory: dict[str, Any], kind: str, agent: str) -> set[str]:
-    keys = memory.get(kind) if memory.get("agent") == agent else None
-    return set(map(str, keys)) if isinstance(keys, list) else set()

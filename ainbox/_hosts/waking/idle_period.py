@@ -9,13 +9,14 @@ from typing import Any
 
 from ainbox._core.config import host_sessions
 from ainbox._core.errors import BusyError
+from ainbox._core.notices import Announced
 from ainbox._core.system import locks, state_files
 from ainbox._core.system.processes import Condition
 from ainbox._hosts import sessions
 from ainbox._hosts.adapters.host import WAKER_SECONDS, Call
 
 from . import policy
-from .ledger import Ledger, keys_in
+from .ledger import Ledger
 
 _LIFETIME_UNCHECKED_SECONDS = 12 * 3600
 """Where we cannot tell that the host has been killed."""
@@ -51,7 +52,7 @@ class IdlePeriod:
 
     def announced(self) -> set[str]:
         """The keys of the notices that hooks have shown to the session."""
-        return keys_in(self._memory(), "announced")
+        return Announced(self._memory().get("announced")).keys
 
     def _is_working(self) -> bool:
         return self._memory().get("state") == "working"

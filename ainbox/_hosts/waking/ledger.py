@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 from ainbox._core.config import host_sessions
+from ainbox._core.notices import Announced
 from ainbox._core.system import caches, files, locks, processes, state_files
 from ainbox._hosts import sessions
 from ainbox._hosts.hooks import idle
@@ -75,12 +76,7 @@ def watching() -> Iterator[dict[str, Any]]:
 
 
 def woken_for(workspace: str, agent: str) -> set[str]:
-    return keys_in(state_files.load(_agents_path(workspace, agent)), "keys")
-
-
-def keys_in(value: dict[str, Any], field: str) -> set[str]:
-    keys = value.get(field)
-    return set(map(str, keys)) if isinstance(keys, list) else set()
+    return Announced(state_files.load(_agents_path(workspace, agent)).get("keys")).keys
 
 
 def _agents_path(workspace: str, agent: str) -> str:
