@@ -58,7 +58,7 @@ def _run(arguments: list[str], invocation: Invocation) -> int:
     except click.Abort:
         raise
     except Exception as error:
-        # Only a line that cannot be an ordinary one is offered to the command sets, so those pay nothing.
+        # A line goes to a command set, such as that of runs, only after it has failed as an ordinary command.
         is_unusual = isinstance(error, click.UsageError | root.UnknownCommandError)
         if is_unusual and (command_set := chosen_after(error, invocation, arguments)):
             return _run_set(command_set, arguments, invocation)
@@ -123,7 +123,7 @@ def expected_failure(
 
 
 def _misuse(error: click.UsageError) -> UsageError:
-    """The commonest guesses get their remedy at once, which saves a call for the help."""
+    """Common mistakes get a hint of their own, which saves the caller a look at the help."""
     if isinstance(error, click.NoSuchOption) and error.option_name == "--json":
         return UsageError(error.message, "Use --format json.")
     message, context = " ".join(error.format_message().split()), error.ctx

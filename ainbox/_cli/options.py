@@ -1,4 +1,4 @@
-"""The options that every command takes, before or after its name."""
+"""The options that every command takes, before or after its name, and checks of their values."""
 
 from __future__ import annotations
 
@@ -7,12 +7,21 @@ from typing import Any, TypeVar
 
 import click
 
+from ainbox._core.errors import InvalidValueError
 from ainbox._core.system import clock
 from ainbox._core.system.text import inert_lines
 
 from .invocation import Invocation
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_MAY_BE_EMPTY = {
+    *("--body", "--subject", "--description", "--reason"),
+    "create-motion --scope",  # It means `cluster`.
+    *("send --correlation-id", "ask --correlation-id"),  # It names no thread, as when it is left out.
+    "watch --exec",
+    "search words",
+    "help names",
+}
 
 
 def _invocation(ctx: click.Context) -> Invocation:
@@ -59,7 +68,7 @@ def with_common_options(command: click.Command) -> click.Command:
             is_eager=True,
             callback=_set_format,
         ),
-        # click's own help option looks for translations on every run, which takes milliseconds.
+        # click's own would ignore --format json.
         click.Option(
             ["--help", *({"-h"} - taken)],
             is_flag=True,
@@ -99,3 +108,26 @@ def timeout_option(
         metavar="SECONDS",
         help=help,
     )
+
+
+class _NotEmpty(click.types.StringParamType):
+    """A blank value is most often a shell variable that is not set, and must not mean "the default"."""
+
+    def convert(self, value: object, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        text: str = super().convert(value, param, ctx)
+        if param and ctx and not text.strip():
+            flag = param.opts[0]
+            if _MAY_BE_EMPTY.isdisjoint((flag, f"{ctx.info_name} {flag}")):
+                name = flag if isinstance(param, click.Option) else f"An argument of `{ctx.info_name}`"
+                raise InvalidValueError(f"{name} is empty", "Give it a value; is a shell variable not set?")
+        return text
+
+
+def refuse_empty_values(command: click.Command) -> None:
+    for parameter in command.params:
+        # `Mailbox` checks --as. By then it is known whether the line is a run's, which reports it otherwise.
+        if parameter.type is click.STRING and "--as" not in parameter.opts:
+            parameter.type = _NotEmpty()
+    if isinstance(command, click.Group):
+        for subcommand in command.commands.values():
+            refuse_empty_values(subcommand)

@@ -58,18 +58,18 @@ def _started_display() -> Progress:
 def showing_progress(context: Context, *, also_in_logs: bool = False) -> Iterator[None]:
     """A bar at a terminal. Elsewhere nothing, or with `also_in_logs` one line as a very long step starts."""
     bars = _Bars()
-    told: set[str] = set()
+    announced: set[str] = set()
 
-    def tell_once(step: str, done: int, total: int | None) -> None:
-        if total and total >= _WORTH_A_LINE and step not in told:
-            told.add(step)
+    def announce_once(step: str, done: int, total: int | None) -> None:
+        if total and total >= _WORTH_A_LINE and step not in announced:
+            announced.add(step)
             output.note(f"{step}: {total:,} messages...")
 
     former = context.progress
     if sys.stderr is not None and sys.stderr.isatty():
         context.progress = bars.update
     elif also_in_logs:
-        context.progress = tell_once
+        context.progress = announce_once
     try:
         yield
     finally:

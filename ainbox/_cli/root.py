@@ -16,9 +16,8 @@ from ainbox._version import __version__
 
 from . import interrupts
 from .command_sets import write_overview
-from .empty_values import refuse_empty_values
 from .invocation import Invocation
-from .options import show_help, with_common_options
+from .options import refuse_empty_values, show_help, with_common_options
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

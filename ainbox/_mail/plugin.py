@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ainbox._api import Mailbox, context_of
+from ainbox._core.config import channel_settings
+from ainbox._core.notices import Notice, Triggers
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
-if TYPE_CHECKING:
-    from ainbox._core.notices import Notice, Triggers
+from . import notices
 
 
 @hookimpl
@@ -32,16 +32,11 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_notices(mailbox: Mailbox, unread_mail: bool) -> Iterator[Notice]:
-    from . import notices
-
     if unread_mail:
         yield from notices.unread_mail(context_of(mailbox))
 
 
 @hookimpl
 def ainbox_notice_triggers(mailbox: Mailbox, unread_mail: bool) -> list[Triggers]:
-    from ainbox._core.config import channel_settings
-    from ainbox._core.notices import Triggers
-
     paths = (context_of(mailbox).workspace.inbox, channel_settings.path())
     return [Triggers(paths=paths)] if unread_mail else []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from itertools import groupby
 
 from ainbox._api import context_of
@@ -19,7 +20,7 @@ _LISTED_LENGTH = 200
 
 
 def _start(message: Message) -> str:
-    """Our findings come before any word of the sender's."""
+    """The signature's status comes before any of the sender's text, which could imitate it."""
     findings = ",".join(filter(None, [message.signature, "encrypted" * message.encrypted]))
     return "  ".join(filter(None, [message.id, clock.format_time(message.sent_at), findings]))
 
@@ -37,10 +38,10 @@ def conversation(messages: list[Message]) -> str:
     alike = groupby(
         messages, lambda m: (m.sender, m.subject, m.body, m.signature, m.fields.get("recipients") or m.id)
     )
-    return "\n".join(_in_thread(copies) for _, run in alike for copies in _apart_where_repeated(list(run)))
+    return "\n".join(_in_thread(copies) for _, run in alike for copies in _split_repeats(list(run)))
 
 
-def _apart_where_repeated(run: list[Message]) -> list[list[Message]]:
+def _split_repeats(run: list[Message]) -> list[list[Message]]:
     return [run] if len({message.to for message in run}) == len(run) else [[message] for message in run]
 
 
@@ -52,22 +53,16 @@ def _in_thread(copies: list[Message]) -> str:
     return inert_line(f"{heading}: {message.subject}") + f"\n{quoted}"
 
 
-def whole(message: Message) -> str:
-    return format.render(message)
-
-
-def show_whole(invocation: Invocation, message: Message) -> None:
+def show_message(invocation: Invocation, message: Message) -> None:
     """A script may be reading, so nothing is cut, even where a host will do that."""
-    text = whole(message)
+    text = format.render(message)
     if not invocation._json and host_sessions.is_inside_one() and page.size(text) > page.LIMIT:
-        output.note(f"This message is long, and your host may cut it. {where_whole(invocation, message)}")
+        output.note(f"This message is long, and your host may cut it. {full_text_hint(invocation, message)}")
     invocation._show(text, full_json(message), exact=True)
 
 
-def where_whole(invocation: Invocation, message: Message) -> str:
-    """For a message that is being read. A sealed one stays sealed in the archive."""
-    import shlex
-
+def full_text_hint(invocation: Invocation, message: Message) -> str:
+    """Where to find all of a long message. The archived file of an encrypted one is no use for that."""
     context = context_of(invocation.mailbox)
     if message.encrypted:
         naming = f" --as {shlex.quote(context.agent)}" * context.settings.is_name_given

@@ -79,4 +79,4 @@ def ask(
         output.note(f"Asked as {question_id}.")
     elif to or any(value is not None for value in (subject, body, body_file, correlation_id, send_key)):
         raise UsageError("`ask --id` resumes a wait and sends nothing", "Give only --id and --timeout.")
-    mailbox.answer(question_id, timeout=timeout, handle=partial(views.show_whole, invocation))
+    mailbox.answer(question_id, timeout=timeout, handle=partial(views.show_message, invocation))

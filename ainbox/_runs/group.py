@@ -9,11 +9,10 @@ from typing import Any
 import click
 
 from ainbox._api import Mailbox, context_of
-from ainbox._cli.empty_values import refuse_empty_values
 from ainbox._cli.help import explain
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.main import expected_failure
-from ainbox._cli.options import with_common_options
+from ainbox._cli.options import refuse_empty_values, with_common_options
 from ainbox._cli.root import no_such_command, version_option, write_sections
 from ainbox._core.errors import InvalidValueError
 from ainbox._plugins.manager import import_target

@@ -17,8 +17,9 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 from ainbox._plugins.search import Document, Source
 
-from . import indexing, querying, words
-from .database import Place, in_shared_cache, in_workspace, with_index
+from . import words
+from .database import IndexFile, in_shared_cache, in_workspace, with_index
+from .index import Query, matches, update
 from .snippets import snippet
 
 FOLDERS = ("inbox", "archive", "outbox", "sent", "draft", "run")
@@ -65,7 +66,7 @@ def search(
             sync.pull(context)
     offered = mailbox._plugins.call("ainbox_search_sources", mailbox=mailbox)
     sources = [source for _, answer in offered for source in answer]
-    asked = querying.Query(terms, conditions, min(limit, 2**31 - 1))
+    asked = Query(terms, conditions, min(limit, 2**31 - 1))
     return _hits(context, in_workspace(context), sources, asked, folders or FOLDERS, refresh=refresh)
 
 
@@ -76,24 +77,24 @@ def search_in(
     """The same in the caller's own sources, with an index of their own, named `index`."""
     context, terms = context_of(mailbox), words.terms(_as_text(query)[:_LONGEST_QUERY])
     folders = [source.folder for source in sources]
-    asked = querying.Query(terms, {}, limit)
+    asked = Query(terms, {}, limit)
     return _hits(context, in_shared_cache(context, index), sources, asked, folders) if terms else []
 
 
 def _hits(
     context: Context,
-    place: Place | None,
+    place: IndexFile | None,
     sources: Sequence[Source],
-    asked: querying.Query,
+    asked: Query,
     folders: Sequence[str],
     *,
     refresh: bool = False,
 ) -> list[Hit]:
 
     def look(database: sqlite3.Connection) -> list[tuple[Source, Document]]:
-        numbered = indexing.update(database, sources, context.progress, thorough=refresh)
+        numbered = update(database, sources, context.progress, thorough=refresh)
         chosen = {number: source for number, source in numbered.items() if source.folder in folders}
-        return querying.matches(database, chosen, asked, context.progress)
+        return matches(database, chosen, asked, context.progress)
 
     with ExitStack() as stack:
         for source in sources:

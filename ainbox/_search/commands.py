@@ -19,7 +19,7 @@ from . import api
 _SHOWN_LENGTH = 200
 
 
-class _TakingAnyWord(click.Command):
+class _QueryCommand(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """click would find the option -h in a word such as -Wshadow; a space before it prevents that."""
         valued = {
@@ -32,7 +32,7 @@ class _TakingAnyWord(click.Command):
         return super().parse_args(ctx, masked)
 
 
-@click.command(cls=_TakingAnyWord, context_settings={"ignore_unknown_options": True})
+@click.command(cls=_QueryCommand, context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, metavar="QUERY")
 @click.option(
     "--from", "sender", metavar="NAME", shell_complete=completion.agent_names, help="Only from this agent."

@@ -31,33 +31,33 @@ _SCHEMA = f"""
     COMMIT;
 """
 _ORPHANS_ALLOWED = 2
-"""The index is made anew once it has taken so many times the documents that it now holds."""
+"""The index is rebuilt once it has this many orphans for each live document."""
 
 
-class Place(NamedTuple):
+class IndexFile(NamedTuple):
     path: str
     lock: str
 
 
-def in_workspace(context: Context) -> Place | None:
+def in_workspace(context: Context) -> IndexFile | None:
     return _in_workspace(context, f"search-{safe_name(context.agent)}")
 
 
-def _in_workspace(context: Context, name: str) -> Place | None:
+def _in_workspace(context: Context, name: str) -> IndexFile | None:
     workspace = context.workspace
-    place = Place(os.path.join(workspace.cache, f"{name}.sqlite"), workspace.lock_path(name))
+    place = IndexFile(os.path.join(workspace.cache, f"{name}.sqlite"), workspace.lock_path(name))
     return place if workspace.exists() else None
 
 
-def in_shared_cache(context: Context, name: str) -> Place | None:
+def in_shared_cache(context: Context, name: str) -> IndexFile | None:
     """Not for an agent with keys, since the words of what it has opened must stay in its workspace."""
     if context.has_keys:
         return _in_workspace(context, f"search.{safe_name(name)}")
     start = os.path.join(context.shared_cache(), f"search-{safe_name(name)}")
-    return Place(f"{start}.sqlite", f"{start}.lock")
+    return IndexFile(f"{start}.sqlite", f"{start}.lock")
 
 
-def with_index(place: Place | None, work: Callable[[sqlite3.Connection], Result]) -> Result:
+def with_index(place: IndexFile | None, work: Callable[[sqlite3.Connection], Result]) -> Result:
     """Run `work` on the stored index; failing that on a new one; failing that on one in memory."""
     if place:
         path = place.path
@@ -88,13 +88,13 @@ def _run(path: str, work: Callable[[sqlite3.Connection], Result]) -> Result:
         database.execute("PRAGMA synchronous = OFF")
         if database.execute("PRAGMA user_version").fetchone() == (0,):
             database.executescript(_SCHEMA)
-        elif _is_outworn(database):
+        elif _needs_rebuild(database):
             raise sqlite3.DatabaseError("the index is to be made anew")
         with database:
             return work(database)
 
 
-def _is_outworn(database: sqlite3.Connection) -> bool:
+def _needs_rebuild(database: sqlite3.Connection) -> bool:
     if database.execute("PRAGMA user_version").fetchone() != (_VERSION,):
         return True
     ever, now = database.execute(

@@ -42,7 +42,7 @@ class _Folder(Source):
 class MailFolder(_Folder):
     def __init__(self, context: Context, folder: str) -> None:
         super().__init__(context, folder)
-        if context.has_keys:  # Other keys open other mail.
+        if context.has_keys:  # With other keys, other mail can be decrypted.
             self.key += f" {caches.change_stamp(context.keys_folder)}"
 
     def stamp(self) -> int | None:

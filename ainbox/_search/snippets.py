@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 
 from .words import Term
 
@@ -14,8 +15,6 @@ class _Folding(dict[int, str]):
     """Drops case and accents, one character for one, so that positions stay what they were."""
 
     def __missing__(self, code: int) -> str:
-        import unicodedata
-
         self[code] = unicodedata.normalize("NFKD", chr(code)).casefold()[0]
         return self[code]
 
@@ -24,17 +23,9 @@ def _folded(text: str) -> str:
     return text.lower() if text.isascii() else text.translate(_Folding())
 
 
-def _composed(text: str) -> str:
-    if text.isascii():
-        return text
-    import unicodedata
-
-    return unicodedata.normalize("NFC", text)
-
-
 def _position(folded: str, term: Term) -> int | None:
     """Where the term stands as typed, or else where its words do; as whole words if possible."""
-    typed = _folded(_composed(term.typed.rstrip("*")))
+    typed = _folded(unicodedata.normalize("NFC", term.typed.rstrip("*")))
     loosely = r"[\W_]{0,20}".join(re.findall(r"[^\W_]+", typed))
     end = "" if term.is_prefix else "(?![a-z0-9])"
     for pattern in filter(None, (re.escape(typed), loosely)):
@@ -45,7 +36,7 @@ def _position(folded: str, term: Term) -> int | None:
 
 def snippet(body: str, wanted: list[Term]) -> str:
     """Around the first of the terms that the body holds; its start if only the subject matched."""
-    body = _composed(body.strip())
+    body = unicodedata.normalize("NFC", body.strip())
     folded = _folded(body)
     found = next((at for term in wanted if (at := _position(folded, term)) is not None), 0)
     start = max(0, found - _BEFORE)

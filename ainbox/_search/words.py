@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from typing import NamedTuple
 
 TOKENIZER = "unicode61 remove_diacritics 2"
@@ -11,7 +12,7 @@ TOKENIZER = "unicode61 remove_diacritics 2"
 _UNSPACED = (
     r"([\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3\U00020000-\U000323af])"
 )
-_PICTURES = r"[\u2600-\u27bf\u2b50\U0001f000-\U0001faff]"
+_EMOJI = r"[\u2600-\u27bf\u2b50\U0001f000-\U0001faff]"
 _LANGUAGE_SUFFIX = r"(?<=[a-zA-Z])(?:\+\+|#)(?![\w+#])|(?<=[cC])\+\+(?=\d)"
 # A quote opens a phrase only at the start of a word, so that 5" or a lone quote is just punctuation.
 _TERM = r"""["“„]([^"“”]*)["”“]\*?|\S+"""
@@ -24,11 +25,9 @@ class Term(NamedTuple):
 
 def indexable(text: str) -> str:
     if not text.isascii():
-        import unicodedata
-
         text = unicodedata.normalize("NFKC", text.replace("™", " ")).casefold().replace("\ufe0f", "")
         text = " ".join(re.split(_UNSPACED, text))
-        text = re.sub(_PICTURES, lambda picture: f" u{ord(picture[0]):x} ", text)
+        text = re.sub(_EMOJI, lambda picture: f" u{ord(picture[0]):x} ", text)
     if "++" in text or "#" in text:
         text = re.sub(_LANGUAGE_SUFFIX, lambda suffix: " sharp " if suffix[0] == "#" else " plusplus ", text)
     return text.replace("\0", " ")

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings, strategies
 
 from ainbox._search.api import search
-from ainbox._search.indexing import SMALL_SOURCE
+from ainbox._search.index import SMALL_SOURCE
 
 from support import at_terminal, drop, eventually, finish, read_only
 

@@ -1,7 +1,7 @@
-"""Bringing the index up to its sources, at a cost that follows what has changed.
+"""Updating the index from its sources, and querying it. An update costs in proportion to what has changed.
 
 A source's stamp tells whether documents came or went. An edit in place leaves it alone, so a small
-source has each document's version compared every time, a middling one before a search comes back
+source has each document's version compared every time, a medium one before a search comes back
 empty, and any every few minutes.
 """
 
@@ -10,17 +10,19 @@ from __future__ import annotations
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
 
-from ainbox._plugins.search import Source
+from ainbox._plugins.search import Document, Source
 
-from .words import indexable
+from .words import Term, expression, indexable
 
 Progress = Callable[[str, int, int | None], None]
 
 SMALL_SOURCE = 2000
-_MIDDLING_SOURCE = 20_000
+_MEDIUM_SOURCE = 20_000
 _RECHECK_SECONDS = 600
 _PER_COMMIT = 2000
+_SUBJECT_WEIGHT = 4
 
 
 def update(
@@ -51,13 +53,13 @@ def _update(
     compares_all = is_due or size <= SMALL_SOURCE
     outdated: set[str] = set()
     if compares_all or stamp is None or stamp != known_stamp:
-        outdated = _came_or_went(database, number, source)
+        outdated = _added_or_removed(database, number, source)
     # With the same names under a new stamp, an editor has put a new file in the place of one.
     was_replaced = not outdated and known_stamp not in (None, stamp)
     if compares_all or was_replaced:
         outdated.update(_edited(database, number, source))
     if outdated:
-        take_in(database, number, source, outdated, progress)
+        _reindex(database, number, source, outdated, progress)
     if is_due or stamp != known_stamp:
         database.execute(
             "UPDATE sources SET stamp = ?, checked_at = ? WHERE id = ?",
@@ -65,13 +67,13 @@ def _update(
         )
 
 
-def overlooked(database: sqlite3.Connection, sources: dict[int, Source]) -> list[tuple[int, str]]:
+def _missed_edits(database: sqlite3.Connection, sources: dict[int, Source]) -> list[tuple[int, str]]:
     """The edits that `update` may have passed over, where looking costs about as much as a search does."""
     query = "SELECT id FROM sources WHERE size > ? AND size <= ?"
-    middling = [number for (number,) in database.execute(query, [SMALL_SOURCE, _MIDDLING_SOURCE])]
+    medium = [number for (number,) in database.execute(query, [SMALL_SOURCE, _MEDIUM_SOURCE])]
     return [
         (number, name)
-        for number in middling
+        for number in medium
         if number in sources
         for name in _edited(database, number, sources[number])
     ]
@@ -82,7 +84,7 @@ def _edited(database: sqlite3.Connection, number: int, source: Source) -> list[s
     return [name for name, version in versions if version is None or version != source.version(name)]
 
 
-def _came_or_went(database: sqlite3.Connection, number: int, source: Source) -> set[str]:
+def _added_or_removed(database: sqlite3.Connection, number: int, source: Source) -> set[str]:
     # One long string is fetched several times faster than as many rows.
     query = "SELECT group_concat(name, char(10)) FROM documents WHERE source = ?"
     (joined,) = database.execute(query, [number]).fetchone()
@@ -91,7 +93,7 @@ def _came_or_went(database: sqlite3.Connection, number: int, source: Source) -> 
     return set(filter(str.isprintable, differing))
 
 
-def take_in(
+def _reindex(
     database: sqlite3.Connection, number: int, source: Source, names: Collection[str], progress: Progress
 ) -> None:
     """Index `names` afresh. Work is committed as it goes, so an interrupted first indexing resumes."""
@@ -133,3 +135,49 @@ def _add(database: sqlite3.Connection, number: int, source: Source, name: str) -
         [row, indexable(document.subject), indexable(document.body)],
     )
     return True
+
+
+class Query(NamedTuple):
+    terms: list[Term]
+    conditions: dict[str, object]
+    """SQL of our own about `documents`, each with the value for its `?`."""
+    limit: int
+
+
+def matches(
+    database: sqlite3.Connection, sources: dict[int, Source], query: Query, progress: Progress
+) -> list[tuple[Source, Document]]:
+    """A hit that has changed since it was indexed is indexed again, and the question asked again."""
+    refreshed: set[tuple[int, str]] = set()
+    while True:
+        found, stale = [], []
+        for number, name, version in _ranked(database, list(sources), query).fetchall():
+            source = sources[number]
+            document = source.load(name)
+            if (number, name) not in refreshed and not (document and version == source.version(name)):
+                stale.append((number, name))
+            elif document:
+                found.append((source, document))
+        if not (found or stale):
+            stale = [one for one in _missed_edits(database, sources) if one not in refreshed]
+        if not stale:
+            return found
+        for number, name in stale:
+            _reindex(database, number, sources[number], [name], progress)
+        refreshed.update(stale)
+
+
+def _ranked(database: sqlite3.Connection, sources: list[int], query: Query) -> sqlite3.Cursor:
+    where = " AND ".join([f"+source IN ({', '.join('?' * len(sources))})", *query.conditions])
+    values = [*sources, *query.conditions.values(), query.limit]
+    if not query.terms:
+        return database.execute(
+            f"SELECT source, name, version FROM documents WHERE at NOTNULL AND {where} "
+            "ORDER BY at DESC, name DESC LIMIT ?",
+            values,
+        )
+    return database.execute(
+        "SELECT source, name, version FROM words CROSS JOIN documents ON documents.id = words.rowid "
+        f"WHERE words MATCH ? AND {where} ORDER BY bm25(words, {_SUBJECT_WEIGHT}, 1), at DESC LIMIT ?",
+        [expression(query.terms), *values],
+    )
