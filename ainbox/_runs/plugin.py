@@ -1,4 +1,4 @@
-"""Registers the run commands and notices. An agent without runs never gets as far as importing SQLite."""
+"""Registers the run commands and notices. Imports inside loops load SQLite only if there are runs."""
 
 from __future__ import annotations
 
@@ -50,13 +50,10 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> Iterator[Triggers]:
 
 
 @hookimpl
-def ainbox_search_sources(mailbox: Mailbox) -> Iterator[Source]:
-    from . import api
+def ainbox_search_sources(mailbox: Mailbox) -> list[Source]:
+    from .search_source import sources
 
-    for run in api.runs(mailbox):
-        from .search_source import RunMessages
-
-        yield RunMessages(run, mailbox.agent)
+    return sources(mailbox)
 
 
 @hookimpl

@@ -5,16 +5,21 @@ from __future__ import annotations
 from contextlib import ExitStack
 from functools import cached_property
 
+from ainbox._api import Mailbox
 from ainbox._core.system import caches
 from ainbox._plugins.search import Document, Source
 
 from . import layout, messages, tasks
-from .api import Run
+from .api import Run, runs
 from .database import as_time, opened
 from .member import Member
 
 
-class RunMessages(Source):
+def sources(mailbox: Mailbox) -> list[Source]:
+    return [_RunMessages(run, mailbox.agent) for run in runs(mailbox)]
+
+
+class _RunMessages(Source):
     folder = "run"
 
     def __init__(self, run: Run, agent: str) -> None:
