@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ainbox._core.context import Context
-from ainbox._core.exchange import activity
+from ainbox._core.exchange import presence
 from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._plugins.status import AWAITED, BriefLine, Topic, Wait
@@ -22,7 +22,7 @@ _GATES = Topic(name="gate", heading="Gates", command="mailbox list-motions", ord
 def waits(context: Context) -> Iterator[Wait]:
     """Its creator waits for a ballot's votes, and so does whoever waits for its result or at its gate."""
     ballots = _open_ballots(context)
-    waiters = activity.details_of_waits(context) if ballots else []
+    waiters = presence.details_of_waits(context) if ballots else []
     for ballot in ballots:
         since = {ballot.creator: ballot.created_at}
         for agent, began, detail in waiters:

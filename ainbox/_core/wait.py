@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 
 from .context import Context
 from .errors import InvalidValueError, MailboxError
-from .exchange import activity
+from .exchange import liveness, presence
 from .notices import Triggers
 from .system import caches, file_events
 
@@ -94,8 +94,8 @@ def wait_until(
     """
     check_timeout(timeout)
     deadline = time.monotonic() + (math.inf if timeout is None else timeout)
-    poll = min(poll or SAFETY_POLL_SECONDS, activity.BEAT_SECONDS)
-    with closing(activity.Heartbeat(context, what, detail)) as heartbeat, Watcher(context) as watcher:
+    poll = min(poll or SAFETY_POLL_SECONDS, liveness.BEAT_SECONDS)
+    with closing(presence.Heartbeat(context, what, detail)) as heartbeat, Watcher(context) as watcher:
         while True:
             is_last = time.monotonic() >= deadline
             if (found := look()) is not None or is_last:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ainbox._core.config.settings import is_url
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError
-from ainbox._core.exchange import presence
+from ainbox._core.exchange import liveness
 from ainbox._core.exchange.interface import Record
 from ainbox._plugins.checks import Finding
 
@@ -46,4 +46,4 @@ def _is_damaged(collection: str, record: Record) -> bool:
     if record.value is None:
         return True
     places = record.value.get("places", []) if collection == "agents" else []
-    return bool(places != [] and places != presence.places_in(record.value))
+    return bool(places != [] and places != liveness.to_value(liveness.parse(record.value)).get("places"))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ainbox._core.config import settings
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, StorageError, UnreachableError
-from ainbox._core.exchange import activity, presence
+from ainbox._core.exchange import presence
 from ainbox._core.notices import quoted
 from ainbox._core.system import caches
 
@@ -60,8 +60,7 @@ def ownership(context: Context, name: str | None, host_session: str | None) -> C
     def is_own(held: Reservation) -> bool:
         if held.holder == name or not host_session or held.host_session != caches.short_name(host_session):
             return held.holder == name
-        signs = activity.host_sessions(presence.record_of(context, held.holder))
-        return all(sign["state"] == "ended" for sign in signs)
+        return all(session.state == "ended" for session in presence.of(context, held.holder).sessions)
 
     return is_own
 

@@ -7,7 +7,7 @@ import shlex
 from collections.abc import Iterator
 
 from ainbox._core.context import Context
-from ainbox._core.exchange import activity
+from ainbox._core.exchange import presence
 from ainbox._core.notices import quoted
 from ainbox._plugins.checks import Finding
 from ainbox._plugins.status import BriefLine, Topic, Wait
@@ -22,7 +22,7 @@ _TOPIC = Topic(name="reservation", heading="Reservations", command="mailbox rese
 def waits(context: Context) -> Iterator[Wait]:
     """Those of `reserve --wait`."""
     held = store.held_anywhere(context)
-    for agent, since, detail in activity.details_of_waits(context) if held else ():
+    for agent, since, detail in presence.details_of_waits(context) if held else ():
         wanted = detail.get("patterns")
         repository = str(detail.get("repository"))
         patterns = [{repository: str(one)} for one in wanted] if isinstance(wanted, list) else []

@@ -9,6 +9,7 @@ from typing import TypeVar
 from ainbox._core.config import paths
 from ainbox._core.context import Context
 from ainbox._core.exchange import presence
+from ainbox._core.exchange.liveness import Presence
 from ainbox._core.notices import quoted
 from ainbox._plugins import status
 from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic, Wait
@@ -35,7 +36,7 @@ def waits_and_tasks(context: Context, database: str) -> list[Wait | status.Task]
 
     def of_run(member: Member) -> Iterator[Wait | status.Task]:
         if is_here or any(
-            name == member.agent or presence.record_of(context, name) for name in member.members()
+            name == member.agent or presence.of(context, name) != Presence() for name in member.members()
         ):
             yield from (_wait(member, question) for question in tasks.open_questions(member))
             yield from (_task(member, task) for task in tasks.listed(member) if task.is_open)

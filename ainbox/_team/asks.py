@@ -10,8 +10,8 @@ from ainbox._core.config import trust
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange import presence, questions
+from ainbox._core.exchange.liveness import Presence
 from ainbox._core.exchange.questions import Question
-from ainbox._core.exchange.records import Value
 from ainbox._core.mail import compose, lookup, send, sync
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import ids
@@ -21,15 +21,13 @@ from ainbox._core.notices import quoted
 from ainbox._core.system.text import clip
 from ainbox._plugins.status import Wait
 
-from .states import is_local
-
 _MOST_SUBJECTS = 30
 
 
-def waits(context: Context, records: Mapping[str, Value]) -> Iterator[Wait]:
+def waits(context: Context, records: Mapping[str, Presence]) -> Iterator[Wait]:
     for number, question in enumerate(questions.unanswered(context.exchange)):
         may_look = number < _MOST_SUBJECTS and not context.requires_signed
-        subject = _subject_as_sent(question, records.get(question.asker, {})) if may_look else None
+        subject = _subject_as_sent(question, records.get(question.asker, Presence())) if may_look else None
         named = f"{quoted(subject, 100)} ({question.id})" if subject else question.id
         yield Wait(
             waiter=question.asker,
@@ -42,9 +40,9 @@ def waits(context: Context, records: Mapping[str, Value]) -> Iterator[Wait]:
         )
 
 
-def _subject_as_sent(question: Question, asker: Value) -> str | None:
+def _subject_as_sent(question: Question, asker: Presence) -> str | None:
     """Anyone can name a folder in the exchange, so only one that this user has used counts."""
-    for workspace in (place["workspace"] for place in presence.places_in(asker) if is_local(place)):
+    for workspace in (place.workspace for place in asker.places if place.is_local):
         if trust.settings_of(workspace) is not None:
             path = os.path.join(Workspace(workspace).sent, ids.file_name(question.asked_at, question.id))
             if os.path.realpath(path) == path and (sent := load(path, ignore_damage, header_only=True)):

@@ -12,15 +12,14 @@ from typing import Literal
 from ainbox._core.context import Context
 from ainbox._core.errors import NotFoundError
 from ainbox._core.exchange import presence, receipts
+from ainbox._core.exchange.liveness import Place
 from ainbox._core.exchange.records import Value, entries
 from ainbox._core.mail import lookup
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import ids, storage
 from ainbox._core.message.model import Message, file_name, is_expired
-from ainbox._core.system import clock
+from ainbox._core.system import clock, files
 from ainbox._core.system.text import clip
-
-from .states import is_local, is_missing
 
 _CLOCK_SKEW_SECONDS = 3600
 
@@ -71,11 +70,11 @@ def trace(context: Context, typed: str) -> Delivery:
     )
 
 
-def unread_in(context: Context, agent: str, lost_places: list[Value]) -> dict[str, list[str]]:
+def unread_in(context: Context, agent: str, lost_places: list[Place]) -> dict[str, list[str]]:
     """By sender, the ids that were last heard of as pulled into one of these places."""
     lost: dict[str, list[str]] = {}
     settled: set[str] = set()
-    where = {(place["host"], place["workspace"]) for place in lost_places}
+    where = {(place.host, place.workspace) for place in lost_places}
     for entry in receipts.log_of(context.exchange, agent):
         if entry["step"] in ("received", "read", "resent"):
             is_there = (str(entry.get("host")), str(entry.get("workspace"))) in where
@@ -91,13 +90,13 @@ def _after_the_push(context: Context, message: Message) -> Delivery:
     is_waiting = context.exchange.holds(message)
     own = _steps(context, message.sender, message.to, message, ("sent", "expired"))
     theirs = _steps(context, message.to, message.sender, message, ("received", "read"))
-    receipt = next(iter(entries([theirs.get("received")], host=str, workspace=str)), None)
-    known_places = presence.places_in(presence.record_of(context, message.to))
-    place, copy = _copy_among(message, [*([receipt] if receipt else []), *known_places])
+    received = entries([theirs.get("received")], host=str, workspace=str)
+    pulled_to = [Place(receipt["host"], receipt["workspace"]) for receipt in received]
+    place, copy = _copy_among(message, [*pulled_to, *presence.of(context, message.to).places])
     if is_waiting and not copy:  # It was sent again, and where it went before no longer matters.
-        receipt = None
+        received, pulled_to = [], []
     read_at = _time(theirs.get("read")) or (copy.read_at if copy else None)
-    is_delivered = bool(receipt or copy)
+    is_delivered = bool(received or copy)
     state: Literal["waiting", "delivered", "read", "expired", "unknown"]
     if read_at:
         state = "read"
@@ -113,11 +112,11 @@ def _after_the_push(context: Context, message: Message) -> Delivery:
         state=state,
         queued_at=message.sent_at,
         pushed_at=_time(own.get("sent")),
-        delivered_at=_time(receipt) or (copy.received_at if copy else None),
+        delivered_at=_time(received[0] if received else None) or (copy.received_at if copy else None),
         read_at=read_at,
         expired_at=message.expires_at if state == "expired" else None,
-        workspace=(place or receipt or {}).get("workspace"),
-        lost=state == "delivered" and not copy and bool(receipt and _has_vanished(message, receipt)),
+        workspace=next((one.workspace for one in (place, *pulled_to) if one), None),
+        lost=state == "delivered" and not copy and any(_has_vanished(message, one) for one in pulled_to),
     )
 
 
@@ -133,22 +132,22 @@ def _steps(
     return found
 
 
-def _paths(message: Message, place: Value) -> list[str]:
-    workspace = Workspace(place["workspace"])
+def _paths(message: Message, place: Place) -> list[str]:
+    workspace = Workspace(place.workspace)
     return [os.path.join(folder, file_name(message)) for folder in (workspace.inbox, workspace.archive)]
 
 
-def _copy_among(message: Message, candidates: list[Value]) -> tuple[Value | None, Message | None]:
-    for place in filter(is_local, candidates):
-        for path in _paths(message, place):
+def _copy_among(message: Message, candidates: list[Place]) -> tuple[Place | None, Message | None]:
+    for place in candidates:
+        for path in _paths(message, place) if place.is_local else ():
             with suppress(ValueError):
                 if stored := storage.load(path, storage.ignore_damage, header_only=True):
                     return place, stored.message
     return None, None
 
 
-def _has_vanished(message: Message, place: Value) -> bool:
-    return is_local(place) and all(map(is_missing, _paths(message, place)))
+def _has_vanished(message: Message, place: Place) -> bool:
+    return place.is_local and all(map(files.is_missing, _paths(message, place)))
 
 
 def _expired_in_the_outbox(context: Context, start: str) -> Delivery | None:

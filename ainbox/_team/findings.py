@@ -9,17 +9,15 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from ainbox._core.context import Context
-from ainbox._core.exchange import presence
 from ainbox._core.exchange.interface import Backlog
-from ainbox._core.exchange.records import Value
+from ainbox._core.exchange.liveness import Place, Presence
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import names
 from ainbox._core.notices import quoted
-from ainbox._core.system import clock
+from ainbox._core.system import clock, files
 from ainbox._core.system.text import counted
 from ainbox._plugins.status import Wait
 
-from . import inboxes, states
 from .deliveries import unread_in
 from .model import Member, Problem
 
@@ -86,9 +84,9 @@ def waits_on_the_idle(waits: Sequence[Wait], members: Mapping[str, Member]) -> I
             )
 
 
-def lost_mail(context: Context, records: Mapping[str, Value]) -> Iterator[Problem]:
+def lost_mail(context: Context, records: Mapping[str, Presence]) -> Iterator[Problem]:
     for agent, record in records.items():
-        if emptied := list(filter(_has_lost_mail, presence.places_in(record))):
+        if emptied := list(filter(_has_lost_mail, record.places)):
             for sender, ids in unread_in(context, agent, emptied).items():
                 options = "".join(f" --id {id}" for id in ids[:_MOST_IDS])
                 yield Problem(
@@ -96,12 +94,12 @@ def lost_mail(context: Context, records: Mapping[str, Value]) -> Iterator[Proble
                     agents=(sender, agent),
                     summary=f"{counted(len(ids), 'message')} from {sender} lay unread in a workspace of "
                     f"{agent} that has been removed",
-                    command=_run_as(sender, records.get(sender, {}), f"resend{options}"),
+                    command=_run_as(sender, records.get(sender, Presence()), f"resend{options}"),
                 )
 
 
 def uncollected_mail(
-    members: Mapping[str, Member], records: Mapping[str, Value], viewer: str
+    members: Mapping[str, Member], records: Mapping[str, Presence], viewer: str
 ) -> Iterator[Problem]:
     for name, member in members.items():
         oldest = member.oldest_unread
@@ -122,7 +120,7 @@ def uncollected_mail(
             kind="uncollected",
             agents=(name,),
             summary=f"{counted(member.unread, 'message')} for {whose}",
-            command=_run_as(name, records.get(name, {}), "read --all"),
+            command=_run_as(name, records.get(name, Presence()), "read --all"),
         )
 
 
@@ -132,21 +130,15 @@ def dead_letters(waiting: Backlog) -> Iterator[Problem]:
             kind="uncollected",
             agents=(),
             summary=f"{counted(waiting.size, 'message')} expired unread, and went to {names.DEAD_LETTERS}",
-            command=_run_as(names.DEAD_LETTERS, {}, "read --all"),
+            command=_run_as(names.DEAD_LETTERS, Presence(), "read --all"),
         )
 
 
-def _has_lost_mail(place: Value) -> bool:
-    return bool(
-        inboxes.reported(place).size
-        and states.is_local(place)
-        and states.is_missing(Workspace(place["workspace"]).inbox)
-    )
+def _has_lost_mail(place: Place) -> bool:
+    return bool(place.backlog.size and place.is_local and files.is_missing(Workspace(place.workspace).inbox))
 
 
-def _run_as(agent: str, record: Value, arguments: str) -> str:
-    there = [
-        p["workspace"] for p in presence.places_in(record) if states.is_local(p) and not states.is_removed(p)
-    ]
+def _run_as(agent: str, record: Presence, arguments: str) -> str:
+    there = [place.workspace for place in record.places if place.is_local and not place.is_removed]
     line = f"mailbox {arguments} --as {shlex.quote(agent)}"
     return f"cd {shlex.quote(there[0])} && {line}" if there else line

@@ -7,22 +7,13 @@ from contextlib import suppress
 
 from ainbox._core.context import Context
 from ainbox._core.exchange.interface import Backlog
-from ainbox._core.exchange.records import Value, entries
+from ainbox._core.exchange.liveness import Place
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import storage
 from ainbox._core.message.index import FolderIndex
-from ainbox._core.system import caches, clock
-
-from .states import is_local
+from ainbox._core.system import caches
 
 EMPTY = Backlog(0, None)
-
-
-def reported(place: Value) -> Backlog:
-    """What the agent counted when it last looked."""
-    for tally in entries([place.get("unread")], size=int, oldest=int):
-        return Backlog(tally["size"], clock.from_epoch(tally["oldest"]) if tally["oldest"] else None)
-    return EMPTY
 
 
 class Inboxes:
@@ -30,17 +21,17 @@ class Inboxes:
         self._context = context
         self._counted: dict[str, dict[str, Backlog]] = {}
 
-    def unread(self, agent: str, place: Value) -> Backlog:
+    def unread(self, agent: str, place: Place) -> Backlog:
         """The agent's own count, unless the folder can be seen from here and has changed since."""
         with suppress(OSError, ValueError):
-            if is_local(place):
-                folder = Workspace(place["workspace"]).inbox
-                stamp, tally = caches.change_stamp(folder), place.get("unread")
+            if place.is_local:
+                folder = Workspace(place.workspace).inbox
+                stamp = caches.change_stamp(folder)
                 if not stamp:
                     return EMPTY
-                if not isinstance(tally, dict) or tally.get("stamp") != stamp:
+                if not place.unread or place.unread.get("stamp") != stamp:
                     return self._count(folder).get(agent, EMPTY)
-        return reported(place)
+        return place.backlog
 
     def _count(self, folder: str) -> dict[str, Backlog]:
         if folder not in self._counted:

@@ -7,9 +7,8 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Literal
 
+from ainbox._core.exchange.liveness import State
 from ainbox._plugins.status import Task, Wait
-
-from .states import State
 
 
 @dataclass(frozen=True, kw_only=True)

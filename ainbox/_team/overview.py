@@ -5,22 +5,22 @@ from __future__ import annotations
 from datetime import datetime
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.exchange import presence
+from ainbox._core.exchange import liveness, presence
 from ainbox._core.exchange.interface import Backlog
-from ainbox._core.exchange.records import Value
+from ainbox._core.exchange.liveness import Presence
 from ainbox._core.message import names
 from ainbox._core.system import clock
 from ainbox._plugins.notices import answers
 from ainbox._plugins.status import Task, Wait
 
-from . import asks, findings, states
+from . import asks, findings
 from .inboxes import EMPTY, Inboxes
 from .model import Member, Status
 
 
 def status(mailbox: Mailbox) -> Status:
     context = context_of(mailbox)
-    records = presence.records(context)
+    records = presence.of_all(context)
     backlogs = context.exchange.backlogs()
     described = [*asks.waits(context, records), *answers(mailbox, "ainbox_status", (Wait, Task))]
     waits = sorted(
@@ -34,7 +34,9 @@ def status(mailbox: Mailbox) -> Status:
     named = {*records, *backlogs, *tasks, *(name for one in waits for name in (one.waiter, one.on))}
     inboxes = Inboxes(context)
     members = {
-        name: _member(name, records.get(name, {}), backlogs.get(name, EMPTY), tasks.get(name, []), inboxes)
+        name: _member(
+            name, records.get(name, Presence()), backlogs.get(name, EMPTY), tasks.get(name, []), inboxes
+        )
         for name in sorted(named - {names.DEAD_LETTERS})
     }
     circles = list(findings.circles(waits, members))
@@ -50,19 +52,18 @@ def status(mailbox: Mailbox) -> Status:
     return Status(agents=tuple(members.values()), waits=tuple(waits), findings=tuple(problems))
 
 
-def _member(name: str, record: Value, waiting: Backlog, tasks: list[Task], inboxes: Inboxes) -> Member:
-    seen_at = presence.places_in(record)
-    latest = seen_at[0] if seen_at else {}
-    sign = states.state_of(record)
-    mail = [waiting, *(inboxes.unread(name, place) for place in seen_at)]
+def _member(name: str, record: Presence, waiting: Backlog, tasks: list[Task], inboxes: Inboxes) -> Member:
+    latest = record.places[0] if record.places else None
+    sign = liveness.of(record)
+    mail = [waiting, *(inboxes.unread(name, place) for place in record.places)]
     return Member(
         name=name,
         state=sign.state,
         why=sign.why,
         since=_time(sign.since),
-        last_seen=_time(latest.get("seen")),
-        workspace=latest.get("workspace"),
-        host=latest.get("host"),
+        last_seen=_time(latest.seen) if latest else None,
+        workspace=latest.workspace if latest else None,
+        host=latest.host if latest else None,
         unread=sum(part.size for part in mail),
         uncollected=waiting.size,
         oldest_unread=min((part.oldest for part in mail if part.size and part.oldest), default=None),

@@ -7,14 +7,14 @@ from collections.abc import Iterator
 
 from ainbox._core.config.channel_settings import Admission
 from ainbox._core.context import Context
-from ainbox._core.exchange import presence, questions
+from ainbox._core.exchange import liveness, presence, questions
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import announced_author, as_announced
 from ainbox._core.notices import quoted
 from ainbox._core.system import caches, clock, files
 from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic
 
-from . import asks, states
+from . import asks
 
 _MOST_LINES = 20
 _MOST_AGENTS = 10
@@ -27,7 +27,7 @@ def team(context: Context) -> Iterator[BriefLine]:
         from urllib.parse import unquote
 
         yield BriefLine(topic=TEAM, text=f"you are in the team {quoted(unquote(name), 128)}")
-    signs = {name: states.state_of(value) for name, value in presence.records(context).items()}
+    signs = {name: liveness.of(record) for name, record in presence.of_all(context).items()}
     signs.pop(context.agent, None)
     order = sorted(
         signs, key=lambda name: (signs[name].state in ("gone", "unknown"), -(signs[name].since or 0))

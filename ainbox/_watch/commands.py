@@ -13,7 +13,7 @@ import click
 
 from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
-from ainbox._core.exchange.activity import Heartbeat
+from ainbox._core.exchange.presence import Heartbeat
 from ainbox._core.message import format
 from ainbox._core.message.model import full_json, summary_json
 from ainbox._core.notices import Notice

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from itertools import islice, repeat
 from typing import NamedTuple
 
-from ainbox._core.config import paths, trust
+from ainbox._core.config import trust
 from ainbox._core.context import Context
 from ainbox._core.exchange import presence
 from ainbox._core.mail import decrypt, threads
@@ -125,10 +125,10 @@ class TeamMail:
 
     def _workspaces(self) -> list[str]:
         named = {
-            place["workspace"]
-            for record in presence.records(self._context).values()
-            for place in presence.places_in(record)
-            if place["host"] == paths.host_name()
+            place.workspace
+            for record in presence.of_all(self._context).values()
+            for place in record.places
+            if place.is_local
         }
         used = [p for p in sorted(named) if p in self._folders or trust.settings_of(p) is not None]
         return list(dict.fromkeys([self._context.workspace.path, *used]))

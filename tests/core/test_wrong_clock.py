@@ -7,12 +7,11 @@ import time
 import pytest
 
 from ainbox._api import context_of
-from ainbox._core.exchange import activity, presence, questions, receipts
+from ainbox._core.exchange import liveness, presence, questions, receipts
 from ainbox._crypto import keyring
 from ainbox._hosts import sessions
 from ainbox._hosts.hooks import failures
 from ainbox._hosts.waking import ledger
-from ainbox._team.states import state_of
 
 from support import drop
 from support.crypto import require_signed, with_keys
@@ -57,9 +56,9 @@ def test_a_clock_far_ahead_clears_nobodys_receipts_or_questions(alice, bob):
 def test_a_sign_of_life_from_the_future_keeps_nobody_alive(alice):
     context = context_of(alice.api())
     with clock_off_by(DAY):
-        activity.Heartbeat(context, "mail").beat()
-        activity.note_host(context, "s1", "working", None)
-    assert state_of(presence.record_of(context, "alice")).state not in ("working", "waiting")
+        presence.Heartbeat(context, "mail").beat()
+        presence.note_session(context, "s1", "working", None)
+    assert liveness.of(presence.of(context, "alice")).state not in ("working", "waiting")
 
 
 def test_a_session_last_seen_in_the_future_holds_no_name(bob):

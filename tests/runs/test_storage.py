@@ -175,7 +175,7 @@ def test_a_send_wakes_a_wait_that_never_polls(lead, ann, db, monkeypatch):
 
     context = context_of(Mailbox(db.parent, "ann"))
     monkeypatch.setattr(wait, "_POLL_SECONDS", 120)
-    monkeypatch.setattr("ainbox._core.exchange.activity.BEAT_SECONDS", 120)
+    monkeypatch.setattr("ainbox._core.exchange.liveness.BEAT_SECONDS", 120)
     monkeypatch.setattr(leases, "available", counted)
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(first_message)

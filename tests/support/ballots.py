@@ -22,7 +22,7 @@ CHOICE_FIELD = {"poll": "option", "election": "candidate", "motion": "vote"}
 _WITHOUT_POLLING = """
 import sys, threading
 patch("ainbox._core.wait.SAFETY_POLL_SECONDS", 3600)
-patch("ainbox._core.exchange.activity.BEAT_SECONDS", 3600)
+patch("ainbox._core.exchange.liveness.BEAT_SECONDS", 3600)
 patch("ainbox._core.system.file_events._FALLBACK_POLL_SECONDS", 3600)
 wait = threading.Event.wait
 def announced(self, timeout=None):

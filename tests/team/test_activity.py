@@ -11,7 +11,7 @@ from ainbox._core.exchange import presence
 
 from support import eventually
 from support.hooks import HostSession
-from support.team import asked, findings, kill, states, waiting
+from support.team import asked, findings, kill, rewrite, states, waiting
 
 
 @pytest.fixture
@@ -86,6 +86,23 @@ def test_a_voters_question_makes_a_circle_only_once_the_ballots_creator_stops_wo
     bob.api().read()
     session("stop", stop_hook_active=True)
     assert len(findings(person, "circle")) == 1
+
+
+def test_fields_of_another_release_survive_every_change_of_the_record(bob):
+    bob.run("init")
+    now = int(time.time())
+    entry = {"token": "theirs", "since": now, "at": now, "later": [1]}
+    theirs = {"later": 1, "waiters": [{**entry, "what": "x"}], "sessions": [{**entry, "state": "dozing"}]}
+    rewrite(bob, "agents", "bob", lambda value: value.update(theirs))
+    rewrite(bob, "agents", "bob", lambda value: value["places"][0].update(unknown=2, seen=1))
+    bob.send("bob")
+    bob.run("wait", "--from", "nobody", "--timeout", 0.1, status=None)
+    HostSession(bob)("prompt")
+    value = context_of(bob.api()).exchange.get("agents", "bob").value
+    (place,), (kept, own) = value.pop("places"), value["sessions"]
+    assert {**value, "sessions": [kept]} == theirs
+    assert (place["unknown"], place["seen"] >= now, place["unread"]["size"]) == (2, True, 1)
+    assert own["state"] == "working"
 
 
 def test_a_turn_that_falls_silent_is_unknown(bob, person, monkeypatch):

@@ -11,7 +11,7 @@ import pytest
 from ainbox._api import context_of
 from ainbox._ballots import api as ballots
 from ainbox._core.config import trust
-from ainbox._core.exchange.activity import Heartbeat
+from ainbox._core.exchange.presence import Heartbeat
 
 from support import drop, eventually, finish, letter
 from support.runs import Member

@@ -1,4 +1,4 @@
-"""Which agents are known, and when and where each was last seen."""
+"""Reading and writing the records that say which agents there are. `liveness.py` has what is in them."""
 
 from __future__ import annotations
 
@@ -11,131 +11,171 @@ from datetime import datetime
 from ainbox._core.config import paths, trust
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
-from ainbox._core.exchange.records import Value, amend, entries
 from ainbox._core.message.names import DEAD_LETTERS, is_name, nearest
-from ainbox._core.system import clock
+from ainbox._core.system import caches, clock, processes
 
-from . import reminders
+from . import liveness, reminders
+from .liveness import Place, Presence, SessionReport, SessionState, UnreadCount, Waiter
+from .records import Value, amend, remove, value_of
 
 _COLLECTION = "agents"
 _REFRESH_SECONDS = 60
-_LIVE_SECONDS = 15 * 60
+_RIVAL_SECONDS = 15 * 60
 _WARN_AGAIN_SECONDS = 24 * 3600
 _PLACES_KEPT = 8
+_ENTRIES_KEPT = 16
 _LISTING = "`mailbox who` lists them."
 
 
-def records(context: Context) -> dict[str, Value]:
+def of_all(context: Context) -> dict[str, Presence]:
     found = context.exchange.records(_COLLECTION)
-    return {record.key: record.value for record in found if record.value and is_name(record.key)}
+    return {one.key: liveness.parse(one.value) for one in found if one.value and is_name(one.key)}
 
 
-def record_of(context: Context, agent: str) -> Value:
-    record = context.exchange.get(_COLLECTION, agent)
-    return (record and record.value) or {}
-
-
-def places_in(value: Value) -> list[Value]:
-    """Where the agent has been, the latest first."""
-    return entries(value.get("places"), host=str, workspace=str, project=str, seen=int, warned=int)
-
-
-def amend_own(context: Context, change: Callable[[Value], Value]) -> None:
-    if context.agent != DEAD_LETTERS:
-        with context.ignoring_errors():
-            amend(context.exchange, _COLLECTION, context.agent, change)
-
-
-def note_unread(context: Context, tally: Value | None) -> None:
-    """For those who cannot look into this workspace, or no longer."""
-
-    def change(value: Value) -> Value:
-        here = _where(context).items()
-        seen_at = [{**p, "unread": tally} if here <= p.items() else p for p in places_in(value)]
-        return {**value, "places": seen_at} if seen_at else value
-
-    def note() -> None:
-        if tally != context.noted_unread:
-            context.noted_unread = tally
-            amend_own(context, change)
-
-    context.defer(note)
-
-
-def _where(context: Context) -> Value:
-    return {"host": paths.host_name(), "workspace": context.workspace.path}
+def of(context: Context, agent: str) -> Presence:
+    return liveness.parse(value_of(context.exchange.get(_COLLECTION, agent)))
 
 
 def announce(context: Context) -> None:
-    """Record that the agent is here. That it cannot be recorded never fails a command."""
+    """Record that the agent is here, and run its reminders. A failure never fails the command."""
     trust.note_use(context)
     if context.agent != DEAD_LETTERS:
         with context.ignoring_errors():
             _announce(context)
-        if not context.settings.from_hook:  # A server that merely follows the mail shows no activity.
+        if not context.settings.from_hook:  # A server that only follows the mail is no activity.
             reminders.deliver_if_due(context)
 
 
 def _announce(context: Context) -> None:
-    now = int(time.time())
+    now, workspace, is_command = int(time.time()), context.workspace.path, not context.settings.from_hook
     record = context.exchange.get(_COLLECTION, context.agent)
-    value = stored = (record and record.value) or {}
-    if "waiters" in value:
-        from .activity import without_dead_waiters
-
-        value = without_dead_waiters(value)
-    seen_at, where = places_in(value), _where(context)
-    before = next((place for place in seen_at if where.items() <= place.items()), {"seen": 0, "warned": 0})
-    context.noted_unread = before.get("unread")
-    others = [place for place in seen_at if place is not before]
-    here = {**before, **where, "project": paths.project_of(context.workspace.path), "seen": now}
-    if not context.settings.from_hook:  # A hook or a server says nothing of life beyond its host's.
-        here["commanded"] = now
+    stored = liveness.parse(value_of(record))
+    alive = tuple(waiter for waiter in stored.waiters if not waiter.fault())
+    before = next((p for p in stored.places if _is_here(context, p)), Place(paths.host_name(), workspace))
+    context.noted_unread = before.unread
+    others = [place for place in stored.places if place is not before]
+    here = before._replace(
+        project=paths.project_of(workspace), seen=now, commanded=now if is_command else before.commanded
+    )
     rival = next((place for place in others if _is_rival(place, here)), None)
-    if rival and not context.settings.from_hook and clock.age(here["warned"]) > _WARN_AGAIN_SECONDS:
-        here["warned"] = now
+    is_fresh = stored.places[:1] == (before,) and 0 <= now - before.seen < _REFRESH_SECONDS
+    if rival and is_command and clock.age(here.warned) > _WARN_AGAIN_SECONDS:
+        here = here._replace(warned=now)
         context.warn(
-            f"The name {context.agent!r} is also in use in {rival['workspace']}, so either place may get its "
+            f"The name {context.agent!r} is also in use in {rival.workspace}, so either place may get its "
             "mail. Separate them with `mailbox config --set agent_id NAME` or `mailbox init --team NAME`."
         )
-    elif (
-        value == stored and seen_at and seen_at[0] is before and 0 <= now - before["seen"] < _REFRESH_SECONDS
-    ):
+    elif is_fresh and alive == stored.waiters:
         return
-    value = {**value, "places": [here, *others][:_PLACES_KEPT]}
+    value = liveness.to_value(stored._replace(places=(here, *others)[:_PLACES_KEPT], waiters=alive))
     context.exchange.put(_COLLECTION, context.agent, value, replacing=record, durable=False)
 
 
+def _is_here(context: Context, place: Place) -> bool:
+    return place.is_local and place.workspace == context.workspace.path
+
+
+def _is_rival(place: Place, here: Place) -> bool:
+    """Whether another project on this machine uses the name. Paths cannot be compared across machines."""
+    is_recent = clock.age(place.seen) < _RIVAL_SECONDS
+    return place.is_local and place.project != here.project and is_recent and os.path.isdir(place.workspace)
+
+
+def _amend_own(context: Context, change: Callable[[Presence], Presence]) -> None:
+    def change_value(value: Value) -> Value:
+        return liveness.to_value(change(liveness.parse(value)))
+
+    if context.agent != DEAD_LETTERS:
+        with context.ignoring_errors():
+            amend(context.exchange, _COLLECTION, context.agent, change_value)
+
+
+def note_unread(context: Context, unread: UnreadCount | None) -> None:
+    """For agents that cannot look into this workspace, and for when it has been removed."""
+
+    def change(own: Presence) -> Presence:
+        places = (p._replace(unread=unread) if _is_here(context, p) else p for p in own.places)
+        return own._replace(places=tuple(places))
+
+    def note() -> None:
+        if unread != context.noted_unread:
+            context.noted_unread = unread
+            _amend_own(context, change)
+
+    context.defer(note)
+
+
+def note_session(context: Context, session: str, state: SessionState, host: processes.Mark | None) -> None:
+    token, now = caches.short_name(session), int(time.time())
+
+    def change(own: Presence) -> Presence:
+        since = next((one.since for one in own.sessions if (one.token, one.state) == (token, state)), now)
+        others = [one for one in own.sessions if one.token != token and one.state != "ended"]
+        report = SessionReport(token, state, min(since, now), now, host)
+        return own._replace(sessions=(*others, report)[-_ENTRIES_KEPT:])
+
+    _amend_own(context, change)
+
+
+class Heartbeat:
+    """Shows a wait from the first `beat` until `close`. Call `beat` at least every few seconds."""
+
+    def __init__(self, context: Context, what: str, detail: Value | None = None) -> None:
+        self._context = context
+        self._waiter = Waiter(os.urandom(6).hex(), what, since=0, at=0, detail=detail)
+        self._since: int | None = None
+        self._last = 0.0
+
+    def beat(self) -> None:
+        if not 0 <= time.time() - self._last < liveness.BEAT_SECONDS:
+            self._last = time.time()
+            now = int(self._last)
+            self._since = min(self._since or now, now)
+            self._store(self._waiter._replace(since=self._since, at=now, process=processes.mark(os.getpid())))
+
+    def close(self) -> None:
+        """A later `beat` begins a new wait."""
+        if self._since:
+            self._since, self._last = None, 0.0
+            self._store()
+
+    def _store(self, *waiter: Waiter) -> None:
+        def change(own: Presence) -> Presence:
+            others = [one for one in own.waiters if one.token != self._waiter.token]
+            return own._replace(waiters=(*others, *waiter)[-_ENTRIES_KEPT:])
+
+        with self._context.ignoring_errors():
+            announce(self._context)
+            _amend_own(self._context, change)
+
+
+def details_of_waits(context: Context) -> list[tuple[str, datetime, Value]]:
+    """For each wait that is alive and has a `detail`: its agent, when it began, and that detail."""
+    return [
+        (agent, clock.from_epoch(waiter.since), waiter.detail)
+        for agent, found in of_all(context).items()
+        for waiter in found.waiters
+        if waiter.detail is not None and not waiter.fault()
+    ]
+
+
 def leave(context: Context) -> None:
-    """The workspace now has another name or exchange. An agent that was nowhere else is known no longer."""
+    """For a workspace that gets another name or exchange. An agent with no other place is forgotten."""
 
-    def change(value: Value) -> Value:
-        here = _where(context).items()
-        elsewhere = [place for place in places_in(value) if not here <= place.items()]
-        return {**value, "places": elsewhere} if elsewhere else {}
+    def change(own: Presence) -> Presence:
+        elsewhere = tuple(place for place in own.places if not _is_here(context, place))
+        return own._replace(places=elsewhere) if elsewhere else Presence()
 
-    amend_own(context, change)
+    _amend_own(context, change)
 
 
 def forget(context: Context, agents: Sequence[str]) -> None:
     for name in agents:
         if not context.exchange.get(_COLLECTION, name):
-            hint = _guess(name, list(records(context))) or _LISTING
+            hint = _guess(name, list(of_all(context))) or _LISTING
             raise NotFoundError(f"No agent named {name!r} is known", hint)
     for name in agents:
-        while record := context.exchange.get(_COLLECTION, name):
-            if context.exchange.delete(_COLLECTION, record):
-                break
-
-
-def _is_rival(place: Value, here: Value) -> bool:
-    # Paths say nothing across machines, where one project may lie anywhere.
-    return (
-        place["host"] == here["host"]
-        and place["project"] != here["project"]
-        and clock.age(place["seen"]) < _LIVE_SECONDS
-        and os.path.isdir(place["workspace"])
-    )
+        remove(context.exchange, _COLLECTION, name)
 
 
 def _is_known(context: Context, name: str) -> bool:
@@ -153,7 +193,7 @@ def check_recipients(context: Context, recipients: Sequence[str], *, strict: boo
             for name in recipients
             if name not in (context.agent, DEAD_LETTERS) and not _is_known(context, name)
         ]
-        known = list(records(context)) if unknown else []
+        known = list(of_all(context)) if unknown else []
     except (MailboxError, OSError):
         if strict:
             raise
@@ -182,13 +222,8 @@ class Agent:
 
 def known_agents(context: Context) -> list[Agent]:
     agents = [
-        Agent(
-            name=name,
-            last_seen=clock.from_epoch(place["seen"]),
-            workspace=place["workspace"],
-            host=place["host"],
-        )
-        for name, value in records(context).items()
-        for place in places_in(value)[:1]
+        Agent(name=name, last_seen=clock.from_epoch(place.seen), workspace=place.workspace, host=place.host)
+        for name, found in of_all(context).items()
+        for place in found.places[:1]
     ]
     return sorted(agents, key=lambda agent: (-agent.last_seen.timestamp(), agent.name))

@@ -11,6 +11,7 @@ from ainbox._core.config.channel_settings import everyone
 from ainbox._core.context import Context
 from ainbox._core.errors import BusyError
 from ainbox._core.exchange import presence, receipts
+from ainbox._core.exchange.liveness import UnreadCount
 from ainbox._core.message import format, ids, storage
 from ainbox._core.message.model import Message, is_expired, is_marked
 from ainbox._core.message.storage import ID_TAKEN, Stored
@@ -132,8 +133,8 @@ class Inbox:
             size = max(0, size - len(self._taken))
             oldest = ids.time_in(next((name for name in self.names() if name not in self._taken), ""))
         stamp = 0 if self._index.next_expiry() else self._stamp
-        tally = {"size": size, "oldest": int(oldest.timestamp()) if oldest else 0, "stamp": stamp}
-        presence.note_unread(self._context, tally if self._stamp or size else None)
+        count = UnreadCount(size=size, oldest=int(oldest.timestamp()) if oldest else 0, stamp=stamp)
+        presence.note_unread(self._context, count if self._stamp or size else None)
 
     def expire(self) -> None:
         """An exchange that cannot take the notice leaves the message here, unlisted, for a later command."""

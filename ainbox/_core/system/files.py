@@ -114,6 +114,15 @@ def may_pass(error: OSError) -> bool:
     return error.errno in (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE)
 
 
+def is_missing(path: str) -> bool:
+    """False also for a path that cannot be looked at."""
+    try:
+        os.stat(path)
+    except (OSError, ValueError) as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
+    return False
+
+
 def is_taken(path: str) -> bool:
     """Unlike `os.path.lexists`, this does not take a failure for a no."""
     try:

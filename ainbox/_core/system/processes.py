@@ -12,10 +12,11 @@ from typing import Any, Literal
 from ainbox._core.config import paths
 
 Condition = Literal["running", "suspended", "ended"]
+Mark = dict[str, Any]
 _SHELLS = (b"sh", b"bash", b"dash", b"ash", b"zsh", b"ksh", b"fish", b"pwsh", b"busybox")
 
 
-def mark(pid: int) -> dict[str, Any]:
+def mark(pid: int) -> Mark:
     """What tells this process from any other, on any machine and at any time."""
     status = _status(pid)
     return {"scope": _scope(), "pid": pid, "start": status[19] if status else None}

@@ -10,7 +10,7 @@ from typing import Any
 from ainbox._api import Mailbox, context_of
 from ainbox._core.config import host_sessions, paths, trust
 from ainbox._core.context import Context
-from ainbox._core.exchange import activity
+from ainbox._core.exchange import liveness, presence
 from ainbox._core.notices import Announced, Notice
 from ainbox._core.system import locks, processes, state_files
 from ainbox._hosts import sessions, shim
@@ -119,7 +119,7 @@ class Delivery:
             return ("after_tool",)
         return ("stop",) if is_all_held else ()
 
-    def _state(self, memory: dict[str, Any]) -> activity.HostState:
+    def _state(self, memory: dict[str, Any]) -> liveness.SessionState:
         call = self._call
         if call.moment == "start":
             # Compaction may come in mid-turn, and Copilot starts beside its first prompt.
@@ -129,13 +129,13 @@ class Delivery:
             return "ended" if call.subagent else "idle"
         return "working"
 
-    def _reporting(self, state: activity.HostState) -> gathering.Steps:
+    def _reporting(self, state: liveness.SessionState) -> gathering.Steps:
         """The step that tells the team what state this session is in."""
         call = self._call
 
         def report(context: Context) -> None:
             pid = call.process or processes.caller()
-            activity.note_host(
+            presence.note_session(
                 context, call.subagent or call.session, state, processes.mark(pid) if pid else None
             )
 

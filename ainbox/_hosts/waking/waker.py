@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.config import channel_settings
-from ainbox._core.exchange import activity
+from ainbox._core.exchange import presence
 from ainbox._core.exchange.records import Value
 from ainbox._core.notices import Notice
 from ainbox._core.wait import Watcher
@@ -94,7 +94,7 @@ class Waker:
             self._signed = time.monotonic()
             context = context_of(mailbox)
             with context.warn_on_error("Activity was not recorded"):
-                activity.note_host(context, self._spell.call.session, "idle", self._process)
+                presence.note_session(context, self._spell.call.session, "idle", self._process)
 
 
 class _Burst:

@@ -1,0 +1,195 @@
+"""An agent's record of presence as typed values, and the state that follows from it.
+
+Commands enter their `Place` in the record, waits a `Waiter`, and hooks a `SessionReport`; `presence.py`
+does the writing. Times are seconds since 1970. Other releases share the record, so field names are the
+stored keys, and `unknown` carries the keys that this release does not know.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple, TypedDict, TypeVar
+
+from ainbox._core.config import paths
+from ainbox._core.system import clock, files, processes
+from ainbox._core.system.processes import Mark
+from ainbox._core.system.text import clip
+
+from .interface import Backlog
+from .records import Value, entries
+
+State = Literal["working", "waiting", "idle", "gone", "unknown"]
+SessionState = Literal["working", "idle", "ended"]
+_Entry = TypeVar("_Entry", "Place", "Waiter", "SessionReport")
+
+BEAT_SECONDS = 15
+_SILENT_SECONDS = 3 * BEAT_SECONDS
+# The longest that hosts let a shell command run. A turn that is interrupted calls no hook.
+_WORKING_SECONDS = 11 * 60
+_IDLE_UNCHECKED_SECONDS = 3600
+# Hooks report once a minute, so a command that came soon after the last report was still that session's.
+_HOOK_LAG_SECONDS = 120
+
+
+class UnreadCount(TypedDict):
+    """`oldest` is 0 if unknown. The count holds while the inbox folder has the change stamp `stamp`."""
+
+    size: int
+    oldest: int
+    stamp: int
+
+
+class Place(NamedTuple):
+    """A workspace in which the agent has been seen."""
+
+    host: str
+    """The machine's name."""
+    workspace: str
+    project: str = ""
+    seen: int = 0
+    warned: int = 0
+    """When it was last told that another project uses its name."""
+    commanded: int | None = None
+    """When it last ran a command. Hooks and servers update only `seen`."""
+    unread: UnreadCount | None = None
+    unknown: Value | None = None
+
+    @property
+    def is_local(self) -> bool:
+        return self.host == paths.host_name()
+
+    @property
+    def is_removed(self) -> bool:
+        return self.is_local and files.is_missing(self.workspace)
+
+    @property
+    def backlog(self) -> Backlog:
+        """The unread mail, as the agent last counted it."""
+        for count in entries([self.unread], size=int, oldest=int):
+            return Backlog(count["size"], clock.from_epoch(count["oldest"]) if count["oldest"] else None)
+        return Backlog(0, None)
+
+
+class Waiter(NamedTuple):
+    """A process that waits, as of its last heartbeat `at`."""
+
+    token: str
+    what: str
+    """Completes "waiting for"."""
+    since: int
+    at: int
+    process: Mark | None = None
+    detail: Value | None = None
+    """For the feature that waits."""
+    unknown: Value | None = None
+
+    def fault(self) -> str | None:
+        """Why it is not alive, or None if it is."""
+        condition = processes.condition(self.process)
+        if condition in ("ended", "suspended"):
+            return "was killed" if condition == "ended" else "is suspended"
+        return "has fallen silent" if clock.age(self.at) > _SILENT_SECONDS else None
+
+
+class SessionReport(NamedTuple):
+    """What the hooks of one session or subagent last reported. `process` is its host's."""
+
+    token: str
+    state: str
+    """A `SessionState`, unless a later release wrote it."""
+    since: int
+    at: int
+    process: Mark | None = None
+    unknown: Value | None = None
+
+
+class Presence(NamedTuple):
+    places: tuple[Place, ...] = ()
+    """The latest first."""
+    waiters: tuple[Waiter, ...] = ()
+    sessions: tuple[SessionReport, ...] = ()
+    unknown: Value | None = None
+
+
+def parse(value: Value) -> Presence:
+    """A damaged entry is left out."""
+    places = entries(value.get("places"), host=str, workspace=str, project=str, seen=int, warned=int)
+    waiters = entries(value.get("waiters"), token=str, what=str, since=int, at=int)
+    sessions = entries(value.get("sessions"), token=str, state=str, since=int, at=int)
+    return Presence(
+        tuple(_parse_entry(Place, one, commanded=int, unread=dict) for one in places),
+        tuple(_parse_entry(Waiter, one, process=dict, detail=dict) for one in waiters),
+        tuple(_parse_entry(SessionReport, one, process=dict) for one in sessions),
+        {key: item for key, item in value.items() if key not in ("places", "waiters", "sessions")} or None,
+    )
+
+
+def _parse_entry(kind: type[_Entry], stored: Value, **optional: type) -> _Entry:
+    """An `optional` key whose value has another type counts as unknown."""
+    odd: set[str] = {key for key, wanted in optional.items() if not entries([stored], **{key: wanted})}
+    known = {key: stored[key] for key in kind._fields if key in stored and key not in {"unknown", *odd}}
+    return kind(**known, unknown={key: item for key, item in stored.items() if key not in known} or None)
+
+
+def to_value(presence: Presence) -> Value:
+    lists = {
+        "places": list(map(_entry_value, presence.places)),
+        "waiters": list(map(_entry_value, presence.waiters)),
+        "sessions": list(map(_entry_value, presence.sessions)),
+    }
+    return (presence.unknown or {}) | {key: listed for key, listed in lists.items() if listed}
+
+
+def _entry_value(entry: Place | Waiter | SessionReport) -> Value:
+    known = {key: item for key, item in entry._asdict().items() if key != "unknown" and item is not None}
+    return (entry.unknown or {}) | known
+
+
+class Liveness(NamedTuple):
+    state: State
+    why: str
+    since: int | None
+    at: int = 0
+    """A command that the agent ran after this time shows that it no longer holds."""
+
+
+def of(presence: Presence) -> Liveness:
+    """Any sign of life outweighs a process that has died."""
+    places = presence.places
+    seen = places[0].seen if places else None
+    of_sessions = list(map(_of_session, presence.sessions))
+    signs = [*of_sessions, *_of_waiters(presence, of_sessions)]
+    for state in ("waiting", "working", "idle"):
+        if alive := [sign for sign in signs if sign.state == state]:
+            return max(alive, key=lambda sign: sign.at)
+    if places and all(place.is_removed for place in places):
+        return Liveness("gone", "its workspace has been removed", seen)
+    last = max(signs, key=lambda sign: sign.at, default=None)
+    if last and all((place.commanded or 0) <= last.at for place in places):
+        return last
+    why = "no hook or wait reports on it" if seen else "it has not used this exchange"
+    return Liveness("unknown", why, seen)
+
+
+def _of_waiters(presence: Presence, of_sessions: list[Liveness]) -> Iterator[Liveness]:
+    worked_at = max((sign.at for sign in of_sessions if sign.state == "working"), default=0)
+    for waiter in presence.waiters:
+        if fault := waiter.fault():  # The agent's next command removes such a waiter.
+            yield Liveness("gone", f"its wait {fault}", waiter.at, waiter.at + _SILENT_SECONDS)
+        elif worked_at <= waiter.since + BEAT_SECONDS:  # Otherwise it waits in the background.
+            yield Liveness("waiting", f"for {clip(waiter.what)}", waiter.since, waiter.at)
+
+
+def _of_session(session: SessionReport) -> Liveness:
+    state, since, at = session.state, session.since, session.at
+    condition, silence = processes.condition(session.process), clock.age(at)
+    if state == "ended":
+        return Liveness("gone", "its session has ended", since, at)
+    if condition in ("ended", "suspended"):
+        why = "its host has exited" if condition == "ended" else "its host is suspended"
+        return Liveness("gone", why, at, at + _HOOK_LAG_SECONDS)
+    if state == "working" and silence <= _WORKING_SECONDS:
+        return Liveness("working", "in a turn", since, at)
+    if state == "idle" and (condition or silence <= _IDLE_UNCHECKED_SECONDS):
+        return Liveness("idle", "its turn has ended", since, at)
+    return Liveness("unknown", "its hooks have fallen silent", at, at)
