@@ -13,8 +13,8 @@ from ainbox._core.message import format, header, storage
 from ainbox._core.message.header import Field, Structure
 from ainbox._core.message.model import SEALED_FIELD, SEALED_WITH, SIGNATURE_FIELD
 
-# `read` prints the second, so what it showed stays sealed when it is passed on.
-_ASKING_TO_SEAL = ("encrypt", SEALED_FIELD)
+# `read` prints `encrypted`, so a message that is saved and sent on is encrypted again.
+_ENCRYPT_FIELDS = ("encrypt", SEALED_FIELD)
 
 
 class Draft(NamedTuple):
@@ -38,7 +38,7 @@ def read(context: Context, path: str) -> Draft:
     try:
         lines, body = header.split(_plain_text(context, storage.read_text(found)))
         known, others = format.sort_fields(lines)
-        switches = {key: others.pop(key) for key in [*others] if header.folded_key(key) in _ASKING_TO_SEAL}
+        switches = {key: others.pop(key) for key in [*others] if header.folded_key(key) in _ENCRYPT_FIELDS}
         return Draft(
             to=_recipients(known.get("to")),
             subject=_value(known.get("subject")),

@@ -27,6 +27,7 @@ def ainbox_commands() -> list[Command]:
         ("archive", "Mark a message as read without printing it.", "read_commands:archive"),
         ("sync", "Push queued mail and pull new mail.", "exchange_commands:sync"),
         ("who", "List the known agents.", "exchange_commands:who"),
+        ("prune", "Delete old read and sent mail.", "prune_commands:prune"),
     )
 
 

@@ -16,6 +16,7 @@ from ainbox._core.message.model import Message, is_expired, summary_json
 from ainbox._core.system.text import counted, inert_line
 
 from . import drafts
+from .batch import queue_batch
 
 _QUEUED = "Queued; `mailbox sync` delivers it (--now saves that call)."
 
@@ -122,9 +123,7 @@ def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], 
     context = context_of(mailbox)
     now = context.settings.auto_sync or now
     with showing_progress(context):
-        _, messages = next(
-            invocation._plugins.call("ainbox_queue_batch", mailbox=mailbox, text=text, defaults=defaults)
-        )
+        messages = queue_batch(mailbox, text, defaults)
         if now:
             sync.push_if_possible(context)
     summary = f"Batch complete: {counted(len(messages), 'message')}"

@@ -6,7 +6,6 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "setup": ("ainbox._setup.plugin", ("ainbox_commands", "ainbox_uninstall")),
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
     "broadcast": ("ainbox._mail.broadcast.plugin", ("ainbox_commands", "ainbox_audience", "ainbox_checks")),
-    "batches": ("ainbox._mail.batches.plugin", ("ainbox_commands", "ainbox_queue_batch")),
     "team": ("ainbox._team.plugin", ("ainbox_commands", "ainbox_tools")),
     "reservations": (
         "ainbox._reservations.plugin",

@@ -167,12 +167,6 @@ def ainbox_audience(mailbox: Mailbox, name: str) -> list[str]:
 
 
 @hookspec
-def ainbox_queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, object]) -> list[Message]:
-    """Queue what `send --batch` has read, with its other options as `defaults`. Not yet public."""
-    raise NotImplementedError
-
-
-@hookspec
 def ainbox_search_sources(mailbox: Mailbox) -> Iterable[Source]:
     """Offer what this agent may search. Called for every query, so load nothing yet. Not yet public."""
     raise NotImplementedError

@@ -23,7 +23,7 @@ from ainbox._core.system import clock, text
 from ainbox._hosts.adapters.host import known_hosts
 from ainbox._hosts.hooks import idle, run
 from ainbox._hosts.hooks.handler import Delivery
-from ainbox._mail.batches.queue import queue_batch
+from ainbox._mail.batch import queue_batch
 from ainbox._mcp import wire
 from ainbox._mcp.server import Server
 from ainbox._mcp.serving_place import ServingPlace

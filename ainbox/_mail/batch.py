@@ -1,7 +1,8 @@
-"""A batch: every line is checked, and then all are queued or none."""
+"""`send --batch`: one JSON object a line. Every line is checked, and then all are queued or none."""
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -15,12 +16,15 @@ from ainbox._core.exchange import presence
 from ainbox._core.mail import send
 from ainbox._core.mail.compose import Letter, check_size, compose
 from ainbox._core.mail.send import SendKey
+from ainbox._core.message.header import folded_key
 from ainbox._core.message.model import Message
-
-from . import lines
+from ainbox._core.message.names import nearest
+from ainbox._core.system.text import clip
 
 _CAUSES_SHOWN = 10
 _MOST_LINES = 100_000
+_TEXTS = ("subject", "body", "correlation_id", "expires_at", "in_reply_to", "send_key")
+_KEYS = ("to", *_TEXTS, "fields", "encrypt")
 
 
 class Faults:
@@ -59,7 +63,7 @@ def queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, Any]) -> list[M
     checker = _Checker(context, cache(mailbox._audience), defaults)
     if sum(1 for _ in _numbered_lines(text)) > _MOST_LINES:
         raise InvalidValueError(f"The batch has more than {_MOST_LINES:,} lines", "Split it.")
-    if lines.is_one_array(text):
+    if _is_one_array(text):
         raise InvalidValueError(
             "The batch is one JSON array", "Give one object a line instead, as `jq -c '.[]'` writes them."
         )
@@ -96,7 +100,7 @@ class _Checker:
             SendKey(context, self._batch_key)
 
     def request(self, line: str, number: int, position: int) -> tuple[Letter, str | None]:
-        arguments = {**self._defaults, **lines.parse(line)}
+        arguments = {**self._defaults, **_parse_line(line)}
         if missing := [key for key in ("to", "subject") if key not in arguments]:
             raise InvalidValueError(f"It has no {' and no '.join(f'`{key}`' for key in missing)}")
         key = arguments.pop("send_key", self._batch_key and f"{self._batch_key}#{position}")
@@ -116,3 +120,60 @@ class _Checker:
         unchecked = [name for name in letter.to if name not in self._checked_names]
         presence.check_recipients(self._context, unchecked, strict=True)
         self._checked_names.update(unchecked)
+
+
+def _parse_line(line: str) -> dict[str, Any]:
+    """The keys that are set. A number is taken as it was typed, since every value is text."""
+    try:
+        given = json.loads(line, object_pairs_hook=_without_repeats, parse_int=str, parse_float=str)
+    except json.JSONDecodeError as error:
+        raise InvalidValueError(
+            f"Not JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
+        ) from None
+    except RecursionError:
+        raise InvalidValueError("Nested too deeply") from None
+    if not isinstance(given, dict):
+        raise InvalidValueError("Not a JSON object")
+    folded = _without_repeats([(folded_key(key.strip()), value) for key, value in given.items()])
+    for key, value in folded.items():
+        _check_value(key, value)
+    return {key: value for key, value in folded.items() if value is not None}
+
+
+def _is_one_array(text: str) -> bool:
+    try:
+        return text.lstrip().startswith("[") and isinstance(json.loads(text), list)
+    except (ValueError, RecursionError):
+        return False
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in found and found[key] != value:
+            raise InvalidValueError(f"The key {clip(key)!r} appears twice, with different values")
+        found[key] = value
+    return found
+
+
+def _check_value(key: str, value: object) -> None:
+    if key not in _KEYS:
+        raise InvalidValueError(
+            f"Unknown key {clip(key)!r}", f"Try {' or '.join(nearest(key, _KEYS)) or ', '.join(_KEYS)}."
+        )
+    if key == "to":
+        fits, wanted = _all_text(value if isinstance(value, list) else [value]), "a name or a list of names"
+    elif key == "fields":
+        fits, wanted = isinstance(value, dict) and _all_text([*value.values()]), "an object of strings"
+    elif key == "encrypt":
+        fits, wanted = isinstance(value, bool), "true or false"
+    else:
+        fits, wanted = isinstance(value, str), "a string"
+    if not fits and value is not None:
+        raise InvalidValueError(f"`{key}` is not {wanted}")
+    if key == "expires_at" and value == "":
+        raise InvalidValueError("`expires_at` is empty", "Give a time or a duration, or leave the key out.")
+
+
+def _all_text(values: list[object]) -> bool:
+    return all(isinstance(value, str) for value in values)

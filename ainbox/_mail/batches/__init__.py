@@ -1,1 +1,0 @@
-"""Sending many messages at once, and clearing out old ones."""
