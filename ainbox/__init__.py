@@ -4,6 +4,7 @@
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
+    from ainbox._ballots.public import Ballot, Ballots, Gate
     from ainbox._cli.invocation import Invocation
     from ainbox._core.context import Event
     from ainbox._core.errors import (
@@ -26,11 +27,14 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Ballot",
+    "Ballots",
     "BusyError",
     "Command",
     "ConflictError",
     "Event",
     "Finding",
+    "Gate",
     "InvalidValueError",
     "Invocation",
     "Mailbox",
@@ -49,9 +53,12 @@ __all__ = [
 
 _HOMES = {
     "Agent": "_core.exchange.presence",
+    "Ballot": "_ballots.public",
+    "Ballots": "_ballots.public",
     "Command": "_plugins.hookspecs",
     "Event": "_core.context",
     "Finding": "_plugins.checks",
+    "Gate": "_ballots.public",
     "Invocation": "_cli.invocation",
     "Mailbox": "_api",
     "Message": "_core.message.model",

@@ -1,4 +1,4 @@
-"""`Mailbox`: the public face of the core. Each method imports what it runs, so that commands start fast."""
+"""`Mailbox`: the public face of the core."""
 
 from __future__ import annotations
 
@@ -7,32 +7,33 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime, timedelta
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from ainbox._core.config import host_sessions, paths, trust
 from ainbox._core.config.settings import HookSettings, Settings
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
 from ainbox._core.exchange import presence
-from ainbox._core.mail import read, send, sync, threads
-from ainbox._core.mail.compose import compose
+from ainbox._core.mail import ask, read, send, sync, threads
+from ainbox._core.mail.compose import Letter, compose
+from ainbox._core.mail.sync import SyncResult
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import names
 from ainbox._core.message.model import Message, thread_of
 from ainbox._core.system.text import inert_line
-from ainbox._plugins.manager import Plugins
+from ainbox._plugins.builtin import SCRIPT_APIS
+from ainbox._plugins.manager import Plugins, import_target
 
 if TYPE_CHECKING:
+    from ainbox._ballots.public import Ballots
     from ainbox._core.exchange.presence import Agent
-    from ainbox._core.mail.compose import Letter
-    from ainbox._core.mail.sync import SyncResult
 
 ASK_TIMEOUT = 100.0
 """Under the two minutes after which agent hosts commonly end a shell command."""
 
 
 def _log_warning(text: str) -> None:
-    import logging
+    import logging  # Only scripts get here; the command line prints its warnings.
 
     logging.getLogger("ainbox").warning("%s", inert_line(text))
 
@@ -87,6 +88,11 @@ class Mailbox:
     def workspace(self) -> str:
         """The folder that holds `.mailbox/`."""
         return self._context.workspace.path
+
+    @property
+    def ballots(self) -> Ballots:
+        """Polls, elections, motions and gates."""
+        return cast("Ballots", import_target(SCRIPT_APIS["ballots"])(self))
 
     @typed_errors()
     def send(
@@ -220,8 +226,6 @@ class Mailbox:
 
         `handle` gets it as soon as it is safely in the inbox, before its receipt is written.
         """
-        from ainbox._core.mail import ask
-
         sender = None if sender is None else names.checked_name(sender, "sender")
         return ask.first_unread(self._context, sender, names.thread_name(correlation_id), timeout, handle)
 
@@ -254,8 +258,6 @@ class Mailbox:
         handle: Callable[[Message], None] = _show_nothing,
     ) -> Message:
         """Wait for the reply to a message that this agent sent. `handle` works as in `read`."""
-        from ainbox._core.mail import ask
-
         return ask.answer_to(self._context, ask.find_question(self._context, id), timeout, handle)
 
     @typed_errors()
@@ -290,8 +292,6 @@ class Mailbox:
         strict: bool,
         encrypt: bool = False,
     ) -> Message:
-        from ainbox._core.mail import ask
-
         letter = compose(
             to, subject, body, correlation_id=correlation_id, audience_of=self._audience, encrypt=encrypt
         )

@@ -65,3 +65,6 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "web": ("ainbox._web.plugin", ("ainbox_commands",)),
     "moving": ("ainbox._exchanges.move.plugin", ("ainbox_commands",)),
 }
+
+SCRIPT_APIS = {"ballots": "ainbox._ballots.public:Ballots"}
+"""The classes behind properties such as `Mailbox.ballots`. Each is loaded on first use."""

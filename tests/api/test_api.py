@@ -22,12 +22,17 @@ def test_the_public_names_are_these_and_all_load():
     """A name may be added here, and never taken away."""
     errors = "Busy Conflict InvalidValue Mailbox NotFound Storage TimedOut Unreachable Usage"
     others = "Agent Command Event Finding Invocation Mailbox Message Removal SyncResult __version__ hookimpl"
+    others += " Ballot Ballots Gate"
     assert set(ainbox.__all__) == {*(f"{name}Error" for name in errors.split()), *others.split()}
     assert all(getattr(ainbox, name) for name in ainbox.__all__)
 
 
 MEMBERS = {
-    "Mailbox": "agent workspace send reply reply_all sync list read archive thread wait ask answer who",
+    "Mailbox": "agent workspace send reply reply_all sync list read archive thread wait ask answer who "
+    "ballots",
+    "Ballots": "create get list vote close wait gate",
+    "Ballot": "id kind topic status created_by deadline participants remaining_voters votes",
+    "Gate": "passed reasons waiting_for",
     "Message": "id to sender subject sent_at body received_at read_at correlation_id expires_at in_reply_to "
     "fields signature encrypted",
     "Agent": "name last_seen workspace host",
@@ -49,7 +54,14 @@ def test_the_public_members_are_these_and_the_manual_has_each_with_its_parameter
     calls = [re.findall(r"\w+", span) for span in spans]
     assert ainbox.testing.__all__ == ["Sandbox", "sandbox"]
     assert {*ainbox.__all__, *ainbox.testing.__all__} <= named
-    samples = [Mailbox(), ainbox.Command("", "", ""), ainbox.Invocation(), TimedOutError(""), sandbox]
+    samples = [
+        Mailbox(),
+        Mailbox().ballots,
+        ainbox.Command("", "", ""),
+        ainbox.Invocation(),
+        TimedOutError(""),
+        sandbox,
+    ]
     made = {type(sample).__name__: sample for sample in samples}
     for name, expected in MEMBERS.items():
         one = made.get(name) or getattr(ainbox, name)

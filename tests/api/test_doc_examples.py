@@ -70,6 +70,14 @@ def test_the_first_steps_in_the_readme(agent, shell):
     assert printed.endswith("Looks good.\n")
 
 
-def test_the_python_example(alice):
+def test_the_python_example_prints_what_it_says_and_leaves_real_mail_alone(alice, agent):
     (code,) = blocks(ROOT / "docs" / "api.md", "python")
-    assert alice.run(code, command=[sys.executable, "-c"]).out.strip() == "Looks good."
+    reviewer = agent("reviewer")
+    reviewer.run("sync")
+    sent = alice.send("reviewer")
+    before = set(alice.box.parent.rglob("*"))
+    result = alice.run(code, command=[sys.executable, "-c"])
+    assert (result.out.splitlines(), result.err) == (re.findall(r"print\(.*  # (.*)", code), "")
+    assert set(alice.box.parent.rglob("*")) == before
+    assert [message.id for message in reviewer.api().list()] == [sent]
+    assert {known.name for known in reviewer.api().who()} == {"alice", "reviewer"}
