@@ -6,6 +6,10 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from support import Agent, samples
+from support.install import built_release
+from support.old_releases import OldRelease
+from support.real_hosts import HOSTS
+from support.scripted_model import ScriptedModel
 from support.slow_tests import is_slow
 
 settings.register_profile(
@@ -101,6 +105,28 @@ def alice(agent):
 @pytest.fixture
 def bob(agent):
     return agent("bob")
+
+
+@pytest.fixture(scope="session")
+def release(tmp_path_factory):
+    return built_release(tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def release_0_3(tmp_path_factory):
+    return OldRelease("0.3.0", tmp_path_factory.mktemp("release-0.3"))
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as running:
+        yield running
+
+
+@pytest.fixture
+def real(home, model, tmp_path_factory):
+    """Makes a real host, by its name, in this test's home folder."""
+    return lambda name: HOSTS[name](home, model, tmp_path_factory.getbasetemp() / "host-cache")
 
 
 @pytest.fixture(scope="session")

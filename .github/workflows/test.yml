@@ -19,8 +19,6 @@ jobs:
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0 # tests/compatibility takes earlier releases from the history.
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}

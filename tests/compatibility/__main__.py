@@ -1,4 +1,4 @@
-"""Record a release of `releases.COMMITS`: `cd tests && ../.venv/bin/python -m compatibility VERSION`."""
+"""Record a release: `cd tests && ../.venv/bin/python -m compatibility VERSION COMMIT`."""
 
 import json
 import os
@@ -7,7 +7,12 @@ import tempfile
 from pathlib import Path
 
 from compatibility import interface, stored_data
-from compatibility.releases import RECORDED, Program, lines_of, source_of
+from compatibility.releases import Program, lines_of
+
+from support import ROOT, git
+from support.old_releases import RECORDED, SOURCE, OldRelease
+
+_NOT_KEPT = (":!tests", ":!benchmarks", ":!docs/*.png")
 
 
 def stored(source, scratch):
@@ -25,9 +30,11 @@ def stored(source, scratch):
     return data
 
 
-def record(version, scratch):
-    source, folder = source_of(version, scratch / "source"), RECORDED / version
+def record(version, commit, scratch):
+    folder = RECORDED / version
     folder.mkdir(parents=True)  # What a release did never changes.
+    git(ROOT, "archive", "-9", f"--output={folder / SOURCE}", commit, *_NOT_KEPT)
+    source = OldRelease(version, scratch).source
     commands = interface.commands_in((source / "docs" / "commands.md").read_text("utf-8"))
     for name, part in {
         "flags": lambda program: interface.flags(program, commands),
@@ -44,4 +51,4 @@ if __name__ == "__main__":
         path = os.environ["PATH"]
         os.environ.clear()
         os.environ.update(PATH=path, HOME=temporary)
-        record(sys.argv[1], Path(temporary).resolve())
+        record(sys.argv[1], sys.argv[2], Path(temporary).resolve())

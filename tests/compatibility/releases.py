@@ -1,24 +1,17 @@
 """Running a release, or today's program, on lines of text."""
 
-import io
 import json
 import re
 import shlex
-import subprocess
 import sys
 import time
-import zipfile
 from pathlib import Path
 from string import Template
 
-import pytest
-
-from support import ROOT, Agent
+from support import Agent
+from support.old_releases import choosing
 from support.patching import patched
-from support.programs import program
 
-COMMITS = {"0.3.0": "120cf623ad37930be0b23e45d83ae7c15ef34820"}
-RECORDED = Path(__file__).parent / "recorded"
 _CLOCK = """
 import time
 patch("time.time", lambda real=time.time: real() + {shift})
@@ -31,19 +24,6 @@ patch("os.uname", lambda real=os.uname(): os.uname_result((real[0], "example", *
 _LINE = re.compile(r"(?:(?P<name>\w+) = )?(?P<folder>\w+): (?:(?P<variable>[A-Z_]+=\S+) )?(?P<words>.*)")
 
 
-def source_of(version, folder):
-    """Unpack a release from the git history into `folder`."""
-    command = [program("git"), "archive", "--format=zip", COMMITS[version], "ainbox", "docs", "skills"]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True)
-    if done.returncode:
-        pytest.skip(
-            f"The commit of {version} is not here. In a shallow clone, run `git fetch --unshallow`."
-            f" Git said: {done.stderr.decode().strip()}"
-        )
-    zipfile.ZipFile(io.BytesIO(done.stdout)).extractall(folder)
-    return folder
-
-
 def lines_of(table):
     return [line.strip() for line in table.strip().splitlines() if line.strip()]
 
@@ -54,7 +34,7 @@ class Program:
     def __init__(self, root, source=None, *, at=None):
         self.root = Path(root).resolve()
         self.names = {}
-        self._choosing = f"import sys; sys.path.insert(0, {str(source)!r})\n" if source else ""
+        self._choosing = choosing(source) if source else ""
         clock = _CLOCK.format(shift=round(at - time.time())) if at else ""
         self._command = patched(code=self._choosing + clock + _NEUTRAL_HOST)
         (self.root / "home").mkdir(parents=True, exist_ok=True)

@@ -5,9 +5,12 @@ import json
 import pytest
 
 from compatibility import interface, stored_data
-from compatibility.releases import COMMITS, RECORDED, Program, source_of
+from compatibility.releases import Program
 
-pytestmark = [pytest.mark.posix, pytest.mark.timeout(900), pytest.mark.parametrize("version", COMMITS)]
+from support.old_releases import RECORDED, SOURCE, OldRelease
+
+VERSIONS = sorted(path.parent.name for path in RECORDED.glob(f"*/{SOURCE}"))
+pytestmark = [pytest.mark.posix, pytest.mark.timeout(900), pytest.mark.parametrize("version", VERSIONS)]
 
 
 @pytest.mark.parametrize("part", ["flags", *interface.PARTS])
@@ -28,7 +31,7 @@ def test_what_a_release_stored_gives_the_same_answers(version, tmp_path):
 
 @pytest.mark.parametrize("who_is_old", ["alice", "bob"])
 def test_a_release_shares_an_exchange_with_today(version, who_is_old, tmp_path):
-    old, new = Program(tmp_path, source_of(version, tmp_path / "source")), Program(tmp_path)
+    old, new = Program(tmp_path, OldRelease(version, tmp_path).source), Program(tmp_path)
     assert old.python("import ainbox; print(ainbox.__file__)").startswith(str(tmp_path / "source"))
     old.names = new.names
 

@@ -4,26 +4,7 @@ import zipfile
 
 import pytest
 
-from support.install import built_release, quick_to_install
-from support.real_hosts import HOSTS
-from support.scripted_model import ScriptedModel
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel() as running:
-        yield running
-
-
-@pytest.fixture
-def real(home, model, tmp_path_factory):
-    """Makes a real host, by its name, in this test's home folder."""
-    return lambda name: HOSTS[name](home, model, tmp_path_factory.getbasetemp() / "host-cache")
-
-
-@pytest.fixture(scope="session")
-def release(tmp_path_factory):
-    return built_release(tmp_path_factory)
+from support.install import quick_to_install
 
 
 @pytest.fixture(scope="session")

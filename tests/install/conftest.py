@@ -1,11 +1,6 @@
 import pytest
 
-from support.install import Machine, Server, built_release, quick_to_install
-
-
-@pytest.fixture(scope="session")
-def release(tmp_path_factory):
-    return built_release(tmp_path_factory)
+from support.install import Machine, Server, quick_to_install
 
 
 @pytest.fixture(scope="session")
