@@ -4,27 +4,33 @@ from __future__ import annotations
 
 import math
 import os
+import re
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.config import paths
+from ainbox._core.config import channel_settings, paths
+from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError, typed_errors
+from ainbox._core.message.model import announced_author, as_announced
 from ainbox._core.message.names import safe_name
-from ainbox._core.notices import Notice
-from ainbox._core.system import file_events
+from ainbox._core.notices import PREVIEW_LENGTH, Notice
+from ainbox._core.system import caches, file_events
+from ainbox._core.system.text import clip, inert_line, inert_lines
 from ainbox._core.wait import SAFETY_POLL_SECONDS, Cancellation, CancelledError, Watcher
-from ainbox._watch.follower import Follower, MailEvent
+from ainbox._watch.follower import Follower, MailEvent, preview
 from ainbox._watch.throttle import Throttle
 
-from . import channel_events
-from .push_rules import PushRules
 from .serving_place import ServingPlace
+from .settings import ENABLED, POLL_INTERVAL, SYNC_INTERVAL
 from .wire import Wire, internal_error
 
+_SHORTEST_SYNC_SECONDS = 0.25
+_METHOD = "notifications/claude/channel"
+_LONGEST_VALUE = 1000
 _GRACE_SECONDS = 5.0
 # A tool call that the same change has woken goes first; to a model, this is no delay.
 _COURTESY_SECONDS = 0.05
@@ -41,7 +47,7 @@ class Pusher:
         self._wire = wire
         self._since = since
         self._warn: Callable[[str], None] = lru_cache(_WARNINGS_REMEMBERED)(warn)  # Each one once.
-        self._rules = PushRules(self._warn)
+        self._rules = _PushRules(self._warn)
         self._cancellation = Cancellation()
         self._stopping = threading.Event()
         self._synced_at = time.monotonic()
@@ -111,9 +117,9 @@ class Pusher:
     def _push(self, agent: str, event: MailEvent | Notice) -> bool:
         if self._stopping.is_set() or self._wire.ended.is_set():
             raise _Stopped
-        if not self._rules.admits(channel_events.author_of(event)):
+        if not self._rules.admits(_author_of(event)):
             return False
-        if not self._wire.notify(channel_events.METHOD, channel_events.params(event, agent)):
+        if not self._wire.notify(_METHOD, _notification_params(event, agent)):
             raise _Stopped
         return True
 
@@ -124,3 +130,75 @@ def _identity(mailbox: Mailbox | None) -> tuple[object, ...] | None:
         return None
     context = context_of(mailbox)
     return mailbox.workspace, mailbox.agent, context.settings.shared_root.value, context.requires_signed
+
+
+class _PushRules:
+    """The channel's settings, read again whenever their file changes. A faulty one is only a warning."""
+
+    def __init__(self, warn: Callable[[str], None]) -> None:
+        self._warn = warn
+        self._stamp: int | None = None
+        self.version = 0
+        """Counts the times that the settings may have changed."""
+        self.refresh()
+
+    def refresh(self) -> None:
+        stamp = None
+        with suppress(OSError):
+            stamp = caches.change_stamp(channel_settings.path())
+        if stamp is None or stamp != self._stamp:
+            self._stamp = stamp if stamp is not None and caches.is_settled(stamp) else None
+            self.version += 1
+            self._load()
+
+    def admits(self, sender: str | None) -> bool:
+        self.refresh()
+        return self.enabled and self._admission(sender)
+
+    def _load(self) -> None:
+        current = Settings.of_user()
+        self.enabled = False
+        self.poll_seconds = POLL_INTERVAL.default / 1000
+        self.sync_seconds = 0.0
+        self._admission = channel_settings.admission(self._warn)
+        with self._unless_faulty("No events are pushed"):
+            self.enabled = current.get(ENABLED)
+        with self._unless_faulty("The default interval is used"):
+            self.poll_seconds = current.get(POLL_INTERVAL) / 1000
+        with self._unless_faulty("Auto sync is off"):
+            if interval := current.get(SYNC_INTERVAL):
+                self.sync_seconds = max(interval / 1000, _SHORTEST_SYNC_SECONDS)
+
+    @contextmanager
+    def _unless_faulty(self, consequence: str) -> Iterator[None]:
+        try:
+            with typed_errors():
+                yield
+        except MailboxError as error:
+            self._warn(f"{consequence}: {error}")
+
+
+def _author_of(event: MailEvent | Notice) -> str | None:
+    return event.sender if isinstance(event, Notice) else announced_author(event.message)
+
+
+def _notification_params(event: MailEvent | Notice, agent: str) -> dict[str, object]:
+    if isinstance(event, Notice):
+        content = (event.preview or event.summary)[:PREVIEW_LENGTH]
+        meta = {"event": "notice", "id": event.key, "to": agent, "subject": event.summary}
+        meta |= {"correlation_id": "", "kind": event.kind, "command": event.command}
+        meta["from"] = event.sender or ""
+    else:
+        message = as_announced(event.message)
+        content = preview(message)
+        meta = {"event": event.step, "id": message.id, "to": message.to, "subject": message.subject}
+        meta |= {"correlation_id": message.correlation_id or "", "from": message.sender}
+    return {
+        "content": _untagged(inert_lines(content)),
+        "meta": {key: _untagged(inert_line(clip(value, _LONGEST_VALUE))) for key, value in meta.items()},
+    }
+
+
+def _untagged(text: str) -> str:
+    """The host puts an event inside a <channel> tag, which mail must not be able to close or imitate."""
+    return re.sub(r"(?i)<(?=\s*/?\s*channel)", "‹", text)

@@ -1,7 +1,4 @@
-"""The MCP server: its handshake, its methods and its end.
-
-Hosts wait for `initialize`, so the tools and the channel are loaded only after it.
-"""
+"""The MCP server: its handshake, its methods and its end."""
 
 from __future__ import annotations
 
@@ -10,12 +7,13 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ainbox._core.system.text import clip
 from ainbox._version import __version__
 
 from .calls import Calls
+from .pusher import Pusher
 from .serving_place import ServingPlace
 from .wire import (
     INVALID_PARAMS,
@@ -27,10 +25,6 @@ from .wire import (
     internal_error,
     is_request_id,
 )
-
-if TYPE_CHECKING:
-    from .calls import Calls
-    from .pusher import Pusher
 
 # Later versions have no handshake, and are reported not to carry channels. A client that is refused
 # `server/discover` falls back to these.
@@ -68,6 +62,7 @@ class Server:
 
     @cached_property
     def _calls(self) -> Calls:
+        """Made on first use: it loads every feature's tools, and a host waits for the handshake."""
         return Calls(self._place, self._wire)
 
     def _read(self) -> None:
@@ -112,8 +107,6 @@ class Server:
 
     def _heed(self, method: str, params: Any) -> None:
         if method == "notifications/initialized" and self._is_initialized and self._pusher is None:
-            from .pusher import Pusher
-
             self._pusher = Pusher(self._place, self._wire, self._since, self._warn)
         elif method == "notifications/cancelled" and isinstance(params, dict):
             self._calls.cancel(params.get("requestId"))

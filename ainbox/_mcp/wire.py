@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import threading
+import traceback
 from collections.abc import Iterator
 from typing import Any, NoReturn
 
@@ -84,8 +85,6 @@ class Wire:
 
 def internal_error(error: Exception) -> ProtocolError:
     """A bug ends one request, not the session. Its traceback goes to stderr, which hosts log."""
-    import traceback
-
     traceback.print_exception(error)
     return ProtocolError(INTERNAL_ERROR, f"{type(error).__name__}: {error}")
 

@@ -1,25 +1,47 @@
-"""Listening on loopback until the person stops it."""
+"""The server: listening on loopback, and the routes for the page, its files and the person's actions."""
 
 from __future__ import annotations
 
+import asyncio
 import errno
+import json
 import os
 import secrets
 import socket
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import resources
 
 import uvicorn
+from starlette.applications import Starlette
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
 
 from ainbox._api import Mailbox
-from ainbox._core.errors import ConflictError, InvalidValueError
+from ainbox._core.errors import ConflictError, InvalidValueError, MailboxError
+from ainbox._core.message import format, ids
 
-from .app import application
+from .actions import ACTIONS, Fields
+from .board import View
 from .guard import Guard
 from .worker import Worker
 
 _LOOPBACK = "127.0.0.1"
 _GRACE_SECONDS = 20
+# States follow from processes and the clock, and some mounts report no events.
+_POLL_SECONDS = 4.0
+_LONGEST_HOLD_SECONDS = 25.0
+# A busy team changes something all the time, which must not keep a core busy.
+_LEAST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.2, 2.0
+_LONGEST_REQUEST = 2 * format.MAX_BODY
+_FILES = {
+    "page.css": "text/css",
+    "page.js": "text/javascript",
+    "morph.js": "text/javascript",
+    "icon.svg": "image/svg+xml",
+}
 
 
 class _Server(uvicorn.Server):
@@ -41,7 +63,7 @@ def serve(mailbox: Mailbox, port: int, announce: Callable[[str], None]) -> None:
     token = secrets.token_urlsafe(24)
     with _listener(port) as listener, Worker(mailbox) as worker, suppress(KeyboardInterrupt):
         config = uvicorn.Config(
-            Guard(application(worker), token),
+            Guard(_application(worker), token),
             loop="asyncio",
             ws="none",
             lifespan="off",
@@ -66,3 +88,57 @@ def _listener(port: int) -> socket.socket:
             raise ConflictError(f"Port {port} is in use", remedy) from None
         cause = os.strerror(error.errno or 0)
         raise InvalidValueError(f"Cannot listen on port {port}: {cause}", remedy) from None
+
+
+def _application(worker: Worker) -> Starlette:
+    folder = resources.files(__package__) / "static"
+    contents = {name: (folder / name).read_bytes() for name in _FILES}  # An upgrade may remove the folder.
+
+    async def page(request: Request) -> Response:
+        """With `If-None-Match`, the answer is held back until the page differs."""
+        view = View(*(request.query_params.get(name, "") for name in View._fields))
+        give_up = time.monotonic() + _LONGEST_HOLD_SECONDS
+        while True:
+            seen, began = worker.changes.count, time.monotonic()
+            html, is_whole = await worker.page(view)
+            tag = {"ETag": f'"{ids.digest(html)[:32]}"'}
+            if tag["ETag"] != request.headers.get("if-none-match"):
+                return HTMLResponse(html, 200 if is_whole else 503, tag)
+            rest = min(max(_LEAST_REST_SECONDS, 3 * (time.monotonic() - began)), _LONGEST_REST_SECONDS)
+            await asyncio.sleep(rest)
+            await worker.changes.after(seen, _POLL_SECONDS)
+            if worker.changes.is_closed or time.monotonic() > give_up or await request.is_disconnected():
+                return Response(status_code=304, headers=tag)
+
+    async def file(request: Request) -> Response:
+        name = request.path_params["name"]
+        if name not in _FILES:
+            return PlainTextResponse("Not Found", 404)
+        return Response(contents[name], media_type=_FILES[name])
+
+    async def act(request: Request) -> Response:
+        if not (action := ACTIONS.get(request.path_params["name"])):
+            return PlainTextResponse("Not Found", 404)
+        try:
+            return _json({"done": await worker.act(action, await _fields(request))}, 200)
+        except MailboxError as error:
+            return _json({"error": str(error)}, 400)
+
+    routes = [Route("/", page), Route("/static/{name}", file), Route("/do/{name}", act, methods=["POST"])]
+    return Starlette(routes=routes)
+
+
+async def _fields(request: Request) -> Fields:
+    data = bytearray()
+    try:
+        async for chunk in request.stream():
+            data += chunk
+            if len(data) > _LONGEST_REQUEST:
+                raise InvalidValueError("The text is longer than 10 MiB", "Shorten it.")
+        return Fields(json.loads(data))
+    except (ValueError, RecursionError, ClientDisconnect):
+        return Fields(None)
+
+
+def _json(value: dict[str, str], status: int) -> Response:
+    return Response(json.dumps(value), status, media_type=JSONResponse.media_type)

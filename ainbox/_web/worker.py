@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from typing import Any, NoReturn, cast
 
 from ainbox._api import Mailbox, context_of
 from ainbox._ballots.api import KIND_NAMES
-from ainbox._core.errors import MailboxError, typed_errors
+from ainbox._core.context import Context
+from ainbox._core.errors import MailboxError, UnreachableError, typed_errors
+from ainbox._core.exchange.interface import Exchange
 from ainbox._core.notices import Triggers
 from ainbox._core.wait import Watcher
 from ainbox._reservations.api import COLLECTION as RESERVATIONS
 
 from . import board, rendering
 from .actions import Fields
-from .changes import Changes
-from .looking import only_looking
 from .team_mail import TeamMail
 
+_WRITING = ("publish", "adopt", "put", "delete", "write", "check_writable")
 # Every step of anyone's mail leaves a receipt, so no workspace needs a watch of its own.
 _COLLECTIONS = ("agents", "questions", "receipts", RESERVATIONS, *(f"{kind}s" for kind in KIND_NAMES))
 
@@ -54,7 +57,7 @@ class Worker:
         try:
             with typed_errors():
                 self._watch(self._watcher.triggers.paths)
-                with only_looking(self._context):
+                with _read_only(self._context):
                     shown = board.assemble(self._mailbox, self._mail, view)
                 self._watch([path for run in shown.runs for path in run.watch_paths])
         except MailboxError as error:
@@ -75,3 +78,62 @@ class Worker:
 
     def _watch(self, paths: Sequence[str]) -> None:
         self._watcher.follow(Triggers(mail=True, collections=_COLLECTIONS, paths=tuple(paths)))
+
+
+class Changes:
+    """Tells the requests that are held back that the page may be out of date."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.is_closed = False
+        self._waiting: dict[asyncio.Event, asyncio.AbstractEventLoop] = {}
+
+    def note(self) -> None:
+        """From any thread."""
+        self.count += 1
+        for event, loop in self._waiting.copy().items():
+            with suppress(RuntimeError):  # The server has stopped.
+                loop.call_soon_threadsafe(event.set)
+
+    def close(self) -> None:
+        self.is_closed = True
+        self.note()
+
+    async def after(self, seen: int, longest: float) -> None:
+        """Return once `count` is no longer `seen`, or after `longest` seconds."""
+        event = asyncio.Event()
+        self._waiting[event] = asyncio.get_running_loop()
+        try:
+            with suppress(asyncio.TimeoutError):
+                if self.count == seen and not self.is_closed:
+                    await asyncio.wait_for(event.wait(), longest)
+        finally:
+            del self._waiting[event]
+
+
+class _ReadOnly:
+    def __init__(self, inner: object) -> None:
+        self._inner = inner
+
+    def __getattr__(self, name: str) -> Any:
+        found = _refuse if name in _WRITING else getattr(self._inner, name)
+        return _ReadOnly(found) if name == "mirror" and found else found
+
+
+def _refuse(*_: object, **__: object) -> NoReturn:
+    raise UnreachableError("The dashboard only looks", "An agent's next command will do it.")
+
+
+@contextmanager
+def _read_only(context: Context) -> Iterator[None]:
+    """Showing the page must change nothing.
+
+    Readers normally finish what is due, such as storing and mailing a ballot's outcome. They skip that when
+    the exchange refuses writes, so here it does.
+    """
+    exchange = context.exchange
+    context.exchange = cast(Exchange, _ReadOnly(exchange))
+    try:
+        yield
+    finally:
+        context.exchange = exchange

@@ -12,7 +12,10 @@ from ainbox import TimedOutError
 from support.patching import patched
 
 # The product with no safety net, so that only an event can bring news.
-_WITHOUT_POLLING = {"ainbox._web.app._POLL_SECONDS": 3600, "ainbox._web.app._LONGEST_HOLD_SECONDS": 3600}
+_WITHOUT_POLLING = {
+    "ainbox._web.serving._POLL_SECONDS": 3600,
+    "ainbox._web.serving._LONGEST_HOLD_SECONDS": 3600,
+}
 
 
 class Answer(NamedTuple):

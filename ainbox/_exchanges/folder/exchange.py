@@ -1,30 +1,43 @@
-"""The exchange as a folder: `shared/outbox` is the queue, just as AInbox 0.2 keeps it."""
+"""The exchange as a folder.
+
+`shared/outbox` is the queue, just as AInbox 0.2 keeps it. A record is one JSON file, swapped under a lock.
+"""
 
 from __future__ import annotations
 
 import errno
+import json
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from typing import Any
+from urllib.parse import unquote
 
-from ainbox._core.exchange.interface import Backlog, Claim, ExchangeRequest
+from ainbox._core.exchange.interface import (
+    MAX_RECORD,
+    Backlog,
+    Claim,
+    Exchange,
+    ExchangeRequest,
+    Mirror,
+    Record,
+    record_bytes,
+)
 from ainbox._core.message import storage
 from ainbox._core.message.index import FolderIndex
 from ainbox._core.message.model import Message, file_name, is_expired
+from ainbox._core.message.names import safe_name
 from ainbox._core.message.storage import Stored
 from ainbox._core.system import caches, files, locks
 
 from .mirror import FolderMirror
-from .records import FolderRecords
 from .shared_root import SharedRoot
 
-if TYPE_CHECKING:
-    from ainbox._core.exchange.interface import Mirror
+_LOCKS = 64
 
 
-class FolderExchange(FolderRecords):
+class FolderExchange(Exchange):
     def __init__(self, request: ExchangeRequest) -> None:
         self.location = request.location
         self.root = SharedRoot(request.location)
@@ -34,7 +47,7 @@ class FolderExchange(FolderRecords):
 
     @property
     def mirror(self) -> Mirror:
-        return FolderMirror(self, self._request.cache_folder)
+        return FolderMirror(self, self.root, self._holding, self._request.cache_folder)
 
     def check_writable(self) -> None:
         with self.root.reaching(), files.staged(self._queue, b"", self.root.sharing, durable=False):
@@ -72,6 +85,65 @@ class FolderExchange(FolderRecords):
 
     def on_mail(self, wake: Callable[[], None]) -> AbstractContextManager[None]:
         return self.root.watching(self._queue, wake)
+
+    def collections(self) -> list[str]:
+        with self.root.reaching():
+            names = files.list_folder(self.root.folder("records"))
+        return sorted(name for name in names if os.path.isdir(self.root.folder("records", name)))
+
+    def get(self, collection: str, key: str) -> Record | None:
+        with self.root.reaching():
+            return _read(self._path(collection, key), key)
+
+    def records(self, collection: str) -> list[Record]:
+        folder = self.root.folder("records", collection)
+        with self.root.reaching():
+            names = files.list_folder(folder)
+            files.clear_abandoned(folder, names)
+            paths = (os.path.join(folder, name) for name in sorted(names) if _is_record_name(name))
+            found = (_read(path, among_others=True) for path in paths)
+            return [record for record in found if record]
+
+    def keys(self, collection: str) -> list[str]:
+        with self.root.reaching():
+            names = list(filter(_is_record_name, files.list_folder(self.root.folder("records", collection))))
+        if any("~" in name for name in names):  # A long key is shortened, and only its record has it whole.
+            return super().keys(collection)
+        return [unquote(name.removesuffix(".json")) for name in names]
+
+    def put(
+        self,
+        collection: str,
+        key: str,
+        value: dict[str, Any],
+        *,
+        replacing: Record | None,
+        durable: bool = True,
+    ) -> bool:
+        path = self._path(collection, key)
+        data = record_bytes(key, value, indented=durable)
+        with self.root.reaching(), self._lock(path):
+            if not _still_is(path, replacing):
+                return False
+            files.replace(path, data, self.root.sharing, durable=durable)
+        return True
+
+    def delete(self, collection: str, record: Record) -> bool:
+        with self.root.reaching(), self._lock(record.place):
+            if not _still_is(record.place, record):
+                return False
+            files.remove(record.place)
+            files.sync_folder(os.path.dirname(record.place))
+        return True
+
+    @contextmanager
+    def _holding(self, record: Record) -> Iterator[bool]:
+        """Whether the record is as it was read. It cannot change while the block runs."""
+        with self.root.reaching(), self._lock(record.place):
+            yield _still_is(record.place, record)
+
+    def on_records(self, collection: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
+        return self.root.watching(self.root.folder("records", collection), wake)
 
     def _current_index(self) -> FolderIndex:
         with self.root.reaching():
@@ -115,3 +187,43 @@ class FolderExchange(FolderRecords):
         # Not synced: a file that a power cut brings back is a duplicate, which its workspace drops.
         with self.root.reaching():
             files.overlapped(files.remove, [parcel.place for parcel in parcels])
+
+    def _path(self, collection: str, key: str) -> str:
+        return self.root.folder("records", collection, f"{safe_name(key)}.json")
+
+    def _lock(self, path: str) -> AbstractContextManager[None]:
+        # By the file's name alone, since agents may reach the root by different paths.
+        return self.root.lock(f"record-{caches.checksum(os.path.basename(path)) % _LOCKS:02x}")
+
+
+def _is_record_name(name: str) -> bool:
+    return name.endswith(".json") and not name.startswith(".")
+
+
+def _still_is(path: str, expected: Record | None) -> bool:
+    current = _read(path)
+    return (current and current.version) == (expected and expected.version)
+
+
+def _read(path: str, key: str | None = None, *, among_others: bool = False) -> Record | None:
+    """A record's version is its bytes. One that is damaged can then still be replaced on purpose."""
+    try:
+        with files.open_regular(path) as stream:
+            data = stream.read(min(os.fstat(stream.fileno()).st_size, MAX_RECORD))
+    except FileNotFoundError:
+        if not os.path.islink(path):
+            return None
+        data = b""
+    except OSError as error:
+        if (files.may_pass(error) and not among_others) or not os.path.lexists(path):
+            raise
+        data = b""
+    try:
+        stored = json.loads(data)
+        if isinstance(stored["value"], dict) and os.path.basename(path) == f"{safe_name(stored['key'])}.json":
+            return Record(stored["key"], stored["value"], path, data)
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        pass
+    if key is None:
+        key = unquote(os.path.basename(path).removesuffix(".json"))
+    return Record(key, None, path, data)

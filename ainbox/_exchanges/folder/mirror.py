@@ -6,15 +6,16 @@ import json
 import os
 import zlib
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 from ainbox._core.errors import Malformed
-from ainbox._core.exchange.interface import Mirror, MirrorFile, Record
+from ainbox._core.exchange.interface import Exchange, Mirror, MirrorFile, Record
 from ainbox._core.message import ids
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import caches, clock, files, text
 
-from .records import FolderRecords
+from .shared_root import SharedRoot
 
 _ENDING = ".json"
 _MAX_FILE = 16 * 1024 * 1024
@@ -22,9 +23,16 @@ _CACHE_KIND = "newcomers-1"
 
 
 class FolderMirror(Mirror):
-    def __init__(self, records: FolderRecords, cache_folder: Callable[[], str]) -> None:
-        self._records = records
-        self._root = records.root
+    def __init__(
+        self,
+        exchange: Exchange,
+        root: SharedRoot,
+        holding: Callable[[Record], AbstractContextManager[bool]],
+        cache_folder: Callable[[], str],
+    ) -> None:
+        self._exchange = exchange
+        self._root = root
+        self._holding = holding
         self._cache_folder = cache_folder
 
     def keys(self, collection: str) -> list[str]:
@@ -41,7 +49,7 @@ class FolderMirror(Mirror):
             is_vouched_for = bool(cached) and cached[:2] == [folder, stamp]
             is_settled = caches.is_settled(stamp)
             suspects = cached[2] if is_vouched_for else self._without_namesake(collection)
-        found = [key for key in suspects if not self._records.get(collection, key)]
+        found = [key for key in suspects if not self._exchange.get(collection, key)]
         if is_settled and not (is_vouched_for and found == suspects):
             caches.save(cache, _CACHE_KIND, [folder, stamp, found])
         return found
@@ -55,7 +63,7 @@ class FolderMirror(Mirror):
         folder = self._folder(collection, record.key)
         if any(os.path.basename(name) != name for name in values):
             raise ValueError(f"not all are file names: {list(values)}")
-        with self._records.holding(record) as is_current:
+        with self._holding(record) as is_current:
             for name, value in values.items() if is_current else ():
                 data = json.dumps(value, indent=2).encode() + b"\n"
                 files.replace(os.path.join(folder, name + _ENDING), data, self._root.sharing)

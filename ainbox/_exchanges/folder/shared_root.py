@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 
 from ainbox._core.errors import UnreachableError, describe, storage_error
-from ainbox._core.system import files, locks
+from ainbox._core.system import file_events, files, locks
 
 _OUT_OF_REACH = {
     getattr(errno, name, None)
@@ -31,8 +31,6 @@ class SharedRoot:
         return locks.locked(self.folder("locks", f"{name}.lock"), patience=patience, sharing=self.sharing)
 
     def watching(self, folder: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
-        from ainbox._core.system import file_events
-
         with suppress(OSError):
             files.make_folder(folder, self.sharing)
         return file_events.watching(folder, wake)

@@ -15,7 +15,7 @@ from ainbox._core.errors import InvalidValueError, NotFoundError, typed_errors
 from ainbox._core.system.extras import shell_line
 from ainbox._core.system.text import clip, counted, inert_line
 
-from . import mail, records
+from . import records
 
 _KEPT_SHOWN = 5
 
@@ -46,7 +46,7 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
         records.check_distinct(source.exchange, target)
         # Records go first, since mail may speak of them.
         tally = records.carry(source, destination, derived)
-        moved = mail.move(source, target)
+        moved = records.move_mail(source, target)
     if tally.kept:
         names = [f"{collection}/{clip(key)}" for collection, key in tally.kept[:_KEPT_SHOWN]]
         more = f" and {len(tally.kept) - len(names)} more" if len(tally.kept) > len(names) else ""

@@ -1,21 +1,23 @@
-"""Records of every collection. They are copied, so that an agent that is left behind goes on working.
+"""Moving waiting mail, and copying records, from one exchange to another.
 
-Both exchanges note what they last agreed on. A repeat can then tell a change in the source, which it
-carries, from one in the target, which it keeps.
+Records are copied, so that an agent that still uses the old exchange goes on working. Both exchanges note
+what they last agreed on. A repeat can then tell a change in the source, which it copies, from one in the
+target, which it keeps.
 """
 
 from __future__ import annotations
 
 import json
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
 
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError
-from ainbox._core.exchange.interface import Exchange, Record
+from ainbox._core.exchange.interface import Claim, Exchange, Record
 from ainbox._core.message import ids
+from ainbox._core.message.storage import ID_TAKEN
 from ainbox._plugins.hookspecs import Derived
 
 _AGREED = "moves"
@@ -106,3 +108,26 @@ def _note(here: Exchange, peer: Exchange, collection: str, agreed: dict[str, str
     note = here.get(_AGREED, key)
     if _states_in(note) != agreed:
         here.put(_AGREED, key, {**((note and note.value) or {}), "states": agreed}, replacing=note)
+
+
+def move_mail(source: Context, target: Exchange) -> int:
+    """A message leaves one exchange only once the other has stored it."""
+    moved = 0
+    for claiming in _all_claims(source.exchange):
+        with claiming as claim:
+            refused = target.adopt([parcel.message for parcel in claim.parcels])
+            for parcel in claim.parcels:
+                if parcel.message in refused:
+                    source.report_damage(parcel.place, ID_TAKEN)
+                else:
+                    claim.acknowledge(parcel)
+                    moved += 1
+        source.progress("Moving", moved, None)
+    return moved
+
+
+def _all_claims(exchange: Exchange) -> Iterator[AbstractContextManager[Claim]]:
+    """Expired mail comes last, to take in what expires meanwhile. Its notice is the target's to make."""
+    for recipient in exchange.recipients():
+        yield from exchange.claims(recipient)
+    yield from exchange.expired_claims()

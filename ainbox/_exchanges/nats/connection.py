@@ -1,4 +1,4 @@
-"""One connection for a whole process, made again when it is needed. It runs in the loop's thread."""
+"""One connection for a whole process, made again when it is needed, and the thread in which nats-py runs."""
 
 from __future__ import annotations
 
@@ -6,9 +6,13 @@ import asyncio
 import itertools
 import logging
 import os
+import socket
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from typing import Any
 
 from nats import errors
 from nats.aio.client import Client
@@ -26,6 +30,12 @@ Listener = Callable[[str | None], None]
 _IN_FLIGHT = 64
 
 logging.getLogger("nats").addHandler(logging.NullHandler())
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+_starting = threading.Lock()
+_THREAD = "ainbox-nats"
+
+# Given the way in which nats-py starts TLS, asyncio warns on stderr whenever the server ends a connection.
+logging.getLogger("asyncio").addFilter(lambda record: record.threadName != _THREAD)
 
 
 class _Replies:
@@ -173,3 +183,30 @@ class Connection:
             replies.changed.set()
         for _, listener in self._listeners:
             listener(None)
+
+
+class _Loop(asyncio.SelectorEventLoop):
+    async def getaddrinfo(self, host: Any, port: Any, **options: Any) -> Any:
+        """asyncio's own threads are joined at exit, and a name server may take half a minute to fail."""
+        answer: Future[Any] = Future()
+
+        def look_up() -> None:
+            if answer.set_running_or_notify_cancel():
+                try:
+                    answer.set_result(socket.getaddrinfo(host, port, **options))
+                except (OSError, UnicodeError) as error:
+                    answer.set_exception(error)
+
+        threading.Thread(target=look_up, daemon=True).start()
+        return await asyncio.wrap_future(answer)
+
+
+def event_loop() -> asyncio.AbstractEventLoop:
+    """One for each process, since a thread does not survive a fork. It never keeps the process alive."""
+    with _starting:
+        if os.getpid() not in _loops:
+            loop = _loops[os.getpid()] = _Loop()
+            # What fails in a connection that was given up is of no interest, and is no traceback for stderr.
+            loop.set_exception_handler(lambda loop, context: None)
+            threading.Thread(target=loop.run_forever, name=_THREAD, daemon=True).start()
+        return _loops[os.getpid()]

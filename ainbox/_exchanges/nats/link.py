@@ -155,6 +155,6 @@ class Link:
 def _start(coroutine: Coroutine[Any, Any, Result]) -> Future[Result]:
     import asyncio
 
-    from . import loop
+    from .connection import event_loop
 
-    return asyncio.run_coroutine_threadsafe(coroutine, loop.running())
+    return asyncio.run_coroutine_threadsafe(coroutine, event_loop())

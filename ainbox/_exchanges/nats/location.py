@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.message.names import safe_name
@@ -65,6 +66,4 @@ def token(name: str) -> str:
 
 def name_in(token: str) -> str:
     """The reverse, for a name that was short enough to be spelled out."""
-    from urllib.parse import unquote
-
     return unquote(token.replace("=", "%"))
