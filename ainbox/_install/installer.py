@@ -1,17 +1,25 @@
-"""Installing a zipapp: unpack it beside the present tree, try it, and switch by replacing the launcher."""
+"""`mailbox.pyz --install`, which the install scripts end with, and `--repair`, which the launcher calls.
+
+An install unpacks the zipapp beside the present tree, tries it, and switches by replacing the launcher.
+This runs from inside the zipapp, where nothing stays compiled, so it does without click.
+"""
 
 from __future__ import annotations
 
 import hashlib
+import io
 import itertools
 import os
 import subprocess
+import sys
 from contextlib import suppress
 from typing import NamedTuple
 
-from ainbox._core.errors import ConflictError, MailboxError
+from ainbox._core.errors import ConflictError, MailboxError, UsageError, describe
 from ainbox._core.system import caches, files, installation
+from ainbox._core.system.text import inert_line
 from ainbox._install.boot.tree_start import ARCHIVE
+from ainbox._version import __version__
 
 from . import launcher, tree
 from .generations import Generations
@@ -120,3 +128,43 @@ def _try(staged: str) -> None:
         raise MailboxError(
             f"The new `mailbox` does not start: {cause}", "Try another release or another Python."
         )
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        match sys.argv[1:]:
+            case ["--install"]:
+                _install(sys.argv[0])
+            case ["--repair", target]:
+                tree.repair(target)
+            case ["--repair", target, path]:
+                adopt_interpreter(path, target)
+            case _:
+                raise UsageError("--install takes no arguments", f"{FOLDER_VARIABLE} names the folder.")
+    except OSError as error:
+        hint = f"Mend that, or set {FOLDER_VARIABLE} to another folder. Any former install is kept."
+        _fail(MailboxError(f"Cannot install: {describe(error)}", hint))
+    except MailboxError as error:
+        _fail(error)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _fail(error: MailboxError) -> None:
+    print(inert_line(f"Error: {error}"), file=sys.stderr)
+    sys.exit(error.exit_status)
+
+
+def _install(archive: str) -> None:
+    path, set_aside = install(archive, chosen_folder())
+    lines = [f"Installed mailbox {__version__} at {path}"]
+    if set_aside:
+        lines.append(f"The program that was there is now {set_aside}; `mailbox uninstall` puts it back.")
+    if problem := launcher.path_problem(path):
+        lines += [
+            f"{problem}. To mend that, run this and open a new terminal:",
+            f"  {launcher.path_command(path)}",
+        ]
+    print(*map(inert_line, lines), sep="\n")

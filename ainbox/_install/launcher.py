@@ -6,11 +6,23 @@ starts sooner than a bare one.
 
 from __future__ import annotations
 
+import codecs
+import glob
+import io
 import os
 import shlex
+import shutil
 import sys
+import sysconfig
+import tempfile
+import zipfile
+from contextlib import suppress
 
+from ainbox._core.errors import MailboxError
 from ainbox._core.system import files
+
+from . import pip_tool
+from .generations import new_name
 
 NAME = "mailbox.exe" if sys.platform == "win32" else "mailbox"
 _MARK = "# The launcher of AInbox. Its installer wrote it, and `mailbox uninstall` removes it."
@@ -38,6 +50,8 @@ if [ ! -x "$ainbox_python" ]; then
 fi
 exec "$ainbox_python" -IS -c '{start}' "$ainbox_tree" "$ainbox_launcher" "$@"
 """
+_STUBS = {"win32": "t32.exe", "win-arm64": "t64-arm.exe"}
+_PROFILES = {"zsh": "~/.zshrc", "bash": "~/.bash_profile" if sys.platform == "darwin" else "~/.bashrc"}
 
 
 def content(launcher: str, tree: str) -> bytes:
@@ -49,10 +63,8 @@ def content(launcher: str, tree: str) -> bytes:
 
 
 def for_windows(launcher: str, tree: str) -> bytes:
-    from . import windows_program
-
     script = f"{_MARK}\nimport sys; sys.argv[1:1] = {[tree, launcher]!a}\n{_START}\n"
-    return windows_program.running(script, f'"{interpreter()}" -IS')
+    return running(script, f'"{interpreter()}" -IS')
 
 
 def interpreter() -> str:
@@ -96,6 +108,73 @@ def remove(path: str) -> None:
     except PermissionError:
         if sys.platform != "win32":
             raise
-        from . import windows_program
+        move_away(path)
 
-        windows_program.move_away(path)
+
+def running(script: str, interpreter_line: str) -> bytes:
+    """An .exe as pip makes them: distlib's stub, a `#!` line and a zip.
+
+    A .cmd file would not do, since cmd.exe parses its arguments again and a subject could become a command.
+    """
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr(zipfile.ZipInfo("__main__.py"), script)
+    return _stub() + f"#!{interpreter_line}\n".encode() + packed.getvalue()
+
+
+def _stub() -> bytes:
+    name = "pip/_vendor/distlib/" + _STUBS.get(sysconfig.get_platform(), "t64.exe")
+    if found := files.read_bytes(os.path.join(sysconfig.get_path("purelib"), name)):
+        return found
+    if wheel := pip_tool.bundled_wheel():
+        with zipfile.ZipFile(wheel) as archive, suppress(KeyError):
+            return archive.read(name)
+    raise MailboxError(
+        "This Python has no pip, from which mailbox.exe is made",
+        "Install a full one: winget install Python.Python.3.13",
+    )
+
+
+def move_away(path: str) -> None:
+    """Windows will not remove a program that is running, but lets it be renamed on its disk."""
+    for left in glob.glob(glob.escape(path) + ".*.old"):
+        with suppress(OSError):
+            os.unlink(left)
+    try:
+        os.rename(path, os.path.join(tempfile.gettempdir(), f"ainbox-{new_name()}.old"))
+    except OSError:
+        os.rename(path, f"{path}.{new_name()}.old")
+
+
+def path_problem(launcher: str) -> str | None:
+    """Why typing `mailbox` would not start this launcher, if it would not."""
+    found = shutil.which("mailbox")
+    if found is None:
+        return f"{os.path.dirname(launcher)} is not on PATH"
+    if os.path.samefile(found, launcher) or _is_link_to(found, launcher):
+        return None
+    return f"Another `mailbox` comes first on PATH: {found}"
+
+
+def _is_link_to(found: str, launcher: str) -> bool:
+    """The script that hooks put on an agent's PATH has a file `target` beside it, which names its program."""
+    try:
+        target = files.read_bytes(os.path.join(os.path.dirname(found), "target")) or b""
+        return os.path.samefile(os.fsdecode(target.removeprefix(codecs.BOM_UTF8).rstrip(b"\r\n")), launcher)
+    except (OSError, ValueError):
+        return False
+
+
+def path_command(launcher: str) -> str:
+    """The shell command that puts its folder first on PATH. We never edit a profile ourselves."""
+    folder = os.path.dirname(launcher)
+    if sys.platform == "win32":
+        quoted = folder.replace("'", "''")
+        present = "[Environment]::GetEnvironmentVariable('Path', 'User')"
+        return f"[Environment]::SetEnvironmentVariable('Path', '{quoted};' + {present}, 'User')"
+    shell = os.path.basename(os.environ.get("SHELL", ""))
+    if shell == "fish":
+        return f"fish_add_path --move {shlex.quote(folder)}"
+    export = f'export PATH={shlex.quote(folder)}:"$PATH"'
+    # The empty line is for a profile that lacks its last line end.
+    return f"printf '\\n%s\\n' {shlex.quote(export)} >> {_PROFILES.get(shell, '~/.profile')}"

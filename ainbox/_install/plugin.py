@@ -18,8 +18,8 @@ def ainbox_commands() -> list[Command]:
         __package__,
         "Setup",
         ("plugins", "List, add or remove plugins.", "plugin_commands:plugins"),
-        ("doctor", "Check the install, settings, folders and plugins.", "commands:doctor"),
-        ("uninstall", "Take back what was installed. Mail stays.", "commands:uninstall"),
+        ("doctor", "Check the install, settings, folders and plugins.", "doctor_commands:doctor"),
+        ("uninstall", "Take back what was installed. Mail stays.", "uninstall_commands:uninstall"),
     )
 
 
@@ -28,7 +28,7 @@ def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from ainbox._api import context_of
     from ainbox._plugins.settings import all_settings
 
-    from . import mailbox_checks, program_checks
+    from . import checks
 
-    yield from program_checks.findings()
-    yield from mailbox_checks.findings(context_of(mailbox), all_settings(mailbox._plugins).values())
+    yield from checks.of_program()
+    yield from checks.of_mailbox(context_of(mailbox), all_settings(mailbox._plugins).values())

@@ -9,6 +9,8 @@ from ainbox._core.errors import UsageError
 from ainbox._core.system import extras, installation
 from ainbox._core.system.text import inert_line
 
+from . import plugin_sets
+
 
 @click.group(invoke_without_command=True)
 @click.pass_context
@@ -50,9 +52,7 @@ def install(invocation: Invocation, specs: tuple[str, ...]) -> None:
     SPEC is the name of an extra, or what pip takes: a package, a path or a URL.
     A plugin runs with your rights.
     """
-    from . import plugin_sets, plugin_specs
-
-    request = plugin_specs.parse(specs)
+    request = plugin_sets.parse(specs)
     needed = [line for extra in request.extras for line in extras.requirements()[extra]]
     _require_zipapp("install", [*needed, *(package.spec for package in request.packages)])
     installed = plugin_sets.install(request)
@@ -67,8 +67,6 @@ def uninstall(invocation: Invocation, specs: tuple[str, ...]) -> None:
 
     SPEC is the name of the plugin, package or extra, or what it was installed from.
     """
-    from . import plugin_sets
-
     packages = {one.name: one.package.split()[0] for one in invocation._plugins.every() if one.package}
     named = [extras.requirements().get(spec) or [packages.get(spec, spec)] for spec in specs]
     _require_zipapp("uninstall", [package for group in named for package in group])

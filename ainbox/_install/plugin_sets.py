@@ -7,24 +7,80 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 import sys
 import sysconfig
 import tempfile
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from ainbox._core.errors import InvalidValueError, NotFoundError, StorageError
 from ainbox._core.system import extras, files
-from ainbox._core.system.text import clip, without_credentials
+from ainbox._core.system.text import clip, single_line, without_credentials
 
-from . import entry, pip_tool, plugin_specs, wheels
+from . import entry, pip_tool, wheels
 from .generations import Generations, new_name
-from .plugin_specs import Package, Request
 
+_OURSELVES = re.compile(r"ainbox\s*(?:\[(.*)\])?\s*(?:[<>=!~@;(].*)?", re.IGNORECASE)
+_EXTRAS_AFTER_PATH = re.compile(r"\[[\w\s,.-]*\]$")
+_EXTRAS_AFTER_NAME = re.compile(r"[\w.-]+\s*(\[[\w\s,.-]*\])")
 _MANIFEST = "wanted.json"
 _WHEELS = "wheels"
 _SCHEMA = 1
+
+
+class Package(NamedTuple):
+    spec: str
+    """For pip. A path is absolute."""
+    extras: str
+    """The package's own, in their brackets, or empty."""
+
+
+class Request(NamedTuple):
+    extras: list[str]
+    packages: list[Package]
+
+
+def parse(specs: Iterable[str]) -> Request:
+    request = Request([], [])
+    for spec in specs:
+        if named := extras_named(spec):
+            request.extras.extend(named)
+        else:
+            request.packages.append(_package(single_line(spec, "plugin").strip()))
+    return request
+
+
+def extras_named(spec: str) -> list[str]:
+    """`web` and `ainbox[web]` both name our extra."""
+    known = extras.requirements()
+    if spec.strip().lower() in known:
+        return [spec.strip().lower()]
+    if not (ourselves := _OURSELVES.fullmatch(spec.strip())):
+        return []
+    named = (ourselves[1] or "").lower().replace(",", " ").split()
+    if not named or not set(named) <= set(known):
+        raise InvalidValueError(
+            f"{clip(spec)!r} is neither a plugin nor an extra",
+            f"The extras are: {', '.join(known) or 'none'}. To upgrade AInbox, run its installer again.",
+        )
+    return named
+
+
+def _package(spec: str) -> Package:
+    if not spec or spec.startswith("-"):
+        raise InvalidValueError(f"{clip(spec)!r} is not a plugin", "Give a name, a path or a URL.")
+    path = _EXTRAS_AFTER_PATH.sub("", spec)
+    own_extras = spec[len(path) :]
+    is_file_name = path.startswith((".", "~")) or path.endswith((".whl", ".zip", ".tar.gz"))
+    if "://" in spec or not (is_file_name or "/" in path or os.sep in path):
+        after_name = _EXTRAS_AFTER_NAME.match(spec)
+        return Package(spec, after_name[1] if after_name else "")
+    path = os.path.abspath(os.path.expanduser(path))
+    if not os.path.exists(path):
+        raise NotFoundError(f"There is no {path}", "Check the path.")
+    return Package(path, own_extras)
 
 
 def _interpreter() -> str:
@@ -69,7 +125,7 @@ class PluginSet:
         return f"{name} {wheels.version_of(found[0])}"
 
     def drop(self, spec: str) -> list[str]:
-        chosen = [name for name in plugin_specs.extras_named(spec) or [spec] if name in self.extras]
+        chosen = [name for name in extras_named(spec) or [spec] if name in self.extras]
         for name in chosen:
             del self.extras[name]
         for name, plugin in list(self.plugins.items()):

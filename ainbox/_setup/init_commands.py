@@ -1,20 +1,26 @@
-"""`init`."""
+"""`init`, with `--team` for an exchange of the project's own, and `-g` for the user's hosts."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
-from ainbox._api import context_of
+from ainbox._api import Mailbox, context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import paths
+from ainbox._core.config.settings import SHARED_ROOT, Settings, is_url, split_login, store
+from ainbox._core.errors import InvalidValueError, MailboxError, typed_errors
 from ainbox._core.exchange import presence
+from ainbox._core.mail.workspace import Workspace
+from ainbox._core.message.names import checked_name, safe_name
 from ainbox._core.system import files
 from ainbox._core.system.text import inert_line
+from ainbox._plugins.checks import Finding
 
-from . import instructions, leaving, teams
-from .user_setup import set_up
+from . import instructions, leaving
 
 
 @click.command()
@@ -56,7 +62,7 @@ def init(ctx: click.Context, team: str | None, for_user: bool, dry_run: bool) ->
 def _foresee(invocation: Invocation, team: str | None) -> tuple[list[str], dict[str, object]]:
     context = context_of(invocation._mailbox_in(paths.current_folder()))
     mailbox = context.workspace.mailbox
-    root = context.settings.shared_root.value if team is None else teams.root_of(context.settings, team)
+    root = context.settings.shared_root.value if team is None else root_of(context.settings, team)
     lines = [
         f"Would initialize mailbox at {mailbox}, and import MAILBOX.md in CLAUDE.md and AGENTS.md",
         f"Agent ID: {context.agent}",
@@ -71,10 +77,10 @@ def _initialize(
     folder = paths.current_folder()
     context = context_of(invocation._mailbox_in(folder))
     agent, former_root = context.agent, context.settings.shared_root.value
-    team_root = None if team is None else teams.root_of(context.settings, team)
+    team_root = None if team is None else root_of(context.settings, team)
     context.workspace.create()
     if team_root:
-        teams.join(context.settings, folder, team_root)
+        join(context.settings, folder, team_root)
     instructions.install_in_project(folder, invocation.warn)
 
     updated = context_of(invocation._mailbox_in(folder))
@@ -91,3 +97,51 @@ def _initialize(
         [*lines, *([f"Shared root: {root.value}"] if team_root else [])],
         {"mailbox": context.workspace.mailbox, "agent_id": agent, "shared_mailbox_path": root.value},
     )
+
+
+def root_of(settings: Settings, team: str) -> str:
+    """The setting's value: with `~` kept, so that it holds wherever the home folder is mounted."""
+    configured = settings.in_file(paths.global_config(), SHARED_ROOT)
+    base = configured.value if configured else f"~/{paths.MAILBOX}"
+    name = safe_name(checked_name(team, "team name").lower())
+    if is_url(base):
+        if "%" in name or "~" in name or not name[0].isalnum() or len(name) > 64:
+            raise InvalidValueError(
+                "That cannot name a team on a server", "Use up to 64 of a-z, 0-9, - and _."
+            )
+        scheme, _, rest = split_login(base)[0].partition("://")
+        return f"{scheme}://{rest.replace(f'{scheme}://', '').partition('/')[0]}/{name}"
+    return f"{base.rstrip('/')}/{files.TEAMS}/{name}"
+
+
+def join(settings: Settings, workspace: str, root: str) -> None:
+    """Linked worktrees take the main checkout's root, so that is where it is set."""
+    main = next(iter(paths.counterparts(workspace)), workspace)
+    folders = {main, *([workspace] if settings.in_file(settings.local_config, SHARED_ROOT) else [])}
+    for folder in folders:
+        Workspace(folder).create()
+        store(Workspace(folder).config, SHARED_ROOT, root)
+
+
+def set_up(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
+    findings: list[Finding] = []
+
+    @contextmanager
+    def warn_on_error() -> Iterator[None]:
+        try:
+            with typed_errors():
+                yield
+        except MailboxError as error:
+            findings.append(Finding(check="Setup", status="fault", message=error.message, remedy=error.hint))
+
+    for _, answer in mailbox._plugins.call(
+        "ainbox_user_setup", warn_on_error, mailbox=mailbox, dry_run=dry_run
+    ):
+        findings += (finding for finding in answer if isinstance(finding, Finding))
+    with warn_on_error():
+        if not dry_run:
+            instructions.add_guide(*instructions.common_place())
+        where = os.path.join(*instructions.common_place())
+        message = f"would import MAILBOX.md in {where}" if dry_run else f"{where} imports MAILBOX.md"
+        findings.append(Finding(check="Other agents", status="ok", message=message))
+    return findings

@@ -1,17 +1,26 @@
-"""The files that teach an agent the mailbox, and the line that makes its host read them."""
+"""The guide that teaches an agent the mailbox: adding it to instruction files, and taking it out again.
+
+It is a file MAILBOX.md with a line that imports it, or embedded text for a host that expands no imports.
+"""
 
 from __future__ import annotations
 
 import errno
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
+from importlib import resources
 
 from ainbox._core.errors import Malformed
 from ainbox._core.system import files, text
+from ainbox._plugins.checks import Removal
 
 _PROJECT_FILES = ((".claude", "CLAUDE.md"), (".agents", "AGENTS.md"))
 _WRITTEN_BY_0_2 = "ce7ec7227ce0e4fc50e2e7bda4b62a5896bb68adb402644b2cbb3559465026a0"
+_GUIDE = "MAILBOX.md"
+_IMPORT = f"@{_GUIDE}"
+_OPENING = "<!-- From AInbox. Once you edit it, `mailbox init -g` and `mailbox uninstall` leave it alone. -->"
 
 
 def install_in_project(project: str, warn: Callable[[str], None]) -> None:
@@ -40,8 +49,6 @@ def guide() -> str:
 
 
 def guide_text() -> str:
-    from importlib import resources
-
     return text.with_lf(resources.files(__package__).joinpath("MAILBOX.md").read_text("utf-8"))
 
 
@@ -74,3 +81,97 @@ def add_first_line(path: str, line: str) -> None:
     content = rest.decode(encoding, "replace")
     if line not in map(str.strip, content.splitlines()):
         files.rewrite_users_file(path, mark + (line + text.line_end_of(content)).encode(encoding) + rest)
+
+
+def common_place() -> tuple[str, str]:
+    """The folder and the file that belong to no one host."""
+    return os.path.join(files.home(), ".agents"), "AGENTS.md"
+
+
+def add_guide(folder: str, instruction_file: str) -> None:
+    write_guide(os.path.join(folder, _GUIDE))
+    add_first_line(os.path.join(folder, instruction_file), _IMPORT)
+
+
+def guide_removals(folder: str, instruction_file: str) -> Iterator[Removal]:
+    """A guide that the user has edited stays, and so does the line that imports it."""
+    guide, importer = os.path.join(folder, _GUIDE), os.path.join(folder, instruction_file)
+    data = files.read_bytes(guide)
+    if data is not None and not is_ours(text.with_lf(_decoded(data))):
+        return
+    if _IMPORT in map(str.strip, _decoded(files.read_bytes(importer) or b"").splitlines()):
+        yield Removal(what=f"the line {_IMPORT} from {importer}", remove=partial(_remove_import, importer))
+    if data is not None:
+        yield Removal(what=guide, remove=partial(files.remove, guide))
+
+
+def _decoded(data: bytes) -> str:
+    mark, encoding = text.sniff(data)
+    return data[len(mark) :].decode(encoding, "replace")
+
+
+def _remove_import(path: str) -> None:
+    data = files.read_bytes(path) or b""
+    mark, encoding = text.sniff(data)
+    keeping_bytes = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+    try:
+        lines = data[len(mark) :].decode(encoding, keeping_bytes).splitlines(keepends=True)
+        rest = "".join(line for line in lines if line.strip() != _IMPORT).encode(encoding, keeping_bytes)
+    except UnicodeDecodeError:
+        first = _IMPORT + text.line_end_of(_decoded(data))
+        rest = data[len(mark) :].removeprefix(first.encode(encoding))
+    leave(path, mark + rest)
+
+
+def leave(path: str, content: bytes) -> None:
+    """A file that is left empty goes, unless it is a link."""
+    if content or os.path.islink(path) or (os.path.exists(path) and os.stat(path).st_nlink > 1):
+        files.rewrite_users_file(path, content)
+    else:
+        files.remove(path)
+
+
+class _File:
+    """Cut at bytes, so that the user's own survive in any encoding."""
+
+    def __init__(self, path: str) -> None:
+        data = files.read_bytes(path) or b""
+        self.mark, self.encoding = text.sniff(data)
+        self.rest = data[len(self.mark) :]
+        self.line_end = text.line_end_of(self.rest.decode(self.encoding, "replace"))
+
+    def encoded(self, content: str) -> bytes:
+        return content.replace("\n", self.line_end).encode(self.encoding)
+
+    def has_guide(self) -> bool:
+        return self.encoded(_OPENING) in self.rest
+
+    def around_guide(self) -> tuple[bytes, bytes] | None:
+        """What comes before and after it. None if it is missing, or has been edited."""
+        before, opening, remainder = self.rest.partition(self.encoded(_OPENING))
+        guide, closing, after = remainder.partition(self.encoded(" -->"))
+        content = text.with_lf((opening + guide + closing).decode(self.encoding, "replace"))
+        if not is_ours(f"{content}\n"):
+            return None
+        line_ends = (ending.encode(self.encoding) for ending in (self.line_end, "\r\n", "\n"))
+        return before, after.removeprefix(next(filter(after.startswith, line_ends), b""))
+
+
+def embed_guide(path: str, note: str) -> None:
+    """At the top, since a host reads only so much."""
+    file = _File(path)
+    if around := file.around_guide() if file.has_guide() else (b"", file.rest):
+        guide = file.encoded(signed(f"{_OPENING}\n{guide_text()}\n{note}\n"))
+        if (rest := guide.join(around)) != file.rest:
+            files.rewrite_users_file(path, file.mark + rest)
+
+
+def embedded_guide_removals(path: str) -> Iterator[Removal]:
+    if _File(path).around_guide():
+        yield Removal(what=f"the guide from {path}", remove=partial(_remove, path))
+
+
+def _remove(path: str) -> None:
+    file = _File(path)
+    if around := file.around_guide():
+        leave(path, file.mark + b"".join(around))

@@ -12,7 +12,7 @@ def main() -> None:
     if sys.version_info < (3, 10):  # noqa: UP036 - this is how an older Python finds out
         sys.exit(f"Error: AInbox needs Python 3.10 or newer, and {sys.executable} is older. Use a newer one.")
     if sys.argv[1:2] in (["--install"], ["--repair"]):
-        _run_packed("ainbox._install.installer_commands")
+        _run_packed("ainbox._install.installer")
         return
     if sys.platform != "win32":  # `ainbox.__main__` unblocks Ctrl-C, once it can be reported.
         _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGINT])

@@ -21,7 +21,7 @@ def installing(version):
     with zipfile.ZipFile(zipapp, "w") as archive:
         for name, source in sources.items():
             archive.writestr(f"site-packages/{name}", source)
-    return forked.Command(Path.home(), [zipapp, "--install"], entry="ainbox._install.installer_commands")
+    return forked.Command(Path.home(), [zipapp, "--install"], entry="ainbox._install.installer")
 
 
 def installed_version():

@@ -1,4 +1,4 @@
-"""Taking back what was installed: first what plugins put elsewhere, and only then the program."""
+"""`uninstall`: first what plugins put elsewhere is taken back, and only then the program."""
 
 from __future__ import annotations
 
@@ -9,8 +9,12 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+import click
+
+from ainbox._cli.invocation import Invocation
 from ainbox._core.errors import MailboxError, storage_error
-from ainbox._core.system import bundle, caches, installation
+from ainbox._core.system import bundle, caches, extras, installation
+from ainbox._core.system.text import inert_line
 from ainbox._plugins.checks import Removal
 from ainbox._plugins.manager import Plugins
 
@@ -19,12 +23,53 @@ from .asking import answers
 from .generations import Generations
 
 
+@click.command()
+@click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
+@click.pass_context
+def uninstall(ctx: click.Context, dry_run: bool) -> None:
+    """Take back what was installed: in agent hosts, then plugins, caches and the program itself.
+
+    Mail, settings, keys and the files in your projects stay.
+    """
+    invocation: Invocation = ctx.obj
+    outcomes = _remove_all(invocation._plugins, dry_run=dry_run)
+    removed = [outcome.what for outcome in outcomes if not outcome.failure]
+    failures = [(what, failure) for what, failure in outcomes if failure]
+    last_step = None if failures else _line_that_removes_us()
+    lines = [
+        *(f"{'Would remove' if dry_run else 'Removed'} {what}" for what in removed),
+        *(f"Cannot remove {what}: {failure}" for what, failure in failures),
+        "The program stays; repeat this once that is mended." if failures else "Mail and settings stay.",
+        *([f"To remove the program itself, run: {last_step}"] if last_step else []),
+    ]
+    invocation.show(
+        "\n".join(map(inert_line, lines)),
+        {
+            "dry_run": dry_run,
+            "removed": removed,
+            "failed": [{"what": what, "message": e.message, "hint": e.hint} for what, e in failures],
+            "next": last_step,
+        },
+    )
+    ctx.exit(1 if failures else 0)
+
+
+def _line_that_removes_us() -> str | None:
+    if entry.running_tree:
+        return None
+    if installation.zipapp_command:
+        return extras.shell_line(["del" if os.name == "nt" else "rm", installation.zipapp_command[-1]])
+    if (installer := extras.installer()) in ("pipx", "uv tool"):
+        return f"{installer} uninstall ainbox"
+    return extras.package_line("uninstall", ["ainbox"])
+
+
 class Outcome(NamedTuple):
     what: str
     failure: MailboxError | None = None
 
 
-def uninstall(plugins: Plugins, *, dry_run: bool) -> list[Outcome]:
+def _remove_all(plugins: Plugins, *, dry_run: bool) -> list[Outcome]:
     """After a failure the program stays, so that the command can be repeated."""
     outcomes = [
         Outcome(str(answer.what), None if dry_run else source.attempt(answer.remove))

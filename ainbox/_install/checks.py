@@ -1,10 +1,12 @@
-"""The checks of the settings, the workspace and the exchange. They create no folder and move no mail."""
+"""The checks that belong to no feature: of the program, the mailbox and the records. They change nothing."""
 
 from __future__ import annotations
 
 import glob
 import os
+import platform
 import shlex
+import shutil
 import sys
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
@@ -14,17 +16,84 @@ from ainbox._core.config import paths, settings
 from ainbox._core.config.setting import Setting
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, typed_errors
+from ainbox._core.exchange import liveness
+from ainbox._core.exchange.interface import Record
 from ainbox._core.message import storage
-from ainbox._core.system import caches, files
+from ainbox._core.system import caches, extras, files, installation
 from ainbox._core.system.text import clip, without_credentials
 from ainbox._plugins.checks import Finding
+from ainbox._version import __version__
 
-from .doctor import fault
+from . import entry, launcher, plugin_sets, tree
 
 _DAMAGED_FILES_SHOWN = 10
+_MOST_SHOWN = 20
 
 
-def findings(context: Context, table: Collection[Setting[Any]]) -> Iterator[Finding]:
+def fault(check: str, error: MailboxError) -> Finding:
+    return Finding(check=check, status="fault", message=error.message, remedy=error.hint)
+
+
+def of_program() -> Iterator[Finding]:
+    about = f"mailbox {__version__} on Python {platform.python_version()}"
+    if entry.running_tree:
+        yield from _of_launcher(about, installation.zipapp_command[0])
+    else:
+        kind = "a zipapp" if installation.zipapp_command else f"installed by {extras.installer()}"
+        yield Finding(check="install", status="ok", message=f"{about}, {kind}")
+        if not shutil.which("mailbox"):
+            remedy = "Run the installer, or activate the environment that holds it."
+            yield Finding(check="path", status="warning", message="agents find no `mailbox`", remedy=remedy)
+    if installation.zipapp_command:
+        yield from _of_plugin_set()
+
+
+def _of_launcher(about: str, path: str) -> Iterator[Finding]:
+    try:
+        damaged = tree.damaged_files(entry.running_tree)
+    except MailboxError as error:
+        yield fault("install", error)
+    else:
+        yield (
+            _damage(damaged)
+            if damaged
+            else Finding(check="install", status="ok", message=f"{about}, at {path}")
+        )
+    if os.path.exists(path) and (problem := launcher.path_problem(path)):
+        remedy = f"Run this, and open a new terminal: {launcher.path_command(path)}"
+        yield Finding(check="path", status="warning", message=problem, remedy=remedy)
+
+
+def _damage(damaged: list[str]) -> Finding:
+    more = f" and {len(damaged) - 1} more" if damaged[1:] else ""
+    return Finding(
+        check="install",
+        status="fault",
+        message=f"changed or missing: {os.path.join(entry.running_tree, damaged[0])}{more}",
+        remedy="Restore the files.",
+        fix=partial(tree.repair, entry.running_tree),
+    )
+
+
+def _of_plugin_set() -> Iterator[Finding]:
+    try:
+        chosen = plugin_sets.PluginSet()
+    except MailboxError as error:
+        yield fault("plugins", error)
+        return
+    if cause := chosen.staleness():
+        yield Finding(
+            check="plugins",
+            status="fault",
+            message=f"the packages for {', '.join([*chosen.extras, *chosen.plugins])} {cause}",
+            remedy="Install them again.",
+            fix=plugin_sets.rebuild,
+        )
+    elif chosen.extras:
+        yield Finding(check="extras", status="ok", message=", ".join(chosen.extras))
+
+
+def of_mailbox(context: Context, table: Collection[Setting[Any]]) -> Iterator[Finding]:
     checks: dict[str, Callable[[Context], Iterator[Finding]]] = {
         "settings": partial(_settings, table),
         "workspace": _workspace,
@@ -177,3 +246,38 @@ def _unwritable(check: str, path: str) -> Finding:
         return Finding(check=check, status="fault", message=f"{path} is not a folder", remedy="Move it away.")
     remedy = "Check its owner and permissions, and any sandbox."
     return Finding(check=check, status="fault", message=f"{path} cannot be written", remedy=remedy)
+
+
+def of_records(context: Context, told: list[Finding]) -> Iterator[Finding]:
+    """Leaves out the records that `told` names, since their own feature knows the better remedy."""
+    damaged: list[str] = []
+    try:
+        for collection in context.exchange.collections():
+            try:
+                records = context.exchange.records(collection)
+            except MailboxError as error:
+                yield fault("records", error)
+            else:
+                damaged += [record.place for record in records if _is_damaged(collection, record)]
+    except MailboxError as error:
+        yield fault("records", error)
+    untold = [place for place in damaged if not any(place in finding.message for finding in told)]
+    for place in untold[:_MOST_SHOWN]:
+        yield Finding(
+            check="records",
+            status="warning",
+            message=f"{place} is damaged or unreadable",
+            remedy="Remove it on the server."
+            if settings.is_url(place)
+            else "Check its permissions; then mend the file, or move it away.",
+        )
+    if (more := len(untold) - _MOST_SHOWN) > 0:
+        message = f"{more} more are damaged or unreadable"
+        yield Finding(check="records", status="warning", message=message, remedy="Mend those above first.")
+
+
+def _is_damaged(collection: str, record: Record) -> bool:
+    if record.value is None:
+        return True
+    places = record.value.get("places", []) if collection == "agents" else []
+    return bool(places != [] and places != liveness.to_value(liveness.parse(record.value)).get("places"))

@@ -1,4 +1,4 @@
-"""Gathering every plugin's findings, and applying their fixes."""
+"""`doctor`: it gathers every plugin's findings, and applies their fixes."""
 
 from __future__ import annotations
 
@@ -7,13 +7,17 @@ import subprocess
 from dataclasses import replace
 from typing import NamedTuple, TypedDict
 
+import click
+
 from ainbox._api import Mailbox, context_of
+from ainbox._cli.invocation import Invocation
 from ainbox._core.errors import MailboxError
 from ainbox._core.system.installation import own_command
+from ainbox._core.system.text import inert_line
 from ainbox._plugins.checks import Finding
 from ainbox._plugins.manager import DISABLING_VARIABLE, Plugins
 
-from . import record_checks
+from . import checks, entry
 from .asking import Offered, answers
 
 
@@ -42,13 +46,9 @@ def row_of(finding: Finding) -> Row:
     )
 
 
-def fault(check: str, error: MailboxError) -> Finding:
-    return Finding(check=check, status="fault", message=error.message, remedy=error.hint)
-
-
 def examine(mailbox: Mailbox) -> list[Finding]:
     found = [finding for _, finding in _ask(mailbox)]
-    found += list(record_checks.findings(context_of(mailbox), found))
+    found += list(checks.of_records(context_of(mailbox), found))
     # One damaged setting stops many checks, and is told once.
     unique: dict[tuple[str, str], Finding] = {}
     for finding in [*found, *_of_plugins(mailbox._plugins, found)]:
@@ -79,7 +79,10 @@ def mend(mailbox: Mailbox) -> list[Mending]:
 
 def _ask(mailbox: Mailbox) -> list[tuple[Offered, Finding]]:
     return [
-        (source, _checked(answer) if isinstance(answer, Finding) else fault(source.plugin.name, answer))
+        (
+            source,
+            _checked(answer) if isinstance(answer, Finding) else checks.fault(source.plugin.name, answer),
+        )
         for source, answer in answers(mailbox._plugins, "ainbox_checks", Finding, mailbox=mailbox)
     ]
 
@@ -113,3 +116,37 @@ def _of_plugins(plugins: Plugins, found: list[Finding]) -> list[Finding]:
         for plugin in others
         if plugin.package and plugin.fault and plugin.name not in told
     ]
+
+
+@click.command()
+@click.option("--fix", is_flag=True, help="First apply the remedies that are safe.")
+@click.pass_context
+def doctor(ctx: click.Context, fix: bool) -> None:
+    """Check the install, settings, folders and plugins, and say how to mend what is wrong.
+
+    It exits 1 on a fault; a warning does not count.
+    """
+    invocation: Invocation = ctx.obj
+    loaded = entry.current_plugins()
+    mendings = mend(invocation._mailbox_in(None)) if fix else []
+    for finding, failure in mendings:
+        if failure:
+            invocation.warn(f"Could not fix {finding.check}: {failure}")
+    fixed = [row_of(finding) for finding, failure in mendings if not failure]
+    if entry.current_plugins() == loaded:
+        found = [row_of(finding) for finding in examine(invocation._mailbox_in(None))]
+    else:
+        found = examine_in_new_process(invocation._agent)
+    healthy = all(row["status"] != "fault" for row in found)
+    lines = [
+        *(f"fixed    {row['check']}: {row['message']}" for row in fixed),
+        *(line for row in found for line in _lines(row)),
+    ]
+    invocation.show("\n".join(map(inert_line, lines)), {"ok": healthy, "findings": found, "fixed": fixed})
+    ctx.exit(0 if healthy else 1)
+
+
+def _lines(row: Row) -> list[str]:
+    remedy = (row["remedy"] or "") + " `mailbox doctor --fix` does it." * row["fixable"]
+    advice = [f"{'':9}{remedy.strip()}"] if remedy and row["status"] != "ok" else []
+    return [f"{row['status']:9}{row['check']}: {row['message']}", *advice]
