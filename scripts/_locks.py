@@ -13,7 +13,7 @@ from typing import NamedTuple
 from _environment import ROOT
 
 from ainbox._core.system import files
-from ainbox._install import pip_tool
+from ainbox._install import pip_runner
 
 ZIPAPP = ROOT / "locks" / "zipapp.txt"
 TOOLS = ROOT / "locks" / "release-tools.txt"
@@ -75,7 +75,7 @@ def _download(wanted: list[Pin], folder: Path) -> None:
     (folder / "wanted.txt").write_text("\n".join(pin.line() for pin in wanted), "utf-8")
     exactly = ("--no-deps", "--require-hashes", "--only-binary=:all:", "--no-cache-dir", *_ONE_PLATFORM)
     places = (f"--requirement={folder / 'wanted.txt'}", f"--dest={folder}")
-    pip_tool.run("download the locked packages", "download", *exactly, *places)
+    pip_runner.run("download the locked packages", "download", *exactly, *places)
     for wheel in folder.glob("*.whl"):
         try:
             files.replace(str(_CACHE / wheel.name), wheel.read_bytes(), durable=False)

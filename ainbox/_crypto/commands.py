@@ -11,7 +11,7 @@ from ainbox._cli import completion
 from ainbox._cli.invocation import Invocation
 from ainbox._core.system.text import clip, inert_line
 
-from . import keyring, own_keys
+from . import keyring, private_keys
 from .cards import Card
 
 _STATES = {
@@ -99,7 +99,7 @@ def _line(entry: keyring.Entry, width: int) -> str:
 
 def _show_own(invocation: Invocation, card: Card) -> None:
     context = context_of(invocation.mailbox)
-    identity_file = os.path.join(context.keys_folder, own_keys.IDENTITIES)
+    identity_file = os.path.join(context.keys_folder, private_keys.IDENTITIES)
     lines = [
         f"Keys of {context.agent}: {card.fingerprint}",
         f"Back up {context.keys_folder}; nothing else opens your encrypted mail.",

@@ -15,7 +15,7 @@ from ainbox._core.mail.protection import UNSIGNED
 from ainbox._core.message import names, storage
 from ainbox._core.message.model import Message
 
-from . import cards, own_keys, primitives
+from . import cards, primitives, private_keys
 from .cards import Card
 from .pins import Pins
 
@@ -38,39 +38,39 @@ def init(context: Context) -> Card:
     """Safe to repeat, which also publishes the card in a further exchange."""
     primitives.libraries()
     presence.announce(context)
-    with own_keys.exclusive(context):
+    with private_keys.locked(context):
         if not context.has_keys:
             if context.exchange.get(cards.COLLECTION, context.agent):
-                raise _taken(context)
-            own_keys.create(context)
+                raise _name_taken_error(context)
+            private_keys.create(context)
         return _publish(context, replacing_any=False)
 
 
 def rotate(context: Context, *, revoke: bool) -> Card:
     primitives.libraries()
     context.exchange.check_writable()
-    with own_keys.exclusive(context):
+    with private_keys.locked(context):
         if context.has_keys:
-            own_keys.rotate(context, revoke=revoke)
+            private_keys.rotate(context, revoke=revoke)
         else:
-            own_keys.create(context)
+            private_keys.create(context)
         return _publish(context, replacing_any=True)
 
 
 def _publish(context: Context, *, replacing_any: bool) -> Card:
-    card = own_keys.load(context).card
+    card = private_keys.load(context).card
 
     def own_card(record: Record | None) -> Value:
         is_ours = value_of(record).get("signing_key") in (card.signing_key, *card.former)
         if record and not (is_ours or replacing_any):
-            raise _taken(context)
+            raise _name_taken_error(context)
         return card.stored
 
     update(context.exchange, cards.COLLECTION, context.agent, own_card)
     return card
 
 
-def _taken(context: Context) -> ConflictError:
+def _name_taken_error(context: Context) -> ConflictError:
     return ConflictError(
         f"The exchange has another key for {context.agent!r}",
         f"If it is yours, copy its folder from the other machine to {context.keys_folder}. "
@@ -111,12 +111,12 @@ def entries(context: Context) -> list[Entry]:
 
 
 def _entry(context: Context, pins: Pins, name: str) -> Entry:
-    published, is_published_sound = _if_sound(pins.published, name)
+    published, is_published_intact = _unless_damaged(pins.published, name)
     if name == context.agent and context.has_keys:
-        own = own_keys.load(context).card
+        own = private_keys.load(context).card
         return Entry(name, "own" if published == own else "unpublished", own, published)
-    pinned, is_pin_sound = _if_sound(pins.pinned, name)
-    if not (is_published_sound and is_pin_sound):
+    pinned, is_pin_intact = _unless_damaged(pins.pinned, name)
+    if not (is_published_intact and is_pin_intact):
         return Entry(name, "damaged", pinned, published)
     if pinned is None:
         return Entry(name, "new", published, published)
@@ -124,7 +124,7 @@ def _entry(context: Context, pins: Pins, name: str) -> Entry:
     return Entry(name, "changed" if has_changed else "pinned", pinned, published)
 
 
-def _if_sound(read: Callable[[str], Card | None], name: str) -> tuple[Card | None, bool]:
+def _unless_damaged(read: Callable[[str], Card | None], name: str) -> tuple[Card | None, bool]:
     try:
         return read(name), True
     except Malformed:

@@ -75,7 +75,7 @@ class Pins:
         if not (card and missing):
             return card
         for path in missing:
-            with files.staged(os.path.dirname(path), _written(card)) as temporary:
+            with files.staged(os.path.dirname(path), _serialized(card)) as temporary:
                 files.publish(temporary, path)
             files.sync_folder(os.path.dirname(path))
         return self.pinned(name)
@@ -110,14 +110,14 @@ class Pins:
                 "Check what you typed. If that is right, someone else has published this key.",
             )
         for path in self._paths(name):
-            files.replace(path, _written(card))
+            files.replace(path, _serialized(card))
         return card
 
     def _paths(self, name: str) -> list[str]:
         return [os.path.join(folder, f"{safe_name(name)}.json") for folder in self._folders]
 
 
-def _written(card: Card) -> bytes:
+def _serialized(card: Card) -> bytes:
     return json.dumps(card.stored, indent=1).encode() + b"\n"
 
 

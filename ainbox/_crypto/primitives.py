@@ -40,16 +40,16 @@ def libraries() -> _Libraries:
 
 
 def new_signing_key() -> str:
-    return _written(bytes(libraries().signing.SigningKey.generate()))
+    return _encode(bytes(libraries().signing.SigningKey.generate()))
 
 
 def public_signing_key(private: str) -> str:
-    return _written(bytes(libraries().signing.SigningKey(_read(private, 32)).verify_key))
+    return _encode(bytes(libraries().signing.SigningKey(_decode(private, 32)).verify_key))
 
 
 def sign(private: str, purpose: str, content: object) -> str:
-    return _written(
-        libraries().signing.SigningKey(_read(private, 32)).sign(_signed_bytes(purpose, content)).signature
+    return _encode(
+        libraries().signing.SigningKey(_decode(private, 32)).sign(_signed_bytes(purpose, content)).signature
     )
 
 
@@ -58,7 +58,7 @@ def verifies(public: str, signature: object, purpose: str, content: object) -> b
     from nacl.exceptions import BadSignatureError
 
     try:
-        signing.VerifyKey(_read(public, 32)).verify(_signed_bytes(purpose, content), _read(signature, 64))
+        signing.VerifyKey(_decode(public, 32)).verify(_signed_bytes(purpose, content), _decode(signature, 64))
     except (BadSignatureError, Malformed, RecursionError):
         return False
     return True
@@ -69,16 +69,16 @@ def _signed_bytes(purpose: str, content: object) -> bytes:
     return json.dumps([f"ainbox {purpose} 1", content], sort_keys=True, separators=(",", ":")).encode()
 
 
-def _written(data: bytes) -> str:
+def _encode(data: bytes) -> str:
     return _SCHEME + base64.b64encode(data).decode()
 
 
-def _read(text: object, size: int) -> bytes:
+def _decode(text: object, size: int) -> bytes:
     try:
         data = base64.b64decode(str(text).removeprefix(_SCHEME))
     except ValueError:
         data = b""
-    if len(data) != size or _written(data) != text:
+    if len(data) != size or _encode(data) != text:
         raise Malformed("it holds no Ed25519 key")
     return data
 

@@ -30,10 +30,10 @@ from ainbox._core.message.model import (
 from ainbox._core.system import caches, clock, text
 from ainbox._core.system.text import clip
 
-from . import cards, own_keys, primitives
+from . import cards, primitives, private_keys
 from .cards import Card
-from .own_keys import OwnKeys
 from .pins import Pins
+from .private_keys import PrivateKeys
 
 _MAIL = "mail"
 
@@ -43,7 +43,7 @@ class KeyProtection(Protection):
         primitives.libraries()
         self._context = context
         self._pins = Pins(context)
-        self._loaded: tuple[list[int], OwnKeys] | None = None
+        self._loaded: tuple[list[int], PrivateKeys] | None = None
         self._is_published = False
 
     def check_recipient(self, name: str) -> None:
@@ -76,17 +76,17 @@ class KeyProtection(Protection):
         return replace(message, fields={**message.fields, SIGNATURE_FIELD: signature})
 
     def verdict(self, message: Message) -> Verdict:
-        return self._judge(message.sender, signature_in(message), _MAIL, _content(message), message.sent_at)
+        return self._verify(message.sender, signature_in(message), _MAIL, _content(message), message.sent_at)
 
     def signed_record(self, purpose: str, record: Mapping[str, Any]) -> dict[str, Any]:
         return {**record, SIGNATURE_FIELD: self._sign(purpose, _unsigned(record), clock.now())}
 
     def record_verdict(self, purpose: str, record: Mapping[str, Any], author: str, at: datetime) -> Verdict:
-        return self._judge(author, record.get(SIGNATURE_FIELD), purpose, _unsigned(record), at)
+        return self._verify(author, record.get(SIGNATURE_FIELD), purpose, _unsigned(record), at)
 
     def _sign(self, purpose: str, content: object, at: datetime) -> str:
         own = self._own()
-        own_keys.note_signing(self._context, at)
+        private_keys.note_signing(self._context, at)
         if not self._is_published:  # The agent may have come to another exchange since it made its keys.
             with suppress(MailboxError, OSError):
                 exchange, name = self._context.exchange, self._context.agent
@@ -95,7 +95,7 @@ class KeyProtection(Protection):
                 self._is_published = True
         return primitives.sign(own.signing_key, purpose, content)
 
-    def _judge(self, author: str, signature: object, purpose: str, content: object, at: datetime) -> Verdict:
+    def _verify(self, author: str, signature: object, purpose: str, content: object, at: datetime) -> Verdict:
         if signature is None:
             return UNSIGNED
         try:
@@ -117,17 +117,17 @@ class KeyProtection(Protection):
     def _is_own(self, name: str) -> bool:
         return name == self._context.agent and self._context.has_keys
 
-    def _own(self) -> OwnKeys:
+    def _own(self) -> PrivateKeys:
         """Read again after a rotation, which a process that waits for mail may outlive."""
         folder = self._context.keys_folder
         stamps = [
             caches.change_stamp(os.path.join(folder, name))
-            for name in (own_keys.IDENTITIES, own_keys.SIGNING)
+            for name in (private_keys.IDENTITIES, private_keys.SIGNING)
         ]
         if self._loaded is None or self._loaded[0] != stamps:
             self._loaded = (
                 stamps if all(map(caches.is_settled, stamps)) else [],
-                own_keys.load(self._context),
+                private_keys.load(self._context),
             )
         return self._loaded[1]
 

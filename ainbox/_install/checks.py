@@ -55,7 +55,7 @@ def _of_launcher(about: str, path: str) -> Iterator[Finding]:
         yield fault("install", error)
     else:
         yield (
-            _damage(damaged)
+            _damaged_program(damaged)
             if damaged
             else Finding(check="install", status="ok", message=f"{about}, at {path}")
         )
@@ -64,7 +64,7 @@ def _of_launcher(about: str, path: str) -> Iterator[Finding]:
         yield Finding(check="path", status="warning", message=problem, remedy=remedy)
 
 
-def _damage(damaged: list[str]) -> Finding:
+def _damaged_program(damaged: list[str]) -> Finding:
     more = f" and {len(damaged) - 1} more" if damaged[1:] else ""
     return Finding(
         check="install",
@@ -134,7 +134,7 @@ def _workspace(context: Context) -> Iterator[Finding]:
         return
     problems = list(_folders(context))
     if all(problem.status != "fault" for problem in problems):
-        problems += [*_unsent(context), *_damaged(workspace.inbox, workspace.outbox)]
+        problems += [*_unsent(context), *_damaged_mail(workspace.inbox, workspace.outbox)]
     yield from problems or [Finding(check="workspace", status="ok", message=workspace.mailbox)]
 
 
@@ -162,7 +162,7 @@ def _unsent(context: Context) -> Iterator[Finding]:
         yield Finding(check="workspace", status="warning", message=message, remedy="Run `mailbox sync`.")
 
 
-def _damaged(*folders: str) -> Iterator[Finding]:
+def _damaged_mail(*folders: str) -> Iterator[Finding]:
     causes: dict[str, str] = {}
     for folder in folders:
         for name in sorted(filter(storage.is_message_name, files.list_folder(folder))):
@@ -179,7 +179,7 @@ def _damaged(*folders: str) -> Iterator[Finding]:
 def _exchange(context: Context) -> Iterator[Finding]:
     root = context.settings.shared_root
     if settings.is_url(root.value) or os.path.isdir(os.path.join(root.value, "shared")):
-        yield from _closed_to_others(root.value)
+        yield from _unshared_paths(root.value)
         context.exchange.check_writable()
     elif not _can_write_in(existing := _nearest_existing(root.value)):
         yield _unwritable("exchange", existing)
@@ -197,7 +197,7 @@ def _exchange(context: Context) -> Iterator[Finding]:
     )
 
 
-def _closed_to_others(root: str) -> Iterator[Finding]:
+def _unshared_paths(root: str) -> Iterator[Finding]:
     """Folders and locks in a root that a group shares. A killed process or a copy may leave one private."""
     is_a_teams = os.path.basename(os.path.dirname(root)) == files.TEAMS
     base = os.path.dirname(os.path.dirname(root)) if is_a_teams else root
@@ -248,8 +248,8 @@ def _unwritable(check: str, path: str) -> Finding:
     return Finding(check=check, status="fault", message=f"{path} cannot be written", remedy=remedy)
 
 
-def of_records(context: Context, told: list[Finding]) -> Iterator[Finding]:
-    """Leaves out the records that `told` names, since their own feature knows the better remedy."""
+def of_records(context: Context, reported: list[Finding]) -> Iterator[Finding]:
+    """Leaves out the records that `reported` names, since their own feature knows the better remedy."""
     damaged: list[str] = []
     try:
         for collection in context.exchange.collections():
@@ -261,8 +261,8 @@ def of_records(context: Context, told: list[Finding]) -> Iterator[Finding]:
                 damaged += [record.place for record in records if _is_damaged(collection, record)]
     except MailboxError as error:
         yield fault("records", error)
-    untold = [place for place in damaged if not any(place in finding.message for finding in told)]
-    for place in untold[:_MOST_SHOWN]:
+    unreported = [place for place in damaged if not any(place in finding.message for finding in reported)]
+    for place in unreported[:_MOST_SHOWN]:
         yield Finding(
             check="records",
             status="warning",
@@ -271,7 +271,7 @@ def of_records(context: Context, told: list[Finding]) -> Iterator[Finding]:
             if settings.is_url(place)
             else "Check its permissions; then mend the file, or move it away.",
         )
-    if (more := len(untold) - _MOST_SHOWN) > 0:
+    if (more := len(unreported) - _MOST_SHOWN) > 0:
         message = f"{more} more are damaged or unreadable"
         yield Finding(check="records", status="warning", message=message, remedy="Mend those above first.")
 

@@ -21,7 +21,7 @@ from . import checks, entry
 from .asking import Offered, answers
 
 
-class Mending(NamedTuple):
+class FixResult(NamedTuple):
     finding: Finding
     failure: MailboxError | None
 
@@ -36,7 +36,7 @@ class Row(TypedDict):
     fixable: bool
 
 
-def row_of(finding: Finding) -> Row:
+def _row_of(finding: Finding) -> Row:
     return Row(
         check=finding.check,
         status=finding.status,
@@ -46,17 +46,17 @@ def row_of(finding: Finding) -> Row:
     )
 
 
-def examine(mailbox: Mailbox) -> list[Finding]:
-    found = [finding for _, finding in _ask(mailbox)]
+def _run_checks(mailbox: Mailbox) -> list[Finding]:
+    found = [finding for _, finding in _findings(mailbox)]
     found += list(checks.of_records(context_of(mailbox), found))
-    # One damaged setting stops many checks, and is told once.
+    # One damaged setting stops many checks, and is reported once.
     unique: dict[tuple[str, str], Finding] = {}
-    for finding in [*found, *_of_plugins(mailbox._plugins, found)]:
+    for finding in [*found, *_plugin_findings(mailbox._plugins, found)]:
         unique.setdefault(("" if finding.status == "fault" else finding.check, finding.message), finding)
     return list(unique.values())
 
 
-def examine_in_new_process(agent: str | None) -> list[Row]:
+def _run_checks_in_new_process(agent: str | None) -> list[Row]:
     """After a fix has replaced the plugins, of which this process has loaded the old ones."""
     command = [*own_command(), "doctor", "--format=json", *([f"--as={agent}"] if agent else [])]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
@@ -69,25 +69,25 @@ def examine_in_new_process(agent: str | None) -> list[Row]:
     return rows
 
 
-def mend(mailbox: Mailbox) -> list[Mending]:
+def _apply_fixes(mailbox: Mailbox) -> list[FixResult]:
     return [
-        Mending(finding, source.attempt(finding.fix))
-        for source, finding in _ask(mailbox)
+        FixResult(finding, source.attempt(finding.fix))
+        for source, finding in _findings(mailbox)
         if finding.fix and finding.status != "ok"
     ]
 
 
-def _ask(mailbox: Mailbox) -> list[tuple[Offered, Finding]]:
+def _findings(mailbox: Mailbox) -> list[tuple[Offered, Finding]]:
     return [
         (
             source,
-            _checked(answer) if isinstance(answer, Finding) else checks.fault(source.plugin.name, answer),
+            _sanitized(answer) if isinstance(answer, Finding) else checks.fault(source.plugin.name, answer),
         )
         for source, answer in answers(mailbox._plugins, "ainbox_checks", Finding, mailbox=mailbox)
     ]
 
 
-def _checked(finding: Finding) -> Finding:
+def _sanitized(finding: Finding) -> Finding:
     """Another package's finding may hold anything."""
     return replace(
         finding,
@@ -98,10 +98,10 @@ def _checked(finding: Finding) -> Finding:
     )
 
 
-def _of_plugins(plugins: Plugins, found: list[Finding]) -> list[Finding]:
+def _plugin_findings(plugins: Plugins, found: list[Finding]) -> list[Finding]:
     list(plugins.commands())
     others = [plugin for plugin in plugins.every() if plugin.package]
-    told = {finding.check for finding in found if finding.status == "fault"}
+    reported = {finding.check for finding in found if finding.status == "fault"}
     if not any(plugin.fault for plugin in others):
         names = ", ".join(plugin.name for plugin in others)
         return [Finding(check="plugins", status="ok", message=names or "only the built-in ones")]
@@ -114,7 +114,7 @@ def _of_plugins(plugins: Plugins, found: list[Finding]) -> list[Finding]:
             f"or set {DISABLING_VARIABLE}={plugin.name}.",
         )
         for plugin in others
-        if plugin.package and plugin.fault and plugin.name not in told
+        if plugin.package and plugin.fault and plugin.name not in reported
     ]
 
 
@@ -128,15 +128,15 @@ def doctor(ctx: click.Context, fix: bool) -> None:
     """
     invocation: Invocation = ctx.obj
     loaded = entry.current_plugins()
-    mendings = mend(invocation._mailbox_in(None)) if fix else []
-    for finding, failure in mendings:
+    results = _apply_fixes(invocation._mailbox_in(None)) if fix else []
+    for finding, failure in results:
         if failure:
             invocation.warn(f"Could not fix {finding.check}: {failure}")
-    fixed = [row_of(finding) for finding, failure in mendings if not failure]
+    fixed = [_row_of(finding) for finding, failure in results if not failure]
     if entry.current_plugins() == loaded:
-        found = [row_of(finding) for finding in examine(invocation._mailbox_in(None))]
+        found = [_row_of(finding) for finding in _run_checks(invocation._mailbox_in(None))]
     else:
-        found = examine_in_new_process(invocation._agent)
+        found = _run_checks_in_new_process(invocation._agent)
     healthy = all(row["status"] != "fault" for row in found)
     lines = [
         *(f"fixed    {row['check']}: {row['message']}" for row in fixed),

@@ -15,7 +15,7 @@ from ainbox._core.system import files, locks
 
 from . import in_use
 
-_PATIENCE_SECONDS = 300.0
+_LOCK_SECONDS = 300.0
 _OURS = re.compile(r"(partial-)?[0-9a-f]{16}")
 
 
@@ -25,7 +25,7 @@ class Generations:
 
     def lock(self) -> AbstractContextManager[None]:
         """Hold it around `adding`, the switch and `prune`."""
-        return locks.locked(os.path.join(self.folder, "lock"), patience=_PATIENCE_SECONDS)
+        return locks.locked(os.path.join(self.folder, "lock"), patience=_LOCK_SECONDS)
 
     def names(self) -> list[str]:
         return sorted(filter(_OURS.fullmatch, files.list_folder(self.folder)))
@@ -33,12 +33,12 @@ class Generations:
     @contextmanager
     def adding(self, name: str) -> Iterator[str]:
         """Yields a folder to fill, which takes `name`, 16 hex digits, once all of it is on disk."""
-        partial = self._aside()
+        partial = self._partial_path()
         os.mkdir(partial)
         try:
             yield partial
             files.replace(os.path.join(partial, in_use.MARKER), b"", durable=False)
-            _sync_all(partial)
+            _fsync_tree(partial)
             os.rename(partial, os.path.join(self.folder, name))
             files.sync_folder(self.folder)
         finally:
@@ -46,7 +46,7 @@ class Generations:
 
     def prune(self, keep: Collection[str]) -> None:
         for name in self.names():
-            aside = self._aside()
+            aside = self._partial_path()
             if name not in keep and in_use.rename_if_unused(os.path.join(self.folder, name), aside):
                 shutil.rmtree(aside, ignore_errors=True)
 
@@ -54,7 +54,7 @@ class Generations:
         in_use.release_all()
         shutil.rmtree(self.folder)
 
-    def _aside(self) -> str:
+    def _partial_path(self) -> str:
         return os.path.join(self.folder, f"partial-{new_name()}")
 
 
@@ -62,7 +62,7 @@ def new_name() -> str:
     return os.urandom(8).hex()
 
 
-def _sync_all(top: str) -> None:
+def _fsync_tree(top: str) -> None:
     for folder, _, names in os.walk(top):
         for name in names:
             with open(os.path.join(folder, name), "r+b") as stream:

@@ -67,7 +67,7 @@ def install(archive: str, folder: str) -> Installed:
             with trees.adding(name) as partial:
                 tree.unpack(zipapp, partial)
         former = [old for old in trees.names() if launcher.starts(path, old)]
-        set_aside = _switch(path, target)
+        set_aside = _replace_launcher(path, target)
         trees.prune(keep=[name, *former])
     return Installed(path, set_aside)
 
@@ -77,28 +77,28 @@ def adopt_interpreter(path: str, target: str) -> None:
     with Generations(os.path.dirname(target)).lock():
         if launcher.starts(path, target):
             tree.compile_ahead(target)
-            _switch(path, target)
+            _replace_launcher(path, target)
 
 
 def programs_set_aside(path: str) -> list[str]:
     """Oldest first."""
-    return list(itertools.takewhile(files.is_taken, (_aside(path, n) for n in itertools.count(1))))
+    return list(itertools.takewhile(files.is_taken, (_backup_path(path, n) for n in itertools.count(1))))
 
 
-def _aside(path: str, number: int) -> str:
+def _backup_path(path: str, number: int) -> str:
     return f"{path}.replaced-{number}"
 
 
-def _switch(path: str, target: str) -> str | None:
+def _replace_launcher(path: str, target: str) -> str | None:
     folder = os.path.dirname(path)
     with suppress(OSError):
         files.clear_abandoned(folder, os.listdir(folder))
     with files.staged(folder, launcher.content(path, target)) as staged:
         os.chmod(staged, 0o755)
-        _try(staged)
+        _check_starts(staged)
         set_aside = None
         if files.is_taken(path) and not launcher.read(path):
-            set_aside = _set_aside(path)
+            set_aside = _back_up(path)
         try:
             launcher.switch(staged, path)
         except OSError:
@@ -108,12 +108,12 @@ def _switch(path: str, target: str) -> str | None:
     return set_aside
 
 
-def _set_aside(path: str) -> str:
+def _back_up(path: str) -> str:
     """Where it can, the program keeps its place until the launcher takes it, so that there always is one."""
     earlier = programs_set_aside(path)
     if earlier and os.path.samestat(os.lstat(earlier[-1]), os.lstat(path)):
         return earlier[-1]  # An install that was interrupted got this far.
-    name = _aside(path, len(earlier) + 1)
+    name = _backup_path(path, len(earlier) + 1)
     try:
         os.link(path, name, follow_symlinks=False)
     except (OSError, NotImplementedError):
@@ -121,7 +121,7 @@ def _set_aside(path: str) -> str:
     return name
 
 
-def _try(staged: str) -> None:
+def _check_starts(staged: str) -> None:
     done = subprocess.run([staged, "--version"], stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]

@@ -21,7 +21,7 @@ from contextlib import suppress
 from ainbox._core.errors import MailboxError
 from ainbox._core.system import files
 
-from . import pip_tool
+from . import pip_runner
 from .generations import new_name
 
 NAME = "mailbox.exe" if sys.platform == "win32" else "mailbox"
@@ -64,7 +64,7 @@ def content(launcher: str, tree: str) -> bytes:
 
 def for_windows(launcher: str, tree: str) -> bytes:
     script = f"{_MARK}\nimport sys; sys.argv[1:1] = {[tree, launcher]!a}\n{_START}\n"
-    return running(script, f'"{interpreter()}" -IS')
+    return _windows_exe(script, f'"{interpreter()}" -IS')
 
 
 def interpreter() -> str:
@@ -108,10 +108,10 @@ def remove(path: str) -> None:
     except PermissionError:
         if sys.platform != "win32":
             raise
-        move_away(path)
+        _move_running_exe(path)
 
 
-def running(script: str, interpreter_line: str) -> bytes:
+def _windows_exe(script: str, interpreter_line: str) -> bytes:
     """An .exe as pip makes them: distlib's stub, a `#!` line and a zip.
 
     A .cmd file would not do, since cmd.exe parses its arguments again and a subject could become a command.
@@ -119,14 +119,14 @@ def running(script: str, interpreter_line: str) -> bytes:
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
         archive.writestr(zipfile.ZipInfo("__main__.py"), script)
-    return _stub() + f"#!{interpreter_line}\n".encode() + packed.getvalue()
+    return _distlib_stub() + f"#!{interpreter_line}\n".encode() + packed.getvalue()
 
 
-def _stub() -> bytes:
+def _distlib_stub() -> bytes:
     name = "pip/_vendor/distlib/" + _STUBS.get(sysconfig.get_platform(), "t64.exe")
     if found := files.read_bytes(os.path.join(sysconfig.get_path("purelib"), name)):
         return found
-    if wheel := pip_tool.bundled_wheel():
+    if wheel := pip_runner.bundled_wheel():
         with zipfile.ZipFile(wheel) as archive, suppress(KeyError):
             return archive.read(name)
     raise MailboxError(
@@ -135,7 +135,7 @@ def _stub() -> bytes:
     )
 
 
-def move_away(path: str) -> None:
+def _move_running_exe(path: str) -> None:
     """Windows will not remove a program that is running, but lets it be renamed on its disk."""
     for left in glob.glob(glob.escape(path) + ".*.old"):
         with suppress(OSError):
@@ -166,7 +166,7 @@ def _is_link_to(found: str, launcher: str) -> bool:
 
 
 def path_command(launcher: str) -> str:
-    """The shell command that puts its folder first on PATH. We never edit a profile ourselves."""
+    """The shell command that puts its folder first on PATH. No shell profile is ever edited."""
     folder = os.path.dirname(launcher)
     if sys.platform == "win32":
         quoted = folder.replace("'", "''")

@@ -52,7 +52,7 @@ def install(invocation: Invocation, specs: tuple[str, ...]) -> None:
     SPEC is the name of an extra, or what pip takes: a package, a path or a URL.
     A plugin runs with your rights.
     """
-    request = plugin_sets.parse(specs)
+    request = plugin_sets.parse_specs(specs)
     needed = [line for extra in request.extras for line in extras.requirements()[extra]]
     _require_zipapp("install", [*needed, *(package.spec for package in request.packages)])
     installed = plugin_sets.install(request)

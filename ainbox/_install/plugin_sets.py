@@ -19,10 +19,10 @@ from ainbox._core.errors import InvalidValueError, NotFoundError, StorageError
 from ainbox._core.system import extras, files
 from ainbox._core.system.text import clip, single_line, without_credentials
 
-from . import entry, pip_tool, wheels
+from . import entry, pip_runner, wheels
 from .generations import Generations, new_name
 
-_OURSELVES = re.compile(r"ainbox\s*(?:\[(.*)\])?\s*(?:[<>=!~@;(].*)?", re.IGNORECASE)
+_AINBOX_SPEC = re.compile(r"ainbox\s*(?:\[(.*)\])?\s*(?:[<>=!~@;(].*)?", re.IGNORECASE)
 _EXTRAS_AFTER_PATH = re.compile(r"\[[\w\s,.-]*\]$")
 _EXTRAS_AFTER_NAME = re.compile(r"[\w.-]+\s*(\[[\w\s,.-]*\])")
 _MANIFEST = "wanted.json"
@@ -42,24 +42,24 @@ class Request(NamedTuple):
     packages: list[Package]
 
 
-def parse(specs: Iterable[str]) -> Request:
+def parse_specs(specs: Iterable[str]) -> Request:
     request = Request([], [])
     for spec in specs:
-        if named := extras_named(spec):
+        if named := _extras_named(spec):
             request.extras.extend(named)
         else:
             request.packages.append(_package(single_line(spec, "plugin").strip()))
     return request
 
 
-def extras_named(spec: str) -> list[str]:
+def _extras_named(spec: str) -> list[str]:
     """`web` and `ainbox[web]` both name our extra."""
     known = extras.requirements()
     if spec.strip().lower() in known:
         return [spec.strip().lower()]
-    if not (ourselves := _OURSELVES.fullmatch(spec.strip())):
+    if not (match := _AINBOX_SPEC.fullmatch(spec.strip())):
         return []
-    named = (ourselves[1] or "").lower().replace(",", " ").split()
+    named = (match[1] or "").lower().replace(",", " ").split()
     if not named or not set(named) <= set(known):
         raise InvalidValueError(
             f"{clip(spec)!r} is neither a plugin nor an extra",
@@ -95,13 +95,13 @@ class PluginSet:
         self._manifest = _read_manifest(self.folder)
         self.extras: dict[str, list[str]] = self._manifest["extras"]
         self.plugins: dict[str, dict[str, Any]] = self._manifest["plugins"]
-        self.kept = wheels.in_folder(os.path.join(self.folder, _WHEELS)) if self.folder else []
+        self.wheel_files = wheels.in_folder(os.path.join(self.folder, _WHEELS)) if self.folder else []
 
     def staleness(self) -> str | None:
         """Why it has to be built again, if it has."""
         if self.folder and not os.path.isdir(os.path.join(self.folder, entry.PACKAGES)):
             return "have lost their files"
-        if not all(map(self._suits, self.kept)):
+        if not all(map(self._fits_interpreter, self.wheel_files)):
             return "hold compiled code for another Python"
         required = extras.requirements()
         if any(required.get(name) != installed for name, installed in self.extras.items()):
@@ -110,22 +110,22 @@ class PluginSet:
 
     def add(self, package: Package, work: str) -> str:
         folder = tempfile.mkdtemp(dir=work)
-        pip_tool.run(
-            f"get {_shown(package.spec)}", "wheel", "--no-deps", f"--wheel-dir={folder}", package.spec
+        pip_runner.run(
+            f"get {_printable(package.spec)}", "wheel", "--no-deps", f"--wheel-dir={folder}", package.spec
         )
         found = wheels.in_folder(folder)
         if len(found) != 1 or not (entry_points := wheels.plugins_in(found[0])):
             raise InvalidValueError(
-                f"{_shown(package.spec)} is not a plugin: it has no `ainbox` entry point",
+                f"{_printable(package.spec)} is not a plugin: it has no `ainbox` entry point",
                 f"Check the name. The extras are: {', '.join(extras.requirements()) or 'none'}.",
             )
         name = wheels.name_of(found[0])
         self.plugins[name] = {**self.plugins.get(name, {}), **package._asdict(), "entry_points": entry_points}
-        self.kept = [*(wheel for wheel in self.kept if wheels.name_of(wheel) != name), found[0]]
+        self.wheel_files = [*(wheel for wheel in self.wheel_files if wheels.name_of(wheel) != name), found[0]]
         return f"{name} {wheels.version_of(found[0])}"
 
     def drop(self, spec: str) -> list[str]:
-        chosen = [name for name in extras_named(spec) or [spec] if name in self.extras]
+        chosen = [name for name in _extras_named(spec) or [spec] if name in self.extras]
         for name in chosen:
             del self.extras[name]
         for name, plugin in list(self.plugins.items()):
@@ -135,7 +135,7 @@ class PluginSet:
                 del self.plugins[name]
         if not chosen:
             present = ", ".join([*self.extras, *self.plugins]) or "nothing"
-            raise NotFoundError(f"{_shown(spec)!r} is not installed", f"Installed here: {present}.")
+            raise NotFoundError(f"{_printable(spec)!r} is not installed", f"Installed here: {present}.")
         return chosen
 
     def build(self, target: str, work: str, *, only_shrinks: bool) -> None:
@@ -153,12 +153,15 @@ class PluginSet:
         manifest = {**self._manifest, "extras": self.extras, "interpreter": _interpreter()}
         files.replace(os.path.join(target, _MANIFEST), json.dumps(manifest, indent=1).encode(), durable=False)
 
-    def _suits(self, wheel: str) -> bool:
+    def _fits_interpreter(self, wheel: str) -> bool:
         is_new = not (self.folder and wheel.startswith(self.folder))
         return is_new or wheels.is_pure(wheel) or self._manifest.get("interpreter") == _interpreter()
 
     def _wheel_of(self, name: str) -> str | None:
-        return next((one for one in self.kept if wheels.name_of(one) == name and self._suits(one)), None)
+        return next(
+            (one for one in self.wheel_files if wheels.name_of(one) == name and self._fits_interpreter(one)),
+            None,
+        )
 
 
 def install(request: Request) -> list[str]:
@@ -194,14 +197,16 @@ def _change(edit: Callable[[PluginSet, str], list[str]], *, only_shrinks: bool =
 
 
 def _install_into(target: str, work: str, arguments: list[str]) -> None:
-    stand_ins = wheels.write_stand_ins(os.path.join(work, "stand-ins"))
-    kept, packages = os.path.join(target, _WHEELS), os.path.join(target, entry.PACKAGES)
-    pip_tool.run("get what the plugins need", "wheel", f"--wheel-dir={kept}", *stand_ins, *arguments)
-    for stand_in in stand_ins:
-        files.remove(os.path.join(kept, os.path.basename(stand_in)))
+    placeholders = wheels.write_placeholders(os.path.join(work, "placeholders"))
+    wheel_files, packages = os.path.join(target, _WHEELS), os.path.join(target, entry.PACKAGES)
+    pip_runner.run(
+        "get what the plugins need", "wheel", f"--wheel-dir={wheel_files}", *placeholders, *arguments
+    )
+    for placeholder in placeholders:
+        files.remove(os.path.join(wheel_files, os.path.basename(placeholder)))
     os.mkdir(packages)
-    if needed := wheels.in_folder(kept):
-        pip_tool.run(
+    if needed := wheels.in_folder(wheel_files):
+        pip_runner.run(
             "install the plugins", "install", "--no-deps", "--no-index", f"--target={packages}", *needed
         )
         shutil.rmtree(os.path.join(packages, "bin"), ignore_errors=True)
@@ -231,5 +236,5 @@ def _read_manifest(folder: str | None) -> dict[str, Any]:
     )
 
 
-def _shown(spec: str) -> str:
+def _printable(spec: str) -> str:
     return clip(without_credentials(spec), 200)

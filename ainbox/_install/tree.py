@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 
 from ainbox._core.errors import StorageError
 from ainbox._core.system import files
-from ainbox._install.boot.tree_start import ARCHIVE, FOLDER_LIST, SEALED_AT
+from ainbox._install.boot.tree_start import ARCHIVE, FOLDER_LIST, FOLDER_TIME
 
 from . import in_use
 from .entry import PACKAGES
@@ -27,7 +27,7 @@ def unpack(zipapp: bytes, tree: str) -> None:
         for member in _members(archive):
             os.chmod(archive.extract(member, tree), _mode(member))
         compile_ahead(tree)
-        _seal(archive, tree)
+        _stamp_folders(archive, tree)
 
 
 def damaged_files(tree: str) -> list[str]:
@@ -45,7 +45,7 @@ def repair(tree: str) -> None:
                 files.replace(target, archive.read(member))
                 os.chmod(target, _mode(member))
         with suppress(OSError), open(os.path.join(tree, in_use.MARKER), "ab"):
-            _seal(archive, tree)
+            _stamp_folders(archive, tree)
 
 
 def compile_ahead(tree: str) -> None:
@@ -81,7 +81,7 @@ def _is_intact(member: zipfile.ZipInfo, tree: str) -> bool:
     return data is not None and zlib.crc32(data) == member.CRC
 
 
-def _seal(archive: zipfile.ZipFile, tree: str) -> None:
+def _stamp_folders(archive: zipfile.ZipFile, tree: str) -> None:
     """See `tree_start`. Each `__pycache__` is made first, since making one would break the seal."""
     names = [member.filename for member in _members(archive)]
     for folder in {posixpath.dirname(name) for name in names if name.endswith(".py")}:
@@ -89,4 +89,4 @@ def _seal(archive: zipfile.ZipFile, tree: str) -> None:
     folders = sorted({name.rsplit("/", up)[0] for name in names for up in range(1, name.count("/") + 1)})
     files.replace(os.path.join(tree, FOLDER_LIST), "\n".join(folders).encode(), durable=False)
     for folder in folders:
-        os.utime(os.path.join(tree, folder), (SEALED_AT, SEALED_AT))
+        os.utime(os.path.join(tree, folder), (FOLDER_TIME, FOLDER_TIME))

@@ -35,7 +35,7 @@ def uninstall(ctx: click.Context, dry_run: bool) -> None:
     outcomes = _remove_all(invocation._plugins, dry_run=dry_run)
     removed = [outcome.what for outcome in outcomes if not outcome.failure]
     failures = [(what, failure) for what, failure in outcomes if failure]
-    last_step = None if failures else _line_that_removes_us()
+    last_step = None if failures else _removal_command()
     lines = [
         *(f"{'Would remove' if dry_run else 'Removed'} {what}" for what in removed),
         *(f"Cannot remove {what}: {failure}" for what, failure in failures),
@@ -54,7 +54,7 @@ def uninstall(ctx: click.Context, dry_run: bool) -> None:
     ctx.exit(1 if failures else 0)
 
 
-def _line_that_removes_us() -> str | None:
+def _removal_command() -> str | None:
     if entry.running_tree:
         return None
     if installation.zipapp_command:

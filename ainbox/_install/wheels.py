@@ -47,7 +47,7 @@ def plugins_in(wheel: str) -> list[str]:
     return list(groups[PROJECT]) if groups.has_section(PROJECT) else []
 
 
-def write_stand_ins(folder: str) -> list[str]:
+def write_placeholders(folder: str) -> list[str]:
     """Given these, pip holds a plugin to the versions that we carry, and asks no index for them.
 
     That matters most for `ainbox` itself, on which a plugin may well depend: the name may be a stranger's.

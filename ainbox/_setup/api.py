@@ -1,5 +1,5 @@
 """What other features may use of this one."""
 
-from .instructions import add_guide, embed_guide, embedded_guide_removals, guide_removals
+from .guide import add_guide, embed_guide, embedded_guide_removals, guide_removals
 
 __all__ = ["add_guide", "embed_guide", "embedded_guide_removals", "guide_removals"]

@@ -19,7 +19,7 @@ from ainbox._core.message.names import nearest
 from ainbox._core.system.text import clip, inert_line, valid_unicode
 from ainbox._plugins.settings import all_settings
 
-from . import leaving
+from . import identity_change
 
 
 class _ListingSettings(click.Command):
@@ -117,7 +117,7 @@ def _change(invocation: Invocation, typed_key: str, typed: str, *, for_user: boo
     settings.refuse_login(typed, "--set")
     value = setting._to_store(typed) if typed else ""
     former = context_of(invocation.mailbox)
-    workspace, before = former.workspace, leaving.identity(former)
+    workspace, before = former.workspace, identity_change.identity(former)
     path = setting._user_file() if for_user else workspace.config
     if not for_user:
         workspace.create()
@@ -131,8 +131,8 @@ def _change(invocation: Invocation, typed_key: str, typed: str, *, for_user: boo
         if typed and not setting.user_only and (source := _current(updated.settings, setting).source) != path:
             invocation.warn(f"Here, {key} still comes from {source}.")
         if before and before[0] != updated.agent:
-            leaving.leave_name(former)
-        elif before and before != leaving.identity(updated):
+            identity_change.leave_name(former)
+        elif before and before != identity_change.identity(updated):
             presence.leave(former)
         if not for_user:
             presence.announce(updated)

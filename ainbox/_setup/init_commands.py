@@ -20,7 +20,7 @@ from ainbox._core.system import files
 from ainbox._core.system.text import inert_line
 from ainbox._plugins.checks import Finding
 
-from . import instructions, leaving
+from . import guide, identity_change
 
 
 @click.command()
@@ -42,10 +42,10 @@ def init(ctx: click.Context, team: str | None, for_user: bool, dry_run: bool) ->
     It is safe to repeat.
     """
     invocation: Invocation = ctx.obj
-    lines, data = _foresee(invocation, team) if dry_run else _initialize(invocation, team, for_user=for_user)
+    lines, data = _dry_run(invocation, team) if dry_run else _initialize(invocation, team, for_user=for_user)
     findings = []
     if for_user:
-        findings = set_up(invocation._mailbox_in(paths.current_folder()), dry_run=dry_run)
+        findings = _set_up_user(invocation._mailbox_in(paths.current_folder()), dry_run=dry_run)
         lines.append("Global agent integration:")
         for finding in findings:
             outcome = f"failed; {finding.message}" if finding.status == "fault" else finding.message
@@ -59,10 +59,10 @@ def init(ctx: click.Context, team: str | None, for_user: bool, dry_run: bool) ->
     ctx.exit(1 if any(finding.status == "fault" for finding in findings) else 0)
 
 
-def _foresee(invocation: Invocation, team: str | None) -> tuple[list[str], dict[str, object]]:
+def _dry_run(invocation: Invocation, team: str | None) -> tuple[list[str], dict[str, object]]:
     context = context_of(invocation._mailbox_in(paths.current_folder()))
     mailbox = context.workspace.mailbox
-    root = context.settings.shared_root.value if team is None else root_of(context.settings, team)
+    root = context.settings.shared_root.value if team is None else _team_root(context.settings, team)
     lines = [
         f"Would initialize mailbox at {mailbox}, and import MAILBOX.md in CLAUDE.md and AGENTS.md",
         f"Agent ID: {context.agent}",
@@ -77,18 +77,18 @@ def _initialize(
     folder = paths.current_folder()
     context = context_of(invocation._mailbox_in(folder))
     agent, former_root = context.agent, context.settings.shared_root.value
-    team_root = None if team is None else root_of(context.settings, team)
+    team_root = None if team is None else _team_root(context.settings, team)
     context.workspace.create()
     if team_root:
-        join(context.settings, folder, team_root)
-    instructions.install_in_project(folder, invocation.warn)
+        _join_team(context.settings, folder, team_root)
+    guide.install_in_project(folder, invocation.warn)
 
     updated = context_of(invocation._mailbox_in(folder))
     root = updated.settings.shared_root
     if team_root and root.source == "MAILBOX_SHARED":
         invocation.warn("MAILBOX_SHARED is set, and comes before the team's exchange. Unset it.")
     if root.value != former_root:
-        leaving.leave_exchange(context)
+        identity_change.leave_exchange(context)
     # Whoever runs `init -g` in the home folder is no agent, and would never read what goes to @all.
     if not (for_user and os.path.realpath(folder) == os.path.realpath(files.home())):
         presence.announce(updated)
@@ -99,7 +99,7 @@ def _initialize(
     )
 
 
-def root_of(settings: Settings, team: str) -> str:
+def _team_root(settings: Settings, team: str) -> str:
     """The setting's value: with `~` kept, so that it holds wherever the home folder is mounted."""
     configured = settings.in_file(paths.global_config(), SHARED_ROOT)
     base = configured.value if configured else f"~/{paths.MAILBOX}"
@@ -114,7 +114,7 @@ def root_of(settings: Settings, team: str) -> str:
     return f"{base.rstrip('/')}/{files.TEAMS}/{name}"
 
 
-def join(settings: Settings, workspace: str, root: str) -> None:
+def _join_team(settings: Settings, workspace: str, root: str) -> None:
     """Linked worktrees take the main checkout's root, so that is where it is set."""
     main = next(iter(paths.counterparts(workspace)), workspace)
     folders = {main, *([workspace] if settings.in_file(settings.local_config, SHARED_ROOT) else [])}
@@ -123,11 +123,11 @@ def join(settings: Settings, workspace: str, root: str) -> None:
         store(Workspace(folder).config, SHARED_ROOT, root)
 
 
-def set_up(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
+def _set_up_user(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
     findings: list[Finding] = []
 
     @contextmanager
-    def warn_on_error() -> Iterator[None]:
+    def errors_as_findings() -> Iterator[None]:
         try:
             with typed_errors():
                 yield
@@ -135,13 +135,13 @@ def set_up(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
             findings.append(Finding(check="Setup", status="fault", message=error.message, remedy=error.hint))
 
     for _, answer in mailbox._plugins.call(
-        "ainbox_user_setup", warn_on_error, mailbox=mailbox, dry_run=dry_run
+        "ainbox_user_setup", errors_as_findings, mailbox=mailbox, dry_run=dry_run
     ):
         findings += (finding for finding in answer if isinstance(finding, Finding))
-    with warn_on_error():
+    with errors_as_findings():
         if not dry_run:
-            instructions.add_guide(*instructions.common_place())
-        where = os.path.join(*instructions.common_place())
+            guide.add_guide(*guide.common_place())
+        where = os.path.join(*guide.common_place())
         message = f"would import MAILBOX.md in {where}" if dry_run else f"{where} imports MAILBOX.md"
         findings.append(Finding(check="Other agents", status="ok", message=message))
     return findings

@@ -25,6 +25,6 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_uninstall() -> Iterator[Removal]:
-    from .instructions import common_place, guide_removals
+    from .guide import common_place, guide_removals
 
     return guide_removals(*common_place())

@@ -11,7 +11,7 @@ import click
 import pytest
 
 from ainbox._cli import root
-from ainbox._setup import instructions
+from ainbox._setup import guide
 
 
 def contents(folder):
@@ -30,7 +30,7 @@ def test_init_makes_the_folders_and_instructions_and_is_safe_to_repeat(alice):
 
 
 def test_every_command_in_the_guide_parses():
-    lines = re.findall(r"`mailbox ([^`]+)`", instructions.guide())
+    lines = re.findall(r"`mailbox ([^`]+)`", guide.file_content())
     assert len(lines) > 5
     ctx = click.Context(root.build())
     for name, *arguments in map(shlex.split, lines):
@@ -80,8 +80,8 @@ def test_our_earlier_guide_is_refreshed_and_an_edited_one_is_left(alice):
 
 
 def test_the_guide_of_0_2_is_known_by_its_hash_whatever_its_line_ends(tmp_path, monkeypatch):
-    monkeypatch.setattr(instructions, "_WRITTEN_BY_0_2", hashlib.sha256(b"Stand-in\n").hexdigest())
+    monkeypatch.setattr(guide, "_WRITTEN_BY_0_2", hashlib.sha256(b"Stand-in\n").hexdigest())
     path = tmp_path / "MAILBOX.md"
     path.write_bytes(b"Stand-in\r\n")
-    instructions.write_guide(str(path))
-    assert path.read_text() == instructions.guide()
+    guide.write_guide(str(path))
+    assert path.read_text() == guide.file_content()

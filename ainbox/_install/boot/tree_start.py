@@ -9,7 +9,7 @@ import sys
 
 ARCHIVE = "mailbox.pyz"
 FOLDER_LIST = "folders.txt"
-SEALED_AT = 1_000_000_000
+FOLDER_TIME = 1_000_000_000
 
 
 def main() -> None:
@@ -19,18 +19,18 @@ def main() -> None:
     if sys.version_info < (3, 10):  # noqa: UP036 - the interpreter was replaced by an older one
         sys.exit(f"Error: {sys.executable} is now older than Python 3.10. Run the AInbox installer again.")
     packed = sys.path.pop()
-    if not is_sealed(tree) and not _repair(tree):
+    if not is_whole(tree) and not _repair(tree):
         sys.path[-1] = packed
     from ainbox._install import entry
 
     entry.main(launcher, tree)
 
 
-def is_sealed(tree: str) -> bool:
+def is_whole(tree: str) -> bool:
     try:
         with open(os.path.join(tree, FOLDER_LIST), "rb") as stream:
             folders = stream.read().decode(errors="replace").splitlines()
-        return bool(folders) and all(os.stat(f"{tree}/{name}").st_mtime == SEALED_AT for name in folders)
+        return bool(folders) and all(os.stat(f"{tree}/{name}").st_mtime == FOLDER_TIME for name in folders)
     except (OSError, ValueError):
         return False
 

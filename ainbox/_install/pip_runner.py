@@ -13,14 +13,14 @@ from functools import cache
 from ainbox._core.errors import MailboxError
 
 # Settings that suit a user's own installs, and contradict ours.
-_OVERRULED = {
+_PIP_SETTINGS = {
     "PIP_REQUIRE_VIRTUALENV": "false",
     "PIP_USER": "false",
     "PIP_DISABLE_PIP_VERSION_CHECK": "true",
     "PIP_NO_INPUT": "true",
 }
 _UNWANTED = ("PYTHONPATH", "PYTHONHOME")
-_TELLING = ("ERROR:", "error:", "The user requested", "WARNING: Retrying (Retry(total=0")
+_ERROR_PREFIXES = ("ERROR:", "error:", "The user requested", "WARNING: Retrying (Retry(total=0")
 
 
 def run(doing: str, *arguments: str) -> None:
@@ -28,7 +28,9 @@ def run(doing: str, *arguments: str) -> None:
     done = _call([*_command(), *arguments])
     if done.returncode:
         lines = [line.strip() for line in done.stdout.splitlines() if line.strip()]
-        causes = [line for line in lines if line.startswith(_TELLING) or " depends on " in line] or lines[-3:]
+        causes = [
+            line for line in lines if line.startswith(_ERROR_PREFIXES) or " depends on " in line
+        ] or lines[-3:]
         raise MailboxError(
             f"Cannot {doing}: pip says: {' '.join(causes)[-900:].rstrip('.')}",
             "Check the name or path, and that pip can reach a package index. Nothing was changed.",
@@ -64,7 +66,7 @@ def _call(command: list[str]) -> subprocess.CompletedProcess[str]:
             command,
             cwd=empty,
             # pip asks rustc for its version, upon which rustup would settle in the home folder.
-            env={**_rustup_home(empty), **kept, **_OVERRULED},
+            env={**_rustup_home(empty), **kept, **_PIP_SETTINGS},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

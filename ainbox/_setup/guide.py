@@ -32,48 +32,48 @@ def install_in_project(project: str, warn: Callable[[str], None]) -> None:
                 raise
             warn(f"{folder}/ is read-only here, as in Codex's sandbox, so {host_file} got no guide.")
         else:
-            add_first_line(os.path.join(project, host_file), f"@{folder}/MAILBOX.md")
+            _add_first_line(os.path.join(project, host_file), f"@{folder}/MAILBOX.md")
 
 
 def _sha256(content: str) -> str:
     return hashlib.sha256(content.encode()).hexdigest()
 
 
-def signed(content: str) -> str:
+def _with_checksum(content: str) -> str:
     """The last line vouches for the rest, so any release can tell an untouched guide from an edited one."""
     return f"{content}<!-- ainbox {_sha256(content)[:8]} -->\n"
 
 
-def guide() -> str:
-    return signed(guide_text())
+def file_content() -> str:
+    return _with_checksum(_guide_text())
 
 
-def guide_text() -> str:
+def _guide_text() -> str:
     return text.with_lf(resources.files(__package__).joinpath("MAILBOX.md").read_text("utf-8"))
 
 
-def is_ours(content: str) -> bool:
+def _is_unedited(content: str) -> bool:
     unsigned = content[: content.rfind("<!-- ainbox ")]
-    return content == signed(unsigned) or _sha256(content) == _WRITTEN_BY_0_2
+    return content == _with_checksum(unsigned) or _sha256(content) == _WRITTEN_BY_0_2
 
 
 def write_guide(path: str) -> None:
     data = files.read_bytes(path)
     if data is None:
-        files.rewrite_users_file(path, guide().encode())
+        files.rewrite_users_file(path, file_content().encode())
         return
     try:
         content = text.decode(data)
     except Malformed:
         return
-    if text.with_lf(content) != guide() and is_ours(text.with_lf(content)):
+    if text.with_lf(content) != file_content() and _is_unedited(text.with_lf(content)):
         mark, encoding = text.sniff(data)
         files.rewrite_users_file(
-            path, mark + guide().replace("\n", text.line_end_of(content)).encode(encoding)
+            path, mark + file_content().replace("\n", text.line_end_of(content)).encode(encoding)
         )
 
 
-def add_first_line(path: str, line: str) -> None:
+def _add_first_line(path: str, line: str) -> None:
     """The user's bytes are never decoded and encoded again, so any encoding survives."""
     data = files.read_bytes(path) or b""
     mark, encoding = text.sniff(data)
@@ -90,14 +90,14 @@ def common_place() -> tuple[str, str]:
 
 def add_guide(folder: str, instruction_file: str) -> None:
     write_guide(os.path.join(folder, _GUIDE))
-    add_first_line(os.path.join(folder, instruction_file), _IMPORT)
+    _add_first_line(os.path.join(folder, instruction_file), _IMPORT)
 
 
 def guide_removals(folder: str, instruction_file: str) -> Iterator[Removal]:
     """A guide that the user has edited stays, and so does the line that imports it."""
     guide, importer = os.path.join(folder, _GUIDE), os.path.join(folder, instruction_file)
     data = files.read_bytes(guide)
-    if data is not None and not is_ours(text.with_lf(_decoded(data))):
+    if data is not None and not _is_unedited(text.with_lf(_decoded(data))):
         return
     if _IMPORT in map(str.strip, _decoded(files.read_bytes(importer) or b"").splitlines()):
         yield Removal(what=f"the line {_IMPORT} from {importer}", remove=partial(_remove_import, importer))
@@ -120,10 +120,10 @@ def _remove_import(path: str) -> None:
     except UnicodeDecodeError:
         first = _IMPORT + text.line_end_of(_decoded(data))
         rest = data[len(mark) :].removeprefix(first.encode(encoding))
-    leave(path, mark + rest)
+    _rewrite_or_remove(path, mark + rest)
 
 
-def leave(path: str, content: bytes) -> None:
+def _rewrite_or_remove(path: str, content: bytes) -> None:
     """A file that is left empty goes, unless it is a link."""
     if content or os.path.islink(path) or (os.path.exists(path) and os.stat(path).st_nlink > 1):
         files.rewrite_users_file(path, content)
@@ -131,7 +131,7 @@ def leave(path: str, content: bytes) -> None:
         files.remove(path)
 
 
-class _File:
+class _InstructionFile:
     """Cut at bytes, so that the user's own survive in any encoding."""
 
     def __init__(self, path: str) -> None:
@@ -151,7 +151,7 @@ class _File:
         before, opening, remainder = self.rest.partition(self.encoded(_OPENING))
         guide, closing, after = remainder.partition(self.encoded(" -->"))
         content = text.with_lf((opening + guide + closing).decode(self.encoding, "replace"))
-        if not is_ours(f"{content}\n"):
+        if not _is_unedited(f"{content}\n"):
             return None
         line_ends = (ending.encode(self.encoding) for ending in (self.line_end, "\r\n", "\n"))
         return before, after.removeprefix(next(filter(after.startswith, line_ends), b""))
@@ -159,19 +159,19 @@ class _File:
 
 def embed_guide(path: str, note: str) -> None:
     """At the top, since a host reads only so much."""
-    file = _File(path)
+    file = _InstructionFile(path)
     if around := file.around_guide() if file.has_guide() else (b"", file.rest):
-        guide = file.encoded(signed(f"{_OPENING}\n{guide_text()}\n{note}\n"))
+        guide = file.encoded(_with_checksum(f"{_OPENING}\n{_guide_text()}\n{note}\n"))
         if (rest := guide.join(around)) != file.rest:
             files.rewrite_users_file(path, file.mark + rest)
 
 
 def embedded_guide_removals(path: str) -> Iterator[Removal]:
-    if _File(path).around_guide():
-        yield Removal(what=f"the guide from {path}", remove=partial(_remove, path))
+    if _InstructionFile(path).around_guide():
+        yield Removal(what=f"the guide from {path}", remove=partial(_remove_embedded, path))
 
 
-def _remove(path: str) -> None:
-    file = _File(path)
+def _remove_embedded(path: str) -> None:
+    file = _InstructionFile(path)
     if around := file.around_guide():
-        leave(path, file.mark + b"".join(around))
+        _rewrite_or_remove(path, file.mark + b"".join(around))

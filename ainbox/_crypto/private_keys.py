@@ -27,23 +27,23 @@ SIGNING = "signing.json"
 _LAST_SIGNED = "last-signed-1"
 
 
-class OwnKeys(NamedTuple):
+class PrivateKeys(NamedTuple):
     signing_key: str
     identities: list[str]
     card: Card
 
 
-def exclusive(context: Context) -> AbstractContextManager[None]:
+def locked(context: Context) -> AbstractContextManager[None]:
     return locks.locked(f"{context.keys_folder}.lock")
 
 
-def load(context: Context) -> OwnKeys:
+def load(context: Context) -> PrivateKeys:
     with _reading(context, IDENTITIES) as content:
         identities = [line.strip() for line in content.splitlines() if line.strip()[:1] not in ("", "#")]
         *_, recipient = map(primitives.recipient_of, identities or [""])
     with _reading(context, SIGNING) as content:
         stored = json.loads(content)
-        return OwnKeys(
+        return PrivateKeys(
             stored["key"], identities, cards.make(context.agent, stored["key"], recipient, stored["former"])
         )
 
