@@ -24,7 +24,7 @@ class Card(NamedTuple):
 
     @property
     def fingerprint(self) -> str:
-        """It vouches for the former keys too, since the signing key has signed them."""
+        """It need not include the former keys, since the current one has signed the list of them."""
         digits = ids.digest(self.signing_key, self.age_recipient)[:32]
         return "-".join(digits[start : start + 8] for start in range(0, 32, 8))
 

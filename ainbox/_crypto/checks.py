@@ -1,4 +1,4 @@
-"""What `doctor` says about keys and signing policy. Nothing, to an agent that has neither."""
+"""The checks of keys and signing policy. An agent that has neither gets no findings."""
 
 from __future__ import annotations
 

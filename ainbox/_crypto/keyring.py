@@ -24,7 +24,7 @@ class Entry(NamedTuple):
     name: str
     state: Literal["own", "unpublished", "pinned", "new", "changed", "damaged"]
     card: Card | None
-    """The one in force; or the published one, where none is pinned."""
+    """The pinned card, or the published one if none is pinned."""
     published: Card | None
 
 
@@ -35,7 +35,7 @@ class SetAside(NamedTuple):
 
 
 def init(context: Context) -> Card:
-    """Safe to repeat, which also publishes the card in a further exchange."""
+    """Make keys if there are none, and publish the card. Repeat it to publish in another exchange."""
     primitives.libraries()
     presence.announce(context)
     with private_keys.locked(context):
@@ -85,7 +85,7 @@ def trust(context: Context, name: str, fingerprint: str | None) -> tuple[Card, i
 
 
 def restore(context: Context) -> int:
-    """Move what would no longer be set aside to the inbox."""
+    """Move mail that was set aside to the inbox, if it now verifies."""
     restored = 0
     for path in set_aside.paths(context):
         stored = storage.load(path, context.report_damage)
@@ -100,7 +100,7 @@ def _passes(context: Context, message: Message) -> bool:
 
 
 def entries(context: Context) -> list[Entry]:
-    """Looking pins nothing."""
+    """Every known agent's key and its state. It pins nothing."""
     primitives.libraries()
     pins = Pins(context)
     everyone = pins.names() | ({context.agent} if context.has_keys else set())

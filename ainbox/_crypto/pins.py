@@ -1,6 +1,7 @@
 """Other agents' keys. The first card seen for a name is pinned, and only `trust` puts another in its place.
 
-Pins belong to the user, apart for each exchange, and lie where no repository and no exchange reaches.
+Pins are kept in the user's data folder, which no repository or exchange can write to. Each exchange has
+its own.
 """
 
 from __future__ import annotations
@@ -33,7 +34,7 @@ class Pins:
     def __init__(self, context: Context) -> None:
         self._context = context
         location = context.settings.shared_root.value
-        # As it is spelled too: whoever owns the exchange could make it a link, and so a first use again.
+        # Pin under the path as typed too. Otherwise, turning the folder into a link would reset the pins.
         places = (
             [location.partition("://")[2]] if is_url(location) else [location, os.path.realpath(location)]
         )

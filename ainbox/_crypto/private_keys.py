@@ -49,7 +49,7 @@ def load(context: Context) -> PrivateKeys:
 
 
 def create(context: Context) -> None:
-    """The folder appears whole, since it being there is what says that the agent has keys."""
+    """The folder is renamed into place when it is complete, because `has_keys` only tests that it exists."""
     parent = os.path.dirname(context.keys_folder)
     folder = tempfile.mkdtemp(prefix=".new-", dir=parent)
     _write(folder, IDENTITIES, f"{primitives.new_identity()}\n")
@@ -59,7 +59,7 @@ def create(context: Context) -> None:
 
 
 def rotate(context: Context, *, revoke: bool) -> None:
-    """With `revoke`, the card no longer vouches for anything that the earlier signing keys signed."""
+    """With `revoke`, nothing that the earlier signing keys signed verifies any more."""
     old = load(context)
     with _reading(context, IDENTITIES) as content:
         _write(
@@ -75,13 +75,13 @@ def rotate(context: Context, *, revoke: bool) -> None:
 
 
 def note_signing(context: Context, at: datetime) -> None:
-    """Keeps the latest date that the key has put on anything. A sandbox may keep us from writing it."""
+    """Record the latest time of anything signed, for `rotate`. In a sandbox this may silently fail."""
     if at > _last_signed(context):
         caches.save(_last_signed_path(context), _LAST_SIGNED, clock.format_time(at))
 
 
 def _end_of_use(context: Context) -> datetime:
-    """No earlier than anything that the key has signed, though the clock was wrong then, or is now."""
+    """The old key must stay valid for all that it signed, even if the clock was wrong then or is now."""
     workspace = context.workspace
     names = (name for folder in (workspace.outbox, workspace.sent) for name in files.list_folder(folder))
     return max(clock.now(), _last_signed(context), *filter(None, map(ids.time_in, names)))

@@ -56,7 +56,7 @@ class KeyProtection(Protection):
         ]
         recipients = list(dict.fromkeys(card.age_recipient for card in readers))
         body = primitives.encrypt(format.render(message).encode(), recipients)
-        # That a sender waits for an answer stays visible, like the routing.
+        # Like the routing, the mark of a question is not encrypted.
         fields = {QUESTION_FIELD: "true"} if is_question(message) else {}
         return replace(
             message, subject=SEALED_SUBJECT, body=body, fields={**fields, SEALED_FIELD: SEALED_WITH}
@@ -145,7 +145,7 @@ def _routing(message: Message) -> dict[str, str | None]:
 
 
 def _content(message: Message) -> dict[str, object]:
-    """All but what moves change: the stamps, and the blank space around the body, which AInbox 0.2 trims."""
+    """What is signed: not the times of receipt and reading, nor space around the body, which 0.2 trims."""
     fields = [[header.folded_key(key), value] for key, value in message.fields.items()]
     fields = [field for field in fields if field != [SIGNATURE_FIELD, signature_in(message)]]
     body = message.body.replace("\r\n", "\n").lstrip("\n").rstrip()

@@ -198,7 +198,7 @@ def _exchange(context: Context) -> Iterator[Finding]:
 
 
 def _unshared_paths(root: str) -> Iterator[Finding]:
-    """Folders and locks in a root that a group shares. A killed process or a copy may leave one private."""
+    """In a root that a group shares, a killed process or a copy may have left a folder or lock private."""
     is_a_teams = os.path.basename(os.path.dirname(root)) == files.TEAMS
     base = os.path.dirname(os.path.dirname(root)) if is_a_teams else root
     if sys.platform == "win32" or not (files.sharing_of(root) or files.sharing_of(base)):
@@ -233,7 +233,7 @@ def _nearest_existing(path: str) -> str:
 
 
 def _can_write_in(folder: str) -> bool:
-    """By trying: a sandbox refuses what the folder's mode allows."""
+    """It tries a write, because a sandbox may refuse what the folder's mode allows."""
     try:
         with files.staged(folder, b"", durable=False):
             return True

@@ -57,7 +57,7 @@ def _run_checks(mailbox: Mailbox) -> list[Finding]:
 
 
 def _run_checks_in_new_process(agent: str | None) -> list[Row]:
-    """After a fix has replaced the plugins, of which this process has loaded the old ones."""
+    """For when a fix has replaced the plugins, since this process has loaded the old ones."""
     command = [*own_command(), "doctor", "--format=json", *([f"--as={agent}"] if agent else [])]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, check=False)
     try:

@@ -34,7 +34,7 @@ def _holds_other_packages(folder: str) -> bool:
 
 
 def _add_plugins(generation: str) -> None:
-    """After our own packages, which no plugin may replace, and before those of a bare zipapp's Python."""
+    """Put them on `sys.path` after our own packages, which no plugin may replace, and before Python's."""
     packages = os.path.join(generation, PACKAGES)
     in_use.hold(generation)
     try:
@@ -61,20 +61,4 @@ def main(launcher: str = "", tree: str = "") -> None:
         _add_plugins(generation)
     from ainbox.__main__ import main as run
 
-    try:
-        run()
-    except SystemExit as end:
-        # A plugin may count on `atexit`, or on its files being closed for it.
-        if tree and not generation and isinstance(end.code, int):
-            _leave_at_once(end.code)
-        raise
-
-
-def _leave_at_once(status: int) -> None:
-    """Spares the interpreter's clean-up, a twentieth of a command. It reports a flush that fails."""
-    try:
-        sys.stdout.flush()
-        sys.stderr.flush()
-    except (AttributeError, OSError, ValueError):
-        return
-    os._exit(status)
+    run()

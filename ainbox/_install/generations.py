@@ -1,6 +1,7 @@
-"""A folder of complete sets of code. A new one is made aside and switched to; one in use is never removed.
+"""A folder with one subfolder for each installed version of the program, or of the set of plugins.
 
-The one that was just replaced stays too: a process may be starting in it, and not hold it yet.
+A new version is built under a temporary name, and renamed when it is complete. A version that is in use is
+never removed. Nor is the one that was just replaced: a process may be starting in it, without its lock yet.
 """
 
 from __future__ import annotations

@@ -30,7 +30,7 @@ FOLDER_VARIABLE = "AINBOX_INSTALL_DIR"
 class Installed(NamedTuple):
     launcher: str
     set_aside: str | None
-    """Where another program went that had the launcher's place."""
+    """The backup of another program that was at the launcher's path."""
 
 
 def chosen_folder() -> str:
@@ -42,7 +42,7 @@ def programs_folder() -> str:
 
 
 def trees_for(folder: str) -> Generations:
-    """Each launcher has its own. One outside the home folder may serve other users, who need its trees."""
+    """Each launcher has its own. Outside the home folder they lie beside it, so other users can read them."""
     if not files.is_under_home(folder):
         return Generations(os.path.join(folder, ".ainbox"))
     return Generations(os.path.join(programs_folder(), caches.short_name(os.path.realpath(folder))))
@@ -109,7 +109,7 @@ def _replace_launcher(path: str, target: str) -> str | None:
 
 
 def _back_up(path: str) -> str:
-    """Where it can, the program keeps its place until the launcher takes it, so that there always is one."""
+    """Keep another program called `mailbox`. With a hard link, the command is never missing meanwhile."""
     earlier = programs_set_aside(path)
     if earlier and os.path.samestat(os.lstat(earlier[-1]), os.lstat(path)):
         return earlier[-1]  # An install that was interrupted got this far.

@@ -31,7 +31,7 @@ _START = (
     'import sys; sys.path += [sys.argv[1] + part + "/site-packages" for part in ("", "/mailbox.pyz")]; '
     "import _ainbox_start; _ainbox_start.main()"
 )
-# `main` unblocks it, once a Ctrl-C can be reported as the command line asks.
+# `ainbox.__main__` unblocks Ctrl-C once it can report one properly.
 _BLOCK_CTRL_C = "import _signal; _signal.pthread_sigmask(_signal.SIG_BLOCK, [_signal.SIGINT])"
 _FOR_SH = """\
 #!/bin/sh
@@ -68,7 +68,7 @@ def for_windows(launcher: str, tree: str) -> bytes:
 
 
 def interpreter() -> str:
-    """This one, or what it was made from if it is in a virtual environment, which may not last."""
+    """This interpreter. In a virtual environment, which may be deleted, its base interpreter."""
     above = os.path.dirname(os.path.dirname(sys.executable))
     if os.path.exists(os.path.join(above, "pyvenv.cfg")):
         return os.path.realpath(getattr(sys, "_base_executable", sys.executable))

@@ -12,7 +12,7 @@ from functools import cache
 
 from ainbox._core.errors import MailboxError
 
-# Settings that suit a user's own installs, and contradict ours.
+# They override a user's pip configuration, which would break our installs.
 _PIP_SETTINGS = {
     "PIP_REQUIRE_VIRTUALENV": "false",
     "PIP_USER": "false",
@@ -65,7 +65,7 @@ def _call(command: list[str]) -> subprocess.CompletedProcess[str]:
         return subprocess.run(
             command,
             cwd=empty,
-            # pip asks rustc for its version, upon which rustup would settle in the home folder.
+            # pip runs `rustc --version`, which would make rustup create ~/.rustup.
             env={**_rustup_home(empty), **kept, **_PIP_SETTINGS},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,

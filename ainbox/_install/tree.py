@@ -36,7 +36,7 @@ def damaged_files(tree: str) -> list[str]:
 
 
 def repair(tree: str) -> None:
-    """Safe beside running commands and other repairs. It writes nothing that it cannot do without."""
+    """Restore changed or missing files. It is safe while commands or other repairs are running."""
     with _opened(tree) as archive:
         for member in _members(archive):
             if not _is_intact(member, tree):
@@ -82,7 +82,7 @@ def _is_intact(member: zipfile.ZipInfo, tree: str) -> bool:
 
 
 def _stamp_folders(archive: zipfile.ZipFile, tree: str) -> None:
-    """See `tree_start`. Each `__pycache__` is made first, since making one would break the seal."""
+    """For `tree_start.is_whole`. Each `__pycache__` is made first, since that changes its folder's time."""
     names = [member.filename for member in _members(archive)]
     for folder in {posixpath.dirname(name) for name in names if name.endswith(".py")}:
         os.makedirs(os.path.join(tree, folder, "__pycache__"), exist_ok=True)

@@ -1,4 +1,4 @@
-"""Reading a plugin's wheel, and writing the empty ones that stand in for what the zipapp carries."""
+"""Reading a plugin's wheel, and writing empty placeholder wheels for the packages in the zipapp."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def plugins_in(wheel: str) -> list[str]:
 def write_placeholders(folder: str) -> list[str]:
     """Given these, pip holds a plugin to the versions that we carry, and asks no index for them.
 
-    That matters most for `ainbox` itself, on which a plugin may well depend: the name may be a stranger's.
+    That matters most when a plugin depends on `ainbox`: on an index, that name may be someone else's package.
     """
     files.make_folder(folder)
     for name, package in bundle.packages().items():

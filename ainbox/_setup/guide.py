@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import resources
 
-from ainbox._core.errors import Malformed
 from ainbox._core.system import files, text
 from ainbox._plugins.checks import Removal
 
@@ -21,6 +20,37 @@ _WRITTEN_BY_0_2 = "ce7ec7227ce0e4fc50e2e7bda4b62a5896bb68adb402644b2cbb355946502
 _GUIDE = "MAILBOX.md"
 _IMPORT = f"@{_GUIDE}"
 _OPENING = "<!-- From AInbox. Once you edit it, `mailbox init -g` and `mailbox uninstall` leave it alone. -->"
+
+
+class _InstructionFile:
+    """A user's file. It is edited as bytes, so that their text survives in any encoding."""
+
+    def __init__(self, path: str) -> None:
+        data = files.read_bytes(path)
+        self.exists = data is not None
+        self.mark, self.encoding = text.sniff(data or b"")
+        self.rest = (data or b"")[len(self.mark) :]
+        self.content = self.rest.decode(self.encoding, "replace")
+        self.line_end = text.line_end_of(self.content)
+
+    def has_line(self, line: str) -> bool:
+        return line in map(str.strip, self.content.splitlines())
+
+    def encoded(self, content: str) -> bytes:
+        return content.replace("\n", self.line_end).encode(self.encoding)
+
+    def has_guide(self) -> bool:
+        return self.encoded(_OPENING) in self.rest
+
+    def around_guide(self) -> tuple[bytes, bytes] | None:
+        """What comes before and after it. None if it is missing, or has been edited."""
+        before, opening, remainder = self.rest.partition(self.encoded(_OPENING))
+        guide, closing, after = remainder.partition(self.encoded(" -->"))
+        content = text.with_lf((opening + guide + closing).decode(self.encoding, "replace"))
+        if not _is_unedited(f"{content}\n"):
+            return None
+        line_ends = (ending.encode(self.encoding) for ending in (self.line_end, "\r\n", "\n"))
+        return before, after.removeprefix(next(filter(after.startswith, line_ends), b""))
 
 
 def install_in_project(project: str, warn: Callable[[str], None]) -> None:
@@ -40,7 +70,7 @@ def _sha256(content: str) -> str:
 
 
 def _with_checksum(content: str) -> str:
-    """The last line vouches for the rest, so any release can tell an untouched guide from an edited one."""
+    """The last line is a checksum, so that any release can tell whether the user has edited the guide."""
     return f"{content}<!-- ainbox {_sha256(content)[:8]} -->\n"
 
 
@@ -58,33 +88,21 @@ def _is_unedited(content: str) -> bool:
 
 
 def write_guide(path: str) -> None:
-    data = files.read_bytes(path)
-    if data is None:
-        files.rewrite_users_file(path, file_content().encode())
-        return
-    try:
-        content = text.decode(data)
-    except Malformed:
-        return
-    if text.with_lf(content) != file_content() and _is_unedited(text.with_lf(content)):
-        mark, encoding = text.sniff(data)
-        files.rewrite_users_file(
-            path, mark + file_content().replace("\n", text.line_end_of(content)).encode(encoding)
-        )
+    """Create the file or bring it up to date, unless the user has edited it."""
+    file = _InstructionFile(path)
+    present = text.with_lf(file.content)
+    if not file.exists or (present != file_content() and _is_unedited(present)):
+        files.rewrite_users_file(path, file.mark + file.encoded(file_content()))
 
 
 def _add_first_line(path: str, line: str) -> None:
-    """The user's bytes are never decoded and encoded again, so any encoding survives."""
-    data = files.read_bytes(path) or b""
-    mark, encoding = text.sniff(data)
-    rest = data[len(mark) :]
-    content = rest.decode(encoding, "replace")
-    if line not in map(str.strip, content.splitlines()):
-        files.rewrite_users_file(path, mark + (line + text.line_end_of(content)).encode(encoding) + rest)
+    file = _InstructionFile(path)
+    if not file.has_line(line):
+        files.rewrite_users_file(path, file.mark + file.encoded(f"{line}\n") + file.rest)
 
 
 def common_place() -> tuple[str, str]:
-    """The folder and the file that belong to no one host."""
+    """The instruction folder and file for hosts that have none of their own."""
     return os.path.join(files.home(), ".agents"), "AGENTS.md"
 
 
@@ -96,69 +114,36 @@ def add_guide(folder: str, instruction_file: str) -> None:
 def guide_removals(folder: str, instruction_file: str) -> Iterator[Removal]:
     """A guide that the user has edited stays, and so does the line that imports it."""
     guide, importer = os.path.join(folder, _GUIDE), os.path.join(folder, instruction_file)
-    data = files.read_bytes(guide)
-    if data is not None and not _is_unedited(text.with_lf(_decoded(data))):
+    file = _InstructionFile(guide)
+    if file.exists and not _is_unedited(text.with_lf(file.content)):
         return
-    if _IMPORT in map(str.strip, _decoded(files.read_bytes(importer) or b"").splitlines()):
+    if _InstructionFile(importer).has_line(_IMPORT):
         yield Removal(what=f"the line {_IMPORT} from {importer}", remove=partial(_remove_import, importer))
-    if data is not None:
+    if file.exists:
         yield Removal(what=guide, remove=partial(files.remove, guide))
 
 
-def _decoded(data: bytes) -> str:
-    mark, encoding = text.sniff(data)
-    return data[len(mark) :].decode(encoding, "replace")
-
-
 def _remove_import(path: str) -> None:
-    data = files.read_bytes(path) or b""
-    mark, encoding = text.sniff(data)
-    keeping_bytes = "surrogateescape" if encoding == "utf-8" else "surrogatepass"
+    file = _InstructionFile(path)
+    lossless = "surrogateescape" if file.encoding == "utf-8" else "surrogatepass"
     try:
-        lines = data[len(mark) :].decode(encoding, keeping_bytes).splitlines(keepends=True)
-        rest = "".join(line for line in lines if line.strip() != _IMPORT).encode(encoding, keeping_bytes)
+        lines = file.rest.decode(file.encoding, lossless).splitlines(keepends=True)
+        rest = "".join(line for line in lines if line.strip() != _IMPORT).encode(file.encoding, lossless)
     except UnicodeDecodeError:
-        first = _IMPORT + text.line_end_of(_decoded(data))
-        rest = data[len(mark) :].removeprefix(first.encode(encoding))
-    _rewrite_or_remove(path, mark + rest)
+        rest = file.rest.removeprefix(file.encoded(f"{_IMPORT}\n"))
+    _rewrite_or_remove(path, file.mark + rest)
 
 
 def _rewrite_or_remove(path: str, content: bytes) -> None:
-    """A file that is left empty goes, unless it is a link."""
+    """Remove a file that would be left empty, unless it is a link."""
     if content or os.path.islink(path) or (os.path.exists(path) and os.stat(path).st_nlink > 1):
         files.rewrite_users_file(path, content)
     else:
         files.remove(path)
 
 
-class _InstructionFile:
-    """Cut at bytes, so that the user's own survive in any encoding."""
-
-    def __init__(self, path: str) -> None:
-        data = files.read_bytes(path) or b""
-        self.mark, self.encoding = text.sniff(data)
-        self.rest = data[len(self.mark) :]
-        self.line_end = text.line_end_of(self.rest.decode(self.encoding, "replace"))
-
-    def encoded(self, content: str) -> bytes:
-        return content.replace("\n", self.line_end).encode(self.encoding)
-
-    def has_guide(self) -> bool:
-        return self.encoded(_OPENING) in self.rest
-
-    def around_guide(self) -> tuple[bytes, bytes] | None:
-        """What comes before and after it. None if it is missing, or has been edited."""
-        before, opening, remainder = self.rest.partition(self.encoded(_OPENING))
-        guide, closing, after = remainder.partition(self.encoded(" -->"))
-        content = text.with_lf((opening + guide + closing).decode(self.encoding, "replace"))
-        if not _is_unedited(f"{content}\n"):
-            return None
-        line_ends = (ending.encode(self.encoding) for ending in (self.line_end, "\r\n", "\n"))
-        return before, after.removeprefix(next(filter(after.startswith, line_ends), b""))
-
-
 def embed_guide(path: str, note: str) -> None:
-    """At the top, since a host reads only so much."""
+    """It goes at the top, because a host may cut a long file short."""
     file = _InstructionFile(path)
     if around := file.around_guide() if file.has_guide() else (b"", file.rest):
         guide = file.encoded(_with_checksum(f"{_OPENING}\n{_guide_text()}\n{note}\n"))

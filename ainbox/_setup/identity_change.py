@@ -11,21 +11,21 @@ from ainbox._core.mail.sync import pull
 
 
 def identity(context: Context) -> tuple[str, str] | None:
-    """Settings are read when first needed, so ask before they change. None if they need mending."""
+    """The name and the exchange, or None if a setting is bad. Call it before the settings change."""
     with context.ignoring_errors():
         return context.agent, context.settings.shared_root.value
     return None
 
 
 def leave_exchange(former: Context) -> None:
-    """Mail in the exchange that the agent is leaving would otherwise wait there for ever."""
+    """Pull the waiting mail first, or it would stay in the former exchange for ever."""
     with former.warn_on_error("Mail may still wait in the former exchange"):
         pull(former)
     presence.leave(former)
 
 
 def leave_name(former: Context) -> None:
-    """Nothing is pulled, since the name may be given up because another workspace has it too."""
+    """It pulls nothing: another workspace may use the same name, and the waiting mail may be its own."""
     with former.ignoring_errors():
         if unread := len(Inbox(former).names()):
             reading = f"mailbox read --all --as {shlex.quote(former.agent)}"

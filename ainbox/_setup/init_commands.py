@@ -100,7 +100,7 @@ def _initialize(
 
 
 def _team_root(settings: Settings, team: str) -> str:
-    """The setting's value: with `~` kept, so that it holds wherever the home folder is mounted."""
+    """It keeps `~` unexpanded, so that the path works wherever the home folder is mounted."""
     configured = settings.in_file(paths.global_config(), SHARED_ROOT)
     base = configured.value if configured else f"~/{paths.MAILBOX}"
     name = safe_name(checked_name(team, "team name").lower())

@@ -47,9 +47,9 @@ def read_with_empty(path: str) -> dict[str, Any]:
 
 
 def _parse_cached(path: str, content: str) -> dict[str, Any]:
-    """Importing PyYAML would add a quarter to a command's time.
+    """The cache spares the import of PyYAML, which would add a quarter to a command's time.
 
-    The cache holds for this very text, whatever the clock says, and lies where no repository can bring one.
+    Its key is the file's text, not its time. It is in the user's cache folder, so no repository can forge it.
     """
     if not content.strip():
         return {}
@@ -88,7 +88,7 @@ def _parse(content: str) -> dict[str, Any]:
 
 
 def refuse_near_miss(path: str, settings: dict[str, Any], switch: str, known: Collection[str]) -> None:
-    """For a switch that protects mail, and is off. A line that was meant to turn it on is an error."""
+    """Raise if a key looks like a misspelling of `switch`, which protects mail and is off."""
     for key, value in settings.items():
         if key not in known and resembles(key, value, switch):
             raise InvalidValueError(

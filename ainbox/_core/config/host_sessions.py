@@ -16,11 +16,11 @@ from . import paths
 ID_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID", "CODEX_THREAD_ID")
 """What hosts set for the commands that their agents run."""
 SIGN_VARIABLES = ("GEMINI_CLI",)
-"""What hosts set that give no id. Their sessions are found by the process that a command runs under."""
+"""What hosts without a session id set. Their session is found through the command's parent processes."""
 
 
 def current() -> str | None:
-    """A host that another one started inherits its variable too; the later session is the inner one."""
+    """A host started by another host has both variables. The session that started later is the inner one."""
     ids = [value for name in ID_VARIABLES if (value := os.environ.get(name, "").strip())]
     if any(map(os.environ.get, SIGN_VARIABLES)) and (found := _of_an_ancestor()):
         ids.append(found)
@@ -28,7 +28,7 @@ def current() -> str | None:
 
 
 def is_inside_one() -> bool:
-    """Whether a host runs this command, even one whose session no hook has met."""
+    """Whether an agent's host runs this command, even if no hook has run for its session."""
     return any(os.environ.get(name, "").strip() for name in (*ID_VARIABLES, *SIGN_VARIABLES))
 
 

@@ -37,7 +37,7 @@ def current_folder() -> str:
         raise StorageError("The current folder has been removed", "Change to one that exists.") from None
 
 
-def _ascent(folder: str) -> Iterator[str]:
+def _self_and_parents(folder: str) -> Iterator[str]:
     yield folder
     while (parent := os.path.dirname(folder)) != folder:
         folder = parent
@@ -61,12 +61,12 @@ def _has_own_mailbox(folder: str) -> bool:
         if sys.platform != "win32" and os.stat(mailbox).st_uid != os.geteuid():
             return False
         return not {CONFIG, *MAIL_FOLDERS}.isdisjoint(os.listdir(mailbox)) and not is_home(folder)
-    except OSError:  # One that cannot be listed still counts, or its settings would be passed over.
+    except OSError:  # An unreadable mailbox still counts, or its settings would be ignored.
         return os.path.isdir(mailbox) and not is_home(folder)
 
 
 def find_workspace(start: str) -> str:
-    for folder in _ascent(start):
+    for folder in _self_and_parents(start):
         if _has_own_mailbox(folder):
             return folder
         if _is_work_tree_top(folder):
@@ -75,8 +75,8 @@ def find_workspace(start: str) -> str:
 
 
 def work_tree_top(folder: str) -> str | None:
-    """A home folder that is kept in git does not make one project of everything below it."""
-    top = next(filter(_is_work_tree_top, _ascent(folder)), None)
+    """The home folder never counts, or keeping it in git would make one project of all below it."""
+    top = next(filter(_is_work_tree_top, _self_and_parents(folder)), None)
     return None if top is None or is_home(top) else top
 
 
@@ -90,7 +90,7 @@ def _path_in(file: str, prefix: str = "") -> str:
 
 
 def main_checkout(top: str) -> str:
-    """The checkout that the work tree at `top` is linked to, or itself. A bare repository stands for one."""
+    """The checkout or bare repository that the work tree at `top` is linked to, or else `top`."""
     link = os.path.join(top, ".git")
     if os.path.isdir(link) or not os.path.lexists(link):
         return top

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from ainbox._core.context import Context
     from ainbox._core.mail.workspace import Workspace
 
-# Only ever added to by name, or not touched at all, and they can be huge.
-_NOT_LOOKED_INTO = ("archive", "sent", "draft")
+# These can be huge, and a hook only adds files to them, so they are not searched for links.
+_NOT_SEARCHED = ("archive", "sent", "draft")
 _ROOT = SHARED_ROOT.name
 
 
@@ -42,7 +42,7 @@ def remember(workspace: str, settings: dict[str, str]) -> None:
 
 
 def note_use(context: Context) -> None:
-    """For an explicit command. That it cannot be recorded never fails the command."""
+    """Record that a command has used this workspace. A failure to do so does not fail the command."""
     if context.settings.from_hook:
         return
     with suppress(MailboxError, OSError):
@@ -69,7 +69,7 @@ def settings_of(workspace: str) -> dict[str, str] | None:
 
 
 def of_project(project: str) -> list[str]:
-    """Those in any worktree of a repository."""
+    """The used workspaces in all worktrees of a repository."""
     folder = records_folder()
     named = (
         state_files.load(os.path.join(folder, name)).get("workspace") for name in files.list_folder(folder)
@@ -88,7 +88,7 @@ def refuse_links_out(workspace: Workspace) -> None:
                 "Put the real file or folder in its place.",
             )
         folder, name = os.path.split(path)
-        is_skipped = folder == workspace.mailbox and name in _NOT_LOOKED_INTO
+        is_skipped = folder == workspace.mailbox and name in _NOT_SEARCHED
         if not is_skipped and real not in seen and os.path.isdir(real):
             seen.add(real)
             with os.scandir(path) as entries:
@@ -97,7 +97,7 @@ def refuse_links_out(workspace: Workspace) -> None:
 
 
 def _resolved(entry: os.DirEntry[str], real_folder: str) -> str:
-    """`realpath` looks at every folder above. On Windows it takes that to see a junction."""
+    """`realpath` is slow, so it is only for links, and for Windows, where a junction is no symlink."""
     if entry.is_symlink() or os.name == "nt":
         return os.path.realpath(entry.path)
     return os.path.join(real_folder, entry.name)
@@ -122,7 +122,7 @@ def honour_request(folder: str, host_session: str) -> None:
 
 
 def _is_users_own(workspace: str, root: str) -> bool:
-    """Their default, a team in it, or what they have accepted here or in the main checkout."""
+    """Whether `root` is the user's default, a team in it, or was accepted here or in the main checkout."""
     default = Settings(workspace, from_hook=HookSettings({}, None)).shared_root.value
     accepted = (
         (settings_of(folder) or {}).get(_ROOT) for folder in (workspace, *paths.counterparts(workspace))

@@ -1,4 +1,4 @@
-"""What the launcher imports, as `_ainbox_start`: from the unpacked tree, or if it is gone there, the zipapp.
+"""The launcher imports this as `_ainbox_start`, from the unpacked tree or else from the zipapp.
 
 Removing a file changes its folder's timestamp. The installer sets all of those to one value, so a
 few dozen `stat` calls show that the tree is whole, before any command has begun.
