@@ -16,9 +16,9 @@ def main() -> None:
         hook(*words)
     if words and sys.argv[1] == "waker":
         _unblock_ctrl_c()
-        from ainbox._hosts.waking import entry
+        from ainbox._hosts.waking import waker
 
-        entry.main(*words)
+        waker.main(*words)
     try:
         from ainbox._cli import interrupts
 

@@ -1,4 +1,4 @@
-"""`name` and `hook`."""
+"""`name`, `hook` and `waker`."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from ainbox._core.system.text import inert_line
 
 from . import sessions
 from .hooks.main import main as run_hook
+from .waking.waker import main as run_waker
 
 
 @click.command()
@@ -63,3 +64,15 @@ def hook(host: str, event: str) -> None:
     happens.
     """
     run_hook(host, event)
+
+
+@click.command()
+@click.argument("host")
+@click.argument("event")
+def waker(host: str, event: str) -> None:
+    """Wait beside an idle session, whose host's JSON is on stdin, and wake it when something new awaits it.
+
+    The plugins run it, as in `mailbox waker claude Stop`. It exits at once unless you have run
+    `mailbox config -g --set wake true`. It consumes no mail, and exits 0 whatever happens.
+    """
+    run_waker(host, event)

@@ -10,7 +10,7 @@ from ainbox._cli.invocation import Invocation
 from ainbox._core.message.model import summary_json
 from ainbox._core.system.text import inert_line
 
-from . import asks, briefing, deliveries, overview, resending, views
+from . import asks, briefing, deliveries, overview, views
 
 _OUTCOMES = {
     "resent": "Sent {id} to {to} again; a workspace that still has it drops the copy",
@@ -56,7 +56,7 @@ def brief(invocation: Invocation) -> None:
 @click.pass_obj
 def resend(invocation: Invocation, ids: tuple[str, ...]) -> None:
     """Send a message again from sent/, under its id. A workspace that still has it drops the copy."""
-    results = [one._asdict() for one in resending.resend(context_of(invocation.mailbox), ids)]
+    results = [one._asdict() for one in deliveries.resend(context_of(invocation.mailbox), ids)]
     invocation.show(
         "\n".join(inert_line(_OUTCOMES[one["outcome"]].format(**one)) for one in results), results
     )

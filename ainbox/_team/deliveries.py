@@ -1,23 +1,25 @@
-"""What has become of a message: from receipts, and from its files where those can be seen from here."""
+"""Sent mail: what has become of it, judged by receipts and by the files in reach, and sending it again."""
 
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ainbox._core.context import Context
-from ainbox._core.errors import NotFoundError
+from ainbox._core.errors import ConflictError, NotFoundError
 from ainbox._core.exchange import presence, receipts
 from ainbox._core.exchange.liveness import Place
 from ainbox._core.exchange.records import Value, entries
-from ainbox._core.mail import lookup
+from ainbox._core.mail import encrypt, lookup, sync
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import ids, storage
 from ainbox._core.message.model import Message, file_name, is_expired
+from ainbox._core.message.storage import ID_TAKEN
 from ainbox._core.system import clock, files
 from ainbox._core.system.text import clip
 
@@ -40,7 +42,7 @@ class Delivery:
     """It was delivered, and has vanished from that workspace unread."""
 
 
-def own_message(context: Context, typed: str) -> storage.Stored:
+def _own_message(context: Context, typed: str) -> storage.Stored:
     """As it is stored, sealed or not."""
     workspace = context.workspace
     try:
@@ -50,12 +52,12 @@ def own_message(context: Context, typed: str) -> storage.Stored:
             error.hint if "--as" in error.hint else "Give the id that `send` printed, in the same workspace."
         )
         raise NotFoundError(f"{context.agent} has sent no message {clip(typed)!r} from here", hint) from None
-    return storage.load(found.place, storage.refuse_damage) or own_message(context, typed)
+    return storage.load(found.place, storage.refuse_damage) or _own_message(context, typed)
 
 
 def trace(context: Context, typed: str) -> Delivery:
     try:
-        stored = own_message(context, typed)
+        stored = _own_message(context, typed)
     except NotFoundError:
         if expired := _expired_in_the_outbox(context, typed.strip()):
             return expired
@@ -161,3 +163,47 @@ def _expired_in_the_outbox(context: Context, start: str) -> Delivery | None:
 
 def _time(entry: Value | None) -> datetime | None:
     return clock.from_epoch(entry["at"]) if entry else None
+
+
+class Resent(NamedTuple):
+    id: str
+    to: str
+    outcome: Literal["resent", "pushed", "waiting"]
+
+
+def resend(context: Context, typed_ids: Iterable[str]) -> list[Resent]:
+    """Each goes as it was, with its id and signature, so a workspace that still has it drops the copy."""
+    found = {stored.message.id: stored for stored in (_own_message(context, typed) for typed in typed_ids)}
+    for stored in found.values():
+        if is_expired(stored.message):
+            raise ConflictError(
+                f"Message {stored.message.id} has expired, so nothing was sent",
+                f"`mailbox send --now --draft {shlex.quote(stored.place)} --expires-at 1h` sends it anew.",
+            )
+        is_sent = os.path.dirname(stored.place) != context.workspace.outbox
+        if is_sent and context.settings.encrypts_now() and encrypt.has_plain_text(stored.message):
+            raise ConflictError(
+                f"Message {stored.message.id} is plain text and `encrypt` is set, so nothing was sent",
+                f"`mailbox send --now --draft {shlex.quote(stored.place)}` sends it anew, encrypted.",
+            )
+    presence.announce(context)
+    queued = {id for id, stored in found.items() if os.path.dirname(stored.place) == context.workspace.outbox}
+    if queued:
+        sync.push(context)
+    return [
+        Resent(id, stored.message.to, "pushed" if id in queued else _publish_again(context, stored.message))
+        for id, stored in found.items()
+    ]
+
+
+def _publish_again(context: Context, message: Message) -> Literal["resent", "waiting"]:
+    if context.exchange.holds(message):
+        return "waiting"
+    # Before it, so that the log has the steps in their order.
+    with context.ignoring_errors():
+        receipts.note(context.exchange, "resent", [message])
+    if context.exchange.adopt([message]):
+        raise ConflictError(f"Cannot send {message.id} again: {ID_TAKEN}", "Send its text as a new message.")
+    with context.ignoring_errors():
+        receipts.note(context.exchange, "sent", [message])
+    return "resent"

@@ -6,8 +6,7 @@ import re
 
 import pytest
 
-from ainbox._hosts.adapters.codex import Codex
-from ainbox._hosts.adapters.codex_hooks import hooks_of
+from ainbox._hosts.adapters.codex import Codex, hooks_of
 
 from support import MAILBOX, ROOT, repository
 from support.hooks import HostSession

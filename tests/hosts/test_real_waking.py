@@ -7,7 +7,7 @@ import re
 import pytest
 
 from ainbox._hosts import shim
-from ainbox._hosts.waking.wording import LAST_NOTICE, NOTICE
+from ainbox._hosts.waking.waker import LAST_NOTICE, NOTICE
 
 from support import ROOT, eventually
 from support.scripted_model import Say, Shell, Tool

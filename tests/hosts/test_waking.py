@@ -5,13 +5,12 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 
 import pytest
 
 from ainbox._core.system import processes
-from ainbox._hosts.waking import codex, entry, ledger, policy
-from ainbox._hosts.waking.wording import LAST_NOTICE, NOTICE
+from ainbox._hosts.waking import codex, ledger, policy
+from ainbox._hosts.waking.waker import LAST_NOTICE, NOTICE
 
 from support import ROOT, eventually, finish, program
 from support.hooks import HostSession
@@ -83,7 +82,7 @@ def sleeper():
         process.wait()
 
 
-def test_only_the_user_turns_it_on_and_until_then_nothing_is_imported(bob):
+def test_only_the_user_turns_it_on_and_only_for_a_session_with_a_user(bob):
     said = bob.run("init", "-g", "--dry-run", env={"PATH": "/usr/bin:/bin"}).out
     assert "Wake-ups: off, since they spend your tokens. `mailbox config -g --set wake true`" in said
     assert "-g" in bob.fails(3, "config", "--set", "wake", "true")
@@ -93,15 +92,10 @@ def test_only_the_user_turns_it_on_and_until_then_nothing_is_imported(bob):
         config.write("wake: true\n")
     assert [status for status, _ in findings(bob)] == ["ok", "warning"]
 
-    def imports(**env):
-        result = finish(Session(bob).waker(env=env, command=[sys.executable, "-Ximporttime", "-m", "ainbox"]))
-        assert (result.status, result.out) == (0, "")
-        return {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-
-    assert not imports() & {"json", "pluggy"}
+    assert notice_of(Session(bob).waker()) == ""
     bob.run("config", "-g", "--set", "wake", "on")
     assert bob.json("config").items() >= {"wake": True, "wake_limit": 20}.items()
-    assert not imports(CLAUDE_CODE_SESSION_ATTENDED="0") & {"json", "pluggy"}
+    assert notice_of(Session(bob).waker(env={"CLAUDE_CODE_SESSION_ATTENDED": "0"})) == ""
 
 
 @pytest.mark.parametrize(
@@ -116,10 +110,10 @@ def test_only_the_user_turns_it_on_and_until_then_nothing_is_imported(bob):
         (b"# wake: true\n", False),
     ],
 )
-def test_the_short_way_agrees_with_the_config_reader(home, content, is_on):
+def test_the_setting_is_read_however_it_was_saved(home, content, is_on):
     configure(home)
     (home / ".mailbox" / "config.yaml").write_bytes(content)
-    assert entry.may_be_on() == policy.is_on() == is_on
+    assert policy.is_on() == is_on
 
 
 def test_a_burst_is_one_wake_up_that_quotes_and_consumes_nothing(session, alice, bob):

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import json
 import os
+import subprocess
+import tempfile
+import threading
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import IO, Any, ClassVar
 
 from ainbox._core.errors import MailboxError
 from ainbox._core.system import files
+from ainbox._hosts.programs import PATIENCE_SECONDS, environment_for
+from ainbox._plugins.checks import Removal
+from ainbox._version import __version__
 
 from .host import MARKETPLACE, PLUGINS, Call, Host, Installed, Moment, Run, files_in_patch, text_in
-
-if TYPE_CHECKING:
-    from ainbox._plugins.checks import Removal
 
 _OVERRIDE = "AGENTS.override.md"
 _SANDBOX_NOTE = (
@@ -22,6 +27,11 @@ _SANDBOX_NOTE = (
     "delivered by a hook."
 )
 _TRUST = "Start `codex` and accept them when it asks, or in /hooks; again after each upgrade."
+_REQUESTS = (
+    {"id": 0, "method": "initialize", "params": {"clientInfo": {"name": "ainbox", "version": __version__}}},
+    {"id": 1, "method": "hooks/list", "params": {}},
+)
+_EXIT_SECONDS = 5
 
 
 class Codex(Host):
@@ -124,8 +134,6 @@ class Codex(Host):
         return "Enable it in Codex's /plugins, then run `mailbox init -g`."
 
     def obstacle(self, program: str) -> tuple[str, str] | None:
-        from .codex_hooks import hooks_of
-
         if not os.access(self.config_folder(), os.W_OK):
             return "its hooks cannot be checked from a sandbox", "Run `mailbox doctor` outside it."
         hooks = hooks_of(self, program, f"{PLUGINS[0]}@{MARKETPLACE}")
@@ -141,3 +149,48 @@ def _listed(run: Run, key: str, *arguments: str) -> list[dict[str, Any]]:
         return [entry for entry in json.loads(run(*arguments, "--json"))[key] if isinstance(entry, dict)]
     except (ValueError, KeyError, TypeError):
         raise MailboxError(f"`{' '.join(arguments)} --json` gave no list", "Update the host.") from None
+
+
+def hooks_of(host: Host, program: str, plugin: str) -> list[dict[str, Any]]:
+    """Codex stops trusting hooks when their plugin changes, and only its server can tell."""
+    answer = _answer(host, program)
+    try:
+        return [hook for hook in answer["result"]["data"][0]["hooks"] if hook["pluginId"] == plugin]
+    except (LookupError, TypeError):
+        raise MailboxError("`codex app-server` did not list its hooks", "Update the host.") from None
+
+
+def _answer(host: Host, program: str) -> Any:
+    """The server drops what it has not answered when its input ends, so that stays open until then."""
+    answers: SimpleQueue[Any] = SimpleQueue()
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as nowhere:
+        server = subprocess.Popen(
+            [program, "app-server"],
+            bufsize=0,
+            cwd=nowhere,
+            env=environment_for(host),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        assert server.stdin
+        threading.Thread(target=_read, args=(server.stdout, answers), daemon=True).start()
+        try:
+            with server.stdin:
+                server.stdin.write("".join(f"{json.dumps(request)}\n" for request in _REQUESTS).encode())
+                return answers.get(timeout=PATIENCE_SECONDS)
+        except (OSError, Empty):
+            return None
+        finally:
+            with suppress(subprocess.TimeoutExpired):
+                server.wait(_EXIT_SECONDS)
+            server.terminate()
+
+
+def _read(stream: IO[bytes], answers: SimpleQueue[Any]) -> None:
+    with stream:
+        for line in stream:
+            with suppress(ValueError, AttributeError):
+                if (message := json.loads(line)).get("id") == _REQUESTS[-1]["id"]:
+                    answers.put(message)
+    answers.put(None)

@@ -39,7 +39,7 @@ def of_sessions() -> Iterator[Finding]:
         return
     ready = []
     for entry in ledger.watching():
-        if policy.is_at_limit(entry):
+        if ledger.is_at_limit(entry):
             yield _finding(
                 status="warning",
                 message=f"{entry['watching']!r} in {ledger.session_record(entry).get('workspace')} "

@@ -13,6 +13,8 @@ from ainbox._core.system import caches, files, locks, processes, state_files
 from ainbox._hosts import sessions
 from ainbox._hosts.hooks import idle
 
+from . import policy
+
 _ENDING = ".waker.json"
 
 
@@ -60,6 +62,10 @@ def in_a_row(entry: dict[str, Any]) -> int:
     count = entry.get("in_a_row")
     is_same_prompt = entry.get("after_prompt") == session_record(entry).get("prompted")
     return count if isinstance(count, int) and is_same_prompt else 0
+
+
+def is_at_limit(entry: dict[str, Any]) -> bool:
+    return in_a_row(entry) >= policy.limit()
 
 
 def session_record(entry: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return commands_in(__package__, "Hosts", ("waker", "Wake an idle agent for its host.", "commands:waker"))
+    return commands_in(
+        "ainbox._hosts", "Hosts", ("waker", "Wake an idle agent for its host.", "commands:waker")
+    )
 
 
 @hookimpl

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from ainbox._core.config.setting import Setting
 from ainbox._core.config.settings import Settings
-
-from . import ledger
 
 WAKE = Setting(
     "wake",
@@ -29,7 +25,3 @@ def is_on() -> bool:
 
 def limit() -> int:
     return Settings.of_user().get(LIMIT)
-
-
-def is_at_limit(entry: dict[str, Any]) -> bool:
-    return ledger.in_a_row(entry) >= limit()

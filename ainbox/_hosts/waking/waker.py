@@ -1,27 +1,47 @@
-"""Waiting through an idle spell for a reason to end it."""
+"""`mailbox waker`: it waits beside an idle session, and wakes it when there is a new notice."""
 
 from __future__ import annotations
 
+import gc
 import math
+import os
 import time
 from collections.abc import Callable
+from functools import partial
 
 from ainbox._api import Mailbox, context_of
+from ainbox._cli import output
 from ainbox._core.config import channel_settings
+from ainbox._core.errors import NotFoundError, UsageError
 from ainbox._core.exchange import presence
 from ainbox._core.exchange.records import Value
 from ainbox._core.notices import Notice
+from ainbox._core.system import processes
 from ainbox._core.wait import Watcher
-from ainbox._hosts import sessions
+from ainbox._hosts import programs, sessions
+from ainbox._hosts.adapters.host import Call, Host
+from ainbox._hosts.hooks import idle
+from ainbox._hosts.hooks.run import run as run_hook
+from ainbox._hosts.hooks.wording import AUTOMATIC
 from ainbox._plugins.manager import Plugins
 from ainbox._watch.notice_feed import NoticeFeed
 
-from . import ledger, policy, wording
+from . import ledger, policy
+from .codex import Terminals
 from .idle_period import IdlePeriod
+from .ledger import Ledger
 
 _QUIET_SECONDS = 1.0
 _LONGEST_BURST_SECONDS = 10.0
 _SIGN_SECONDS = 600.0
+# Hosts show these as the user's words, so nothing in them comes from an agent.
+NOTICE = (
+    f"{AUTOMATIC}: something new awaits you. If it is not shown with this, run "
+    "`mailbox brief`. Deal with what concerns your work, then stop; do not reply only to acknowledge."
+)
+LAST_NOTICE = (
+    f"{NOTICE} This is the last wake-up until your user writes again, so tell them that mail will wait."
+)
 
 
 class Waker:
@@ -45,8 +65,8 @@ class Waker:
             while mailbox := self._open():
                 with Watcher(context_of(mailbox)) as watcher:
                     if self._watch(mailbox, watcher):
-                        is_last = policy.is_at_limit(spell.ledger.load())
-                        return wording.LAST_NOTICE if is_last else wording.NOTICE
+                        is_last = ledger.is_at_limit(spell.ledger.load())
+                        return LAST_NOTICE if is_last else NOTICE
             return None
         finally:
             spell.ledger.note_watching(None)
@@ -75,7 +95,7 @@ class Waker:
         return False
 
     def _reasons(self, mailbox: Mailbox, notices: list[Notice]) -> set[str]:
-        if not notices or policy.is_at_limit(self._spell.ledger.load()):
+        if not notices or ledger.is_at_limit(self._spell.ledger.load()):
             return set()
         is_admitted = channel_settings.admission(context_of(mailbox).warn_once)
         return {notice.key for notice in notices if is_admitted(notice.sender)}.difference(
@@ -119,3 +139,50 @@ def _identity(mailbox: Mailbox | None) -> tuple[str, str, str] | None:
     if mailbox is None:
         return None
     return mailbox.workspace, mailbox.agent, context_of(mailbox).settings.shared_root.value
+
+
+def main(host: str, event: str) -> None:
+    """Ends the process, always with status 0. Only a wake-up prints to stdout."""
+    try:
+        gc.enable()
+        data = idle.read_input()
+        # `claude -p` would wait for this hook to end.
+        if host != "claude" or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1":
+            run_hook(host, event, data, _run)
+    finally:
+        os._exit(0)
+
+
+def _run(host: Host, call: Call, plugins: Plugins) -> None:
+    if host.name not in _MEANS or call.moment not in ("start", "stop"):
+        raise UsageError(f"{host.name} is not woken from {call.event}", "Hosts run this; you need not.")
+    if not call.subagent and policy.is_on():
+        _MEANS[host.name](host, call, plugins)
+
+
+def _by_printing(host: Host, call: Call, plugins: Plugins) -> None:
+    """The plugin's script or extension has started us, and hands the line to its host."""
+    starter = processes.mark(call.process or processes.caller() or os.getppid())
+    spell = IdlePeriod(host.name, call, partial(processes.condition, starter))
+    if notice := Waker(spell, starter, plugins, output.warn).wait():
+        output.write(notice)
+
+
+def _by_queueing(host: Host, call: Call, plugins: Plugins) -> None:
+    """A hook has started us, and has ended."""
+    run_host = programs.find(host)
+    if run_host is None:
+        raise NotFoundError(
+            f"`{host.name}` was not found, so it cannot be woken", f"Set {programs.variable_of(host)}."
+        )
+    terminals = Terminals(Ledger(host.name, call.session))
+    spell = IdlePeriod(host.name, call, terminals.condition)
+    if notice := Waker(spell, terminals.runner, plugins, output.warn).wait():
+        run_host("queue", f"--thread={call.session}", f"--message={notice}")
+
+
+_MEANS: dict[str, Callable[[Host, Call, Plugins], None]] = {
+    "claude": _by_printing,
+    "copilot": _by_printing,
+    "codex": _by_queueing,
+}
