@@ -16,7 +16,7 @@ from ainbox._version import __version__
 
 from . import marketplace, programs, shim
 from .hooks import failures, idle
-from .integration import for_each, is_our_copy
+from .setup import for_each, is_our_copy
 
 _SET_UP = "Run `mailbox init -g`."
 

@@ -37,7 +37,7 @@ def ainbox_hosts() -> list[Host]:
 def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
     from ainbox._hosts.adapters.host import known_hosts
 
-    from .integration import set_up
+    from .setup import set_up
 
     return set_up(known_hosts(mailbox._plugins), dry_run=dry_run)
 

@@ -13,9 +13,11 @@ from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import Message
 from ainbox._plugins.status import Task, Wait
 
-from . import asks, briefing, deliveries, overview
+from . import deliveries, questions
+from .brief import brief_of
 from .deliveries import Delivery
 from .model import Member, Problem, Status
+from .status import team_status
 from .views import as_json
 
 __all__ = [
@@ -36,7 +38,7 @@ __all__ = [
 @typed_errors()
 def status(mailbox: Mailbox) -> Status:
     """It changes nothing. `as_json` makes of it what `mailbox status --format json` prints."""
-    return overview.status(mailbox)
+    return team_status(mailbox)
 
 
 @typed_errors()
@@ -51,10 +53,10 @@ def brief(mailbox: Mailbox, limit: int, is_admitted: Admission) -> str:
 
     `limit` must leave room for the headings, which take up to 1,200 characters.
     """
-    return briefing.of_inbox(mailbox, Inbox(context_of(mailbox)), limit, is_admitted).text()
+    return brief_of(mailbox, Inbox(context_of(mailbox)), limit, is_admitted).text()
 
 
 @typed_errors()
 def step_in(mailbox: Mailbox, id: str, body: str) -> Message:
     """Answer the `Wait` of the kind `question` that has this id, in place of the agent who was asked."""
-    return asks.step_in(context_of(mailbox), id, body)
+    return questions.step_in(context_of(mailbox), id, body)

@@ -10,7 +10,9 @@ from ainbox._cli.invocation import Invocation
 from ainbox._core.message.model import summary_json
 from ainbox._core.system.text import inert_line
 
-from . import asks, briefing, deliveries, overview, views
+from . import deliveries, questions, views
+from .brief import fresh_brief
+from .status import team_status
 
 _OUTCOMES = {
     "resent": "Sent {id} to {to} again; a workspace that still has it drops the copy",
@@ -26,7 +28,7 @@ def status(invocation: Invocation, message_id: str | None) -> None:
     """Show each agent's state, who waits on whom, and what needs a person. Looking changes nothing."""
     mailbox = invocation.mailbox
     if message_id is None:
-        team = overview.status(mailbox)
+        team = team_status(mailbox)
         invocation.show(views.status_text(team, mailbox.agent), views.as_json(team))
     else:
         delivery = deliveries.trace(context_of(mailbox), message_id)
@@ -37,7 +39,7 @@ def status(invocation: Invocation, message_id: str | None) -> None:
 @click.pass_obj
 def brief(invocation: Invocation) -> None:
     """Get back your name, team, tasks, open questions, votes, reservations, drafts and unread mail."""
-    made = briefing.brief(invocation.mailbox)
+    made = fresh_brief(invocation.mailbox)
     sections = [
         {
             "topic": topic.name,
@@ -70,5 +72,5 @@ def resend(invocation: Invocation, ids: tuple[str, ...]) -> None:
 @click.pass_obj
 def step_in(invocation: Invocation, question_id: str, body: str | None, body_file: str | None) -> None:
     """Answer, under your own name, a question that was put to another agent. It ends the asker's wait."""
-    answer = asks.step_in(context_of(invocation.mailbox), question_id, read_body(body, body_file))
+    answer = questions.step_in(context_of(invocation.mailbox), question_id, read_body(body, body_file))
     invocation.show(inert_line(f"Answered {answer.to}'s question {answer.in_reply_to}"), summary_json(answer))

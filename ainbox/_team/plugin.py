@@ -33,6 +33,6 @@ def ainbox_tools() -> list[Tool]:
 
 
 def _brief(mailbox: Mailbox, arguments: Arguments) -> str:
-    from .briefing import brief
+    from .brief import fresh_brief
 
-    return brief(mailbox).text()
+    return fresh_brief(mailbox).text()

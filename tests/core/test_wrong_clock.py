@@ -11,7 +11,7 @@ from ainbox._core.exchange import liveness, presence, questions, receipts
 from ainbox._crypto import keyring
 from ainbox._hosts import sessions
 from ainbox._hosts.hooks import failures
-from ainbox._hosts.waking import ledger
+from ainbox._hosts.waking import state
 
 from support import drop
 from support.crypto import require_signed, with_keys
@@ -101,14 +101,14 @@ def test_an_answer_that_was_read_is_found_for_a_question_from_the_future(alice, 
 
 @pytest.mark.parametrize("error", [DAY, -DAY])
 def test_wake_ups_are_counted_from_the_users_last_prompt(error):
-    waker = ledger.Ledger("claude", "s1")
+    waker = state.Ledger("claude", "s1")
     waker.take_over()
     with clock_off_by(error):
         sessions.note("s1", prompted=time.time())
     waker.spend("workspace", "bob", {"first"}, set())
-    assert ledger.in_a_row(waker.load()) == 1
+    assert state.in_a_row(waker.load()) == 1
     with clock_off_by(error):
         waker.spend("workspace", "bob", {"second"}, set())
-    assert ledger.in_a_row(waker.load()) == 2
+    assert state.in_a_row(waker.load()) == 2
     sessions.note("s1", prompted=time.time())
-    assert ledger.in_a_row(waker.load()) == 0
+    assert state.in_a_row(waker.load()) == 0

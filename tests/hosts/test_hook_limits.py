@@ -22,7 +22,7 @@ defaults = locks.locked.__wrapped__.__kwdefaults__
 assert "patience" in defaults
 defaults["patience"] = 1e9
 patch("ainbox._core.system.locks.PATIENCE_SECONDS", 1e9)
-patch("ainbox._hosts.hooks.gathering.SYNC_SECONDS", 12)
+patch("ainbox._hosts.hooks.sync.SYNC_SECONDS", 12)
 patch("ainbox._hosts.hooks.main.LIMIT_SECONDS", 1e9)
 """
 _SHORT_LIMIT = """

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from ainbox._core.system import processes
-from ainbox._hosts.waking import codex, ledger, policy
+from ainbox._hosts.waking import codex, settings, state
 from ainbox._hosts.waking.waker import LAST_NOTICE, NOTICE
 
 from support import ROOT, eventually, finish, program
@@ -113,7 +113,7 @@ def test_only_the_user_turns_it_on_and_only_for_a_session_with_a_user(bob):
 def test_the_setting_is_read_however_it_was_saved(home, content, is_on):
     configure(home)
     (home / ".mailbox" / "config.yaml").write_bytes(content)
-    assert policy.is_on() == is_on
+    assert settings.is_on() == is_on
 
 
 def test_a_burst_is_one_wake_up_that_quotes_and_consumes_nothing(session, alice, bob):
@@ -124,7 +124,7 @@ def test_a_burst_is_one_wake_up_that_quotes_and_consumes_nothing(session, alice,
     burst = {write_to_bob(alice, f"Secret {n}") for n in range(5)}
     waker.send_signal(signal.SIGCONT)
     assert notice_of(waker) == NOTICE
-    assert ledger.woken_for(str(bob.folder), "bob") == burst
+    assert state.woken_for(str(bob.folder), "bob") == burst
     assert len(bob.subjects()) == 6
 
 
@@ -140,7 +140,7 @@ def test_only_what_is_new_and_admitted_is_a_reason(session, alice, bob, agent, h
     alice.run("create-poll", "--question", "Lunch?", "--option", "a", "--option", "b", "--participant", "bob")
     assert notice_of(waker) == NOTICE
     from_alice = {n.key for n in bob.notices() if n.sender == "alice" and "Announced" not in n.summary}
-    assert set() < ledger.woken_for(str(bob.folder), "bob") <= from_alice
+    assert set() < state.woken_for(str(bob.folder), "bob") <= from_alice
 
 
 def test_the_limit_holds_until_the_user_writes(session, alice, bob, home):
@@ -201,7 +201,7 @@ def test_a_cleared_session_is_watched_only_under_the_name_that_it_inherits(sessi
     session("end", reason="clear")
     cleared = Session(bob, "session-2")
     waker = cleared.waker("SessionStart")
-    eventually(lambda: ledger.Ledger("claude", cleared.id).load())
+    eventually(lambda: state.Ledger("claude", cleared.id).load())
     with pytest.raises(subprocess.TimeoutExpired):
         waker.wait(0.5)
     assert not wakers("bob")
@@ -212,7 +212,7 @@ def test_a_cleared_session_is_watched_only_under_the_name_that_it_inherits(sessi
 
 def test_codex_is_held_back_while_a_closed_terminal_may_have_been_its_own(sleeper, monkeypatch):
     first, second = sleeper(), sleeper()
-    book = ledger.Ledger("codex", "session-1")
+    book = state.Ledger("codex", "session-1")
     book.note(terminals=[processes.mark(first.pid), processes.mark(second.pid)])
     watched = codex.Terminals(book)
     assert watched.condition() == "running"

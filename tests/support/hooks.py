@@ -30,7 +30,7 @@ _SHELL_VARIABLES = {
 # On a busy machine a hook would run out of its time, and leave the work to a later one.
 _WITH_TIME = {
     "ainbox._hosts.hooks.main.LIMIT_SECONDS": 1000,
-    "ainbox._hosts.hooks.gathering.SYNC_SECONDS": 100,
+    "ainbox._hosts.hooks.sync.SYNC_SECONDS": 100,
     "ainbox._hosts.hooks.run._NETWORK_SECONDS": 100,
 }
 UNHURRIED = {"command": patched(_WITH_TIME)}

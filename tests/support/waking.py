@@ -1,7 +1,7 @@
 """Turning wake-ups on, and seeing when a waker is ready."""
 
 from ainbox._core.config.config_file import set_value
-from ainbox._hosts.waking import ledger
+from ainbox._hosts.waking import state
 
 from support import eventually
 
@@ -14,7 +14,7 @@ def configure(home, **values):
 
 def wakers(name):
     """The ids of the processes that wait to wake that agent."""
-    return [entry["waker"]["pid"] for entry in ledger.watching() if entry["watching"] == name]
+    return [entry["waker"]["pid"] for entry in state.watching() if entry["watching"] == name]
 
 
 def ready(name):

@@ -17,10 +17,10 @@ from ainbox._hosts import sessions, shim
 from ainbox._hosts.adapters.host import Call, Host, Moment
 from ainbox._plugins.manager import Plugins
 
-from . import edits, failures, gathering, idle, subagents, wording
+from . import edits, failures, idle, subagents, sync, wording
 from .stamps import Stamp
 
-_TURN_SECONDS = gathering.SYNC_SECONDS + 1
+_TURN_SECONDS = sync.SYNC_SECONDS + 1
 
 
 class Delivery:
@@ -56,7 +56,7 @@ class Delivery:
             return
         # Tools that run side by side start their hooks together.
         with locks.locked(self._lock_path, patience=_TURN_SECONDS):
-            locks.limit_waiting_to(gathering.SYNC_SECONDS / 4)  # So that the steps after it get their turn.
+            locks.limit_waiting_to(sync.SYNC_SECONDS / 4)  # So that the steps after it get their turn.
             stamp = Stamp(self._host.name, dict(call.payload))
             if call.moment == "end":
                 sessions.end(call)
@@ -91,7 +91,7 @@ class Delivery:
         if self._host.delegating_tool and subagents.count_running(call, self._memory_path):
             stamp.unless.append(self._host.delegating_tool)
             if mailbox:
-                gathering.push_only(mailbox, stamp)
+                sync.push_only(mailbox, stamp)
             return ("after_tool",)
         if mailbox is None:
             if self._is_opening and (program := self._program_off_path()):
@@ -102,7 +102,7 @@ class Delivery:
             self._subagents_name(mailbox, memory, stamp) if call.subagent else self._own_name(mailbox, stamp)
         )
         if name is None:
-            gathering.push_only(mailbox, stamp)
+            sync.push_only(mailbox, stamp)
             return ("prompt", "after_tool", "stop")
         given = name if call.subagent else None
         pull = not call.subagent or subagents.gets_mail_here(name, mailbox)
@@ -110,7 +110,7 @@ class Delivery:
             self._sign_off(memory.get("agent"), stamp)
         state = self._state(memory)
         own, sign = self._as(given, mailbox), self._reporting(state)
-        notices = gathering.gather(own, self._as(given, mailbox), stamp, pull=pull, then=sign)
+        notices = sync.gather(own, self._as(given, mailbox), stamp, pull=pull, then=sign)
         if call.subagent:
             notices = [subagents.addressed(notice, name) for notice in notices]
         is_all_held = self._tell(own, notices, memory, state)
@@ -129,7 +129,7 @@ class Delivery:
             return "ended" if call.subagent else "idle"
         return "working"
 
-    def _reporting(self, state: liveness.SessionState) -> gathering.Steps:
+    def _reporting(self, state: liveness.SessionState) -> sync.Steps:
         """The step that tells the team what state this session is in."""
         call = self._call
 
@@ -198,7 +198,7 @@ class Delivery:
 
     def _sign_off(self, name: object, stamp: Stamp) -> None:
         if isinstance(name, str) and (opened := self._open()):
-            gathering.in_time(context_of(self._as(name, opened)), stamp, self._reporting("ended"))
+            sync.in_time(context_of(self._as(name, opened)), stamp, self._reporting("ended"))
 
     def _guard_edit(self) -> None:
         locks.limit_waiting_to(0)

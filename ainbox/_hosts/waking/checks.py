@@ -8,16 +8,16 @@ from functools import partial
 from ainbox._core.config.settings import Settings
 from ainbox._plugins.checks import Finding
 
-from . import ledger, policy
+from . import settings, state
 
 _TURN_ON = "`mailbox config -g --set wake true`"
 _finding = partial(Finding, check="Wake-ups")
 
 
 def of_setting() -> Finding:
-    if policy.is_on():
+    if settings.is_on():
         message = (
-            f"on: mail starts a turn in an idle agent, at most {policy.limit()} times in a row. "
+            f"on: mail starts a turn in an idle agent, at most {settings.limit()} times in a row. "
             "`mailbox config -g --set wake false` turns that off"
         )
     else:
@@ -25,25 +25,25 @@ def of_setting() -> Finding:
     return _finding(status="ok", message=message)
 
 
-def of_workspace(settings: Settings) -> Iterator[Finding]:
-    if settings.is_ignored_here(policy.WAKE):
+def of_workspace(config: Settings) -> Iterator[Finding]:
+    if config.is_ignored_here(settings.WAKE):
         yield _finding(
             status="warning",
-            message=f"{settings.local_config} sets wake, which counts only in your own config",
+            message=f"{config.local_config} sets wake, which counts only in your own config",
             remedy=f"Remove the line. {_TURN_ON} turns them on.",
         )
 
 
 def of_sessions() -> Iterator[Finding]:
-    if not policy.is_on():
+    if not settings.is_on():
         return
     ready = []
-    for entry in ledger.watching():
-        if ledger.is_at_limit(entry):
+    for entry in state.watching():
+        if state.is_at_limit(entry):
             yield _finding(
                 status="warning",
-                message=f"{entry['watching']!r} in {ledger.session_record(entry).get('workspace')} "
-                f"is woken no more, after {ledger.in_a_row(entry)} in a row",
+                message=f"{entry['watching']!r} in {state.session_record(entry).get('workspace')} "
+                f"is woken no more, after {state.in_a_row(entry)} in a row",
                 remedy="Write to that session, or raise wake_limit with `mailbox config -g --set`.",
             )
         else:

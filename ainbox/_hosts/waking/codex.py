@@ -20,8 +20,8 @@ from ainbox._core.system import files, installation, processes
 from ainbox._hosts.adapters.host import Call, Host
 from ainbox._hosts.hooks.wording import is_from_user
 
-from . import policy
-from .ledger import Ledger
+from . import settings
+from .state import Ledger
 
 _DOUBT_SECONDS = 75.0
 
@@ -30,7 +30,7 @@ def after_hook(host: Host, call: Call) -> None:
     """Notes the open terminals at a prompt, and starts the waker at the end of a turn."""
     if host.name != "codex" or call.moment not in ("prompt", "stop") or call.subagent:
         return
-    if sys.platform == "win32" or not policy.is_on():
+    if sys.platform == "win32" or not settings.is_on():
         return
     ledger = Ledger(host.name, call.session)
     if (call.moment == "prompt" and is_from_user(call)) or "terminals" not in ledger.load():

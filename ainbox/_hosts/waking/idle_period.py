@@ -15,8 +15,8 @@ from ainbox._core.system.processes import Condition
 from ainbox._hosts import sessions
 from ainbox._hosts.adapters.host import WAKER_SECONDS, Call
 
-from . import policy
-from .ledger import Ledger
+from . import settings
+from .state import Ledger
 
 _LIFETIME_UNCHECKED_SECONDS = 12 * 3600
 """Where we cannot tell that the host has been killed."""
@@ -63,7 +63,7 @@ class IdlePeriod:
             condition != "ended"
             and time.time() < self._began + (WAKER_SECONDS if condition else _LIFETIME_UNCHECKED_SECONDS)
             and self.ledger.is_current()
-            and policy.is_on()
+            and settings.is_on()
         )
 
     def _is_hook_due(self) -> bool:

@@ -40,6 +40,6 @@ def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
 
 @hookimpl
 def ainbox_settings() -> Iterable[Setting[Any]]:
-    from .policy import SETTINGS
+    from .settings import SETTINGS
 
     return SETTINGS

@@ -26,10 +26,10 @@ from ainbox._hosts.hooks.wording import AUTOMATIC
 from ainbox._plugins.manager import Plugins
 from ainbox._watch.notice_feed import NoticeFeed
 
-from . import ledger, policy
+from . import settings, state
 from .codex import Terminals
 from .idle_period import IdlePeriod
-from .ledger import Ledger
+from .state import Ledger
 
 _QUIET_SECONDS = 1.0
 _LONGEST_BURST_SECONDS = 10.0
@@ -65,7 +65,7 @@ class Waker:
             while mailbox := self._open():
                 with Watcher(context_of(mailbox)) as watcher:
                     if self._watch(mailbox, watcher):
-                        is_last = ledger.is_at_limit(spell.ledger.load())
+                        is_last = state.is_at_limit(spell.ledger.load())
                         return LAST_NOTICE if is_last else NOTICE
             return None
         finally:
@@ -95,13 +95,13 @@ class Waker:
         return False
 
     def _reasons(self, mailbox: Mailbox, notices: list[Notice]) -> set[str]:
-        if not notices or ledger.is_at_limit(self._spell.ledger.load()):
+        if not notices or state.is_at_limit(self._spell.ledger.load()):
             return set()
         is_admitted = channel_settings.admission(context_of(mailbox).warn_once)
         return {notice.key for notice in notices if is_admitted(notice.sender)}.difference(
             self._there_at_launch or (),
             self._spell.announced(),
-            ledger.woken_for(mailbox.workspace, mailbox.agent),
+            state.woken_for(mailbox.workspace, mailbox.agent),
         )
 
     def _open(self) -> Mailbox | None:
@@ -156,7 +156,7 @@ def main(host: str, event: str) -> None:
 def _run(host: Host, call: Call, plugins: Plugins) -> None:
     if host.name not in _MEANS or call.moment not in ("start", "stop"):
         raise UsageError(f"{host.name} is not woken from {call.event}", "Hosts run this; you need not.")
-    if not call.subagent and policy.is_on():
+    if not call.subagent and settings.is_on():
         _MEANS[host.name](host, call, plugins)
 
 

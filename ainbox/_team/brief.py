@@ -21,7 +21,7 @@ from ainbox._core.system.text import inert_line
 from ainbox._plugins.notices import answers
 from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic
 
-from . import asks
+from .questions import described
 
 LIMIT = 2950
 _MOST_LINES = 20
@@ -48,13 +48,13 @@ class Brief(NamedTuple):
         return "\n".join([start, CAUTION, *chain.from_iterable(map(_rendered, self.sections))])
 
 
-def brief(mailbox: Mailbox) -> Brief:
+def fresh_brief(mailbox: Mailbox) -> Brief:
     """New mail is pulled, and none is marked as read."""
     context = context_of(mailbox)
-    return of_inbox(mailbox, read.fresh_inbox(context), LIMIT, everyone)
+    return brief_of(mailbox, read.fresh_inbox(context), LIMIT, everyone)
 
 
-def of_inbox(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Admission) -> Brief:
+def brief_of(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Admission) -> Brief:
     context = context_of(mailbox)
     optional = partial(context.warn_on_error, "The brief has gaps")
     lines = list(answers(mailbox, "ainbox_brief", (BriefLine,), optional))
@@ -126,12 +126,12 @@ def _open_questions(context: Context) -> Iterator[BriefLine]:
     owed = [one for one in unanswered if one.to == context.agent]
     awaited = [one for one in unanswered if one.asker == context.agent]
     for one in owed[:_MOST_LINES]:
-        text = f"{quoted(one.asker, 128)} asked {clock.ago(one.asked_at)}: {asks.described(context, one)}"
+        text = f"{quoted(one.asker, 128)} asked {clock.ago(one.asked_at)}: {described(context, one)}"
         yield BriefLine(
             topic=OWED, text=text, command=f"mailbox reply --id {one.id} --body ANSWER", sender=one.asker
         )
     for one in awaited[:_MOST_LINES]:
-        text = f"you asked {quoted(one.to, 128)} {clock.ago(one.asked_at)}: {asks.described(context, one)}"
+        text = f"you asked {quoted(one.to, 128)} {clock.ago(one.asked_at)}: {described(context, one)}"
         yield BriefLine(topic=AWAITED, text=text, command=f"mailbox ask --id {one.id}")
     yield from (BriefLine(topic=OWED, text="", sender=one.asker) for one in owed[_MOST_LINES:])
     if rest := len(awaited[_MOST_LINES:]):

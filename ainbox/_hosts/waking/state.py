@@ -13,7 +13,7 @@ from ainbox._core.system import caches, files, locks, processes, state_files
 from ainbox._hosts import sessions
 from ainbox._hosts.hooks import idle
 
-from . import policy
+from . import settings
 
 _ENDING = ".waker.json"
 
@@ -65,7 +65,7 @@ def in_a_row(entry: dict[str, Any]) -> int:
 
 
 def is_at_limit(entry: dict[str, Any]) -> bool:
-    return in_a_row(entry) >= policy.limit()
+    return in_a_row(entry) >= settings.limit()
 
 
 def session_record(entry: dict[str, Any]) -> dict[str, Any]:

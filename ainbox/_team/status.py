@@ -18,17 +18,17 @@ from ainbox._core.system import caches, clock
 from ainbox._plugins.notices import answers
 from ainbox._plugins.status import Task, Wait
 
-from . import asks, findings
+from . import problems, questions
 from .model import Member, Status
 
 EMPTY = Backlog(0, None)
 
 
-def status(mailbox: Mailbox) -> Status:
+def team_status(mailbox: Mailbox) -> Status:
     context = context_of(mailbox)
     records = presence.of_all(context)
     backlogs = context.exchange.backlogs()
-    described = [*asks.waits(context, records), *answers(mailbox, "ainbox_status", (Wait, Task))]
+    described = [*questions.waits(context, records), *answers(mailbox, "ainbox_status", (Wait, Task))]
     waits = sorted(
         (one for one in described if isinstance(one, Wait) and one.waiter != one.on),
         key=lambda one: one.since,
@@ -45,17 +45,17 @@ def status(mailbox: Mailbox) -> Status:
         )
         for name in sorted(named - {names.DEAD_LETTERS})
     }
-    circles = list(findings.circles(waits, members))
+    circles = list(problems.circles(waits, members))
     circling = {pair for circle in circles for pair in circle.pairs}
-    problems = [
+    found = [
         *circles,
-        *findings.waits_on_the_gone(waits, members),
-        *findings.waits_on_the_idle([one for one in waits if (one.waiter, one.on) not in circling], members),
-        *findings.lost_mail(context, records),
-        *findings.uncollected_mail(members, records, context.agent),
-        *findings.dead_letters(backlogs.get(names.DEAD_LETTERS, EMPTY)),
+        *problems.waits_on_the_gone(waits, members),
+        *problems.waits_on_the_idle([one for one in waits if (one.waiter, one.on) not in circling], members),
+        *problems.lost_mail(context, records),
+        *problems.uncollected_mail(members, records, context.agent),
+        *problems.dead_letters(backlogs.get(names.DEAD_LETTERS, EMPTY)),
     ]
-    return Status(agents=tuple(members.values()), waits=tuple(waits), findings=tuple(problems))
+    return Status(agents=tuple(members.values()), waits=tuple(waits), findings=tuple(found))
 
 
 def _member(name: str, record: Presence, waiting: Backlog, tasks: list[Task], inboxes: Inboxes) -> Member:
