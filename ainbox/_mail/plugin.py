@@ -1,4 +1,4 @@
-"""Registers the mail commands and notices."""
+"""Registers the mail commands, notices, and the meaning of recipients that start with @."""
 
 from __future__ import annotations
 
@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from ainbox._api import Mailbox, context_of
 from ainbox._core.config import channel_settings
 from ainbox._core.notices import Notice, Triggers
+from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
-from . import notices
+from . import groups, notices
 
 
 @hookimpl
@@ -27,6 +28,7 @@ def ainbox_commands() -> list[Command]:
         ("archive", "Mark a message as read without printing it.", "read_commands:archive"),
         ("sync", "Push queued mail and pull new mail.", "exchange_commands:sync"),
         ("who", "List the known agents.", "exchange_commands:who"),
+        ("group", "Keep lists of agents to write to.", "group_commands:group"),
         ("prune", "Delete old read and sent mail.", "prune_commands:prune"),
     )
 
@@ -41,3 +43,13 @@ def ainbox_notices(mailbox: Mailbox, unread_mail: bool) -> Iterator[Notice]:
 def ainbox_notice_triggers(mailbox: Mailbox, unread_mail: bool) -> list[Triggers]:
     paths = (context_of(mailbox).workspace.inbox, channel_settings.path())
     return [Triggers(paths=paths)] if unread_mail else []
+
+
+@hookimpl
+def ainbox_audience(mailbox: Mailbox, name: str) -> list[str]:
+    return groups.audience(context_of(mailbox), name)
+
+
+@hookimpl
+def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
+    return groups.findings(context_of(mailbox))

@@ -1,11 +1,13 @@
 """The plugins that ship with AInbox, and their hooks, so that each is imported only for those."""
 
 BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
-    "mail": ("ainbox._mail.plugin", ("ainbox_commands", "ainbox_notices", "ainbox_notice_triggers")),
+    "mail": (
+        "ainbox._mail.plugin",
+        ("ainbox_commands", "ainbox_audience", "ainbox_checks", "ainbox_notices", "ainbox_notice_triggers"),
+    ),
     "folder-exchange": ("ainbox._exchanges.folder.plugin", ("ainbox_open_exchange",)),
     "setup": ("ainbox._setup.plugin", ("ainbox_commands", "ainbox_uninstall")),
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
-    "broadcast": ("ainbox._mail.broadcast.plugin", ("ainbox_commands", "ainbox_audience", "ainbox_checks")),
     "team": ("ainbox._team.plugin", ("ainbox_commands", "ainbox_tools")),
     "reservations": (
         "ainbox._reservations.plugin",

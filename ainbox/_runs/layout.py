@@ -31,21 +31,21 @@ def checkpoint_file(database: str, run: str, task: str, version: int) -> str:
 def watch_paths(database: str) -> tuple[str, ...]:
     """Files whose timestamps move with a write and never with a read, which rules out SQLite's log.
 
-    `agent-mailbox` does not touch our change file, but its writes reach the database
+    `agent-mailbox` does not touch the file `bell`, but its writes reach the database
     when the last connection closes.
     """
-    return database, _change_file(database)
+    return database, _bell_file(database)
 
 
 def signal_change(database: str) -> None:
     """Wake whoever waits. If that fails, they see the change at their next poll."""
     with suppress(OSError):
-        descriptor = files.open_creating(_change_file(database), os.O_WRONLY | os.O_CREAT, sharing(database))
+        descriptor = files.open_creating(_bell_file(database), os.O_WRONLY | os.O_CREAT, sharing(database))
         try:
             os.write(descriptor, b"\n")
         finally:
             os.close(descriptor)
 
 
-def _change_file(database: str) -> str:
+def _bell_file(database: str) -> str:
     return os.path.join(side_folder(database), "bell")

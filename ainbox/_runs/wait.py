@@ -14,7 +14,7 @@ from . import layout, leases
 from .member import Member
 from .messages import Message
 
-# Neither a lease that runs out nor a send by `agent-mailbox` touches the change file.
+# Neither a lease that runs out nor a send by `agent-mailbox` touches the file `bell`.
 _POLL_SECONDS = 0.25
 _ACTIVITY_STEP_MS = 10_000
 
