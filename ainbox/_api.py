@@ -77,6 +77,7 @@ class Mailbox:
         settings = Settings(path, agent, None if shared is None else os.fspath(shared), _from_hook)
         self._plugins = _plugins or Plugins(warn)
         self._context = Context(Workspace(path), settings, self._plugins, warn)
+        self._context.remind = lambda: self._plugins.remind(self)
 
     @property
     @typed_errors()

@@ -47,5 +47,9 @@ class Invocation:
         else:
             output.write(text, exact=exact)
 
+    def mailbox_in(self, workspace: str) -> Mailbox:
+        """Like `mailbox`, for another workspace than that of the current folder."""
+        return self._mailbox_in(workspace)
+
     def _mailbox_in(self, workspace: str | None) -> Mailbox:
         return Mailbox(workspace, self._agent, on_warning=output.warn, _plugins=self._plugins)

@@ -37,8 +37,6 @@ class Extensions(Protocol):
 
     def vouch_for(self, context: Context, message: Message) -> bool: ...
 
-    def remind(self, context: Context) -> float | None: ...
-
     def has_observers(self) -> bool: ...
 
     def tell_observers(self, event: Event) -> None: ...
@@ -55,6 +53,8 @@ class Context:
         """The cause for each file that was passed over."""
         self.progress: Callable[[str, int, int | None], None] = lambda step, done, total: None
         """Told how far a step that may be long has come. The total is None if it is not known."""
+        self.remind: Callable[[], float | None] = lambda: None
+        """Calls the plugins' reminders, and returns when the next one is due."""
         self.noted_unread: object = None
         """What the exchange was last told of this inbox."""
         self.known_names: set[str] = set()
@@ -120,9 +120,6 @@ class Context:
         if text not in self._warned:
             self._warned.add(text)
             self.warn(text)
-
-    def remind(self) -> float | None:
-        return self._extensions.remind(self)
 
     def ignoring_errors(self) -> AbstractContextManager[None]:
         """For a receipt or a sign of life. That it cannot be recorded is not even worth a warning."""

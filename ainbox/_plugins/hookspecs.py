@@ -9,6 +9,7 @@ import pluggy
 
 if TYPE_CHECKING:
     from contextlib import AbstractContextManager
+    from datetime import datetime
 
     from ainbox._api import Mailbox
     from ainbox._core.config.setting import Setting
@@ -205,5 +206,5 @@ def ainbox_brief(mailbox: Mailbox) -> Iterable[BriefLine]:
 
 
 @hookspec
-def ainbox_reminder(context: Context) -> float | None:
-    """The agent is active after a time given to `reminders.set_for`. Return the next. Not yet public."""
+def ainbox_reminder(mailbox: Mailbox) -> datetime | None:
+    """The agent is active, and a time given to `remind_at` has passed. Return when to be called next."""

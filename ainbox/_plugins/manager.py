@@ -6,6 +6,7 @@ import importlib
 import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import datetime
 from functools import cached_property, reduce
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -20,6 +21,7 @@ from .discovery import installed_plugins
 from .hookspecs import Command
 
 if TYPE_CHECKING:
+    from ainbox._api import Mailbox
     from ainbox._core.context import Context, Event
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
     from ainbox._core.mail.protection import Protection
@@ -125,9 +127,9 @@ class Plugins:
             answer is True for _, answer in self.call("ainbox_vouch", context=context, message=message)
         )
 
-    def remind(self, context: Context) -> float | None:
-        wishes = (moment for _, moment in self.call("ainbox_reminder", context=context))
-        return min((moment for moment in wishes if isinstance(moment, int | float)), default=None)
+    def remind(self, mailbox: Mailbox) -> float | None:
+        wishes = (moment for _, moment in self.call("ainbox_reminder", mailbox=mailbox))
+        return min((moment.timestamp() for moment in wishes if isinstance(moment, datetime)), default=None)
 
     def has_observers(self) -> bool:
         return any(self._implementing("ainbox_event"))

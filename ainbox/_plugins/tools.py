@@ -6,7 +6,8 @@ A model pays for every schema in every session, so keep them terse; a test holds
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import KW_ONLY, dataclass
+from typing import TYPE_CHECKING, Any
 
 from ainbox._core.errors import UsageError
 
@@ -32,7 +33,8 @@ def one_of(*choices: str) -> Schema:
     return {"type": "string", "enum": list(choices)}
 
 
-class Tool(NamedTuple):
+@dataclass(frozen=True)
+class Tool:
     """`run` gets arguments that fit `parameters`, and the mailbox of the name that the call asked for.
 
     It returns text, or anything else to be shown as JSON, or raises `MailboxError`.
@@ -42,16 +44,17 @@ class Tool(NamedTuple):
     description: str
     parameters: Mapping[str, Schema]
     run: Callable[[Mailbox, Arguments], object]
+    _: KW_ONLY
     required: Sequence[str] = ()
     read_only: bool = False
     waits: bool = False
     """Other calls go on beside it. To be cancelled, it has to wait in `wait_until`."""
     commands: Sequence[str] = ()
-    """Those that it stands in for where a sandbox keeps the shell from the exchange."""
+    """The commands that it replaces. If one cannot reach the exchange from a sandbox, it names this tool."""
     destructive: bool = False
     """Some call of it can replace or end something, where other tools only add."""
     never_empty: Sequence[str] = ()
-    """Optional arguments that would let something through if an empty one counted as left out."""
+    """Optional arguments for which an empty string is an error. For others it counts as left out."""
 
 
 def needed(arguments: Arguments, *names: str) -> list[Any]:

@@ -1,4 +1,4 @@
-"""Taking reservations, and keeping them up."""
+"""Reserving files, renewing the reservations, and releasing them."""
 
 from __future__ import annotations
 
@@ -9,23 +9,36 @@ import re
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from datetime import datetime, timedelta, timezone
 from functools import partial
 
-from ainbox._core.context import Context
-from ainbox._core.errors import ConflictError, InvalidValueError, NotFoundError, UsageError
-from ainbox._core.exchange import presence, reminders
-from ainbox._core.mail import compose, send, sync
-from ainbox._core.message import ids
-from ainbox._core.notices import Triggers
-from ainbox._core.system import caches, clock, text
-from ainbox._core.system.text import clip
-from ainbox._core.wait import wait_until
+from ainbox import (
+    ConflictError,
+    InvalidValueError,
+    Mailbox,
+    MailboxError,
+    NotFoundError,
+    UsageError,
+)
+from ainbox.plugin import (
+    Triggers,
+    announce,
+    clip,
+    host_session,
+    parse_duration,
+    remind_at,
+    send_once,
+    single_line,
+    wait_until,
+    warn,
+)
 
 from . import patterns, repositories, store, wording
 from .repositories import Spellings, in_any
 from .store import Reservation
 
 DEFAULT_TTL = "30m"
+WAITING_FOR = "reserved files"
 _LONGEST_TTL = 7 * 86400
 _LONGEST_REASON = 500
 _RENEW_SECONDS = 60
@@ -58,7 +71,7 @@ def obstacles_to(
 
 
 def reserve(
-    context: Context,
+    mailbox: Mailbox,
     typed: Iterable[str],
     folder: str,
     *,
@@ -68,75 +81,76 @@ def reserve(
     wait: float = 0,
 ) -> list[Reservation]:
     """All or none. A pattern that the agent holds already gets the new terms."""
-    tree = repositories.tree_of(context.workspace.path)
+    tree = repositories.tree_of(mailbox.workspace)
     spelled = repositories.spelled_out(typed, folder)
     wanted = list(dict.fromkeys(repositories.locate(one, folder, tree)[1] for one in spelled))
     if not wanted:
         raise UsageError("There is nothing to reserve", "Give a path such as src/parser.py or 'src/**'.")
     for sign, warning in _LIKELY_MISTAKES.items():
         if any(re.search(sign, one) and not os.path.lexists(os.path.join(folder, one)) for one in spelled):
-            context.warn(warning)
-    take = partial(_take, context, tree, wanted, _seconds(ttl), _checked_reason(reason), shared)
-    presence.announce(context)
-    taken = _when_free(context, take, wait, tree.key, wanted, shared) if wait else take()
-    with context.ignoring_errors():
-        reminders.set_for(context, _renewal_due(taken[0]))
-        store.clear_lapsed(context)
+            warn(mailbox, warning)
+    take = partial(_take, mailbox, tree, wanted, _seconds(ttl), _checked_reason(reason), shared)
+    announce(mailbox)
+    taken = _when_free(mailbox, take, wait, tree.key, wanted, shared) if wait else take()
+    with suppress(MailboxError):
+        remind_at(mailbox, _renewal_due(taken[0]))
+        store.clear_lapsed(mailbox)
     return taken
 
 
-def renew(context: Context) -> float | None:
-    """Give what the agent holds its whole time again. Returns when that is next due."""
+def renew(mailbox: Mailbox) -> datetime | None:
+    """Restart the time of the agent's reservations, and return when to do that next."""
 
     def renewed(held: list[Reservation]) -> list[Reservation]:
-        return [store.renewed(one) if one.holder == context.agent else one for one in held]
+        return [store.renewed(one) if one.holder == mailbox.agent else one for one in held]
 
-    own = [one for one in store.held_anywhere(context) if one.holder == context.agent]
+    own = [one for one in store.held_anywhere(mailbox) if one.holder == mailbox.agent]
     for repository in {one.repository for one in own}:
         with suppress(store.DamagedError):  # It must not make those of other repositories lapse.
-            store.change(context, repository, renewed)
+            store.change(mailbox, repository, renewed)
     return min(map(_renewal_due, own), default=None)
 
 
-def _renewal_due(reservation: Reservation) -> float:
-    return time.time() + min(reservation.ttl / 10, _RENEW_SECONDS)
+def _renewal_due(reservation: Reservation) -> datetime:
+    return datetime.now(timezone.utc) + timedelta(seconds=min(reservation.ttl / 10, _RENEW_SECONDS))
 
 
 def _take(
-    context: Context, tree: repositories.Tree, wanted: list[str], ttl: int, reason: str, shared: bool
+    mailbox: Mailbox, tree: repositories.Tree, wanted: list[str], ttl: int, reason: str, shared: bool
 ) -> list[Reservation]:
-    repository, host_session = tree.key, context.settings.host_session
+    repository, session = tree.key, host_session(mailbox)
     spellings = {pattern: repositories.spellings_in(tree, pattern) for pattern in wanted}
-    in_the_way = partial(obstacles_to, context.agent, list(spellings.values()), shared)
+    in_the_way = partial(obstacles_to, mailbox.agent, list(spellings.values()), shared)
     taken: list[Reservation] = []
     replaced: list[Reservation] = []
 
     def held_elsewhere() -> list[Reservation]:
-        around = store.held_around(context, (key for each in spellings.values() for key in each))
+        around = store.held_around(mailbox, (key for each in spellings.values() for key in each))
         return [one for one in around if one.repository != repository]
 
     def without_wanted(held: list[Reservation]) -> list[Reservation]:
-        return [one for one in held if one.holder != context.agent or one.pattern not in spellings]
+        return [one for one in held if one.holder != mailbox.agent or one.pattern not in spellings]
 
     def decide(held: list[Reservation]) -> list[Reservation]:
         if obstacles := in_the_way([*held, *held_elsewhere()]):
             raise HeldError(obstacles)
-        own = {one.pattern: one for one in held if one.holder == context.agent}
+        own = {one.pattern: one for one in held if one.holder == mailbox.agent}
         replaced[:] = [own[pattern] for pattern in wanted if pattern in own]
         if len({*own, *wanted}) > repositories.MOST_PATTERNS:
             raise repositories.too_many()
+        now = datetime.now(timezone.utc).replace(microsecond=0)
         taken[:] = [
             Reservation(
                 repository=repository,
                 project=tree.project,
                 pattern=pattern,
-                holder=context.agent,
+                holder=mailbox.agent,
                 shared=shared,
                 reason=reason or (own[pattern].reason if pattern in own else ""),
-                since=own[pattern].since if pattern in own else clock.now(),
+                since=own[pattern].since if pattern in own else now,
                 expires_at=store.expiry_after(ttl),
                 ttl=ttl,
-                host_session=host_session and caches.short_name(host_session),
+                host_session=session,
                 spellings=spellings[pattern],
             )
             for pattern in wanted
@@ -146,15 +160,15 @@ def _take(
     # A submodule and the project around it have a record each, and no swap covers both. So each agent
     # writes and then looks again: of two that race, at least one sees the other, and steps back.
     while True:
-        store.change(context, repository, decide)
+        store.change(mailbox, repository, decide)
         if not in_the_way(held_elsewhere()):
             return taken
-        store.change(context, repository, lambda held: [*without_wanted(held), *replaced])
+        store.change(mailbox, repository, lambda held: [*without_wanted(held), *replaced])
         time.sleep(random.uniform(0, _STEP_BACK_SECONDS))
 
 
 def _when_free(
-    context: Context,
+    mailbox: Mailbox,
     take: partial[list[Reservation]],
     timeout: float,
     repository: str,
@@ -173,16 +187,16 @@ def _when_free(
 
     detail = {"repository": repository, "patterns": wanted, "shared": shared}
     triggers = Triggers(collections=(store.COLLECTION,))
-    if taken := wait_until(context, "reserved files", attempt, triggers, timeout, detail=detail):
+    if taken := wait_until(mailbox, WAITING_FOR, attempt, triggers, timeout=timeout, detail=detail):
         return taken
     raise HeldError(obstacles, f"Nothing was reserved within {timeout:g} s")
 
 
 def _seconds(ttl: str) -> int:
-    seconds = clock.parse_duration(ttl)
+    seconds = parse_duration(ttl)
     if seconds is None or not 0 < seconds <= _LONGEST_TTL:
         raise InvalidValueError(
-            f"The time {text.clip(ttl)!r} is not usable", "Write it like 90s, 30m or 2h; the most is 7d."
+            f"The time {clip(ttl)!r} is not usable", "Write it like 90s, 30m or 2h; the most is 7d."
         )
     return math.ceil(seconds)
 
@@ -190,14 +204,14 @@ def _seconds(ttl: str) -> int:
 def _checked_reason(reason: str) -> str:
     if len(reason) > _LONGEST_REASON:
         raise InvalidValueError(f"The reason is longer than {_LONGEST_REASON} characters", "Shorten it.")
-    return text.single_line(reason, "reason").strip()
+    return single_line(reason, "reason").strip()
 
 
-def release(context: Context, typed: Sequence[str], folder: str, *, force: bool = False) -> list[Reservation]:
+def release(mailbox: Mailbox, typed: Sequence[str], folder: str, *, force: bool = False) -> list[Reservation]:
     """Without patterns, all that the agent holds in this repository."""
     if force and not typed:
         raise UsageError("--force needs a pattern", "`mailbox reservations` lists them; `.` is all.")
-    own_tree = repositories.tree_of(context.workspace.path)
+    own_tree = repositories.tree_of(mailbox.workspace)
     located = [
         repositories.locate(one, folder, own_tree, anywhere=True)
         for one in repositories.spelled_out(typed, folder)
@@ -206,53 +220,50 @@ def release(context: Context, typed: Sequence[str], folder: str, *, force: bool 
         (pattern, repositories.spellings_in(tree, pattern))
         for tree, pattern in (located if typed else [(own_tree, patterns.EVERYTHING)])
     ]
-    presence.announce(context)
+    announce(mailbox)
     for tree, pattern in located:
-        if force and pattern == patterns.EVERYTHING and store.discard_if_damaged(context, tree.key):
-            context.warn("The record of reservations was damaged, so their holders cannot be told.")
+        if force and pattern == patterns.EVERYTHING and store.discard_if_damaged(mailbox, tree.key):
+            warn(mailbox, "The record of reservations was damaged, so their holders cannot be told.")
 
     def is_meant(one: Reservation, spellings: Spellings) -> bool:
-        if one.holder == context.agent:
+        if one.holder == mailbox.agent:
             return in_any(_includes, spellings, one.spellings)
         return force and in_any(patterns.overlap, spellings, one.spellings)
 
-    held = store.held_around(context, (key for _, spellings in meant for key in spellings))
+    held = store.held_around(mailbox, (key for _, spellings in meant for key in spellings))
     for pattern, spellings in meant if typed else ():
         touched = [one for one in held if in_any(patterns.overlap, spellings, one.spellings)]
         if touched and not any(is_meant(one, spellings) for one in held):
-            raise _refusal(context, pattern, touched)
+            raise _refusal(mailbox, pattern, touched)
     return [
         released
         for repository in dict.fromkeys(one.repository for one in held)
         for released in _release_in(
-            context, repository, lambda one: any(is_meant(one, spellings) for _, spellings in meant)
+            mailbox, repository, lambda one: any(is_meant(one, spellings) for _, spellings in meant)
         )
     ]
 
 
-def release_exactly(context: Context, repository: str, holder: str, pattern: str) -> Reservation:
-    released: list[Reservation] = []
-
-    def decide(held: list[Reservation]) -> list[Reservation]:
-        released[:] = [one for one in held if (one.holder, one.pattern) == (holder, pattern)]
-        if not released:
-            raise NotFoundError(f"{clip(holder)} does not hold {clip(pattern)!r}", "It may have lapsed.")
-        return [one for one in held if one not in released]
-
-    _change(context, repository, decide)
+def release_exactly(mailbox: Mailbox, repository: str, holder: str, pattern: str) -> Reservation:
+    released = _release_in(mailbox, repository, lambda one: (one.holder, one.pattern) == (holder, pattern))
+    if not released:
+        raise NotFoundError(f"{clip(holder)} does not hold {clip(pattern)!r}", "It may have lapsed.")
     return released[0]
 
 
 def _release_in(
-    context: Context, repository: str, is_meant: Callable[[Reservation], bool]
+    mailbox: Mailbox, repository: str, is_meant: Callable[[Reservation], bool]
 ) -> list[Reservation]:
+    """The mail is queued before the change, so that no crash takes files from an agent without telling it."""
     released: list[Reservation] = []
 
     def decide(held: list[Reservation]) -> list[Reservation]:
         released[:] = filter(is_meant, held)
+        _tell_holders(mailbox, released, now=False)
         return [one for one in held if one not in released]
 
-    _change(context, repository, decide)
+    store.change(mailbox, repository, decide)
+    _tell_holders(mailbox, released, now=True)
     return released
 
 
@@ -261,8 +272,8 @@ def _includes(pattern: str, reserved: str) -> bool:
     return any(patterns.includes(one, reserved) for one in (pattern, f"{pattern}/**"))
 
 
-def _refusal(context: Context, pattern: str, touched: list[Reservation]) -> ConflictError:
-    if wider := next((one for one in touched if one.holder == context.agent), None):
+def _refusal(mailbox: Mailbox, pattern: str, touched: list[Reservation]) -> ConflictError:
+    if wider := next((one for one in touched if one.holder == mailbox.agent), None):
         return ConflictError(
             f"Nothing was released: {pattern!r} is only a part of your {wider.pattern!r}",
             "Release that, and reserve what you still need.",
@@ -272,40 +283,18 @@ def _refusal(context: Context, pattern: str, touched: list[Reservation]) -> Conf
     )
 
 
-def _change(
-    context: Context, repository: str, decide: Callable[[list[Reservation]], list[Reservation]]
-) -> None:
-    """Holders are told first: after a crash, one may keep off files that it holds, but not edit lost ones."""
-    taken: list[Reservation] = []
-
-    def telling(held: list[Reservation]) -> list[Reservation]:
-        kept = decide(held)
-        taken[:] = [one for one in held if one not in kept and one.holder != context.agent]
-        if taken:
-            context.exchange.check_writable()
-            _queue_notices(context, taken)
-        return kept
-
-    store.change(context, repository, telling)
-    if taken:
-        sync.push_if_possible(context)
-
-
-def _queue_notices(context: Context, taken: list[Reservation]) -> None:
-    for holder in dict.fromkeys(one.holder for one in taken):
-        lost = [one for one in taken if one.holder == holder]
+def _tell_holders(mailbox: Mailbox, released: list[Reservation], *, now: bool) -> None:
+    for holder in dict.fromkeys(one.holder for one in released if one.holder != mailbox.agent):
+        lost = [one for one in released if one.holder == holder]
         more = f" and {len(lost) - 1} more" if len(lost) > 1 else ""
         listed = "".join(f"- {one.pattern}\n" for one in lost)
-        notice = compose.compose(
-            holder,
-            _encodable(f"Reservation released: {' '.join(lost[0].pattern.splitlines())}{more}"),
-            _encodable(
-                f"{context.agent} released by force what you held in {lost[0].project}:\n\n{listed}\n"
-                "Others may be editing these files now. Reserve them again before you go on.\n"
-            ),
+        subject = _encodable(f"Reservation released: {' '.join(lost[0].pattern.splitlines())}{more}")
+        body = _encodable(
+            f"{mailbox.agent} released by force what you held in {lost[0].project}:\n\n{listed}\n"
+            "Others may be editing these files now. Reserve them again before you go on.\n"
         )
-        cause = ids.digest(holder, notice.subject, notice.body, *(str(one.since) for one in lost))
-        send.queue(context, notice._replace(is_public=True), f"release {cause}")
+        key = " ".join(["release", body, *(str(one.since) for one in lost)])
+        send_once(mailbox, holder, subject, body, key=key, now=now)
 
 
 def _encodable(text: str) -> str:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import os
 from functools import partial
 
 import click
 
-from ainbox._api import context_of
-from ainbox._cli.invocation import Invocation
-from ainbox._cli.options import timeout_option
-from ainbox._core.config import paths
-from ainbox._core.errors import UsageError
+from ainbox import (
+    Invocation,
+    UsageError,
+)
+from ainbox.plugin import (
+    check_exchange,
+    host_session,
+    is_name_given,
+    timeout_option,
+)
 
 from . import actions, conflicts, repositories, store, wording
 from .staged import Commit, committers_workspace
@@ -36,8 +42,8 @@ def reserve(
     A pattern is a file, a folder, or a quoted glob with *, ?, ** and {a,b}. Exits 4 if another agent
     holds one that overlaps.
     """
-    context, folder = context_of(invocation.mailbox), paths.current_folder()
-    taken = actions.reserve(context, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=timeout)
+    mailbox, folder = invocation.mailbox, os.getcwd()
+    taken = actions.reserve(mailbox, patterns, folder, ttl=ttl, reason=reason, shared=shared, wait=timeout)
     invocation.show(wording.reserved(taken), [one.json() for one in taken])
 
 
@@ -47,9 +53,9 @@ def reserve(
 @click.pass_obj
 def release(invocation: Invocation, patterns: tuple[str, ...], force: bool) -> None:
     """Give up your reservations within these patterns, or all that you hold in this repository."""
-    context = context_of(invocation.mailbox)
-    released = actions.release(context, patterns, paths.current_folder(), force=force)
-    invocation.show(wording.released(context.agent, released), [one.json() for one in released])
+    mailbox = invocation.mailbox
+    released = actions.release(mailbox, patterns, os.getcwd(), force=force)
+    invocation.show(wording.released(mailbox.agent, released), [one.json() for one in released])
 
 
 _all_option = click.option(
@@ -73,9 +79,9 @@ def list_reservations(ctx: click.Context, everywhere: bool) -> None:
     """The same as with no command."""
     invocation: Invocation = ctx.obj
     everywhere = everywhere or bool(ctx.parent and ctx.parent.params["everywhere"])
-    context = context_of(invocation.mailbox)
-    tree = repositories.tree_of(context.workspace.path)
-    held = store.held_anywhere(context) if everywhere else store.held_in(context, tree.key)
+    mailbox = invocation.mailbox
+    tree = repositories.tree_of(mailbox.workspace)
+    held = store.held_anywhere(mailbox) if everywhere else store.held_in(mailbox, tree.key)
     invocation.show(wording.listing(held, everywhere=everywhere), [one.json() for one in held])
 
 
@@ -87,19 +93,17 @@ def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
     """Exit 4 if another agent holds one of these files. With --staged, it serves as a pre-commit hook."""
     if not typed and not staged:
         raise UsageError("There is nothing to check", "Name files, or give --staged.")
-    folder = paths.current_folder()
-    context = context_of(
-        invocation._mailbox_in(committers_workspace(folder)) if staged else invocation.mailbox
-    )
-    conflicts.require_exchange(context)
-    tree = repositories.tree_of(context.workspace.path)
+    folder = os.getcwd()
+    mailbox = invocation.mailbox_in(committers_workspace(folder)) if staged else invocation.mailbox
+    check_exchange(mailbox)
+    tree = repositories.tree_of(mailbox.workspace)
     spelled = [each for one in typed for each in repositories.spelled_out([one], folder)]
     named = [repositories.absolute(one, folder, tree) for one in spelled]
     commit = Commit(folder) if staged else None
     files = commit.files() if commit else set()
-    is_named = context.settings.agent.source in ("--as", "MAILBOX_AGENT_ID")
-    is_own = conflicts.ownership(context, context.agent, None if is_named else context.settings.host_session)
-    clashes = partial(conflicts.clashes, context, is_own=is_own)
+    session = None if is_name_given(mailbox) else host_session(mailbox)
+    is_own = conflicts.ownership(mailbox, mailbox.agent, session)
+    clashes = partial(conflicts.clashes, mailbox, is_own=is_own)
     if commit and clashes(files):
         files -= commit.brought_in()
     if found := clashes(named, wild=True) + clashes(sorted(files)):

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ainbox._core.config import settings
-from ainbox._core.context import Context
-from ainbox._core.errors import ConflictError, StorageError, UnreachableError
-from ainbox._core.exchange import presence
-from ainbox._core.notices import quoted
-from ainbox._core.system import caches
+from ainbox import (
+    ConflictError,
+    Mailbox,
+    StorageError,
+)
+from ainbox.plugin import (
+    has_host_session,
+    quoted,
+)
 
 from . import patterns, repositories, store, wording
 from .repositories import in_any
@@ -25,18 +27,18 @@ class Clash(NamedTuple):
 
 
 def clashes(
-    context: Context, paths: Iterable[str], is_own: Callable[[Reservation], bool], *, wild: bool = False
+    mailbox: Mailbox, paths: Iterable[str], is_own: Callable[[Reservation], bool], *, wild: bool = False
 ) -> list[Clash]:
-    """For absolute paths, which with `wild` are patterns.
+    """Other agents' reservations of these absolute paths. With `wild`, the paths are patterns.
 
     A shared reservation keeps out only those who do not share the file. A damaged record is an error,
     unless what can be read is a clash already.
     """
     meets, covers = (patterns.overlap, patterns.includes) if wild else (patterns.matches, patterns.matches)
-    own_tree = repositories.tree_of(context.workspace.path)
+    own_tree = repositories.tree_of(mailbox.workspace)
     asked = [repositories.spellings(path, own_tree) for path in paths]
     damage: list[StorageError] = []
-    held = store.held_around(context, (key for spellings in asked for key in spellings), damage.append)
+    held = store.held_around(mailbox, (key for spellings in asked for key in spellings), damage.append)
     found = []
     for spellings in asked:
         touched = [one for one in held if in_any(meets, one.spellings, spellings)]
@@ -54,25 +56,17 @@ def clashes(
     return found
 
 
-def ownership(context: Context, name: str | None, host_session: str | None) -> Callable[[Reservation], bool]:
-    """What `name` holds, and what the host session reserved with `--as` a name that no subagent goes by."""
+def ownership(mailbox: Mailbox, name: str | None, session: str | None) -> Callable[[Reservation], bool]:
+    """An agent owns what `name` holds, and what its host session reserved under another name with `--as`.
+
+    If a subagent goes by that other name, the reservation is the subagent's.
+    """
 
     def is_own(held: Reservation) -> bool:
-        if held.holder == name or not host_session or held.host_session != caches.short_name(host_session):
-            return held.holder == name
-        return all(session.state == "ended" for session in presence.of(context, held.holder).sessions)
+        is_of_session = session is not None and held.host_session == session
+        return held.holder == name or (is_of_session and not has_host_session(mailbox, held.holder))
 
     return is_own
-
-
-def require_exchange(context: Context) -> None:
-    """A shared root on a disk that is not mounted would read as one without reservations."""
-    root = context.settings.shared_root
-    if root.source != "default" and not settings.is_url(root.value) and not os.path.isdir(root.value):
-        raise UnreachableError(
-            f"The shared root {root.value}, from {root.source}, does not exist",
-            "Check the path, and that its disk is mounted. `mailbox init` creates it.",
-        )
 
 
 def refusal(found: list[Clash]) -> ConflictError:

@@ -3,27 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ainbox._api import Mailbox, context_of
-from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
+from ainbox import (
+    Command,
+    Finding,
+    Mailbox,
+    hookimpl,
+)
 
 if TYPE_CHECKING:
-    from ainbox._core.context import Context
-    from ainbox._plugins.checks import Finding
-    from ainbox._plugins.status import BriefLine, Wait
-    from ainbox._plugins.tools import Tool
+    from ainbox.plugin import BriefLine, Tool, Wait
 
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    return commands_in(
-        __package__,
-        "Team",
-        ("reserve", "Keep other agents off some files.", "commands:reserve"),
-        ("release", "Give reservations up.", "commands:release"),
-        ("reservations", "List who holds which files, or check a commit.", "commands:reservations"),
-    )
+    summaries = {
+        "reserve": "Keep other agents off some files.",
+        "release": "Give reservations up.",
+        "reservations": "List who holds which files, or check a commit.",
+    }
+    return [
+        Command(name, summary, f"{__package__}.commands:{name}", section="Team")
+        for name, summary in summaries.items()
+    ]
 
 
 @hookimpl
@@ -34,28 +38,28 @@ def ainbox_tools() -> list[Tool]:
 
 
 @hookimpl
-def ainbox_reminder(context: Context) -> float | None:
+def ainbox_reminder(mailbox: Mailbox) -> datetime | None:
     from .actions import renew
 
-    return renew(context)
+    return renew(mailbox)
 
 
 @hookimpl
 def ainbox_status(mailbox: Mailbox) -> Iterator[Wait]:
     from .status import waits
 
-    return waits(context_of(mailbox))
+    return waits(mailbox)
 
 
 @hookimpl
 def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
     from .status import brief_lines
 
-    return brief_lines(context_of(mailbox))
+    return brief_lines(mailbox)
 
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from .status import findings
 
-    return findings(context_of(mailbox))
+    return findings(mailbox)

@@ -8,15 +8,22 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ainbox._core.config import paths
-from ainbox._core.errors import InvalidValueError
-from ainbox._core.system import files, text
+from ainbox import (
+    InvalidValueError,
+)
+from ainbox.plugin import (
+    clip,
+    find_workspace,
+    project_of,
+    single_line,
+    work_tree_top,
+)
 
 from . import patterns
 
 MOST_PATTERNS = 500
 _LONGEST_PATTERN = 500
-_LONGEST_CONFIG = 1024 * 1024
+_LONGEST_FILE = 1024 * 1024
 _ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?\n[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)')
 _WORK_TREE = re.compile(r'\n[ \t]*worktree[ \t]*=[ \t]*"?([^\n"]+)')
 _URL = re.compile(r"(?!file:)[a-z+]+://(?:[^/]*@)?([^/:]+)(?::[0-9]*)?/([^?#]+).*")
@@ -36,7 +43,7 @@ class Tree(NamedTuple):
 
     @property
     def key(self) -> str:
-        """The inode counts, since containers often have different projects at one path."""
+        """Its origin, or else its path and inode: containers often have different projects at one path."""
         if origin := origin_of(self.project):
             return f"origin {origin}"
         return f"{os.stat(self.project).st_ino} {self.project}"
@@ -50,18 +57,18 @@ class Tree(NamedTuple):
 
 
 def tree_of(workspace: str) -> Tree:
-    return Tree(paths.work_tree_top(workspace) or workspace, paths.project_of(workspace))
+    return Tree(work_tree_top(workspace) or workspace, project_of(workspace))
 
 
 def trees_around(path: str, own: Tree) -> Iterator[tuple[Tree, str]]:
     """Each repository that holds `path`, the innermost first, with the path from its top."""
     trees: dict[str, Tree] = {}
     folder = path
-    while (top := paths.work_tree_top(folder)) and top != os.path.dirname(top):
-        trees.setdefault(paths.main_checkout(top), Tree(top, paths.main_checkout(top)))
+    while (top := work_tree_top(folder)) and top != os.path.dirname(top):
+        trees.setdefault(project_of(top), Tree(top, project_of(top)))
         folder = os.path.dirname(top)
     trees.setdefault(own.project, own)
-    if len(trees) == 1 and own.relative(path) is None and (found := paths.find_workspace(path)) != path:
+    if len(trees) == 1 and own.relative(path) is None and (found := find_workspace(path)) != path:
         trees.setdefault(found, Tree(found, found))
     return ((tree, relative) for tree in trees.values() if (relative := tree.relative(path)))
 
@@ -88,10 +95,10 @@ def in_any(compare: Callable[[str, str], bool], one: Spellings, other: Spellings
 def spelled_out(typed: Iterable[str], folder: str) -> list[str]:
     found: list[str] = []
     for one in typed:
-        pattern = text.single_line(one, "pattern")
+        pattern = single_line(one, "pattern")
         if not pattern.strip() or "\0" in pattern or len(pattern) > _LONGEST_PATTERN:
             raise InvalidValueError(
-                f"{text.clip(pattern)!r} is no usable pattern",
+                f"{clip(pattern)!r} is no usable pattern",
                 "Give a path such as src/parser.py or 'src/**'.",
             )
         is_a_file = os.path.lexists(os.path.join(folder, pattern))
@@ -108,8 +115,8 @@ def too_many() -> InvalidValueError:
 
 
 def absolute(typed: str, folder: str, own: Tree) -> str:
-    """The whole pattern, with links followed. From `folder`, unless its first name exists only at the top."""
-    # Else `**.py` would stay in one folder, which nobody who writes it means.
+    """The pattern with links resolved. It starts in `folder`, unless its first name is only at the top."""
+    # Whoever writes `**.py` means `**/*.py`.
     typed = re.sub(r"(?<![^/])\*{2,}(?=[^/*])", "**/*", os.path.expanduser(typed))
     first = typed.replace(os.sep, "/").partition("/")[0]
     is_from_top = not os.path.lexists(os.path.join(folder, first)) and os.path.lexists(
@@ -127,7 +134,7 @@ def locate(typed: str, folder: str, own: Tree, *, anywhere: bool = False) -> tup
     found = [entry for entry in around if entry[0].project == own.project] or (around if anywhere else [])
     if not found:
         raise InvalidValueError(
-            f"{text.clip(typed, 200)!r} is outside {own.top}", "Run this in the repository that holds it."
+            f"{clip(typed, 200)!r} is outside {own.top}", "Run this in the repository that holds it."
         )
     return found[0]
 
@@ -138,7 +145,7 @@ def _may_become_a_folder(path: str) -> bool:
 
 
 def origin_of(project: str) -> str | None:
-    """As `host/path`, without a login. None for a folder, which is a different one on each machine."""
+    """Where it was cloned from, as `host/path`. None for a local folder, which other machines lack."""
     if found := _ORIGIN.search(_config_of(project)):
         url = found[1].lower()
         if parts := _URL.fullmatch(url) or _LIKE_SCP.fullmatch(url):
@@ -156,11 +163,14 @@ def _config_of(project: str) -> str:
     """In a submodule `.git` is a file that names the folder, and a bare repository is the folder."""
     folder = os.path.join(project, ".git")
     if not os.path.isdir(folder):
-        folder = os.path.join(project, _text_of(folder).removeprefix("gitdir:").strip())
-    return _text_of(os.path.join(folder, "config"))
+        folder = os.path.join(project, text_of(folder).removeprefix("gitdir:").strip())
+    return text_of(os.path.join(folder, "config"))
 
 
-def _text_of(path: str) -> str:
-    with suppress(OSError, ValueError), files.open_regular(path) as stream:
-        return stream.read(_LONGEST_CONFIG).decode(errors="replace")
+def text_of(path: str) -> str:
+    """The start of one of git's own files. Empty if it is missing, or is a pipe, which would never end."""
+    with suppress(OSError, ValueError):
+        if os.path.isfile(path):
+            with open(path, "rb") as stream:
+                return stream.read(_LONGEST_FILE).decode(errors="replace")
     return ""

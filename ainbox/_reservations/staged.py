@@ -7,9 +7,16 @@ import re
 import subprocess
 from collections.abc import Iterator
 
-from ainbox._core.config import paths
-from ainbox._core.errors import MailboxError
-from ainbox._core.system import files
+from ainbox import (
+    MailboxError,
+)
+from ainbox.plugin import (
+    find_workspace,
+    project_of,
+    work_tree_top,
+)
+
+from .repositories import text_of
 
 _DIFF = ("diff", "--name-only", "--no-renames", "--no-relative", "--ignore-submodules=none", "-z")
 _NO_ANSWER, _UNKNOWN_OPTION = 1, (128, 129)
@@ -22,14 +29,12 @@ def committers_workspace(folder: str) -> str:
     A submodule without a mailbox is worked on by the agent of the project around it.
     """
     started_in = os.path.normpath(os.path.join(folder, os.environ.get("GIT_PREFIX", "")))
-    nearest = workspace = paths.find_workspace(started_in if os.path.isdir(started_in) else folder)
-    while not os.path.isdir(os.path.join(workspace, paths.MAILBOX)):
-        is_submodule = (
-            os.path.isfile(os.path.join(workspace, ".git")) and paths.main_checkout(workspace) == workspace
-        )
-        if not is_submodule or not paths.work_tree_top(os.path.dirname(workspace)):
+    nearest = workspace = find_workspace(started_in if os.path.isdir(started_in) else folder)
+    while not os.path.isdir(os.path.join(workspace, ".mailbox")):
+        is_submodule = os.path.isfile(os.path.join(workspace, ".git")) and project_of(workspace) == workspace
+        if not is_submodule or not work_tree_top(os.path.dirname(workspace)):
             return nearest
-        workspace = paths.find_workspace(os.path.dirname(workspace))
+        workspace = find_workspace(os.path.dirname(workspace))
     return workspace
 
 
@@ -54,11 +59,11 @@ class Commit:
         return found
 
     def _incoming(self) -> Iterator[tuple[str, str]]:
-        """Each commit that is being brought in, after the one from which its changes count, if any."""
+        """Pairs of a base, which may be empty, and a commit that is being merged or picked."""
         state = self._git("rev-parse", "--absolute-git-dir")
 
         def commits_in(name: str, start: str = "") -> list[str]:
-            text = os.fsdecode(files.read_bytes(os.path.join(state, name)) or b"")
+            text = text_of(os.path.join(state, name))
             return re.findall(rf"(?m)^{start}([0-9a-f]{{40,64}})\b", text)
 
         # Before pre-merge-commit, git names them only in the environment.

@@ -1,4 +1,4 @@
-"""Reservations in `status` and `brief`."""
+"""Reservations in `status`, `brief` and `doctor`."""
 
 from __future__ import annotations
 
@@ -6,61 +6,68 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from ainbox._core.context import Context
-from ainbox._core.exchange import presence
-from ainbox._core.notices import quoted
-from ainbox._plugins.checks import Finding
-from ainbox._plugins.status import BriefLine, Topic, Wait
+from ainbox import (
+    Finding,
+    Mailbox,
+)
+from ainbox.plugin import (
+    BriefLine,
+    Topic,
+    Wait,
+    quoted,
+    waiters,
+)
 
 from . import repositories, store, wording
-from .actions import obstacles_to
+from .actions import WAITING_FOR, obstacles_to
 from .store import Reservation
 
 _TOPIC = Topic(name="reservation", heading="Reservations", command="mailbox reservations", order=80)
 
 
-def waits(context: Context) -> Iterator[Wait]:
-    """Those of `reserve --wait`."""
-    held = store.held_anywhere(context)
-    for agent, since, detail in presence.details_of_waits(context) if held else ():
+def waits(mailbox: Mailbox) -> Iterator[Wait]:
+    """Each agent in `reserve --wait` waits on the holders of the files."""
+    held = store.held_anywhere(mailbox)
+    for waiter in waiters(mailbox, WAITING_FOR) if held else ():
+        detail = waiter.detail
         wanted = detail.get("patterns")
         repository = str(detail.get("repository"))
         patterns = [{repository: str(one)} for one in wanted] if isinstance(wanted, list) else []
-        for one in obstacles_to(agent, patterns, detail.get("shared") is True, held):
+        for one in obstacles_to(waiter.agent, patterns, detail.get("shared") is True, held):
             yield Wait(
-                waiter=agent,
+                waiter=waiter.agent,
                 on=one.holder,
                 kind="reservation",
                 id=one.pattern,
                 what=f"the files {quoted(one.pattern, 100)}",
-                since=since,
-                command=_force_command(context, one),
+                since=waiter.since,
+                command=_force_command(mailbox, one),
             )
 
 
-def brief_lines(context: Context) -> Iterator[BriefLine]:
-    here = repositories.tree_of(context.workspace.path).key
-    held = store.held_anywhere(context)
+def brief_lines(mailbox: Mailbox) -> Iterator[BriefLine]:
+    here = repositories.tree_of(mailbox.workspace).key
+    held = store.held_anywhere(mailbox)
     for one in held:
-        if one.holder == context.agent:
+        if one.holder == mailbox.agent:
             where = "" if one.repository == here else f" in {quoted(one.project, 100)}"
             reason = f" for {quoted(one.reason, 80)}" if one.reason else ""
             text = f"you {'share' if one.shared else 'hold'} {quoted(one.pattern, 100)}{where}{reason}"
             yield BriefLine(topic=_TOPIC, text=f"{text} {wording.until(one)}")
     for one in held:
-        if one.holder != context.agent and here in one.spellings:
+        if one.holder != mailbox.agent and here in one.spellings:
             yield BriefLine(topic=_TOPIC, text=wording.listing([one]), sender=one.holder)
 
 
-def _force_command(context: Context, reservation: Reservation) -> str:
+def _force_command(mailbox: Mailbox, reservation: Reservation) -> str:
     """The holder's checkout may be on another machine, so a clone that is here comes first."""
-    tree = repositories.tree_of(context.workspace.path)
+    tree = repositories.tree_of(mailbox.workspace)
     project = tree.project if tree.key == reservation.repository else reservation.project
     return f"mailbox release --force {shlex.quote(os.path.join(project, reservation.pattern))}"
 
 
-def findings(context: Context) -> Iterator[Finding]:
-    for stored in context.exchange.records(store.COLLECTION):
+def findings(mailbox: Mailbox) -> Iterator[Finding]:
+    for stored in store.records(mailbox).all():
         if store.is_damaged(stored):
             yield Finding(
                 check="reservations",

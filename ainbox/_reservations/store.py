@@ -8,15 +8,21 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import datetime, timezone
 from typing import Any
 
-from ainbox._core.context import Context
-from ainbox._core.errors import StorageError
-from ainbox._core.exchange.interface import Record
-from ainbox._core.exchange.records import Value, entries, update, value_of
-from ainbox._core.message import names
-from ainbox._core.system import clock
+from ainbox import (
+    Mailbox,
+    MailboxError,
+    StorageError,
+)
+from ainbox.plugin import (
+    Record,
+    Records,
+    format_time,
+    is_name,
+    warn,
+)
 
 from . import patterns, repositories
 from .repositories import Spellings
@@ -26,6 +32,7 @@ DAMAGE_REMEDY = "Mend it, or start anew with `mailbox release --force .` at the 
 # What has lapsed stays in the record this long, so that a clock that is ahead does not wipe it out.
 _KEPT_SECONDS = 86400
 _SKEW_SECONDS = 5
+_LATEST_TIME = 2**35
 _PLAIN_FIELDS = {"project": str, "pattern": str, "holder": str, "shared": bool, "reason": str}
 
 
@@ -43,7 +50,7 @@ class Reservation:
     expires_at: datetime
     ttl: int
     host_session: str | None = None
-    """The checksum of the host session whose shell made it."""
+    """The token of the host session that made it."""
     spellings: Spellings = field(default_factory=dict, compare=False, repr=False)
     stored: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
@@ -53,8 +60,8 @@ class Reservation:
             "holder": self.holder,
             "shared": self.shared,
             "reason": self.reason,
-            "since": clock.format_time(self.since),
-            "expires_at": clock.format_time(self.expires_at),
+            "since": format_time(self.since),
+            "expires_at": format_time(self.expires_at),
             "repository": self.project,
         }
 
@@ -64,53 +71,61 @@ class DamagedError(StorageError):
         super().__init__(f"The record {record.place} is damaged or unreadable", DAMAGE_REMEDY)
 
 
+def records(mailbox: Mailbox) -> Records:
+    return Records(mailbox, COLLECTION)
+
+
+def _time(seconds: int) -> datetime:
+    return datetime.fromtimestamp(seconds, timezone.utc)
+
+
 def expiry_after(ttl: int) -> datetime:
-    return clock.from_epoch(math.ceil(time.time() + ttl))
+    return _time(math.ceil(time.time() + ttl))
 
 
 def held_around(
-    context: Context, keys: Iterable[str], on_damage: Callable[[StorageError], None] | None = None
+    mailbox: Mailbox, keys: Iterable[str], on_damage: Callable[[StorageError], None] | None = None
 ) -> list[Reservation]:
-    """All in these repositories, wherever they were made. With `on_damage`, all that can still be read."""
+    """The reservations that reach into these repositories. Without `on_damage`, damage is an error."""
     keys, found = list(dict.fromkeys(keys)), []
-    own = [record for key in keys if (record := context.exchange.get(COLLECTION, key))]
+    own = [record for key in keys if (record := records(mailbox).get(key))]
     for record in filter(is_damaged, own):
         if on_damage is None:
             raise DamagedError(record)
         on_damage(DamagedError(record))
     places = {record.place for record in own}
-    others = [record for record in context.exchange.records(COLLECTION) if record.place not in places]
+    others = [record for record in records(mailbox).all() if record.place not in places]
     for record in (*own, *others):
-        found += [one for one in _read(context, record) if not one.spellings.keys().isdisjoint(keys)]
-    _warn_of_damage(context, others)
+        found += [one for one in _read(mailbox, record) if not one.spellings.keys().isdisjoint(keys)]
+    _warn_of_damage(mailbox, others)
     return found
 
 
-def held_in(context: Context, repository: str) -> list[Reservation]:
+def held_in(mailbox: Mailbox, repository: str) -> list[Reservation]:
     """In a submodule, also those that reach into it from the project around it."""
-    tree, whole = repositories.tree_of(context.workspace.path), {repository: patterns.EVERYTHING}
+    tree, whole = repositories.tree_of(mailbox.workspace), {repository: patterns.EVERYTHING}
     if tree.key == repository:
         whole = repositories.spellings_in(tree, patterns.EVERYTHING)
-    held = held_around(context, whole)
+    held = held_around(mailbox, whole)
     return [one for one in held if repositories.in_any(patterns.overlap, one.spellings, whole)]
 
 
-def held_anywhere(context: Context) -> list[Reservation]:
-    records = context.exchange.records(COLLECTION)
-    _warn_of_damage(context, records)
-    return [one for record in records for one in _read(context, record)]
+def held_anywhere(mailbox: Mailbox) -> list[Reservation]:
+    found = records(mailbox).all()
+    _warn_of_damage(mailbox, found)
+    return [one for record in found for one in _read(mailbox, record)]
 
 
-def may_be_any(context: Context) -> bool:
-    return any(is_damaged(record) or _live(record) for record in context.exchange.records(COLLECTION))
+def may_be_any(mailbox: Mailbox) -> bool:
+    return any(is_damaged(record) or _live(record) for record in records(mailbox).all())
 
 
 def change(
-    context: Context, repository: str, decide: Callable[[list[Reservation]], list[Reservation]]
+    mailbox: Mailbox, repository: str, decide: Callable[[list[Reservation]], list[Reservation]]
 ) -> None:
-    """`decide` gets those that have not lapsed, and again if another process was quicker."""
+    """`decide` gets the live reservations and returns the new list. It is called again after a lost race."""
 
-    def changed(record: Record | None) -> Value | None:
+    def changed(record: Record | None) -> dict[str, Any] | None:
         if record and is_damaged(record):
             raise DamagedError(record)
         before = _live(record) if record else []
@@ -124,39 +139,52 @@ def change(
             if _has_just_lapsed(entry) and not any(patterns.overlap(entry["pattern"], one) for one in new)
         ]
         held = [*map(_stored, after), *lapsed]
-        return {"schema": 1, **value_of(record), "held": held} if held else None
+        return {"schema": 1, **((record and record.value) or {}), "held": held} if held else None
 
-    update(context.exchange, COLLECTION, repository, changed)
-
-
-def discard_if_damaged(context: Context, repository: str) -> bool:
-    record = context.exchange.get(COLLECTION, repository)
-    return bool(record and is_damaged(record) and context.exchange.delete(COLLECTION, record))
+    records(mailbox).update(repository, changed)
 
 
-def clear_lapsed(context: Context) -> None:
-    """Those of repositories where nobody reserves any more."""
-    for record in context.exchange.records(COLLECTION):
+def discard_if_damaged(mailbox: Mailbox, repository: str) -> bool:
+    record = records(mailbox).get(repository)
+    return bool(record and is_damaged(record) and records(mailbox).delete(record))
+
+
+def clear_lapsed(mailbox: Mailbox) -> None:
+    """Delete the records of repositories where nobody reserves any more."""
+    for record in records(mailbox).all():
         if not (is_damaged(record) or _live(record) or any(map(_has_just_lapsed, _entries(record)))):
-            context.exchange.delete(COLLECTION, record)
+            records(mailbox).delete(record)
 
 
 def is_damaged(record: Record) -> bool:
-    """One entry that cannot be read is enough, since it may be anyone's hold on any file."""
+    """One unreadable entry damages the whole record, since it could reserve any file."""
     held = (record.value or {}).get("held")
     return not isinstance(held, list) or len(_entries(record)) < len(held)
 
 
-def _warn_of_damage(context: Context, records: list[Record]) -> None:
-    for record in filter(is_damaged, records):
-        context.warn_once(
-            f"Reservations of {record.key.partition(' ')[2]} may be missing: {DamagedError(record)}"
+def _warn_of_damage(mailbox: Mailbox, found: list[Record]) -> None:
+    for record in filter(is_damaged, found):
+        warn(
+            mailbox, f"Reservations of {record.key.partition(' ')[2]} may be missing: {DamagedError(record)}"
         )
 
 
 def _entries(record: Record) -> list[dict[str, Any]]:
-    found = entries((record.value or {}).get("held"), **_PLAIN_FIELDS, since=int, expires=int, ttl=int)
-    return [entry for entry in found if names.is_name(entry["holder"]) and entry["pattern"]]
+    held = (record.value or {}).get("held")
+    return [
+        entry
+        for entry in (held if isinstance(held, list) else ())
+        if _has_times(entry, "since", "expires", "ttl")
+        and all(isinstance(entry.get(key), kind) for key, kind in _PLAIN_FIELDS.items())
+        and is_name(entry["holder"])
+        and entry["pattern"]
+    ]
+
+
+def _has_times(entry: object, *keys: str) -> bool:
+    return isinstance(entry, dict) and all(
+        isinstance(entry.get(key), int) and 0 <= entry[key] < _LATEST_TIME for key in keys
+    )
 
 
 def _has_just_lapsed(entry: dict[str, Any]) -> bool:
@@ -168,9 +196,10 @@ def _is_from_the_future(entry: dict[str, Any]) -> bool:
 
 
 def _first_seen(entry: dict[str, Any]) -> int | None:
-    """When an agent first found this expiry too far ahead. Only those who also find it so go by that."""
-    noted = entries([entry.get("ahead")], expires=int, seen=int)
-    return next((one["seen"] for one in noted if one["expires"] == entry["expires"]), None)
+    """When an agent first noticed that this expiry is too far ahead of its own clock."""
+    note = entry.get("ahead", {})
+    is_current = _has_times(note, "expires", "seen") and note["expires"] == entry["expires"]
+    return note["seen"] if is_current else None
 
 
 def _expiry(entry: dict[str, Any]) -> int:
@@ -179,17 +208,21 @@ def _expiry(entry: dict[str, Any]) -> int:
     return int((_first_seen(entry) or math.ceil(time.time())) + entry["ttl"])
 
 
-def _read(context: Context, record: Record) -> list[Reservation]:
-    """Starts the time of each that was made with the clock ahead, which else would outlast its `ttl`."""
-    unseen = [entry for entry in _entries(record) if _is_from_the_future(entry) and not _first_seen(entry)]
-    if unseen and record.value and not is_damaged(record):
-        now = math.ceil(time.time())
-        held = [
-            {**entry, "ahead": {"expires": entry["expires"], "seen": now}} if entry in unseen else entry
-            for entry in record.value["held"]
-        ]
-        with context.ignoring_errors():
-            context.exchange.put(COLLECTION, record.key, {**record.value, "held": held}, replacing=record)
+def _read(mailbox: Mailbox, record: Record) -> list[Reservation]:
+    """One that was made with the clock ahead would outlast its `ttl`, so its time starts when first seen."""
+
+    def is_unseen(entry: dict[str, Any]) -> bool:
+        return _is_from_the_future(entry) and not _first_seen(entry)
+
+    def noted(current: Record | None) -> dict[str, Any] | None:
+        if current and not is_damaged(current):
+            for entry in filter(is_unseen, _entries(current)):
+                entry["ahead"] = {"expires": entry["expires"], "seen": math.ceil(time.time())}
+        return current.value if current else None
+
+    if any(map(is_unseen, _entries(record))):
+        with suppress(MailboxError):
+            records(mailbox).update(record.key, noted)
     return _live(record)
 
 
@@ -198,8 +231,8 @@ def _live(record: Record) -> list[Reservation]:
         Reservation(
             repository=record.key,
             **{key: entry[key] for key in (*_PLAIN_FIELDS, "ttl")},
-            since=clock.from_epoch(entry["since"]),
-            expires_at=clock.from_epoch(_expiry(entry)),
+            since=_time(entry["since"]),
+            expires_at=_time(_expiry(entry)),
             host_session=entry.get("session"),
             spellings={**_other_spellings(record.key, entry), record.key: entry["pattern"]},
             stored=entry,
@@ -210,7 +243,7 @@ def _live(record: Record) -> list[Reservation]:
 
 
 def _other_spellings(repository: str, entry: dict[str, Any]) -> Spellings:
-    """AInbox 0.3 stores none, so its holder's checkout is asked, if that is on this machine."""
+    """AInbox 0.3 stores none. They are then worked out from the holder's checkout, if it is here."""
     also = entry.get("also")
     if isinstance(also, dict) and all(isinstance(pattern, str) for pattern in also.values()):
         return also

@@ -2,36 +2,44 @@
 
 from __future__ import annotations
 
-from ainbox._api import Mailbox, context_of
-from ainbox._plugins.tools import BOOLEAN, TEXT, TEXTS, Arguments, Tool, needed, one_of
+from typing import Any
+
+from ainbox import (
+    Mailbox,
+    UsageError,
+)
+from ainbox.plugin import (
+    Tool,
+)
 
 from . import actions, repositories, store, wording
 
 
-def _run(mailbox: Mailbox, arguments: Arguments) -> str:
-    context, action = context_of(mailbox), arguments["action"]
+def _run(mailbox: Mailbox, arguments: dict[str, Any]) -> str:
+    action = arguments["action"]
     tree = repositories.tree_of(mailbox.workspace)
     if action == "reserve":
         terms = {key: arguments[key] for key in ("ttl", "reason", "shared") if key in arguments}
-        (paths,) = needed(arguments, "paths")
-        return wording.reserved(actions.reserve(context, paths, tree.top, **terms))
+        if "paths" not in arguments:
+            raise UsageError("Missing `paths`", "Call it again with that.")
+        return wording.reserved(actions.reserve(mailbox, arguments["paths"], tree.top, **terms))
     if action == "release":
         force = arguments.get("force", False)
-        released = actions.release(context, arguments.get("paths", []), tree.top, force=force)
-        return wording.released(context.agent, released)
-    return wording.listing(store.held_in(context, tree.key))
+        released = actions.release(mailbox, arguments.get("paths", []), tree.top, force=force)
+        return wording.released(mailbox.agent, released)
+    return wording.listing(store.held_in(mailbox, tree.key))
 
 
 TOOL = Tool(
     "reservations",
     "Keep other agents off files. paths: globs from the repo top.",
     {
-        "action": one_of("reserve", "release", "list"),
-        "paths": TEXTS,
-        "reason": TEXT,
-        "ttl": TEXT,
-        "shared": BOOLEAN,
-        "force": BOOLEAN,
+        "action": {"type": "string", "enum": ["reserve", "release", "list"]},
+        "paths": {"type": "array", "items": {"type": "string"}},
+        "reason": {"type": "string"},
+        "ttl": {"type": "string"},
+        "shared": {"type": "boolean"},
+        "force": {"type": "boolean"},
     },
     _run,
     required=("action",),

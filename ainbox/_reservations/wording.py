@@ -5,9 +5,11 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
-from ainbox._core.notices import quoted
-from ainbox._core.system import clock
-from ainbox._core.system.text import inert_line
+from ainbox.plugin import (
+    format_time,
+    inert_line,
+    quoted,
+)
 
 from .store import Reservation
 
@@ -15,7 +17,7 @@ _MOST_NAMED = 3
 
 
 def until(reservation: Reservation) -> str:
-    return f"until {clock.format_time(reservation.expires_at)}"
+    return f"until {format_time(reservation.expires_at)}"
 
 
 def holding(reservation: Reservation) -> str:

@@ -41,7 +41,7 @@ MEMBERS = {
     "Finding": "check status message remedy fix",
     "Removal": "what remove",
     "Command": "name summary target section",
-    "Invocation": "mailbox show warn",
+    "Invocation": "mailbox mailbox_in show warn",
     "TimedOutError": "code message hint exit_status message_id",
     "Sandbox": "home workspace run",
 }

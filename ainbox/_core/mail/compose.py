@@ -32,6 +32,8 @@ class Letter(NamedTuple):
     encrypt: bool = False
     is_public: bool = False
     """It says only what a record in the exchange does, so not even the setting `encrypt` seals it."""
+    cause: tuple[str, datetime] | None = None
+    """A key from which the id is derived, and the time to send it with. Every repeat is the same message."""
 
 
 def compose(

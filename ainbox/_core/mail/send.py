@@ -92,6 +92,9 @@ def _new_messages(context: Context, letter: Letter) -> list[tuple[Message, Messa
     first = _reserve_moments(context.workspace, len(letter.to))
     moments = (divmod(moment, _MICROSECONDS) for moment in range(first, first + len(letter.to)))
     stamps = [(ids.new_id(fraction), clock.from_epoch(second)) for second, fraction in moments]
+    if letter.cause:
+        key, at = letter.cause
+        stamps = [(ids.derived_id(context.agent, to, key), at) for to in letter.to]
     messages = copies(letter, context.agent, stamps)
     if not _needs_protection(context, letter):
         return [(message, message) for message in messages]

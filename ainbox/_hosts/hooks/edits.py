@@ -6,9 +6,10 @@ import os
 from collections.abc import Callable
 
 from ainbox._api import Mailbox, context_of, trusted_mailbox
-from ainbox._core.config import trust
+from ainbox._core.config import channel_settings, trust
 from ainbox._core.config.paths import project_of, work_tree_top
 from ainbox._core.notices import CAUTION
+from ainbox._core.system import caches
 from ainbox._hosts.adapters.host import Call
 from ainbox._plugins.manager import Plugins
 from ainbox._reservations import api as reservations
@@ -26,7 +27,11 @@ def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str
     if has_any or watch_paths is None:
         stamp.lapse_in(0)
     paths = [os.path.join(call.folder, os.path.expanduser(path)) for path in filter(_is_path, call.edited)]
-    text = reservations.refusal(mailbox, paths, name, call.subagent or call.session) if has_any else None
+    if not has_any:
+        return None
+    session = caches.short_name(call.subagent or call.session)
+    is_admitted = channel_settings.admission(context_of(mailbox).warn)
+    text = reservations.refusal(mailbox, paths, name, session, is_admitted)
     return text and f"AInbox: {text} Do not change it through the shell. {CAUTION}"
 
 
