@@ -178,7 +178,8 @@ def test_the_check_serves_as_a_pre_commit_hook(ann, ben, main, change):
     ("status", "arguments", "cause"),
     [
         (2, ["reserve"], "Missing argument"),
-        (3, ["reserve", " "], "no usable pattern"),
+        (3, ["reserve", " "], "is empty"),
+        (3, ["reserve", "a" * 501], "no usable pattern"),
         (3, ["reserve", "a\nb"], "line break"),
         (3, ["reserve", "../elsewhere"], "is outside"),
         (3, ["reserve", "{a,b}" * 20], "more than 500"),
