@@ -54,7 +54,7 @@ def test_a_ballot_open_to_anyone_is_awaited_until_it_closes(alice):
 
 def test_a_deadline_wakes_a_wait(alice):
     motion = create(alice, "motion", deadline="2s")
-    result = finish(asleep(alice, "wait-motion", "--id", motion))
+    result = finish(asleep(alice, "wait-motion", "--id", motion, until_a_deadline=True))
     assert (result.status, "The deadline passed" in result.out) == (4, True)
 
 

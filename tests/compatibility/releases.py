@@ -11,6 +11,7 @@ from string import Template
 from support import Agent
 from support.old_releases import choosing
 from support.patching import patched
+from support.programs import program
 
 _CLOCK = """
 import time
@@ -38,18 +39,24 @@ class Program:
         clock = _CLOCK.format(shift=round(at - time.time())) if at else ""
         self._command = patched(code=self._choosing + clock + _NEUTRAL_HOST)
         (self.root / "home").mkdir(parents=True, exist_ok=True)
+        # A gate needs git. With nothing else on PATH, `doctor` and `uninstall` find no host to start.
+        self._tools = self.root / "tools"
+        if not self._tools.exists():
+            self._tools.mkdir()
+            (self._tools / "git").symlink_to(program("git"))
 
     def agent(self, name):
         """Every workspace is a clone of one repository, so that they share reservations."""
         git = self.root / name / ".git"
-        if not git.exists():
-            git.mkdir(parents=True)
+        if not (git / "HEAD").exists():
+            for folder in ("objects", "refs"):
+                (git / folder).mkdir(parents=True)
+            (git / "HEAD").write_text("ref: refs/heads/main\n")
             (git / "config").write_text('[remote "origin"]\n\turl = https://example.invalid/project.git\n')
         return Agent(name, git.parent, named=False)
 
     def options(self, **variables):
-        # With no PATH, `doctor` and `uninstall` find no host to start.
-        env = {"HOME": self.root / "home", "PATH": "", "MAILBOX_DISABLE_PLUGINS": "all", **variables}
+        env = {"HOME": self.root / "home", "PATH": self._tools, "MAILBOX_DISABLE_PLUGINS": "all", **variables}
         return {"command": self._command, "env": env}
 
     def python(self, code):

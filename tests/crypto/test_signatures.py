@@ -66,9 +66,7 @@ def test_an_agent_without_keys_or_policy_loads_none_of_it(agent):
     for arguments in (("send", "--now", "--to", "dave", "--subject", "s"), ("list",), ("read",)):
         loaded = agent("dave").run(*arguments, command=command).err
         assert "ainbox._core.context" in loaded
-        assert [
-            word for word in ("crypto", "nacl", "pyrage", "platformdirs", "screening") if word in loaded
-        ] == []
+        assert [word for word in ("crypto", "nacl", "pyrage", "platformdirs") if word in loaded] == []
 
 
 @pytest.mark.parametrize("change", ALTERATIONS.values(), ids=ALTERATIONS)

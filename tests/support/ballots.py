@@ -7,7 +7,6 @@ from pathlib import Path
 from ainbox._ballots import api
 from ainbox._core.system import clock
 
-from support import eventually
 from support.patching import patched
 
 LONG_AGO = "2026-05-02T09:14:00Z"
@@ -18,7 +17,7 @@ _TERMS = {
 }
 CHOICE_FIELD = {"poll": "option", "election": "candidate", "motion": "vote"}
 
-# The product, with the safety poll out of reach: only an event can wake it. It says when it is asleep.
+# The product, with the safety poll out of reach: only an event can wake it. It says for how long it sleeps.
 _WITHOUT_POLLING = """
 import sys, threading
 patch("ainbox._core.wait.SAFETY_POLL_SECONDS", 3600)
@@ -27,7 +26,7 @@ patch("ainbox._core.system.file_events._FALLBACK_POLL_SECONDS", 3600)
 wait = threading.Event.wait
 def announced(self, timeout=None):
     if timeout and threading.current_thread() is threading.main_thread() and not self.is_set():
-        print("asleep", file=sys.stderr, flush=True)
+        print("asleep", timeout, file=sys.stderr, flush=True)
     return wait(self, timeout)
 threading.Event.wait = announced
 """
@@ -119,8 +118,16 @@ def move_deadline(kind, ballot_id, seconds):
     return moment
 
 
-def asleep(one, *arguments):
+def asleep(one, *arguments, until_a_deadline=False):
     """Start a command that waits, and return once it is waiting for events alone."""
     process = one.start(*arguments, command=patched(code=_WITHOUT_POLLING), bufsize=0)
-    eventually(lambda: process.stderr.readline().strip() == b"asleep" or process.poll() is not None)
+    said = b""
+    for line in process.stderr:
+        if line.startswith(b"asleep "):
+            assert until_a_deadline or float(line.split()[1]) > 600, "It would wake without an event"
+            return process
+        said += line
+    # On a busy machine, a near deadline can pass before the wait begins.
+    assert until_a_deadline, f"It never waited: {said.decode()}"
+    assert b"Traceback" not in said, said.decode()
     return process

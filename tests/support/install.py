@@ -63,6 +63,9 @@ def pip_settings():
 def edited_zipapp(source, target, edits, *, without=()):
     """`edits` maps a pattern for a member's name to a function of its text."""
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        for pattern in (*edits, *(f"{package}/.*" for package in without)):
+            found = any(re.fullmatch(f"site-packages/{pattern}", name) for name in old.namelist())
+            assert found, f"The zipapp has no {pattern}"
         for member in old.infolist():
             if any(member.filename.startswith(f"site-packages/{package}/") for package in without):
                 continue
@@ -74,14 +77,24 @@ def edited_zipapp(source, target, edits, *, without=()):
     return target
 
 
+def _setting(constant, value):
+    """An edit that gives a module's constant another value."""
+
+    def edit(text):
+        assert re.search(rf"^{constant}\b", text, re.MULTILINE), f"There is no {constant} to set"
+        return f"{text}{constant} = {value!r}\n"
+
+    return edit
+
+
 def quick_to_install(source, target):
     """Without what only a progress bar or the dashboard imports, and compiling nothing before its use."""
-    lazily = {"ainbox/_install/tree.py": lambda text: text + "_COMPILED_AHEAD = ()\n"}
+    lazily = {"ainbox/_install/tree.py": _setting("_COMPILED_AHEAD", ())}
     return edited_zipapp(source, target, lazily, without=("rich", "pygments", "markdown_it", "mdurl"))
 
 
 def with_version(source, folder, version):
-    edit = {"ainbox/_version.py": lambda _: f'__version__ = "{version}"\n'}
+    edit = {"ainbox/_version.py": _setting("__version__", version)}
     return edited_zipapp(source, folder / f"mailbox-{version}.pyz", edit)
 
 

@@ -5,13 +5,18 @@ import sys
 
 
 def patch(name, value):
+    """A module of ours that has already imported the name gets the new value too."""
     import pkgutil
+    import sys
 
     owner, _, attribute = name.rpartition(".")
     target = pkgutil.resolve_name(owner)
     if not hasattr(target, attribute):
         raise AttributeError(f"There is no {name} to patch")
-    setattr(target, attribute, value)
+    old = getattr(target, attribute)
+    ours = [module for key, module in list(sys.modules.items()) if key.startswith("ainbox.")]
+    for holder in (target, *(module for module in ours if vars(module).get(attribute, object()) is old)):
+        setattr(holder, attribute, value)
 
 
 def patched(values=None, *, code=""):

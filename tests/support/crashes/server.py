@@ -15,6 +15,7 @@ import tempfile
 import traceback
 
 from support.crashes.steps import Steps
+from support.patching import patch
 
 _HUNG_AFTER_SECONDS = 120
 
@@ -76,9 +77,7 @@ def _enter(request, out, err):
     os.environ.update(request["env"].items() - os.environ.items())
     sys.argv = request["argv"]
     for name, value in request["constants"].items():
-        module, _, constant = name.rpartition(".")
-        getattr(importlib.import_module(module), constant)
-        setattr(sys.modules[module], constant, value)
+        patch(name, value)
     for name, limit in request["limits"].items():
         resource.setrlimit(getattr(resource, name), (limit, limit))
 
