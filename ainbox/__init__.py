@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from ainbox._core.message.model import Message
     from ainbox._plugins.checks import Finding, Removal
     from ainbox._plugins.hookspecs import Command, hookimpl
+    from ainbox._reservations.public import Reservation, Reservations
     from ainbox._version import __version__
 
 __all__ = [
@@ -42,6 +43,8 @@ __all__ = [
     "Message",
     "NotFoundError",
     "Removal",
+    "Reservation",
+    "Reservations",
     "StorageError",
     "SyncResult",
     "TimedOutError",
@@ -63,6 +66,8 @@ _HOMES = {
     "Mailbox": "_api",
     "Message": "_core.message.model",
     "Removal": "_plugins.checks",
+    "Reservation": "_reservations.public",
+    "Reservations": "_reservations.public",
     "SyncResult": "_core.mail.sync",
     "__version__": "_version",
     "hookimpl": "_plugins.hookspecs",

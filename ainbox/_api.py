@@ -27,6 +27,7 @@ from ainbox._plugins.manager import Plugins, import_target
 if TYPE_CHECKING:
     from ainbox._ballots.public import Ballots
     from ainbox._core.exchange.presence import Agent
+    from ainbox._reservations.public import Reservations
 
 ASK_TIMEOUT = 100.0
 """Under the two minutes after which agent hosts commonly end a shell command."""
@@ -94,6 +95,11 @@ class Mailbox:
     def ballots(self) -> Ballots:
         """Polls, elections, motions and gates."""
         return cast("Ballots", import_target(SCRIPT_APIS["ballots"])(self))
+
+    @property
+    def reservations(self) -> Reservations:
+        """Keeping other agents off files."""
+        return cast("Reservations", import_target(SCRIPT_APIS["reservations"])(self))
 
     @typed_errors()
     def send(

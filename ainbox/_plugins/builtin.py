@@ -68,5 +68,8 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "moving": ("ainbox._exchanges.move.plugin", ("ainbox_commands",)),
 }
 
-SCRIPT_APIS = {"ballots": "ainbox._ballots.public:Ballots"}
+SCRIPT_APIS = {
+    "ballots": "ainbox._ballots.public:Ballots",
+    "reservations": "ainbox._reservations.public:Reservations",
+}
 """The classes behind properties such as `Mailbox.ballots`. Each is loaded on first use."""

@@ -1,8 +1,11 @@
-"""`Mailbox.ballots` and its like, on the same records as the commands."""
+"""`Mailbox.ballots` and `Mailbox.reservations`, on the same records as the commands."""
+
+from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
-from ainbox import InvalidValueError, NotFoundError, TimedOutError
+from ainbox import ConflictError, InvalidValueError, Mailbox, NotFoundError, StorageError, TimedOutError
 
 
 def test_a_gate_is_false_until_its_motion_is_accepted(alice, bob):
@@ -35,3 +38,23 @@ def test_a_vote_by_the_correlation_id_of_the_invitation(alice, bob):
 def test_an_id_that_names_no_ballot(alice, id, error):
     with pytest.raises(error):
         alice.api().ballots.vote(id, "yes")
+
+
+def test_reserving_and_releasing(alice):
+    mine = alice.api().reservations
+    theirs = Mailbox(alice.api().workspace, "bob").reservations
+    (held,) = mine.reserve(Path("src/a.py"), ttl=timedelta(hours=2), reason="Parser")
+    assert (held.pattern, held.holder, held.reason) == ("src/a.py", "alice", "Parser")
+    assert held.expires_at - held.since >= timedelta(hours=2)
+    with pytest.raises(ConflictError, match="within"):
+        theirs.reserve(["b.py", "src/**"], timeout=0.01)
+    assert mine.release([]) == theirs.release() == []
+    assert theirs.list() == [held]
+    assert [one["pattern"] for one in alice.json("reservations")] == ["src/a.py"]
+    assert theirs.release("src/**", force=True) == [held]
+    assert mine.list() == []
+
+
+def test_reservations_in_a_missing_workspace_raise_a_typed_error(tmp_path):
+    with pytest.raises(StorageError, match="missing"):
+        Mailbox(tmp_path / "missing").reservations.list()
