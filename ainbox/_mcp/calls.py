@@ -16,9 +16,9 @@ from ainbox._core.wait import Cancellation
 from ainbox._plugins.tools import Arguments, Tool, tools_of
 
 from . import schemas
+from .mailbox_finder import ServingPlace
 from .results import tool_result
-from .serving_place import ServingPlace
-from .wire import INVALID_PARAMS, ProtocolError, RequestId, Wire, internal_error, is_request_id
+from .transport import INVALID_PARAMS, ProtocolError, RequestId, Wire, internal_error, is_request_id
 
 _MOST_WAITS = 32
 

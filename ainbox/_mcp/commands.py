@@ -13,9 +13,9 @@ from ainbox._cli.invocation import Invocation
 from ainbox._core.errors import NotFoundError
 from ainbox._core.message.names import checked_name
 
+from .mailbox_finder import ServingPlace
 from .server import Server
-from .serving_place import ServingPlace
-from .wire import Wire
+from .transport import Wire
 
 
 @click.command()

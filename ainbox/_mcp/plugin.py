@@ -27,7 +27,7 @@ def ainbox_commands() -> list[Command]:
             __package__,
             "Hosts",
             ("mcp", "Serve the mailbox to an MCP client.", "commands:mcp"),
-            ("channel", "Show or change what is pushed to agents.", "settings_commands:channel"),
+            ("channel", "Show or change what is pushed to agents.", "channel_commands:channel"),
         ),
     ]
 

@@ -13,9 +13,9 @@ from ainbox._core.system.text import clip
 from ainbox._version import __version__
 
 from .calls import Calls
-from .pusher import Pusher
-from .serving_place import ServingPlace
-from .wire import (
+from .channel import Pusher
+from .mailbox_finder import ServingPlace
+from .transport import (
     INVALID_PARAMS,
     INVALID_REQUEST,
     METHOD_NOT_FOUND,

@@ -21,7 +21,7 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
 from ainbox._core.wait import Watcher
 
-from .follower import Follower, MailEvent, preview
+from .event_feed import Follower, MailEvent, preview
 
 _EVENTS = ("received", "sent", "read", "notice")
 _IN_VARIABLES = ("id", "from", "to", "subject", "correlation_id")

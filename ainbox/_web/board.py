@@ -11,7 +11,7 @@ from ainbox._core.message.model import thread_of
 from ainbox._reservations.api import Reservation, reservations
 from ainbox._team.api import Member, status
 
-from . import ballots, conversations, graph, needs, runs, searching
+from . import ballots, conversations, graph, needs, runs, search
 from .ballots import BallotCard
 from .conversations import Reading, Row
 from .needs import Need, Stall
@@ -83,7 +83,7 @@ def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
         agents=sorted(team.agents, key=lambda member: _STATE_ORDER.index(member.state)),
         stalls=stalls,
         drawing=graph.drawing(team.waits, needs.troubled_pairs(team)),
-        rows=searching.hits(mailbox, mail, team_runs, view.q)
+        rows=search.hits(mailbox, mail, team_runs, view.q)
         if view.q.strip()
         else conversations.recent(mail, unread),
         ballots=ballot_cards,

@@ -19,7 +19,7 @@ def web(invocation: Invocation, port: int) -> None:
     address that is printed can do the same.
     """
     with needing("web", "The dashboard"):
-        from .serving import serve
+        from .server import serve
 
     agent = invocation.mailbox.agent
 

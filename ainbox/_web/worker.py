@@ -17,7 +17,7 @@ from ainbox._core.notices import Triggers
 from ainbox._core.wait import Watcher
 from ainbox._reservations.api import COLLECTION as RESERVATIONS
 
-from . import board, rendering
+from . import board, render
 from .actions import Fields
 from .team_mail import TeamMail
 
@@ -61,8 +61,8 @@ class Worker:
                     shown = board.assemble(self._mailbox, self._mail, view)
                 self._watch([path for run in shown.runs for path in run.watch_paths])
         except MailboxError as error:
-            return rendering.page(self._context.agent, view, None, str(error)), False
-        return rendering.page(self._context.agent, view, shown), True
+            return render.page(self._context.agent, view, None, str(error)), False
+        return render.page(self._context.agent, view, shown), True
 
     def _act(self, action: Callable[[TeamMail, Mailbox, Fields], str], fields: Fields) -> str:
         warnings: list[str] = []

@@ -11,7 +11,7 @@ import pytest
 from ainbox._api import context_of
 from ainbox._ballots import api
 from ainbox._ballots.plugin import ainbox_derived
-from ainbox._exchanges.move import records
+from ainbox._exchanges.move import transfer
 
 NAMES, REFS = ("alice", "bob"), (None, "r1", "r2")
 
@@ -72,7 +72,7 @@ class History:
 
     def move(self, root):
         (other,) = self.model.keys() - {root}
-        records.carry(context_of(self.mailbox(root)), context_of(self.mailbox(other)), ainbox_derived())
+        transfer.carry(context_of(self.mailbox(root)), context_of(self.mailbox(other)), ainbox_derived())
         self.model[other] |= {key: m for key, m in self.model[root].items() if self.made_in[key] == root}
 
     def harm(self, root):

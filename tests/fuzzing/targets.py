@@ -24,9 +24,9 @@ from ainbox._hosts.adapters.host import known_hosts
 from ainbox._hosts.hooks import idle, run
 from ainbox._hosts.hooks.handler import Delivery
 from ainbox._mail.batch import queue_batch
-from ainbox._mcp import wire
+from ainbox._mcp import transport
+from ainbox._mcp.mailbox_finder import ServingPlace
 from ainbox._mcp.server import Server
-from ainbox._mcp.serving_place import ServingPlace
 from ainbox._plugins.manager import Plugins
 from ainbox._reservations import actions
 
@@ -109,7 +109,7 @@ def hook_input():
     return target
 
 
-class _FileWire(wire.Wire):
+class _FileWire(transport.Wire):
     def __init__(self):
         self.ended, self._writing = threading.Event(), threading.Lock()
 
@@ -140,7 +140,7 @@ def mcp_frames():
     def target(data):
         answers = link.exchange(data + b'\n{"jsonrpc":"2.0","id":"last","method":"ping"}\n', serve)
         assert {"jsonrpc": "2.0", "id": "last", "result": {}} in answers
-        assert not [one for one in answers if one.get("error", {}).get("code") == wire.INTERNAL_ERROR]
+        assert not [one for one in answers if one.get("error", {}).get("code") == transport.INTERNAL_ERROR]
 
     return target
 

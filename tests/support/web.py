@@ -13,8 +13,8 @@ from support.patching import patched
 
 # The product with no safety net, so that only an event can bring news.
 _WITHOUT_POLLING = {
-    "ainbox._web.serving._POLL_SECONDS": 3600,
-    "ainbox._web.serving._LONGEST_HOLD_SECONDS": 3600,
+    "ainbox._web.server._POLL_SECONDS": 3600,
+    "ainbox._web.server._LONGEST_HOLD_SECONDS": 3600,
 }
 
 

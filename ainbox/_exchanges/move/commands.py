@@ -15,7 +15,7 @@ from ainbox._core.errors import InvalidValueError, NotFoundError, typed_errors
 from ainbox._core.system.extras import shell_line
 from ainbox._core.system.text import clip, counted, inert_line
 
-from . import records
+from . import transfer
 
 _KEPT_SHOWN = 5
 
@@ -43,10 +43,10 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
         if former and not is_url(former) and not os.path.isdir(source.exchange.location):
             raise NotFoundError(f"There is no exchange at {source.exchange.location}", "Check the path.")
         target.check_writable()
-        records.check_distinct(source.exchange, target)
+        transfer.check_distinct(source.exchange, target)
         # Records go first, since mail may speak of them.
-        tally = records.carry(source, destination, derived)
-        moved = records.move_mail(source, target)
+        tally = transfer.carry(source, destination, derived)
+        moved = transfer.move_mail(source, target)
     if tally.kept:
         names = [f"{collection}/{clip(key)}" for collection, key in tally.kept[:_KEPT_SHOWN]]
         more = f" and {len(tally.kept) - len(names)} more" if len(tally.kept) > len(names) else ""

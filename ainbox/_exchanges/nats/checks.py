@@ -17,9 +17,9 @@ from ainbox._plugins.checks import Finding
 
 from . import settings
 from .exchange import NatsExchange
+from .packets import api
 from .stream import Answer, Stream
 from .team import Team
-from .wire import api
 
 _TOLERATED_SKEW_SECONDS = 5
 _SAFE_CLUSTER = (2, 10)

@@ -19,9 +19,9 @@ from nats.aio.client import Client
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
-from . import dialing
+from . import connect
 from .access import Access
-from .wire import Packet, Refusal, Request
+from .packets import Packet, Refusal, Request
 
 Listener = Callable[[str | None], None]
 """Takes the subject of what was heard, or None when something may have been missed."""
@@ -65,7 +65,7 @@ class _Replies:
 class Connection:
     def __init__(self, access: Access) -> None:
         self._access = access
-        self._options = dialing.options_for(access)
+        self._options = connect.options_for(access)
         self._client: Client | None = None
         self._connecting = asyncio.Lock()
         self._inbox = f"ainbox.{access.team}.reply.{os.urandom(9).hex()}"
@@ -131,7 +131,7 @@ class Connection:
     async def _connected(self) -> Client:
         async with self._connecting:
             if self._client is None:
-                client = self._client = await dialing.dial(self._access, self._options, self._on_trouble)
+                client = self._client = await connect.dial(self._access, self._options, self._on_trouble)
                 with suppress(errors.Error):  # The request that follows finds that it is closed.
                     await client.subscribe(f"{self._inbox}.*.*", cb=self._on_reply)
                     for subject, listener in list(self._listeners):
@@ -177,7 +177,7 @@ class Connection:
         if client is not self._client:
             return
         self._client = None
-        dialing.hang_up(client)
+        connect.hang_up(client)
         for replies in self._calls.values():
             replies.is_cut_off = True
             replies.changed.set()

@@ -19,9 +19,9 @@ from ainbox._core.system import files, locks, time_limit
 
 from . import envelopes
 from .location import token
+from .packets import Packet, Request, api
 from .stream import NO_STREAM, Entry
 from .team import Team
-from .wire import Packet, Request, api
 
 _CLAIM_SECONDS = 30
 _IDLE_SECONDS = 3600

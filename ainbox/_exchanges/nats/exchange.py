@@ -16,13 +16,13 @@ from ainbox._core.message.model import Message, same_letter
 from ainbox._core.message.storage import BATCH_CHARACTERS, Stored, ignore_damage
 
 from . import envelopes, parts
+from .client import Link
 from .consumer import Consumer, Pull
-from .link import Link
 from .location import name_in, token
 from .news import MailNews
+from .packets import Request
 from .stream import Answer, Entry
 from .team import Team
-from .wire import Request
 
 _EXPIRED_AT_ONCE = 32
 _OPERATION = "KV-Operation"

@@ -15,8 +15,8 @@ from contextlib import suppress
 from ainbox._core.errors import Malformed, UnreachableError
 from ainbox._core.system import clock
 
+from .packets import Request
 from .stream import Stream
-from .wire import Request
 
 HEADER = "Ainbox-Parts"
 _OWNER = "Ainbox-Owner"

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from ainbox._core.errors import UnreachableError
 
 from . import settings
-from .link import Link
-from .wire import NO_RESPONDERS, Packet, Request, api
+from .client import Link
+from .packets import NO_RESPONDERS, Packet, Request, api
 
 Answer = dict[str, Any]
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from .link import Link
+from .client import Link
+from .packets import Request
 from .parts import Parts
 from .stream import Entry, Stream
-from .wire import Request
 
 
 class Team:

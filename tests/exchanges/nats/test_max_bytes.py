@@ -6,7 +6,7 @@ import pytest
 
 from ainbox import UnreachableError
 from ainbox._api import context_of
-from ainbox._exchanges.nats.wire import Request
+from ainbox._exchanges.nats.packets import Request
 
 from support.nats_servers import Server
 

@@ -11,7 +11,7 @@ from ainbox import UnreachableError
 from ainbox._api import context_of
 from ainbox._core.system import time_limit
 from ainbox._core.wait import Watcher
-from ainbox._exchanges.nats import backoff, link
+from ainbox._exchanges.nats import backoff, client
 from ainbox._watch.notice_feed import NoticeFeed
 
 from support import eventually, finish
@@ -41,8 +41,8 @@ def server(tmp_path, monkeypatch):
 @pytest.fixture
 def relay(nats_server, nats_team, monkeypatch):
     """A request is repeated only when the relay hangs up, however slow the machine is."""
-    monkeypatch.setattr(link, "_FIRST_SILENCE_SECONDS", 100)
-    monkeypatch.setattr(link, "PATIENCE_SECONDS", 100)
+    monkeypatch.setattr(client, "_FIRST_SILENCE_SECONDS", 100)
+    monkeypatch.setattr(client, "PATIENCE_SECONDS", 100)
     with Relay(nats_server) as relay:
         monkeypatch.setenv("MAILBOX_SHARED", f"nats://{relay.address}/{nats_team}")
         yield relay
@@ -220,7 +220,7 @@ def test_a_hook_that_runs_out_of_time_pauses_the_next_only_if_it_never_got_to_th
     alice, bob, home, over_nats, monkeypatch, reached
 ):
     alice.api().send("bob" if reached == "mail" else "carol", "Plan", now=True)
-    monkeypatch.setattr(link, "_have_served", set())
+    monkeypatch.setattr(client, "_have_served", set())
     monkeypatch.setattr(time_limit, "_seconds_left", 100)
     exchange = context_of(bob.api()).exchange
 

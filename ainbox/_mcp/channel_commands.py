@@ -18,7 +18,7 @@ from ainbox._core.message import names
 from ainbox._core.system.text import inert_line
 
 from . import settings
-from .serving_place import ServingPlace
+from .mailbox_finder import ServingPlace
 
 # So that -5 is a value that is out of range, and not an unknown option.
 _TAKING_A_NUMBER = {"ignore_unknown_options": True}

@@ -19,7 +19,7 @@ from ainbox._core.errors import InvalidValueError
 from ainbox._core.system.extras import needing
 
 from .access import Access, Login
-from .wire import Refusal
+from .packets import Refusal
 
 _CONNECT_SECONDS = 5
 # A frozen server accepts a connection and then says nothing, so the next is not kept waiting for it.

@@ -19,7 +19,7 @@ from ainbox._core.system.extras import needing
 
 from . import backoff, location
 from .access import Access, access_to
-from .wire import Packet, Refusal, Request
+from .packets import Packet, Refusal, Request
 
 if TYPE_CHECKING:
     from concurrent.futures import Future

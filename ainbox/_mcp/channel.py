@@ -21,12 +21,12 @@ from ainbox._core.notices import PREVIEW_LENGTH, Notice
 from ainbox._core.system import caches, file_events
 from ainbox._core.system.text import clip, inert_line, inert_lines
 from ainbox._core.wait import SAFETY_POLL_SECONDS, Cancellation, CancelledError, Watcher
-from ainbox._watch.follower import Follower, MailEvent, preview
+from ainbox._watch.event_feed import Follower, MailEvent, preview
 from ainbox._watch.throttle import Throttle
 
-from .serving_place import ServingPlace
+from .mailbox_finder import ServingPlace
 from .settings import ENABLED, POLL_INTERVAL, SYNC_INTERVAL
-from .wire import Wire, internal_error
+from .transport import Wire, internal_error
 
 _SHORTEST_SYNC_SECONDS = 0.25
 _METHOD = "notifications/claude/channel"
