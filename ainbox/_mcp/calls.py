@@ -16,9 +16,9 @@ from ainbox._core.wait import Cancellation
 from ainbox._plugins.tools import Arguments, Tool, tools_of
 
 from . import schemas
-from .mailbox_finder import ServingPlace
+from .mailbox_finder import MailboxFinder
 from .results import tool_result
-from .transport import INVALID_PARAMS, ProtocolError, RequestId, Wire, internal_error, is_request_id
+from .transport import INVALID_PARAMS, ProtocolError, RequestId, Transport, internal_error, is_request_id
 
 _MOST_WAITS = 32
 
@@ -35,17 +35,17 @@ class Call:
 
 
 class Calls:
-    def __init__(self, place: ServingPlace, wire: Wire) -> None:
-        self._place = place
-        self._wire = wire
-        self._tools = tools_of(place.plugins)
+    def __init__(self, finder: MailboxFinder, transport: Transport) -> None:
+        self._finder = finder
+        self._transport = transport
+        self._tools = tools_of(finder.plugins)
         self._open: set[Call] = set()
         self._queue: SimpleQueue[Call] = SimpleQueue()
         self._room_to_wait = threading.Semaphore(_MOST_WAITS)
         threading.Thread(target=self._work, daemon=True).start()
 
     def schemas(self) -> list[dict[str, Any]]:
-        return [schemas.described(tool) for tool in self._tools.values()]
+        return [schemas.describe(tool) for tool in self._tools.values()]
 
     def start(self, request: RequestId, params: dict[str, Any]) -> None:
         name, arguments = params.get("name"), params.get("arguments")
@@ -64,7 +64,7 @@ class Calls:
                 call.cancellation.set()
 
     def finish(self) -> None:
-        """Let every call do its work, but none wait."""
+        """Cancel every wait, and return once all calls have finished."""
         calls = self._open.copy()
         for call in calls:
             call.cancellation.set()
@@ -83,9 +83,9 @@ class Calls:
         try:
             result = None if call.is_cancelled else self._result(call)
             if not call.is_cancelled:
-                self._wire.answer(call.request, result)
+                self._transport.answer(call.request, result)
         except Exception as error:
-            self._wire.refuse(call.request, internal_error(error))
+            self._transport.refuse(call.request, internal_error(error))
         finally:
             self._open.remove(call)
             call.finished.set()
@@ -97,13 +97,13 @@ class Calls:
             with typed_errors(), self._room_for(call), call.cancellation.in_this_thread():
                 arguments = schemas.checked_arguments(call.tool, call.arguments)
                 agent = arguments.pop(schemas.IDENTITY, "") or None
-                mailbox = self._place.mailbox_for_call(warnings.append, agent, call.session)
+                mailbox = self._finder.mailbox_for_call(warnings.append, agent, call.session)
                 reminders.deliver_if_due(context_of(mailbox))
                 value = call.tool.run(mailbox, arguments)
         except MailboxError as error:
             failed = True
             value = {"error": {"code": error.code, "message": error.message, "hint": error.hint}}
-        return tool_result(value, warnings, self._wire.client, failed=failed)
+        return tool_result(value, warnings, self._transport.client, failed=failed)
 
     @contextmanager
     def _room_for(self, call: Call) -> Iterator[None]:

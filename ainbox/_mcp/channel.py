@@ -1,4 +1,4 @@
-"""The channel: a thread that pushes the events of whichever mailbox the server stands for."""
+"""The channel: a thread that pushes the events of the mailbox that the server serves."""
 
 from __future__ import annotations
 
@@ -21,19 +21,19 @@ from ainbox._core.notices import PREVIEW_LENGTH, Notice
 from ainbox._core.system import caches, file_events
 from ainbox._core.system.text import clip, inert_line, inert_lines
 from ainbox._core.wait import SAFETY_POLL_SECONDS, Cancellation, CancelledError, Watcher
-from ainbox._watch.event_feed import Follower, MailEvent, preview
+from ainbox._watch.event_feed import EventFeed, MailEvent, preview
 from ainbox._watch.throttle import Throttle
 
-from .mailbox_finder import ServingPlace
+from .mailbox_finder import MailboxFinder
 from .settings import ENABLED, POLL_INTERVAL, SYNC_INTERVAL
-from .transport import Wire, internal_error
+from .transport import Transport, internal_error
 
 _SHORTEST_SYNC_SECONDS = 0.25
 _METHOD = "notifications/claude/channel"
 _LONGEST_VALUE = 1000
 _GRACE_SECONDS = 5.0
-# A tool call that the same change has woken goes first; to a model, this is no delay.
-_COURTESY_SECONDS = 0.05
+# A pause after each wake-up, so that a tool call that waits for the same change answers first.
+_TOOL_CALLS_FIRST_SECONDS = 0.05
 _WARNINGS_REMEMBERED = 100
 
 
@@ -41,10 +41,12 @@ class _Stopped(Exception):
     pass
 
 
-class Pusher:
-    def __init__(self, place: ServingPlace, wire: Wire, since: int, warn: Callable[[str], None]) -> None:
-        self._place = place
-        self._wire = wire
+class Channel:
+    def __init__(
+        self, finder: MailboxFinder, transport: Transport, since: int, warn: Callable[[str], None]
+    ) -> None:
+        self._finder = finder
+        self._transport = transport
         self._since = since
         self._warn: Callable[[str], None] = lru_cache(_WARNINGS_REMEMBERED)(warn)  # Each one once.
         self._rules = _PushRules(self._warn)
@@ -55,17 +57,17 @@ class Pusher:
         self._thread.start()
 
     def stop(self) -> None:
-        """Leaves it the time to record an event that it has just pushed."""
+        """Gives the thread time to record an event that it has just pushed."""
         self._stopping.set()
         self._cancellation.set()
-        self._place.changed.set()
+        self._finder.changed.set()
         self._thread.join(_GRACE_SECONDS)
 
     def _run(self) -> None:
         while not self._stopping.is_set():
             try:
                 with typed_errors(), self._cancellation.in_this_thread():
-                    if mailbox := self._place.used_mailbox(self._warn):
+                    if mailbox := self._finder.used_mailbox(self._warn):
                         self._follow(mailbox)
                         continue
                     self._rules.refresh()
@@ -75,33 +77,33 @@ class Pusher:
                 self._warn(f"No events are pushed: {error}")
             except Exception as error:
                 internal_error(error)
-            self._place.changed.wait(min(self._rules.poll_seconds, SAFETY_POLL_SECONDS))
-            self._place.changed.clear()
+            self._finder.changed.wait(min(self._rules.poll_seconds, SAFETY_POLL_SECONDS))
+            self._finder.changed.clear()
 
     def _follow(self, mailbox: Mailbox) -> None:
-        """For as long as the server stands for `mailbox`."""
+        """Push events for as long as `mailbox` is the one served."""
         journal = os.path.join(
             context_of(mailbox).workspace.state, "channel", f"{safe_name(mailbox.agent)}.log"
         )
         rules, checking, version = self._rules, Throttle(), None
         with (
             Watcher(context_of(mailbox)) as watcher,
-            closing(Follower(mailbox, watcher, self._since, journal)) as follower,
+            closing(EventFeed(mailbox, watcher, self._since, journal)) as feed,
             file_events.watching(paths.global_folder(), watcher.wake),
         ):
             while not self._stopping.is_set():
-                if not (until_check := checking.rest_left()):
+                if not (until_check := checking.seconds_to_rest()):
                     with checking.working():
-                        if _identity(self._place.used_mailbox(self._warn)) != _identity(mailbox):
+                        if _identity(self._finder.used_mailbox(self._warn)) != _identity(mailbox):
                             return
                 rules.refresh()
                 until_sync = self._sync_if_due(mailbox)
                 if rules.enabled:
-                    follower.pull()
+                    feed.pull()
                 reconsider, version = version != rules.version, rules.version
-                follower.tell(partial(self._push, mailbox.agent), reconsider=reconsider)
+                feed.report(partial(self._push, mailbox.agent), reconsider=reconsider)
                 watcher.pause(min(rules.poll_seconds, until_sync, until_check or math.inf))
-                self._stopping.wait(_COURTESY_SECONDS)
+                self._stopping.wait(_TOOL_CALLS_FIRST_SECONDS)
 
     def _sync_if_due(self, mailbox: Mailbox) -> float:
         """Returns the seconds until the next one."""
@@ -115,17 +117,17 @@ class Pusher:
         return self._synced_at + every - time.monotonic()
 
     def _push(self, agent: str, event: MailEvent | Notice) -> bool:
-        if self._stopping.is_set() or self._wire.ended.is_set():
+        if self._stopping.is_set() or self._transport.ended.is_set():
             raise _Stopped
         if not self._rules.admits(_author_of(event)):
             return False
-        if not self._wire.notify(_METHOD, _notification_params(event, agent)):
+        if not self._transport.notify(_METHOD, _notification_params(event, agent)):
             raise _Stopped
         return True
 
 
 def _identity(mailbox: Mailbox | None) -> tuple[object, ...] | None:
-    """What a session settles once, and a running server must not go on with when it changes."""
+    """What a `Mailbox` reads only once. When any of it changes, the channel needs a new one."""
     if mailbox is None:
         return None
     context = context_of(mailbox)
@@ -161,16 +163,16 @@ class _PushRules:
         self.poll_seconds = POLL_INTERVAL.default / 1000
         self.sync_seconds = 0.0
         self._admission = channel_settings.admission(self._warn)
-        with self._unless_faulty("No events are pushed"):
+        with self._warn_on_error("No events are pushed"):
             self.enabled = current.get(ENABLED)
-        with self._unless_faulty("The default interval is used"):
+        with self._warn_on_error("The default interval is used"):
             self.poll_seconds = current.get(POLL_INTERVAL) / 1000
-        with self._unless_faulty("Auto sync is off"):
+        with self._warn_on_error("Auto sync is off"):
             if interval := current.get(SYNC_INTERVAL):
                 self.sync_seconds = max(interval / 1000, _SHORTEST_SYNC_SECONDS)
 
     @contextmanager
-    def _unless_faulty(self, consequence: str) -> Iterator[None]:
+    def _warn_on_error(self, consequence: str) -> Iterator[None]:
         try:
             with typed_errors():
                 yield
@@ -194,11 +196,11 @@ def _notification_params(event: MailEvent | Notice, agent: str) -> dict[str, obj
         meta = {"event": event.step, "id": message.id, "to": message.to, "subject": message.subject}
         meta |= {"correlation_id": message.correlation_id or "", "from": message.sender}
     return {
-        "content": _untagged(inert_lines(content)),
-        "meta": {key: _untagged(inert_line(clip(value, _LONGEST_VALUE))) for key, value in meta.items()},
+        "content": _defuse_tags(inert_lines(content)),
+        "meta": {key: _defuse_tags(inert_line(clip(value, _LONGEST_VALUE))) for key, value in meta.items()},
     }
 
 
-def _untagged(text: str) -> str:
+def _defuse_tags(text: str) -> str:
     """The host puts an event inside a <channel> tag, which mail must not be able to close or imitate."""
     return re.sub(r"(?i)<(?=\s*/?\s*channel)", "‹", text)

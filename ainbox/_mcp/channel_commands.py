@@ -18,7 +18,7 @@ from ainbox._core.message import names
 from ainbox._core.system.text import inert_line
 
 from . import settings
-from .mailbox_finder import ServingPlace
+from .mailbox_finder import MailboxFinder
 
 # So that -5 is a value that is out of range, and not an unknown option.
 _TAKING_A_NUMBER = {"ignore_unknown_options": True}
@@ -40,7 +40,7 @@ def channel(ctx: click.Context) -> None:
 def status(invocation: Invocation) -> None:
     """Say whether events are pushed here, and whose."""
     values = settings.values()
-    mailbox = ServingPlace(None, invocation._agent, invocation._plugins).used_mailbox(invocation.warn)
+    mailbox = MailboxFinder(None, invocation._agent, invocation._plugins).used_mailbox(invocation.warn)
     if not values["enabled"]:
         state = "off; `mailbox channel enable` turns it on"
     elif mailbox is None:
@@ -64,7 +64,7 @@ def status(invocation: Invocation) -> None:
             "path": channel_settings.path(),
         },
     )
-    _warn_of_doubts(invocation)
+    _warn_of_mistakes(invocation)
 
 
 @channel.command()
@@ -73,7 +73,7 @@ def show(invocation: Invocation) -> None:
     """Print every setting."""
     values = settings.values()
     invocation.show("\n".join(_line(key, value) for key, value in values.items()), values)
-    _warn_of_doubts(invocation)
+    _warn_of_mistakes(invocation)
 
 
 @channel.command()
@@ -151,17 +151,17 @@ def _change(invocation: Invocation, setting: Setting[Any], typed: str) -> None:
 
 def _show_change(invocation: Invocation, key: str, value: object) -> None:
     invocation.show(_line(key, value), {key: value})
-    _warn_of_doubts(invocation)
+    _warn_of_mistakes(invocation)
 
 
 def _line(key: str, value: object) -> str:
     return inert_line(f"{key}: {json.dumps(value, ensure_ascii=False)}")
 
 
-def _warn_of_doubts(invocation: Invocation) -> None:
+def _warn_of_mistakes(invocation: Invocation) -> None:
     try:
         settings.values()
-        for doubt in settings.doubts():
-            invocation.warn(doubt)
+        for mistake in settings.likely_mistakes():
+            invocation.warn(mistake)
     except MailboxError as error:
         invocation.warn(f"Another setting needs mending: {error}")

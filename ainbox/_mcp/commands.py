@@ -13,9 +13,9 @@ from ainbox._cli.invocation import Invocation
 from ainbox._core.errors import NotFoundError
 from ainbox._core.message.names import checked_name
 
-from .mailbox_finder import ServingPlace
+from .mailbox_finder import MailboxFinder
 from .server import Server
-from .transport import Wire
+from .transport import Transport
 
 
 @click.command()
@@ -33,7 +33,7 @@ def mcp(invocation: Invocation, workspace: str | None) -> None:
     agent = None if invocation._agent is None else checked_name(invocation._agent)
     if os.isatty(0):
         output.note("This is for an MCP client to start; `mailbox watch` is for people. Ctrl-C ends it.")
-    server = Server(ServingPlace(workspace, agent, invocation._plugins), Wire(), output.warn)
+    server = Server(MailboxFinder(workspace, agent, invocation._plugins), Transport(), output.warn)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):  # Hosts end their servers with either signal.
         server.serve()

@@ -1,4 +1,4 @@
-"""Which mailbox the server stands for. It is asked anew each time, since names and settings change."""
+"""Finding the mailbox that the server serves. That is done for each call, since names and settings change."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class UnusedWorkspaceError(MailboxError):
     code = "unused_workspace"
 
 
-class ServingPlace:
+class MailboxFinder:
     def __init__(self, folder: str | None, agent: str | None, plugins: Plugins) -> None:
         self._chosen_folder = folder
         self._agent = agent
@@ -44,7 +44,7 @@ class ServingPlace:
     def mailbox_for_call(self, warn: Warn, agent: str | None, session: str | None) -> Mailbox:
         """A tool call counts as use, as a command does, unless the workspace brings settings of its own.
 
-        Those could aim the server, which no sandbox holds, at any folder.
+        The server runs outside any sandbox, and such settings could make it write to any folder.
         """
         self._first_caller = self._first_caller or session
         if session and (folder := self._folder()):

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from typing import Any
 
 SHOWN_BY_EVERY_HOST = 8000
-"""Characters of a result."""
+"""So many characters of a result are never cut."""
 
-# By the name in their handshake. These show their model `structuredContent` beside the text or in its
-# place, and may drop all that follows a long text.
+# Names in the handshake. These hosts show their model `structuredContent` beside the text or instead of it,
+# and may drop whatever follows a long text.
 _HOSTS_THAT_WANT_TEXT = re.compile("claude-code|codex|copilot")
 
 
 def tool_result(value: object, warnings: Sequence[str], client: str, *, failed: bool) -> dict[str, Any]:
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-    text, *notes = texts = [_whole(one) for one in (text, *(f"Warning: {one}" for one in warnings))]
+    text, *notes = texts = [_valid_utf8(one) for one in (text, *(f"Warning: {one}" for one in warnings))]
     wants_text = _HOSTS_THAT_WANT_TEXT.search(client)
     if wants_text and len(text) > SHOWN_BY_EVERY_HOST:
         texts = [*(f"{note}\n" for note in notes), text]
@@ -36,6 +36,6 @@ def _is_json_but_no_object(text: str) -> bool:
         return False
 
 
-def _whole(text: str) -> str:
+def _valid_utf8(text: str) -> str:
     """A path may hold bytes that are no characters, and strict clients drop a response with those."""
     return text.encode(errors="replace").decode()

@@ -1,4 +1,4 @@
-"""A tool as clients are told of it, and a call's arguments held against that."""
+"""Each tool's JSON schema, and checking a call's arguments against it."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 
 
-def described(tool: Tool) -> dict[str, Any]:
+def describe(tool: Tool) -> dict[str, Any]:
     # Codex asks the user before each call of a tool that may be destructive or reach an open world.
     writes = {"destructiveHint": tool.destructive, "openWorldHint": False}
     schema = {"type": "object", "properties": _parameters(tool)}

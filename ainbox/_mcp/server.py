@@ -13,15 +13,15 @@ from ainbox._core.system.text import clip
 from ainbox._version import __version__
 
 from .calls import Calls
-from .channel import Pusher
-from .mailbox_finder import ServingPlace
+from .channel import Channel
+from .mailbox_finder import MailboxFinder
 from .transport import (
     INVALID_PARAMS,
     INVALID_REQUEST,
     METHOD_NOT_FOUND,
     ProtocolError,
     RequestId,
-    Wire,
+    Transport,
     internal_error,
     is_request_id,
 )
@@ -39,81 +39,81 @@ INSTRUCTIONS = (
 
 
 class Server:
-    def __init__(self, place: ServingPlace, wire: Wire, warn: Callable[[str], None]) -> None:
-        self._place = place
-        self._wire = wire
+    def __init__(self, finder: MailboxFinder, transport: Transport, warn: Callable[[str], None]) -> None:
+        self._finder = finder
+        self._transport = transport
         self._warn = warn
         self._since = time.time_ns()
-        self._pusher: Pusher | None = None
+        self._channel: Channel | None = None
         self._is_initialized = False
 
     def serve(self) -> None:
-        """Until the client goes. Calls that it has made are finished first, but not waited out."""
+        """Serve until the client goes. Its open calls then finish, and their waits are cancelled."""
         threading.Thread(target=self._read, daemon=True).start()
         try:
             # A timeout, because Windows delivers Ctrl-C only between waits.
-            while not self._wire.ended.wait(5):
+            while not self._transport.ended.wait(5):
                 pass
             if "_calls" in vars(self):
                 self._calls.finish()
         finally:
-            if self._pusher:
-                self._pusher.stop()
+            if self._channel:
+                self._channel.stop()
 
     @cached_property
     def _calls(self) -> Calls:
         """Made on first use: it loads every feature's tools, and a host waits for the handshake."""
-        return Calls(self._place, self._wire)
+        return Calls(self._finder, self._transport)
 
     def _read(self) -> None:
         try:
             with suppress(OSError):
-                for message in self._wire.messages():
-                    self._take(message)
+                for message in self._transport.messages():
+                    self._handle(message)
         finally:
-            self._wire.ended.set()
+            self._transport.ended.set()
 
-    def _take(self, message: Any) -> None:
+    def _handle(self, message: Any) -> None:
         request = message.get("id") if isinstance(message, dict) else None
         request = request if is_request_id(request) else None
         try:
             if not _is_response(message):
                 method, params = _checked(message)
                 if request is None:
-                    self._heed(method, params)
+                    self._on_notification(method, params)
                 else:
                     self._answer(request, method, params)
         except ProtocolError as error:
-            self._wire.refuse(request, error)
+            self._transport.refuse(request, error)
         except Exception as error:
-            self._wire.refuse(request, internal_error(error))
+            self._transport.refuse(request, internal_error(error))
 
     def _answer(self, request: RequestId, method: str, params: Any) -> None:
         if not isinstance(params, dict):
             raise ProtocolError(INVALID_PARAMS, "`params` is not an object")
         if method == "initialize":
             client = params.get("clientInfo")
-            self._wire.client = str(client.get("name")) if isinstance(client, dict) else ""
-            self._wire.answer(request, _introduction(params.get("protocolVersion")))
+            self._transport.client = str(client.get("name")) if isinstance(client, dict) else ""
+            self._transport.answer(request, _initialize_result(params.get("protocolVersion")))
             self._is_initialized = True
         elif method == "ping":
-            self._wire.answer(request, {})
+            self._transport.answer(request, {})
         elif method == "tools/list":
-            self._wire.answer(request, {"tools": self._calls.schemas()})
+            self._transport.answer(request, {"tools": self._calls.schemas()})
         elif method == "tools/call":
             self._calls.start(request, params)
         else:
             raise ProtocolError(METHOD_NOT_FOUND, f"There is no method {clip(method)!r}")
 
-    def _heed(self, method: str, params: Any) -> None:
-        if method == "notifications/initialized" and self._is_initialized and self._pusher is None:
-            self._pusher = Pusher(self._place, self._wire, self._since, self._warn)
+    def _on_notification(self, method: str, params: Any) -> None:
+        if method == "notifications/initialized" and self._is_initialized and self._channel is None:
+            self._channel = Channel(self._finder, self._transport, self._since, self._warn)
         elif method == "notifications/cancelled" and isinstance(params, dict):
             self._calls.cancel(params.get("requestId"))
 
 
 def _is_response(message: Any) -> bool:
-    """We ask nothing; and to refuse a response could start an endless exchange of errors."""
+    """Responses are ignored: we send no requests, and an error in reply could start an endless exchange."""
     return (
         isinstance(message, dict) and "method" not in message and ("result" in message or "error" in message)
     )
@@ -129,7 +129,7 @@ def _checked(message: Any) -> tuple[str, Any]:
     return message["method"], {} if message.get("params") is None else message["params"]
 
 
-def _introduction(version: object) -> dict[str, object]:
+def _initialize_result(version: object) -> dict[str, object]:
     return {
         "protocolVersion": version if version in VERSIONS else VERSIONS[0],
         "capabilities": {"tools": {}, "experimental": {"claude/channel": {}}},

@@ -56,7 +56,7 @@ def reset() -> None:
         files.rewrite_users_file(channel_settings.path(), content.encode())
 
 
-def doubts() -> Iterator[str]:
+def likely_mistakes() -> Iterator[str]:
     """Settings that are valid, but probably a mistake."""
     current, path = Settings.of_user(), channel_settings.path()
     for key, meant in current.misspelt_keys(path, SETTINGS):
@@ -72,8 +72,8 @@ def findings() -> Iterator[Finding]:
         remedy = f"{error.hint} Or run `mailbox channel reset`."
         yield Finding(check="channel", status="fault", message=error.message, remedy=remedy)
         return
-    for doubt in doubts():
-        yield Finding(check="channel", status="warning", message=doubt)
+    for mistake in likely_mistakes():
+        yield Finding(check="channel", status="warning", message=mistake)
 
 
 def _changing() -> AbstractContextManager[None]:

@@ -29,7 +29,7 @@ class ProtocolError(Exception):
         self.message = message
 
 
-class Wire:
+class Transport:
     """Takes stdin and stdout for itself, so that no plugin or child process can disturb them."""
 
     def __init__(self) -> None:

@@ -1,1 +1,1 @@
-"""Following an agent's mail and notices as they happen, for `watch` and the MCP channel."""
+"""Following an agent's mail and notices as they happen, for `watch`, the MCP channel and wake-ups."""

@@ -21,7 +21,7 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
 from ainbox._core.wait import Watcher
 
-from .event_feed import Follower, MailEvent, preview
+from .event_feed import EventFeed, MailEvent, preview
 
 _EVENTS = ("received", "sent", "read", "notice")
 _IN_VARIABLES = ("id", "from", "to", "subject", "correlation_id")
@@ -50,7 +50,7 @@ def watch(invocation: Invocation, wanted: tuple[str, ...], command: str | None) 
     mailbox = invocation.mailbox
     heartbeat = Heartbeat(context_of(mailbox), "events")
 
-    def tell(event: MailEvent | Notice) -> bool:
+    def report(event: MailEvent | Notice) -> bool:
         data = _data(event, mailbox.agent)
         if not wanted or data["event"] in wanted:
             invocation.show(_line(data), data)
@@ -61,12 +61,12 @@ def watch(invocation: Invocation, wanted: tuple[str, ...], command: str | None) 
 
     with (
         Watcher(context_of(mailbox)) as watcher,
-        closing(Follower(mailbox, watcher, since)) as follower,
+        closing(EventFeed(mailbox, watcher, since)) as feed,
         closing(heartbeat),
     ):
         while True:
-            follower.pull()
-            follower.tell(tell)
+            feed.pull()
+            feed.report(report)
             heartbeat.beat()
             watcher.pause()
 

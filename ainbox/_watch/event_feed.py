@@ -1,6 +1,6 @@
-"""Following one agent's mail and notices.
+"""An agent's events: mail that is received, sent or read, and new notices.
 
-Mail events are read off the folders, so it does not matter which process, or which program, took the step.
+Mail events are read from the folders, so it does not matter which process or program took the step.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from .journal import STEPS, Journal
 from .notice_feed import NoticeFeed
 from .throttle import Throttle
 
-_MOST_REMEMBERED = 2000
+_MOST_NAMES_QUEUED = 2000
 
 
 class MailEvent(NamedTuple):
@@ -32,40 +32,42 @@ class MailEvent(NamedTuple):
     message: Message
 
 
-Teller = Callable[[MailEvent | Notice], bool]
-"""Returns False to withhold."""
+Reporter = Callable[[MailEvent | Notice], bool]
+"""Reports an event, or returns False to withhold it."""
 
 
 def preview(message: Message) -> str:
     return message.body.removesuffix("\n")[:PREVIEW_LENGTH]
 
 
-class Follower:
-    """Use it inside `closing`, from one thread: `pull`, `tell`, let `watcher` pause, and again.
+class EventFeed:
+    """Use it inside `closing`, from one thread: `pull`, `report`, let `watcher` pause, and again.
 
-    Unread mail and notices are always news. What was sent or read is, from `since` on (in nanoseconds).
+    Unread mail and open notices are reported however old they are. Sent and read mail is reported only from
+    `since` on (in nanoseconds).
     """
 
-    def __init__(self, mailbox: Mailbox, watcher: Watcher, since: int, journal: str | None = None) -> None:
-        self.mailbox = mailbox
+    def __init__(
+        self, mailbox: Mailbox, watcher: Watcher, since: int, journal_path: str | None = None
+    ) -> None:
         self._context = context_of(mailbox)
         self._since = since - int(caches.FINE_SECONDS * 1e9)  # Timestamps lag behind the clock.
-        self._journal = journal
-        self._held = ExitStack()
-        self._feed = NoticeFeed(mailbox, watcher, unread_mail=False)
-        self.pull = self._feed.pull
+        self._journal_path = journal_path
+        self._cleanup = ExitStack()
+        self._notice_feed = NoticeFeed(mailbox, watcher, unread_mail=False)
+        self.pull = self._notice_feed.pull
         workspace = self._context.workspace
         folders = {"received": workspace.inbox, "sent": workspace.sent, "read": workspace.archive}
-        self._arrivals = {step: _Arrivals(folder, watcher.wake) for step, folder in folders.items()}
-        self._told: Journal | None = None
+        self._new_files = {step: _NewFiles(folder, watcher.wake) for step, folder in folders.items()}
+        self._journal: Journal | None = None
         self._withheld: set[str] = set()
 
     def close(self) -> None:
-        self._held.close()
+        self._cleanup.close()
 
-    def tell(self, teller: Teller, *, reconsider: bool = False) -> None:
+    def report(self, reporter: Reporter, *, reconsider: bool = False) -> None:
         """Offer all that is new. With `reconsider`, also the unread mail that was withheld before."""
-        if (told := self._told or self._start()) is None:
+        if (journal := self._journal or self._start()) is None:
             return
         pending: set[tuple[str, int]] = set()
         if reconsider:
@@ -73,33 +75,33 @@ class Follower:
             self._withheld.clear()
         for number, step in enumerate(STEPS):
             with self._context.warn_on_error(f"Events of {step} mail may be missing"):
-                for name in self._arrivals[step].candidates():
-                    if not (told.has_step(step, name) or (step == "received" and name in self._withheld)):
+                for name in self._new_files[step].candidates():
+                    if not (journal.has_step(step, name) or (step == "received" and name in self._withheld)):
                         pending.add((name, number))
         for name, number in sorted(pending):
-            self._tell_step(told, teller, STEPS[number], name)
-        self._tell_notices(told, teller)
-        told.save()
+            self._report_step(journal, reporter, STEPS[number], name)
+        self._report_notices(journal, reporter)
+        journal.save()
 
     def _start(self) -> Journal | None:
-        """Following creates no mailbox, until there is something to keep in it."""
+        """None while there is no mailbox and no notice, so that merely watching creates no folder."""
         workspace = self._context.workspace
-        if not workspace.exists() and not self._feed.notices():
+        if not workspace.exists() and not self._notice_feed.notices():
             return None
         with self._context.warn_on_error("The mailbox is incomplete"):
             workspace.create()
-        for arrivals in self._arrivals.values():
-            self._held.enter_context(arrivals.watching())
-        self._told = Journal(self._context, self._journal, self._since)
-        self._held.callback(self._told.save)
-        return self._told
+        for new_files in self._new_files.values():
+            self._cleanup.enter_context(new_files.watching())
+        self._journal = Journal(self._context, self._journal_path, self._since)
+        self._cleanup.callback(self._journal.save)
+        return self._journal
 
-    def _tell_step(self, told: Journal, teller: Teller, step: str, name: str) -> None:
-        folder = self._arrivals[step].folder
+    def _report_step(self, journal: Journal, reporter: Reporter, step: str, name: str) -> None:
+        folder = self._new_files[step].folder
         path = os.path.join(folder, name)
-        is_history = step != "received" and 0 < _stamp(path) < told.since
-        if is_history or (self._context.settings.from_hook and self._leads_out(path)):
-            told.add_step(step, name)
+        is_history = step != "received" and 0 < _stamp(path) < journal.since
+        if is_history or (self._context.settings.from_hook and self._links_outside(path)):
+            journal.add_step(step, name)
             return
         stored = storage.load(path, self._context.report_damage)
         if stored is None:  # Moved on, or still being written.
@@ -110,25 +112,25 @@ class Follower:
                 return
             # Mail can pass through the inbox unseen, and be renamed as it leaves.
             for taken in ("received", "read") if step == "read" else (step,):
-                if told.has_step(taken, stored.name):
+                if journal.has_step(taken, stored.name):
                     continue
-                if not teller(MailEvent(taken, shown.message)) and step == "received":
+                if not reporter(MailEvent(taken, shown.message)) and step == "received":
                     self._withheld.add(name)
                     return
-                told.add_step(taken, stored.name)
-                told.save()
-        told.add_step(step, name)
+                journal.add_step(taken, stored.name)
+                journal.save()
+        journal.add_step(step, name)
 
-    def _leads_out(self, path: str) -> bool:
+    def _links_outside(self, path: str) -> bool:
         inside = os.path.join(self._context.workspace.path, "")
         return os.path.islink(path) and not os.path.realpath(path).startswith(inside)
 
-    def _tell_notices(self, told: Journal, teller: Teller) -> None:
-        notices = self._feed.notices()
-        for notice in [] if notices is None else told.news(notices):
-            if teller(notice):
-                told.add_notice(notice)
-                told.save()
+    def _report_notices(self, journal: Journal, reporter: Reporter) -> None:
+        notices = self._notice_feed.notices()
+        for notice in [] if notices is None else journal.news(notices):
+            if reporter(notice):
+                journal.add_notice(notice)
+                journal.save()
 
 
 def _stamp(path: str) -> int:
@@ -138,8 +140,8 @@ def _stamp(path: str) -> int:
         return 0
 
 
-class _Arrivals:
-    """File events name them at once. Listing the folder finds older ones, and any without an event."""
+class _NewFiles:
+    """New files in a folder. File events name them at once; a listing finds those that had no event."""
 
     def __init__(self, folder: str, wake: Callable[[], None]) -> None:
         self.folder = folder
@@ -157,7 +159,7 @@ class _Arrivals:
         for _ in range(len(self._named)):
             yield self._named.popleft()
         stamp = caches.change_stamp(self.folder)
-        if self._overflowed or (stamp != self._listed_stamp and not self._listing.rest_left()):
+        if self._overflowed or (stamp != self._listed_stamp and not self._listing.seconds_to_rest()):
             self._overflowed = False
             is_settled = caches.is_settled(stamp)
             with self._listing.working(), suppress(FileNotFoundError), os.scandir(self.folder) as entries:
@@ -166,7 +168,7 @@ class _Arrivals:
 
     def _on_file(self, name: str | None) -> None:
         if name and is_message_name(name):
-            if len(self._named) < _MOST_REMEMBERED:
+            if len(self._named) < _MOST_NAMES_QUEUED:
                 self._named.append(name)
             else:
                 self._overflowed = True

@@ -13,7 +13,7 @@ class Throttle:
     def __init__(self) -> None:
         self._rested_at = 0.0
 
-    def rest_left(self) -> float:
+    def seconds_to_rest(self) -> float:
         return max(0, self._rested_at - time.monotonic())
 
     @contextmanager

@@ -22,7 +22,7 @@ EVERYONE = "@thread"
 
 
 class Fields:
-    """Those of a form. One that is missing is empty."""
+    """A form's fields. A missing one is empty."""
 
     def __init__(self, sent: object) -> None:
         if not isinstance(sent, dict) or not all(isinstance(value, str) for value in sent.values()):
@@ -40,9 +40,9 @@ class Fields:
 
 
 def reply(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
-    """To one agent's open question, or else its latest message, of those that the page showed."""
+    """Reply to the agent's open question, or else to its latest message that the page showed."""
     body, to = fields.body, fields["to"]
-    copies = _as_shown(mail, fields)
+    copies = _thread_as_shown(mail, fields)
     messages = [copy.message for copy in copies]
     others = conversations.others_in(messages, mailbox.agent)
     if not others or to not in (*others, EVERYONE):
@@ -58,7 +58,7 @@ def reply(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
 
 
 def answer(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
-    """An open question, whoever was asked."""
+    """Answer an open question, even one that was put to another agent."""
     body, unanswered = fields.body, questions.unanswered(context_of(mailbox).exchange)
     question = next((one for one in unanswered if one.id == fields["id"]), None)
     if question is None:
@@ -87,7 +87,7 @@ def answer_in_run(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
 
 
 def mark_read(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
-    _mark_read(mailbox, _as_shown(mail, fields))
+    _mark_read(mailbox, _thread_as_shown(mail, fields))
     return "Marked as read."
 
 
@@ -107,7 +107,7 @@ def release(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
     )
 
 
-def _as_shown(mail: TeamMail, fields: Fields) -> list[Copy]:
+def _thread_as_shown(mail: TeamMail, fields: Fields) -> list[Copy]:
     """The thread up to the message `last`, since what came later has not been seen."""
     mail.refresh()
     copies = mail.thread(fields["thread"], conversations.LONGEST_THREAD)

@@ -46,7 +46,7 @@ def cards(mailbox: Mailbox) -> list[BallotCard]:
 
 
 def is_invitation(message: Message, kind: str, terms: dict[str, Any]) -> bool:
-    """A vote deals with that, and with nothing else in its thread."""
+    """Voting marks the invitation as read, and no other message in its thread."""
     expected = (f"{kind}:{terms['id']}", terms["created_by"], None)
     return (message.correlation_id, message.sender, message.in_reply_to) == expected
 

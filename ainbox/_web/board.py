@@ -13,8 +13,8 @@ from ainbox._team.api import Member, status
 
 from . import ballots, conversations, graph, needs, runs, search
 from .ballots import BallotCard
-from .conversations import Reading, Row
-from .needs import Need, Stall
+from .conversations import Row, Transcript
+from .needs import Need, WaitCard
 from .runs import RunCard
 from .team_mail import TeamMail
 
@@ -34,23 +34,23 @@ class View(NamedTuple):
 class Board:
     needs: list[Need]
     unread: list[Row]
-    """The person's threads that no need and no vote stands for."""
+    """The person's unread threads, except those already shown as a question or a vote."""
     more_unread: int
     agents: list[Member]
-    stalls: list[Stall]
+    wait_cards: list[WaitCard]
     drawing: graph.Drawing
     rows: list[Row]
     ballots: list[BallotCard]
     runs: list[RunCard]
     reservations: list[Reservation]
-    reading: Reading | None
+    transcript: Transcript | None
 
     @property
     def votes_due(self) -> list[BallotCard]:
         return [ballot for ballot in self.ballots if ballot.is_due]
 
     @property
-    def pressing(self) -> int:
+    def needs_count(self) -> int:
         return len(self.needs) + len(self.votes_due) + len(self.unread) + self.more_unread
 
 
@@ -61,7 +61,7 @@ def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
     team_runs = runs.of_team(mailbox, {me, *(member.name for member in team.agents)})
     run_cards, held = list(runs.cards(mailbox, team_runs)), reservations(mailbox)
     ballot_cards, unread = ballots.cards(mailbox), mail.unread()
-    stalls = list(needs.stalls(team, me, mail, asked, run_cards, ballot_cards, held))
+    wait_cards = list(needs.wait_cards(team, me, mail, asked, run_cards, ballot_cards, held))
     due = [ballot for ballot in ballot_cards if ballot.is_due]
     others = dict.fromkeys(
         thread_of(message)
@@ -70,24 +70,24 @@ def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
     )
     unread_rows = (conversations.row_of(mail, one, is_unread=True) for one in list(others)[:_UNREAD_SHOWN])
 
-    reading = None
+    transcript = None
     if view.thread:
-        reading = conversations.reading(mail, view.thread, me, asked)
+        transcript = conversations.transcript(mail, view.thread, me, asked)
     elif view.run:
         run = next((run for run in team_runs if runs.key_of(run) == view.run), None)
-        reading = runs.reading(run) if run else Reading("", [], 0)
+        transcript = runs.transcript(run) if run else Transcript("", [], 0)
     return Board(
-        needs=needs.needs(team, me, stalls),
+        needs=needs.needs(team, me, wait_cards),
         unread=list(filter(None, unread_rows)),
         more_unread=max(0, len(others) - _UNREAD_SHOWN),
         agents=sorted(team.agents, key=lambda member: _STATE_ORDER.index(member.state)),
-        stalls=stalls,
-        drawing=graph.drawing(team.waits, needs.troubled_pairs(team)),
+        wait_cards=wait_cards,
+        drawing=graph.drawing(team.waits, needs.pairs_in_trouble(team)),
         rows=search.hits(mailbox, mail, team_runs, view.q)
         if view.q.strip()
         else conversations.recent(mail, unread),
         ballots=ballot_cards,
         runs=run_cards,
         reservations=held,
-        reading=reading,
+        transcript=transcript,
     )

@@ -43,7 +43,7 @@ class Entry(NamedTuple):
     marks: tuple[str, ...] = ()
 
 
-class Reading(NamedTuple):
+class Transcript(NamedTuple):
     title: str
     entries: list[Entry]
     omitted: int
@@ -77,12 +77,12 @@ def row_of(mail: TeamMail, thread: str, *, is_unread: bool) -> Row | None:
     return Row({"thread": thread}, subject, message.sender, to, message.sent_at, message.body, is_unread)
 
 
-def reading(mail: TeamMail, thread: str, me: str, open_questions: Collection[str]) -> Reading:
+def transcript(mail: TeamMail, thread: str, me: str, open_questions: Collection[str]) -> Transcript:
     copies = mail.thread(thread, LONGEST_THREAD)
     messages = [copy.message for copy in copies]
     askers = [message.sender for message in messages if message.id in open_questions]
     title = messages[0].subject if messages else ""
-    return Reading(
+    return Transcript(
         title,
         list(_entries(copies, title, open_questions)),
         max(0, len(mail.places(thread)) - LONGEST_THREAD),

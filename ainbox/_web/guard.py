@@ -37,11 +37,11 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        await (self._own_answer(scope) or self._app)(
+        await (self._refusal_or_redirect(scope) or self._app)(
             {**scope, "root_path": self._root}, receive, with_headers
         )
 
-    def _own_answer(self, scope: Scope) -> Response | None:
+    def _refusal_or_redirect(self, scope: Scope) -> Response | None:
         headers = Headers(scope=scope)
         host, origin = headers.get("host", ""), headers.get("origin")
         if not _LOOPBACK_HOST.fullmatch(host):

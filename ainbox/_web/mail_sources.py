@@ -1,4 +1,4 @@
-"""Places where mail lies, read without moving or marking any."""
+"""The places where mail is stored, read without moving or marking anything."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ainbox._core.message.model import file_name, is_expired, thread_of
 from ainbox._core.message.storage import Stored, ignore_damage
 from ainbox._core.system import caches, files
 
-_MOST_PEEKED = 200
+_MOST_UNCOLLECTED = 200
 
 
 class Folder:
@@ -22,7 +22,7 @@ class Folder:
         self.kind = os.path.basename(path)
         self.is_own = os.path.dirname(path) == context.workspace.mailbox
         self.stamp: int | None = None
-        """None where it cannot vouch that nothing has changed."""
+        """The folder's timestamp, or None while that is too new to show a further change."""
         self.names: list[str] = []
         """Oldest first."""
         self._cache = os.path.join(context.shared_cache(), f"threads-{caches.short_name(path)}")
@@ -78,12 +78,12 @@ class Uncollected:
             for name, stored in self._held.items()
             if waiting and not is_expired(stored.message) and exchange.holds(stored.message)
         }
-        if len(self._held) >= min(waiting, _MOST_PEEKED):
+        if len(self._held) >= min(waiting, _MOST_UNCOLLECTED):
             return
         for claiming in exchange.claims(agent):
             with claiming as claim:
                 self._held |= {file_name(parcel.message): parcel for parcel in claim.parcels}
-            if len(self._held) >= _MOST_PEEKED:
+            if len(self._held) >= _MOST_UNCOLLECTED:
                 return
 
     def in_thread(self, thread: str) -> list[str]:
@@ -96,4 +96,4 @@ class Uncollected:
         return self._held.get(name)
 
 
-Shelf = Folder | Uncollected
+MailSource = Folder | Uncollected

@@ -19,7 +19,7 @@ _PREVIEW_LENGTH = 200
 
 class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
-        """Any other stays text."""
+        """Only http and https addresses become links."""
         return bool(_LINK.fullmatch(url))
 
 
@@ -48,11 +48,11 @@ def _rendered(text: str) -> Markup:
         if token.type == "fence":
             token.info = ""
         if token.children:
-            token.children = list(_defused(token.children))
+            token.children = list(_with_safe_links(token.children))
     return Markup(inert_lines(_PARSER.renderer.render(tokens, _PARSER.options, {})))
 
 
-def _defused(tokens: Iterable[Token]) -> Iterable[Token]:
+def _with_safe_links(tokens: Iterable[Token]) -> Iterable[Token]:
     host, words = "", ""
     for token in tokens:
         if token.type == "image":

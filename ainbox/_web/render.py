@@ -37,7 +37,7 @@ def _duration(moment: datetime) -> str:
     return "<1m" if passed.endswith("s") else passed
 
 
-def _squeezed(name: str, length: int) -> str:
+def _shortened(name: str, length: int) -> str:
     """Names of one team often differ only at the end."""
     return name if len(name) <= length else clip(name, length - 4) + name[-4:]
 
@@ -68,7 +68,7 @@ def _environment() -> Environment:
         "iso": clock.format_time,
         "markdown": markdown.rendered,
         "preview": markdown.preview,
-        "squeezed": _squeezed,
+        "shortened": _shortened,
     }
     environment.globals |= {
         "key": lambda *parts: ids.digest(*map(str, parts))[:12],

@@ -14,7 +14,7 @@ from ainbox._core.message import ids
 from ainbox._core.system import clock
 from ainbox._runs import api
 
-from .conversations import LONGEST_THREAD, Entry, Reading
+from .conversations import LONGEST_THREAD, Entry, Transcript
 
 if TYPE_CHECKING:
     from ainbox._runs.messages import Message
@@ -25,7 +25,7 @@ _CLOSED_SHOWN = 3
 
 class RunCard(NamedTuple):
     key: str
-    """Stands for it in an address, so that no request names a file."""
+    """Identifies the run in a URL, so that no request names a file."""
     run: api.Run
     tasks: list[Task]
     """The open ones first."""
@@ -67,10 +67,10 @@ def messages_of(run: api.Run) -> Iterator[Message]:
         last = page[-1].id
 
 
-def reading(run: api.Run) -> Reading:
+def transcript(run: api.Run) -> Transcript:
     latest = deque(enumerate(messages_of(run)), maxlen=LONGEST_THREAD)
     entries = [
         Entry(one.id, one.sender_id, one.recipient_id, time_of(one.created_at), one.body, marks=(one.type,))
         for _, one in latest
     ]
-    return Reading(run.label, entries, latest[0][0] if latest else 0)
+    return Transcript(run.label, entries, latest[0][0] if latest else 0)

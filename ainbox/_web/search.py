@@ -14,7 +14,7 @@ from ainbox._search.api import search_in
 
 from . import runs
 from .conversations import LISTED, Row
-from .mail_sources import Shelf
+from .mail_sources import MailSource
 from .team_mail import TeamMail
 
 # Sender and recipient each have a copy, and a broadcast has more.
@@ -22,19 +22,19 @@ _COPIES = 4
 
 
 class _Mail(Source):
-    def __init__(self, mail: TeamMail, shelf: Shelf, policy: str) -> None:
-        self.key, self.folder = f"{shelf.key!a} {policy}", shelf.kind
+    def __init__(self, mail: TeamMail, source: MailSource, policy: str) -> None:
+        self.key, self.folder = f"{source.key!a} {policy}", source.kind
         self._mail = mail
-        self._shelf = shelf
+        self._source = source
 
     def stamp(self) -> int | None:
-        return self._shelf.stamp
+        return self._source.stamp
 
     def names(self) -> list[str]:
-        return self._shelf.names
+        return self._source.names
 
     def load(self, name: str) -> Document | None:
-        if (copy := self._mail.copy(self._shelf, name)) is None:
+        if (copy := self._mail.copy(self._source, name)) is None:
             return None
         one = copy.message
         return Document(
@@ -73,7 +73,7 @@ class _Run(Source):
 def hits(mailbox: Mailbox, mail: TeamMail, team_runs: Sequence[Run], query: str) -> list[Row]:
     context = context_of(mailbox)
     policy = f"{caches.change_stamp(context.keys_folder)} {context.requires_signed}"
-    sources = [*(_Mail(mail, shelf, policy) for shelf in mail.shelves), *map(_Run, team_runs)]
+    sources = [*(_Mail(mail, one, policy) for one in mail.sources), *map(_Run, team_runs)]
     index = "team-" + ids.digest(context.exchange.location, context.agent, mailbox.workspace)[:16]
     labels = {runs.key_of(run): run.label for run in team_runs}
     rows: dict[object, Row] = {}

@@ -20,7 +20,7 @@ from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.model import Message, is_expired, thread_of
 from ainbox._core.message.storage import Stored
 
-from .mail_sources import Folder, Shelf, Uncollected
+from .mail_sources import Folder, MailSource, Uncollected
 
 # Of the copies of a message, the first in this order says how far it has come.
 _STATES = {"archive": "read", "inbox": "unread", "exchange": "unread", "sent": "sent", "outbox": "queued"}
@@ -37,30 +37,33 @@ class Copy(NamedTuple):
 
 class TeamMail:
     def __init__(self, context: Context) -> None:
-        self.shelves: list[Shelf] = []
+        self.sources: list[MailSource] = []
         self._context = context
         self._uncollected = Uncollected(context)
         self._folders: dict[str, list[Folder]] = {}
 
     def refresh(self) -> None:
         self._folders = {path: self._folders.get(path) or self._open(path) for path in self._workspaces()}
-        shelves: list[Shelf] = [self._uncollected, *(one for some in self._folders.values() for one in some)]
+        sources: list[MailSource] = [
+            self._uncollected,
+            *(one for some in self._folders.values() for one in some),
+        ]
         # In the order that mail moves, so that a message on its way is seen in one of them.
         moves = ("outbox", "sent", "exchange", "inbox", "archive")
-        for shelf in sorted(shelves, key=lambda shelf: moves.index(shelf.kind)):
-            shelf.refresh()
-        self.shelves = sorted(shelves, key=lambda shelf: list(_STATES).index(shelf.kind))
+        for source in sorted(sources, key=lambda source: moves.index(source.kind)):
+            source.refresh()
+        self.sources = sorted(sources, key=lambda source: list(_STATES).index(source.kind))
 
     def recent_threads(self) -> Iterator[str]:
         """The latest to have had a message first."""
         newest = heapq.merge(
-            *(zip(reversed(shelf.names), repeat(shelf)) for shelf in self.shelves),
+            *(zip(reversed(source.names), repeat(source)) for source in self.sources),
             key=lambda pair: pair[0],
             reverse=True,
         )
         seen: set[str | None] = {None}
-        for name, shelf in islice(newest, _MOST_SCANNED):
-            if (thread := shelf.thread_of(name)) not in seen and thread:
+        for name, source in islice(newest, _MOST_SCANNED):
+            if (thread := source.thread_of(name)) not in seen and thread:
                 seen.add(thread)
                 yield thread
 
@@ -68,25 +71,25 @@ class TeamMail:
         """The person's, newest first."""
         found = {
             copy.message.id: copy.message
-            for shelf in self.shelves
-            if shelf.is_own and _STATES[shelf.kind] == "unread"
-            for name in shelf.names[-_MOST_UNREAD:]
-            if (header := shelf.load(name, header_only=True))
+            for source in self.sources
+            if source.is_own and _STATES[source.kind] == "unread"
+            for name in source.names[-_MOST_UNREAD:]
+            if (header := source.load(name, header_only=True))
             and header.message.to == self._context.agent
-            and (copy := self.copy(shelf, name))
+            and (copy := self.copy(source, name))
         }
         return sorted(found.values(), key=lambda message: (message.sent_at, message.id), reverse=True)
 
-    def places(self, thread: str) -> list[tuple[str, list[Shelf]]]:
-        """The name of each message in the thread, oldest first, and the shelves that have it."""
-        found: dict[str, list[Shelf]] = {}
-        for shelf in self.shelves:
-            for name in shelf.in_thread(thread):
-                found.setdefault(name, []).append(shelf)
+    def places(self, thread: str) -> list[tuple[str, list[MailSource]]]:
+        """The name of each message in the thread, oldest first, and the sources that have it."""
+        found: dict[str, list[MailSource]] = {}
+        for source in self.sources:
+            for name in source.in_thread(thread):
+                found.setdefault(name, []).append(source)
         return sorted(found.items(), key=lambda item: item[0])
 
-    def first_copy(self, name: str, shelves: list[Shelf]) -> Copy | None:
-        return next(filter(None, (self.copy(shelf, name) for shelf in shelves)), None)
+    def first_copy(self, name: str, sources: list[MailSource]) -> Copy | None:
+        return next(filter(None, (self.copy(source, name) for source in sources)), None)
 
     def thread(self, thread: str, limit: int) -> list[Copy]:
         """Its last messages, in order."""
@@ -100,26 +103,26 @@ class TeamMail:
         copies = filter(None, (self.first_copy(*place) for place in named))
         return next((copy for copy in copies if copy.message.id == id), None)
 
-    def copy(self, shelf: Shelf, name: str) -> Copy | None:
-        """Judged and opened as `read` would for the person, but nothing is set aside."""
-        context, stored = self._context, shelf.load(name)
-        if stored is None or self._is_withheld(shelf, stored):
+    def copy(self, source: MailSource, name: str) -> Copy | None:
+        """Verified and decrypted as by the person's `read`, but a refused message is not moved."""
+        context, stored = self._context, source.load(name)
+        if stored is None or self._is_withheld(source, stored):
             return None
         if (shown := context.decrypt_and_verify(stored._replace(place=""))) is None:
             return None
-        state = _STATES[shelf.kind]
+        state = _STATES[source.kind]
         if state == "sent" and is_expired(stored.message):
             state = "expired"
         return Copy(
-            shown.message, state, state == "unread" and shelf.is_own and stored.message.to == context.agent
+            shown.message, state, state == "unread" and source.is_own and stored.message.to == context.agent
         )
 
-    def _is_withheld(self, shelf: Shelf, stored: Stored) -> bool:
+    def _is_withheld(self, source: MailSource, stored: Stored) -> bool:
         context, message = self._context, stored.message
-        if shelf.kind not in ("archive", "sent") and is_expired(message):
+        if source.kind not in ("archive", "sent") and is_expired(message):
             return True
-        is_own_letter = shelf.kind in ("outbox", "sent") and message.sender == context.agent
-        if not context.requires_signed or shelf.kind == "archive" or is_own_letter:
+        is_own_letter = source.kind in ("outbox", "sent") and message.sender == context.agent
+        if not context.requires_signed or source.kind == "archive" or is_own_letter:
             return False
         return decrypt.is_refused(context, message, decrypt.verdict_on(context, message))
 

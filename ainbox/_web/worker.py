@@ -36,7 +36,7 @@ class Worker:
         self._worker = ThreadPoolExecutor(1)
 
     def __enter__(self) -> Worker:
-        """What would spoil every page fails here, in the terminal."""
+        """A fault that would break every page is raised here, so that it shows in the terminal."""
         self._context.check_protection()
         self._context.exchange.collections()
         return self

@@ -72,7 +72,9 @@ class History:
 
     def move(self, root):
         (other,) = self.model.keys() - {root}
-        transfer.carry(context_of(self.mailbox(root)), context_of(self.mailbox(other)), ainbox_derived())
+        transfer.copy_records(
+            context_of(self.mailbox(root)), context_of(self.mailbox(other)), ainbox_derived()
+        )
         self.model[other] |= {key: m for key, m in self.model[root].items() if self.made_in[key] == root}
 
     def harm(self, root):

@@ -25,7 +25,7 @@ from ainbox._hosts.hooks import idle, run
 from ainbox._hosts.hooks.handler import Delivery
 from ainbox._mail.batch import queue_batch
 from ainbox._mcp import transport
-from ainbox._mcp.mailbox_finder import ServingPlace
+from ainbox._mcp.mailbox_finder import MailboxFinder
 from ainbox._mcp.server import Server
 from ainbox._plugins.manager import Plugins
 from ainbox._reservations import actions
@@ -109,7 +109,7 @@ def hook_input():
     return target
 
 
-class _FileWire(transport.Wire):
+class _FileTransport(transport.Transport):
     def __init__(self):
         self.ended, self._writing = threading.Event(), threading.Lock()
 
@@ -127,10 +127,10 @@ def mcp_frames():
     drop(shared() / "outbox", to="alice")
     old_ballot("poll")
     old_ballot("motion", "01d0ba11-0002")
-    link = _FileWire()
-    server = Server(ServingPlace(_mailbox().workspace, "alice", Plugins(_ignore)), link, _ignore)
-    assert hasattr(server, "_pusher")
-    server._pusher = SimpleNamespace()  # Events would come between inputs.
+    link = _FileTransport()
+    server = Server(MailboxFinder(_mailbox().workspace, "alice", Plugins(_ignore)), link, _ignore)
+    assert hasattr(server, "_channel")
+    server._channel = SimpleNamespace()  # Events would come between inputs.
     del server._calls._tools["run"]  # It takes paths to write to.
 
     def serve():

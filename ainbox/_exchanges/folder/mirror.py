@@ -46,11 +46,11 @@ class FolderMirror(Mirror):
                 return []
             cache = os.path.join(self._cache_folder(), f"mirror-{caches.short_name(folder)}")
             cached = caches.load(cache, _CACHE_KIND)
-            is_vouched_for = bool(cached) and cached[:2] == [folder, stamp]
+            is_cache_current = bool(cached) and cached[:2] == [folder, stamp]
             is_settled = caches.is_settled(stamp)
-            suspects = cached[2] if is_vouched_for else self._without_namesake(collection)
+            suspects = cached[2] if is_cache_current else self._keys_without_record(collection)
         found = [key for key in suspects if not self._exchange.get(collection, key)]
-        if is_settled and not (is_vouched_for and found == suspects):
+        if is_settled and not (is_cache_current and found == suspects):
             caches.save(cache, _CACHE_KIND, [folder, stamp, found])
         return found
 
@@ -97,7 +97,7 @@ class FolderMirror(Mirror):
             if name.endswith(_ENDING) and not name.startswith("._")  # macOS keeps attributes in those.
         }
 
-    def _without_namesake(self, collection: str) -> list[str]:
+    def _keys_without_record(self, collection: str) -> list[str]:
         recorded = set(files.list_folder(self._root.folder("records", collection)))
         return sorted(
             key

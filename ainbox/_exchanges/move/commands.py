@@ -35,8 +35,8 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
     It changes no setting, and is safe to repeat: a repeat carries what has come or changed since.
     """
     in_use = context_of(invocation.mailbox)
-    source = in_use if former is None else _session_at(invocation, former)
-    destination = _session_at(invocation, url)
+    source = in_use if former is None else _context_at(invocation, former)
+    destination = _context_at(invocation, url)
     target = destination.exchange
     derived = [each for _, offered in invocation.mailbox._plugins.call("ainbox_derived") for each in offered]
     with typed_errors(), showing_progress(source):
@@ -45,7 +45,7 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
         target.check_writable()
         transfer.check_distinct(source.exchange, target)
         # Records go first, since mail may speak of them.
-        tally = transfer.carry(source, destination, derived)
+        tally = transfer.copy_records(source, destination, derived)
         moved = transfer.move_mail(source, target)
     if tally.kept:
         names = [f"{collection}/{clip(key)}" for collection, key in tally.kept[:_KEPT_SHOWN]]
@@ -71,7 +71,7 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
     )
 
 
-def _session_at(invocation: Invocation, location: str) -> Context:
+def _context_at(invocation: Invocation, location: str) -> Context:
     if not (location := SHARED_ROOT._parse(location.strip(), "the command line")):
         raise InvalidValueError("The exchange's URL is empty", "Give nats://HOST:PORT/TEAM, or a folder.")
     if not is_url(location) and ":" in os.path.splitdrive(location)[1].partition("/")[0]:

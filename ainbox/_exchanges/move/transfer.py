@@ -31,7 +31,7 @@ class Tally:
 
 
 def check_distinct(source: Exchange, target: Exchange) -> None:
-    """By trying, since one exchange has many names, and mail that is moved onto itself would be removed."""
+    """Mail moved onto itself would be removed. One exchange has many names, so a probe record decides."""
     probe = f"probe {os.urandom(8).hex()}"
     target.put(_AGREED, probe, {}, replacing=None)
     try:
@@ -45,7 +45,7 @@ def check_distinct(source: Exchange, target: Exchange) -> None:
         )
 
 
-def carry(source: Context, target: Context, derived: Sequence[Derived]) -> Tally:
+def copy_records(source: Context, target: Context, derived: Sequence[Derived]) -> Tally:
     """What is derived from other records is built again, since neither side's version fits both."""
     tally = Tally()
     not_copied = {_AGREED, *(collection for each in derived for collection in each.collections)}
@@ -55,11 +55,11 @@ def carry(source: Context, target: Context, derived: Sequence[Derived]) -> Tally
         for collection in sorted(
             {*source.exchange.collections(), *target.exchange.collections()} - not_copied
         ):
-            _carry_collection(source, target.exchange, collection, tally)
+            _copy_collection(source, target.exchange, collection, tally)
     return tally
 
 
-def _carry_collection(source: Context, target: Exchange, collection: str, tally: Tally) -> None:
+def _copy_collection(source: Context, target: Exchange, collection: str, tally: Tally) -> None:
     ours = {record.key: record for record in source.exchange.records(collection)}
     theirs = {record.key: record for record in target.records(collection)}
     agreed = _agreed(target, source.exchange, collection)
@@ -68,23 +68,23 @@ def _carry_collection(source: Context, target: Exchange, collection: str, tally:
         if record and record.value is None:
             source.report_damage(record.place, "it is not a record")
             continue
-        state = _state(record)
-        if state == agreed.get(key):
+        digest = _digest(record)
+        if digest == agreed.get(key):
             continue
-        if state != _state(other):
-            if _state(other) != agreed.get(key) or not _replace(target, collection, other, record):
+        if digest != _digest(other):
+            if _digest(other) != agreed.get(key) or not _replace(target, collection, other, record):
                 tally.kept.append((collection, key))
                 continue
             tally.carried += 1
-        if state:
-            agreed[key] = state
+        if digest:
+            agreed[key] = digest
         else:
             del agreed[key]
-    _note(target, source.exchange, collection, agreed)
-    _note(source.exchange, target, collection, agreed)
+    _note_agreed(target, source.exchange, collection, agreed)
+    _note_agreed(source.exchange, target, collection, agreed)
 
 
-def _state(record: Record | None) -> str | None:
+def _digest(record: Record | None) -> str | None:
     return record and ids.digest(json.dumps(record.value, sort_keys=True))[:16]
 
 
@@ -95,18 +95,18 @@ def _replace(target: Exchange, collection: str, old: Record | None, new: Record 
 
 
 def _agreed(here: Exchange, peer: Exchange, collection: str) -> dict[str, str]:
-    return _states_in(here.get(_AGREED, f"{collection} {peer.location}"))
+    return _digests_in(here.get(_AGREED, f"{collection} {peer.location}"))
 
 
-def _states_in(note: Record | None) -> dict[str, str]:
+def _digests_in(note: Record | None) -> dict[str, str]:
     states = note.value.get("states") if note and note.value else None
     return dict(states) if isinstance(states, dict) else {}
 
 
-def _note(here: Exchange, peer: Exchange, collection: str, agreed: dict[str, str]) -> None:
+def _note_agreed(here: Exchange, peer: Exchange, collection: str, agreed: dict[str, str]) -> None:
     key = f"{collection} {peer.location}"
     note = here.get(_AGREED, key)
-    if _states_in(note) != agreed:
+    if _digests_in(note) != agreed:
         here.put(_AGREED, key, {**((note and note.value) or {}), "states": agreed}, replacing=note)
 
 
@@ -127,7 +127,7 @@ def move_mail(source: Context, target: Exchange) -> int:
 
 
 def _all_claims(exchange: Exchange) -> Iterator[AbstractContextManager[Claim]]:
-    """Expired mail comes last, to take in what expires meanwhile. Its notice is the target's to make."""
+    """Expired mail comes last, to include what expires meanwhile. The target sends the expiry notices."""
     for recipient in exchange.recipients():
         yield from exchange.claims(recipient)
     yield from exchange.expired_claims()

@@ -43,14 +43,14 @@ def access_to(place: Location, request: ExchangeRequest) -> Access:
     access = Access(servers=place.servers, team=place.team)
     if place.scheme == "tls":
         access = replace(access, authority=settings.CA.get())
-    if request.from_project and not set(place.servers) <= _vouched_for():
+    if request.from_project and not set(place.servers) <= _trusted_servers():
         return replace(access, is_withheld=True)
     if place.scheme == "tls":
         access = replace(access, certificate=settings.CERT.get(), key=settings.KEY.get())
     return replace(access, login=_in_url(request.login) or _in_variables() or _in_file() or Login())
 
 
-def _vouched_for() -> set[str]:
+def _trusted_servers() -> set[str]:
     urls = " ".join(settings.SERVERS.get()).split()
     servers: set[str] = set()
     for url in urls:

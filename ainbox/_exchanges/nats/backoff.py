@@ -1,4 +1,4 @@
-"""Sparing hooks a server that has just failed: each failure in a row doubles the pause."""
+"""Hooks leave a server alone after it has failed. Each failure in a row doubles the pause."""
 
 from __future__ import annotations
 

@@ -34,7 +34,7 @@ def findings(context: Context) -> Iterator[Finding]:
 
 
 def _server(team: Team) -> Iterator[Finding]:
-    version, _ = team.link.server()
+    version, _ = team.client.server()
     streams = {stream: stream.ensure() for stream in (team.mail, team.bucket)}
     yield from _settings(streams)  # Before the probe, which a full bucket refuses.
     before = time.time()
@@ -124,8 +124,8 @@ def _update(stream: Stream, **changes: int) -> None:
 
 
 def _credentials(team: Team) -> Iterator[Finding]:
-    login = team.link.access.login
-    if (login.password or login.token) and not all(map(_is_private, team.link.place.servers)):
+    login = team.client.access.login
+    if (login.password or login.token) and not all(map(_is_private, team.client.location.servers)):
         yield _warning("nats:// does not insist on TLS, so the login can be overheard", "Use tls://.")
     for path in filter(None, (settings.CREDENTIALS.get(), settings.KEY.get())):
         if sys.platform != "win32" and os.path.isfile(path) and os.stat(path).st_mode & 0o004:

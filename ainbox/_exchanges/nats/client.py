@@ -17,9 +17,10 @@ from ainbox._core.message import ids
 from ainbox._core.system import time_limit
 from ainbox._core.system.extras import needing
 
-from . import backoff, location
+from . import backoff
 from .access import Access, access_to
-from .packets import Packet, Refusal, Request
+from .location import parse_location
+from .packets import Packet, Request, ServerError
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -30,7 +31,7 @@ Result = TypeVar("Result")
 
 PATIENCE_SECONDS = 20.0
 """Servers take up to ten seconds to elect a leader, and may need two rounds."""
-_FIRST_SILENCE_SECONDS = 2.0
+_FIRST_TIMEOUT_SECONDS = 2.0
 # One command asks several times, and should sit through a timeout only once.
 _SLOW_FAILURE_HOLDS_SECONDS = 2.0
 _OUT_OF_TIME = "it took longer than a hook may wait"
@@ -41,10 +42,10 @@ _opening = threading.Lock()
 _have_served: set[Access] = set()
 
 
-class Link:
+class BlockingClient:
     def __init__(self, request: ExchangeRequest) -> None:
-        self.place = location.parse(request.location)
-        self.access = access_to(self.place, request)
+        self.location = parse_location(request.location)
+        self.access = access_to(self.location, request)
         self.lost_replies = 0
         self._cache_folder = request.cache_folder
         self._slow_failure: tuple[float, UnreachableError] | None = None
@@ -52,39 +53,41 @@ class Link:
 
     @cached_property
     def folder(self) -> str:
-        """For what this user's processes tell each other about the exchange."""
-        return os.path.join(self._cache_folder(), f"nats-{ids.digest(str(self.place))[:16]}")
+        """Where this user's processes share their locks and backoff for the exchange."""
+        return os.path.join(self._cache_folder(), f"nats-{ids.digest(str(self.location))[:16]}")
 
     def server(self) -> tuple[str, int]:
         """Its version, and the most bytes that it takes in a message."""
         return self._run(lambda connection: connection.server())
 
-    def ask_once(self, requests: Sequence[Request], silence: float) -> list[Packet | None]:
-        packets = self._run(lambda connection: connection.ask(requests, silence))
+    def ask_once(self, requests: Sequence[Request], timeout: float) -> list[Packet | None]:
+        packets = self._run(lambda connection: connection.ask(requests, timeout))
         self.lost_replies += packets.count(None)
         return packets
 
-    def fetch(self, request: Request, most: int, silence: float) -> tuple[list[Packet], str | None]:
-        return self._run(lambda connection: connection.fetch(request, most, silence))
+    def fetch(self, request: Request, most: int, timeout: float) -> tuple[list[Packet], str | None]:
+        return self._run(lambda connection: connection.fetch(request, most, timeout))
 
-    def attempts(self, trouble: str = "JetStream has no leader, or does not answer") -> Iterator[float]:
-        """Leave the loop on success, or it ends in an error. Yields how long to bear silence this time."""
+    def attempts(self, cause: str = "JetStream has no leader, or does not answer") -> Iterator[float]:
+        """Break on success; when time is up, it raises. Yields each attempt's timeout in seconds."""
         give_up, pause = time.monotonic() + PATIENCE_SECONDS, 0.01
-        silence = _FIRST_SILENCE_SECONDS
+        timeout = _FIRST_TIMEOUT_SECONDS
         while True:
             start = time.monotonic()
-            yield silence
-            if time.monotonic() - start >= silence:
-                silence *= 1.5
+            yield timeout
+            if time.monotonic() - start >= timeout:
+                timeout *= 1.5
             if time.monotonic() >= give_up:
-                raise self._failed(Refusal(trouble, "Check that most of its servers are up.", was_slow=True))
+                raise self._failed(
+                    ServerError(cause, "Check that most of its servers are up.", was_slow=True)
+                )
             with time_limit.spending():
                 time.sleep(min(pause, time_limit.seconds_left()))
             pause = min(2 * pause, 0.5)
 
     @contextmanager
     def listening(self, subject: str, listener: Listener) -> Iterator[None]:
-        """It holds for whatever is asked after it, and lasts through any number of reconnections."""
+        """Subscribe. That is in effect before any later request, and survives reconnections."""
         connection = self._connection()
         _start(connection.listen(subject, listener)).result()
         try:
@@ -93,16 +96,16 @@ class Link:
             _start(connection.stop_listening(subject, listener))
 
     def note_served(self) -> None:
-        """A hook that got its mail has a distant server at worst, and a pause would only delay the next."""
+        """Mail came through, so a later timeout means only a slow server, and starts no backoff."""
         _have_served.add(self.access)
 
     def unreachable(self, cause: str, hint: str = "") -> UnreachableError:
-        return UnreachableError(f"Cannot use the exchange at {self.place}: {cause}", hint or _TRY_LATER)
+        return UnreachableError(f"Cannot use the exchange at {self.location}: {cause}", hint or _TRY_LATER)
 
     def _run(self, call: Callable[[Connection], Coroutine[Any, Any, Result]]) -> Result:
-        self._refuse_if_pausing()
+        self._check_backoff()
         if not time_limit.seconds_left():
-            raise self._failed(Refusal(_OUT_OF_TIME))
+            raise self._failed(ServerError(_OUT_OF_TIME))
         from concurrent import futures
 
         running = _start(call(self._connection()))
@@ -110,9 +113,9 @@ class Link:
             with time_limit.spending():
                 result = running.result(time_limit.seconds_left() if time_limit.is_limited() else None)
         except futures.TimeoutError:
-            raise self._failed(Refusal(_OUT_OF_TIME)) from None
-        except Refusal as refusal:
-            raise self._failed(refusal) from None
+            raise self._failed(ServerError(_OUT_OF_TIME)) from None
+        except ServerError as failure:
+            raise self._failed(failure) from None
         finally:
             running.cancel()
         if not self._has_succeeded and not time_limit.is_limited():
@@ -120,7 +123,7 @@ class Link:
             backoff.note_success(self._backoff_path)
         return result
 
-    def _refuse_if_pausing(self) -> None:
+    def _check_backoff(self) -> None:
         if self._slow_failure and time.monotonic() < self._slow_failure[0]:
             raise self._slow_failure[1].with_traceback(None)
         if time_limit.is_limited() and (left := backoff.seconds_left(self._backoff_path)):
@@ -129,12 +132,12 @@ class Link:
                 "`mailbox sync` tries now.",
             )
 
-    def _failed(self, refusal: Refusal) -> UnreachableError:
-        error = self.unreachable(refusal.cause, refusal.hint)
+    def _failed(self, failure: ServerError) -> UnreachableError:
+        error = self.unreachable(failure.cause, failure.hint)
         self._has_succeeded = False
         if time_limit.is_limited() and self.access not in _have_served:
             backoff.note_failure(self._backoff_path)
-        if refusal.was_slow:
+        if failure.was_slow:
             self._slow_failure = (time.monotonic() + _SLOW_FAILURE_HOLDS_SECONDS, error)
         return error
 

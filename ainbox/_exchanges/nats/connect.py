@@ -19,7 +19,7 @@ from ainbox._core.errors import InvalidValueError
 from ainbox._core.system.extras import needing
 
 from .access import Access, Login
-from .packets import Refusal
+from .packets import ServerError
 
 _CONNECT_SECONDS = 5
 # A frozen server accepts a connection and then says nothing, so the next is not kept waiting for it.
@@ -28,7 +28,7 @@ _PING_SECONDS = 30
 _NEVER_FULL = 2**30
 _closing: set[asyncio.Task[None]] = set()
 
-Trouble = Callable[[Client, Exception | None], None]
+ErrorHandler = Callable[[Client, Exception | None], None]
 """Takes a client that was connected, and its error, or None once it is closed."""
 
 
@@ -39,31 +39,31 @@ def options_for(access: Access) -> dict[str, Any]:
     return options
 
 
-async def dial(access: Access, options: dict[str, Any], on_trouble: Trouble) -> Client:
-    """Only the servers in the URL: one that a server advertises is not known to deserve the credentials."""
+async def to_any_server(access: Access, options: dict[str, Any], handle_error: ErrorHandler) -> Client:
+    """Only servers in the URL are tried. Those that a server advertises are not trusted with the login."""
     waiting = random.sample(access.servers, len(access.servers))
     attempts: set[asyncio.Task[Client]] = set()
     failures = []
     try:
         while waiting or attempts:
             if waiting:
-                attempts.add(asyncio.create_task(_connect(waiting.pop(), options, on_trouble)))
+                attempts.add(asyncio.create_task(_connect(waiting.pop(), options, handle_error)))
             done, attempts = await asyncio.wait(
                 attempts, timeout=_HEAD_START_SECONDS if waiting else None, return_when="FIRST_COMPLETED"
             )
             failures += [failure for attempt in done if (failure := attempt.exception())]
             if clients := [attempt.result() for attempt in done if not attempt.exception()]:
                 for spare in clients[1:]:
-                    hang_up(spare)
+                    disconnect(spare)
                 return clients[0]
     finally:
         for attempt in attempts:
             attempt.cancel()
-    refusals = [_explained(failure, access) for failure in failures]
-    raise max(refusals, key=lambda refusal: (bool(refusal.hint), refusal.was_slow))
+    explained = [_explained(failure, access) for failure in failures]
+    raise max(explained, key=lambda failure: (bool(failure.hint), failure.was_slow))
 
 
-def hang_up(client: Client) -> None:
+def disconnect(client: Client) -> None:
     async def close() -> None:
         with suppress(Exception):
             await asyncio.wait_for(client.close(), _CONNECT_SECONDS)
@@ -73,16 +73,16 @@ def hang_up(client: Client) -> None:
     task.add_done_callback(_closing.discard)
 
 
-async def _connect(server: str, options: dict[str, Any], on_trouble: Trouble) -> Client:
+async def _connect(server: str, options: dict[str, Any], handle_error: ErrorHandler) -> Client:
     client, is_connected = Client(), False
 
     async def on_error(error: Exception) -> None:
         if not is_connected:
             raise error  # nats-py would try again, and then report only that there are no servers.
-        on_trouble(client, error)
+        handle_error(client, error)
 
     async def on_close() -> None:
-        on_trouble(client, None)
+        handle_error(client, None)
 
     connecting = client.connect(
         server,
@@ -98,37 +98,37 @@ async def _connect(server: str, options: dict[str, Any], on_trouble: Trouble) ->
     try:
         await asyncio.wait_for(connecting, _CONNECT_SECONDS)
     except BaseException:
-        hang_up(client)
+        disconnect(client)
         raise
     is_connected = True
     return client
 
 
-def _explained(error: BaseException, access: Access) -> Refusal:
+def _explained(error: BaseException, access: Access) -> ServerError:
     words = str(error).removeprefix("nats: ").strip("'")
     if isinstance(error, (asyncio.TimeoutError, TimeoutError)):
-        return Refusal(f"no answer within {_CONNECT_SECONDS} s", was_slow=True)
+        return ServerError(f"no answer within {_CONNECT_SECONDS} s", was_slow=True)
     if isinstance(error, errors.SecureConnWantedError):
-        return Refusal("the server does not offer TLS", "Give it a certificate, or use nats://.")
+        return ServerError("the server does not offer TLS", "Give it a certificate, or use nats://.")
     if isinstance(error, ssl.SSLCertVerificationError):
         hint = "Use tls:// with the certificate's host name, and set nats_ca to its authority's certificate."
-        return Refusal(f"its certificate is not trusted ({error.verify_message})", hint)
+        return ServerError(f"its certificate is not trusted ({error.verify_message})", hint)
     is_login = "authoriz" in words.lower() or "authentic" in words.lower()
     if access.is_withheld and (is_login or isinstance(error, ssl.SSLError)):
-        return Refusal(
+        return ServerError(
             "it wants credentials, and a server that only a project's config names gets none",
             f"If your user trusts it, run `mailbox config -g --set nats_servers {','.join(access.servers)}`.",
         )
     if is_login:
         cause = "it refused the credentials" if access.login != Login() else "it wants credentials"
-        return Refusal(cause, "Check nats_credentials, or MAILBOX_NATS_USER and MAILBOX_NATS_PASSWORD.")
+        return ServerError(cause, "Check nats_credentials, or MAILBOX_NATS_USER and MAILBOX_NATS_PASSWORD.")
     if isinstance(error, ssl.SSLError):
-        return Refusal(f"TLS failed ({error.reason})", "Check nats_cert and nats_key.")
+        return ServerError(f"TLS failed ({error.reason})", "Check nats_cert and nats_key.")
     if isinstance(error, OSError):
         is_system = error.errno and not isinstance(error, socket.gaierror)
         cause = os.strerror(error.errno or 0) if is_system else error.strerror or "the connection failed"
-        return Refusal(cause.lower(), was_slow=isinstance(error, socket.gaierror))
-    return Refusal(words or "the connection was closed")
+        return ServerError(cause.lower(), was_slow=isinstance(error, socket.gaierror))
+    return ServerError(words or "the connection was closed")
 
 
 def _login_options(login: Login) -> dict[str, Any]:

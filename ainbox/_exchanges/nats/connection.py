@@ -21,12 +21,12 @@ from nats.aio.subscription import Subscription
 
 from . import connect
 from .access import Access
-from .packets import Packet, Refusal, Request
+from .packets import Packet, Request, ServerError
 
 Listener = Callable[[str | None], None]
 """Takes the subject of what was heard, or None when something may have been missed."""
 
-# Times the largest reply, this stays far below the 64 MiB at which a server drops a slow reader.
+# So many of the largest replies stay far below the 64 MiB at which a server drops a slow reader.
 _IN_FLIGHT = 64
 
 logging.getLogger("nats").addHandler(logging.NullHandler())
@@ -43,7 +43,7 @@ class _Replies:
 
     def __init__(self) -> None:
         self.packets: deque[Packet] = deque()
-        self.refusal: Refusal | None = None
+        self.failure: ServerError | None = None
         self.is_cut_off = False
         self.changed = asyncio.Event()
 
@@ -52,13 +52,13 @@ class _Replies:
         self.changed.set()
 
     async def next(self, seconds: float) -> Packet | None:
-        if not (self.packets or self.refusal or self.is_cut_off):
+        if not (self.packets or self.failure or self.is_cut_off):
             self.changed.clear()
             timer = asyncio.get_running_loop().call_later(seconds, self.changed.set)
             await self.changed.wait()
             timer.cancel()
-        if self.refusal:
-            raise self.refusal
+        if self.failure:
+            raise self.failure
         return self.packets.popleft() if self.packets else None
 
 
@@ -79,8 +79,8 @@ class Connection:
         version = client.connected_server_version
         return f"{version.major}.{version.minor}.{version.patch}", client.max_payload
 
-    async def ask(self, requests: Sequence[Request], silence: float) -> list[Packet | None]:
-        """None for each that was unanswered when the connection broke, or had been silent for so long."""
+    async def ask(self, requests: Sequence[Request], timeout: float) -> list[Packet | None]:
+        """None for each that had no answer when the connection broke, or after `timeout` silent seconds."""
         client = await self._connected()
         answers: list[Packet | None] = [None] * len(requests)
         sent = 0
@@ -91,13 +91,13 @@ class Connection:
                         subject, data, f"{self._inbox}.{number}.{sent}", dict(headers) if headers else None
                     )
                     sent += 1
-                if (packet := await replies.next(silence)) is None:
+                if (packet := await replies.next(timeout)) is None:
                     self._drop(client)
                     break
                 answers[int(packet.subject.rpartition(".")[2])] = packet
         return answers
 
-    async def fetch(self, request: Request, most: int, silence: float) -> tuple[list[Packet], str | None]:
+    async def fetch(self, request: Request, most: int, timeout: float) -> tuple[list[Packet], str | None]:
         """A consumer's messages, and the status that ended them: empty after `most`, None after silence."""
         client = await self._connected()
         packets: list[Packet] = []
@@ -107,7 +107,7 @@ class Connection:
             await client.publish(request.subject, request.data, inbox)
             status = ""
             while len(packets) < most and not status:
-                if (packet := await replies.next(silence)) is None:
+                if (packet := await replies.next(timeout)) is None:
                     self._drop(client)
                     return packets, None
                 if not (status := packet.status or ""):
@@ -131,7 +131,9 @@ class Connection:
     async def _connected(self) -> Client:
         async with self._connecting:
             if self._client is None:
-                client = self._client = await connect.dial(self._access, self._options, self._on_trouble)
+                client = self._client = await connect.to_any_server(
+                    self._access, self._options, self._on_error
+                )
                 with suppress(errors.Error):  # The request that follows finds that it is closed.
                     await client.subscribe(f"{self._inbox}.*.*", cb=self._on_reply)
                     for subject, listener in list(self._listeners):
@@ -157,16 +159,16 @@ class Connection:
         try:
             yield number, self._calls[number]
         except errors.MaxPayloadError:
-            raise Refusal("its max_payload is too small", "Raise it to the default, 1MB.") from None
+            raise ServerError("its max_payload is too small", "Raise it to the default, 1MB.") from None
         except (errors.Error, OSError):
             self._drop(client)
         finally:
             del self._calls[number]
 
-    def _on_trouble(self, client: Client, error: Exception | None) -> None:
+    def _on_error(self, client: Client, error: Exception | None) -> None:
         if "permissions violation" in str(error):
             for replies in self._calls.values():
-                replies.refusal = Refusal(
+                replies.failure = ServerError(
                     str(error).removeprefix("nats: "), "Check the team's name, and this user's permissions."
                 )
                 replies.changed.set()
@@ -177,7 +179,7 @@ class Connection:
         if client is not self._client:
             return
         self._client = None
-        connect.hang_up(client)
+        connect.disconnect(client)
         for replies in self._calls.values():
             replies.is_cut_off = True
             replies.changed.set()

@@ -49,14 +49,14 @@ class Consumer:
     def __init__(self, team: Team, recipient: str) -> None:
         self.name = token(recipient)
         self._stream = team.mail
-        self._link = team.link
+        self._client = team.client
         self._filter = f"{team.mail_prefix}.{self.name}.>"
         self._path = f"{team.mail.name}.{self.name}"
         self._is_known = False
 
     def fetch(self, most: int, seconds: float) -> tuple[list[Delivery], bool]:
         """Up to `most` messages within `seconds`, and whether all that the server sent has arrived."""
-        for silence in self._link.attempts():
+        for timeout in self._client.attempts():
             if not self._is_known:
                 self.progress()
             request = api(
@@ -65,7 +65,7 @@ class Consumer:
                 max_bytes=_BATCH_BYTES,
                 expires=int(seconds * 1e9),
             )
-            packets, status = self._link.fetch(request, most, seconds + silence)
+            packets, status = self._client.fetch(request, most, seconds + timeout)
             self._is_known = status in _NOTHING_MORE or bool(packets and status)
             if packets or self._is_known or status is None:
                 break
@@ -97,16 +97,16 @@ class Consumer:
         self._stream.call(api(f"CONSUMER.DELETE.{self._path}"), _NO_CONSUMER, NO_STREAM)
 
     def acknowledge(self, deliveries: Sequence[Delivery]) -> bool:
-        return self._tell(deliveries, b"+ACK")
+        return self._respond(deliveries, b"+ACK")
 
     def give_back(self, deliveries: Sequence[Delivery]) -> bool:
-        return self._tell(deliveries, b"-NAK")
+        return self._respond(deliveries, b"-NAK")
 
-    def _tell(self, deliveries: Sequence[Delivery], word: bytes) -> bool:
+    def _respond(self, deliveries: Sequence[Delivery], word: bytes) -> bool:
         """False if the consumer is gone or has no leader; the messages then come again."""
         requests, is_heard = [Request(delivery.reply, word) for delivery in deliveries], True
-        for silence in self._link.attempts() if requests else ():
-            packets = self._link.ask_once(requests, silence)
+        for timeout in self._client.attempts() if requests else ():
+            packets = self._client.ask_once(requests, timeout)
             is_heard = is_heard and not any(packet and packet.status for packet in packets)
             requests = [request for request, packet in zip(requests, packets, strict=True) if not packet]
             if not requests:
@@ -136,8 +136,8 @@ class Pull:
         self._left: dict[str, Delivery] = {}
         self._failure: UnreachableError | None = None
         self._is_in_step = True
-        self._lock = os.path.join(team.link.folder, f"{consumer.name}.lock")
-        self._unfinished = os.path.join(team.link.folder, f"{consumer.name}.unfinished")
+        self._lock = os.path.join(team.client.folder, f"{consumer.name}.lock")
+        self._unfinished = os.path.join(team.client.folder, f"{consumer.name}.unfinished")
 
     def claims(self, announced: set[str]) -> Iterator[AbstractContextManager[Claim]]:
         """`announced` are subjects that a watch has heard of; without any, the stream is asked."""
@@ -149,7 +149,7 @@ class Pull:
             self._give_back()
         if self._failure:
             raise self._failure
-        self._team.link.note_served()
+        self._team.client.note_served()
 
     @contextmanager
     def _claim(self) -> Iterator[Claim]:
@@ -162,7 +162,7 @@ class Pull:
             if not self._fetched:
                 self._fetch()
             parcels, by_place = self._open_batch()
-            self._team.link.note_served()
+            self._team.client.note_served()
             done: list[Delivery] = []
             try:
                 total = len(parcels) + len(self._wanted) + len(self._fetched)
@@ -172,7 +172,7 @@ class Pull:
 
     def _fetch(self) -> None:
         seconds, has_started_over = _FIRST_WAIT_SECONDS, False
-        for _ in self._team.link.attempts("it lists mail, but does not deliver it"):
+        for _ in self._team.client.attempts("it lists mail, but does not deliver it"):
             deliveries, is_whole = self._consumer.fetch(min(len(self._wanted), BATCH_MESSAGES), seconds)
             self._is_in_step = self._is_in_step and is_whole
             for delivery in deliveries:
@@ -200,7 +200,7 @@ class Pull:
         while self._fetched and size < BATCH_CHARACTERS:
             delivery = self._fetched.popleft()
             if not envelopes.has_expired(delivery.entry.subject) and (
-                parcel := envelopes.opened(self._team, delivery.entry, self._on_damage)
+                parcel := envelopes.parse(self._team, delivery.entry, self._on_damage)
             ):
                 parcels.append(parcel)
                 by_place[parcel.place] = delivery

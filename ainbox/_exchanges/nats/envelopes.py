@@ -39,13 +39,13 @@ def recipient_token(subject: str) -> str:
 
 
 def recipient_of(team: Team, subjects: Sequence[str]) -> str | None:
-    """Of one recipient's subjects. A long name is shortened in them, so a message has to tell."""
+    """Whose subjects these are. A long name is shortened in a subject, so it is read from a message."""
     spelled = recipient_token(subjects[0])
     if token(name_in(spelled)) == spelled:
         return name_in(spelled)
     for subject in subjects:
         (entry,) = team.mail.last([subject])
-        if parcel := entry and opened(team, entry, ignore_damage):
+        if parcel := entry and parse(team, entry, ignore_damage):
             return parcel.message.to
     return None
 
@@ -68,14 +68,14 @@ def has_expired(subject: str) -> bool:
 
 
 def place_of(team: Team, entry: Entry) -> str:
-    return f"{team.link.place} (stream {team.mail.name}, message {entry.sequence})"
+    return f"{team.client.location} (stream {team.mail.name}, message {entry.sequence})"
 
 
-def opened(team: Team, entry: Entry, on_damage: DamageReport) -> Stored | None:
+def parse(team: Team, entry: Entry, on_damage: DamageReport) -> Stored | None:
     """None if it is damaged, or has been taken meanwhile."""
     try:
         try:
-            data = team.parts.unpacked(entry.data, entry.headers)
+            data = team.parts.unpack(entry.data, entry.headers)
         except Malformed:
             if team.mail.last([entry.subject]) == [None]:
                 return None

@@ -16,7 +16,7 @@ from ainbox._core.message.model import Message, same_letter
 from ainbox._core.message.storage import BATCH_CHARACTERS, Stored, ignore_damage
 
 from . import envelopes, parts
-from .client import Link
+from .client import BlockingClient
 from .consumer import Consumer, Pull
 from .location import name_in, token
 from .news import MailNews
@@ -32,8 +32,8 @@ _WRITES_KEPT = 32
 
 class NatsExchange(Exchange):
     def __init__(self, request: ExchangeRequest) -> None:
-        self.team = Team(Link(request))
-        self.location = str(self.team.link.place)
+        self.team = Team(BlockingClient(request))
+        self.location = str(self.team.client.location)
         self._on_damage = request.on_damage
         self._news = MailNews(self.team)
         self._consumers: dict[str, Consumer] = {}
@@ -82,7 +82,7 @@ class NatsExchange(Exchange):
         self._news.forget(recipient, pull.seen)
 
     def expired_claims(self) -> Iterator[AbstractContextManager[Claim]]:
-        """These are not exclusive, and need not be: all who find one replace it by the same notice."""
+        """These claims need not be exclusive: whoever finds an expired message sends the same notice."""
         if self._news.is_time_to_ask(None):
             timed = self.team.mail.subjects(envelopes.pattern(self.team, timed=True))
             expired = deque(filter(envelopes.has_expired, timed))
@@ -93,7 +93,7 @@ class NatsExchange(Exchange):
         return None
 
     def on_mail(self, wake: Callable[[], None]) -> AbstractContextManager[None]:
-        return self._news.waking(wake)
+        return self._news.listening(wake)
 
     def collections(self) -> list[str]:
         subjects = self.team.bucket.subjects(f"{self.team.key_prefix}.*.*")
@@ -128,16 +128,16 @@ class NatsExchange(Exchange):
         return True
 
     def on_records(self, collection: str, wake: Callable[[], None]) -> AbstractContextManager[None]:
-        return self.team.link.listening(f"{self.team.key_news}.{token(collection)}.*", lambda _: wake())
+        return self.team.client.listening(f"{self.team.key_news}.{token(collection)}.*", lambda _: wake())
 
     def _store(self, messages: Sequence[Message], salt: str) -> list[Message]:
-        """The id makes a repeat harmless for two minutes, and the subject while the message waits."""
+        """The server refuses a repeat: by its id for two minutes, and by its subject until it is pulled."""
         requests = []
         for message in messages:
             text = format.render(message)
             headers = {"Nats-Msg-Id": ids.digest(salt, text)[:32], "Nats-Expected-Last-Subject-Sequence": "0"}
             requests.append(
-                self.team.parts.packed(envelopes.subject_of(self.team, message), text.encode(), headers)
+                self.team.parts.pack(envelopes.subject_of(self.team, message), text.encode(), headers)
             )
         answers = self.team.mail.store(requests)
         return [
@@ -148,7 +148,7 @@ class NatsExchange(Exchange):
 
     def _is_there(self, message: Message, request: Request, answer: Answer) -> bool:
         """For a message that the server did not store this time: whether it has, or had, the same."""
-        for _ in self.team.link.attempts("it neither stores a message nor has it"):
+        for _ in self.team.client.attempts("it neither stores a message nor has it"):
             (entry,) = self.team.mail.last([request.subject])
             if entry or "error" not in answer:
                 break
@@ -159,7 +159,7 @@ class NatsExchange(Exchange):
             self.team.parts.discard(request.headers)
         if not entry or answer.get("duplicate"):
             return True
-        held = envelopes.opened(self.team, entry, ignore_damage)
+        held = envelopes.parse(self.team, entry, ignore_damage)
         return held is not None and same_letter(held.message, message)
 
     @contextmanager
@@ -170,7 +170,7 @@ class NatsExchange(Exchange):
         for entry in filter(None, self.team.mail.last(batch)):
             if sum(len(parcel.text) for parcel in parcels) >= BATCH_CHARACTERS:
                 subjects.append(entry.subject)
-            elif parcel := envelopes.opened(self.team, entry, self._on_damage):
+            elif parcel := envelopes.parse(self.team, entry, self._on_damage):
                 parcels.append(parcel)
                 by_place[parcel.place] = entry
         done: list[Entry] = []
@@ -199,19 +199,19 @@ class NatsExchange(Exchange):
         if expected:
             # A cluster before 2.9.21 lets two swaps of one revision both pass, but not two of one id.
             headers["Nats-Msg-Id"] = f"{subject} {expected}"
-        request = self.team.parts.packed(subject, data, headers)
+        request = self.team.parts.pack(subject, data, headers)
         is_written = self._write(request, old, write)
         self.team.parts.discard((old and old.headers) if is_written else request.headers)
         return is_written
 
     def _write(self, request: Request, old: Entry | None, write: str) -> bool:
-        """A request that was repeated can be refused because its first copy got through.
+        """A repeated request can be refused because its first copy got through.
 
         So a record lists its latest writes, and a change is never made twice for a lost reply.
         """
-        link = self.team.link
-        lost_before = link.lost_replies
-        for _ in link.attempts("a record neither changes nor can be changed"):
+        client = self.team.client
+        lost_before = client.lost_replies
+        for _ in client.attempts("a record neither changes nor can be changed"):
             (answer,) = self.team.bucket.store([request])
             if "error" not in answer and not answer.get("duplicate"):
                 return True
@@ -219,9 +219,9 @@ class NatsExchange(Exchange):
             if (current and current.sequence) != (old and old.sequence):
                 break
         writes = _writes(current)
-        is_out_of_sight = len(writes) == _WRITES_KEPT and {write, *_writes(old)}.isdisjoint(writes)
-        if is_out_of_sight and link.lost_replies != lost_before:
-            raise link.unreachable(
+        is_past_history = len(writes) == _WRITES_KEPT and {write, *_writes(old)}.isdisjoint(writes)
+        if is_past_history and client.lost_replies != lost_before:
+            raise client.unreachable(
                 "a reply was lost, so the change may have been made", "Look, then try again."
             )
         return write in writes
@@ -229,7 +229,7 @@ class NatsExchange(Exchange):
     def _record(self, entry: Entry | None, key: str | None = None) -> Record | None:
         while entry and _is_live(entry):
             try:
-                return self._parsed(entry, self.team.parts.unpacked(entry.data, entry.headers), key)
+                return self._parsed(entry, self.team.parts.unpack(entry.data, entry.headers), key)
             except Malformed:  # Parts go when their record is replaced.
                 before, entry = entry, self._entry(entry.subject)
                 if entry and entry.sequence == before.sequence:
@@ -238,7 +238,7 @@ class NatsExchange(Exchange):
 
     def _parsed(self, entry: Entry, data: bytes, key: str | None) -> Record:
         name = entry.subject.removeprefix(f"{self.team.key_prefix}.")
-        place, version = f"{self.team.link.place} (key {name})", entry._replace(data=b"")
+        place, version = f"{self.team.client.location} (key {name})", entry._replace(data=b"")
         own_token = name.rpartition(".")[2]
         with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
             stored = json.loads(data)

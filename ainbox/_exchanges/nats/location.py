@@ -30,7 +30,7 @@ class Location(NamedTuple):
         return self.servers[0].partition(":")[0]
 
 
-def parse(url: str) -> Location:
+def parse_location(url: str) -> Location:
     """No error quotes the URL, since a mistyped one may hold a password anywhere."""
     servers, team = _split(url)
     if not team:
@@ -60,7 +60,7 @@ def _split(url: str) -> tuple[tuple[str, ...], str]:
 
 
 def token(name: str) -> str:
-    """`name`'s alone, and fit for a subject, a key and a consumer's name. Stored, so fixed."""
+    """`name`, encoded for a subject, a key or a consumer's name. It is stored, so it must never change."""
     return safe_name(name).replace("%", "=").replace("~", "==")
 
 

@@ -1,4 +1,4 @@
-"""What a waiter has heard of its mail. While it listens and hears nothing, it need not keep asking."""
+"""The server's reports of new mail. While a waiter subscribes to them, it need not keep asking for mail."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class MailNews:
         self._asked_at: dict[str | None, float] = {}
 
     @contextmanager
-    def waking(self, wake: Callable[[], None]) -> Iterator[None]:
+    def listening(self, wake: Callable[[], None]) -> Iterator[None]:
         self._wakes.append(wake)
         try:
             for recipient in self._recipients if len(self._wakes) == 1 else ():
@@ -69,7 +69,9 @@ class MailNews:
 
     def _listen(self, recipient: str) -> None:
         pattern = f"{self._team.mail_news}.{token(recipient)}.*.*.*"
-        self._subscriptions.enter_context(self._team.link.listening(pattern, partial(self._hear, recipient)))
+        self._subscriptions.enter_context(
+            self._team.client.listening(pattern, partial(self._hear, recipient))
+        )
 
     def _hear(self, recipient: str, news: str | None) -> None:
         if news is None:

@@ -29,7 +29,7 @@ class Packet(NamedTuple):
         return None if self.reply or self.data else self.headers.get("Status")
 
 
-class Refusal(Exception):
+class ServerError(Exception):
     """The servers cannot be used, and asking again at once will not help."""
 
     def __init__(self, cause: str, hint: str = "", *, was_slow: bool = False) -> None:

@@ -35,7 +35,7 @@ class Parts:
         self._owners = owners
         """The stream for each start of a subject."""
 
-    def packed(self, subject: str, data: bytes, headers: Mapping[str, str]) -> Request:
+    def pack(self, subject: str, data: bytes, headers: Mapping[str, str]) -> Request:
         """The request that stores `data`, whose parts, if it needs any, are stored already."""
         size = _ALWAYS_FITS if len(data) <= _ALWAYS_FITS else self._part_size()
         if len(data) <= size:
@@ -49,7 +49,7 @@ class Parts:
         )
         return Request(subject, b"", {**headers, HEADER: f"{name} {len(starts)} {_checksum(data)}"})
 
-    def unpacked(self, data: bytes, headers: Mapping[str, str]) -> bytes:
+    def unpack(self, data: bytes, headers: Mapping[str, str]) -> bytes:
         if HEADER not in headers:
             return data
         if match := _REFERENCE.fullmatch(headers[HEADER]):
@@ -60,20 +60,20 @@ class Parts:
         raise Malformed("some of its parts are missing")
 
     def discard(self, headers: Mapping[str, str] | None) -> None:
-        """What cannot be removed now is found abandoned later."""
+        """Parts that cannot be removed now are cleared later, as abandoned."""
         if match := _REFERENCE.fullmatch((headers or {}).get(HEADER, "")):
             with suppress(UnreachableError):
                 self._remove(match[1])
                 self._clear_abandoned()
 
     def _part_size(self) -> int:
-        return max(_ALWAYS_FITS, min(_PART_BYTES, self._bucket.link.server()[1] - _ROOM_FOR_HEADERS))
+        return max(_ALWAYS_FITS, min(_PART_BYTES, self._bucket.client.server()[1] - _ROOM_FOR_HEADERS))
 
     def _remove(self, name: str) -> None:
         self._bucket.purge(f"{self._prefix}.{name}.*")
 
     def _clear_abandoned(self) -> None:
-        """The parts of a writer that died. Those of a live one are not named yet either, hence the day."""
+        """Remove parts that no message refers to. Only after a day, since a live upload looks the same."""
         subjects = self._bucket.subjects(f"{self._prefix}.*.0")
         for subject in random.sample(subjects, min(len(subjects), _CHECKED_AT_ONCE)):
             (first,) = self._bucket.last([subject])

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ainbox._core.errors import UnreachableError
 
 from . import settings
-from .client import Link
+from .client import BlockingClient
 from .packets import NO_RESPONDERS, Packet, Request, api
 
 Answer = dict[str, Any]
@@ -22,7 +22,7 @@ _NAME_TAKEN = 10058
 _NO_JETSTREAM = 10076
 _NOT_DELETED = (10043, 10057)
 # No leader yet, or the same message is still on its way to the replicas.
-_PASSING = (10008, 10118, 10158)
+_TRANSIENT = (10008, 10118, 10158)
 _HINTS = {
     10039: "Enable JetStream for this user's account.",
     _NO_JETSTREAM: "Start the server with --jetstream.",
@@ -47,8 +47,8 @@ class Entry(NamedTuple):
 
 
 class Stream:
-    def __init__(self, link: Link, name: str, config: Answer) -> None:
-        self.link = link
+    def __init__(self, client: BlockingClient, name: str, config: Answer) -> None:
+        self.client = client
         self.name = name
         self._config = {
             "name": name,
@@ -61,35 +61,38 @@ class Stream:
         self._has_stored = False
         self._is_limited: bool | None = None
 
-    def call(self, request: Request, *bearable: int) -> Answer:
-        return self.call_all([request], *bearable)[0]
+    def call(self, request: Request, *tolerated: int) -> Answer:
+        return self.call_all([request], *tolerated)[0]
 
     def call_all(
-        self, requests: Sequence[Request], *bearable: int, on_nobody: Callable[[], object] | None = None
+        self,
+        requests: Sequence[Request],
+        *tolerated: int,
+        on_no_responders: Callable[[], object] | None = None,
     ) -> list[Answer]:
-        """Each request must be safe to repeat. An error raises, unless its code is among `bearable`."""
+        """Each request must be safe to repeat. An error raises, unless its code is among `tolerated`."""
         answers: dict[int, Answer] = {}
         while len(answers) < len(requests):
             before = len(answers)
-            for silence in self.link.attempts():
+            for timeout in self.client.attempts():
                 open_ones = [number for number in range(len(requests)) if number not in answers]
-                packets = self.link.ask_once([requests[number] for number in open_ones], silence)
+                packets = self.client.ask_once([requests[number] for number in open_ones], timeout)
                 for number, packet in zip(open_ones, packets, strict=True):
-                    if (answer := self._settled(packet, bearable)) is not None:
+                    if (answer := self._answer_in(packet, tolerated)) is not None:
                         answers[number] = answer
                 if len(answers) > before:
                     break
                 if any(packet and packet.status == NO_RESPONDERS for packet in packets):
-                    (on_nobody or self._refuse_plain_server)()
+                    (on_no_responders or self._refuse_without_jetstream)()
         return [answers[number] for number in range(len(requests))]
 
     def store(self, requests: Sequence[Request]) -> list[Answer]:
         """Publish, and return once the server has stored each, or has found its place taken."""
         self._refuse_if_full(requests)
-        return self.call_all(requests, *WRONG_SEQUENCE, on_nobody=self.ensure)
+        return self.call_all(requests, *WRONG_SEQUENCE, on_no_responders=self.ensure)
 
     def ensure(self) -> Answer:
-        for _ in self.link.attempts():
+        for _ in self.client.attempts():
             if info := self.info():
                 break
             config = {**self._config, "num_replicas": settings.REPLICAS.get() or 1}
@@ -142,7 +145,7 @@ class Stream:
         )
         share = _USABLE_SHARE if any(request.data for request in requests) else 1
         if limit > 0 and used + needed > limit * share:
-            raise self.link.unreachable(
+            raise self.client.unreachable(
                 f"the stream {self.name} holds {used} of its {limit} bytes, too many for {needed} more",
                 "Nothing is lost. Raise nats_max_bytes, and run `mailbox doctor --fix`.",
             )
@@ -153,7 +156,7 @@ class Stream:
             self._has_stored = bool((info := self.info()) and info["state"]["last_seq"])
         return self._has_stored
 
-    def _settled(self, packet: Packet | None, bearable: Sequence[int]) -> Answer | None:
+    def _answer_in(self, packet: Packet | None, tolerated: Sequence[int]) -> Answer | None:
         """None if it is worth asking again."""
         if packet is None or packet.status:
             return None
@@ -161,22 +164,22 @@ class Stream:
             answer: Answer = json.loads(packet.data)
             error = answer.get("error")
         except (ValueError, AttributeError):
-            raise self.link.unreachable("something other than JetStream answered") from None
+            raise self.client.unreachable("something other than JetStream answered") from None
         if error:
-            if error.get("err_code") in _PASSING:
+            if error.get("err_code") in _TRANSIENT:
                 return None
-            if error.get("err_code") not in bearable:
+            if error.get("err_code") not in tolerated:
                 raise self._refused(error)
         cluster = answer.get("cluster") or {}
         is_leaderless = cluster.get("replicas") and not cluster.get("leader")
         return None if is_leaderless or (answer.get("duplicate") and not answer.get("seq")) else answer
 
-    def _refuse_plain_server(self) -> None:
-        raise self.link.unreachable("JetStream is not running there", _HINTS[_NO_JETSTREAM])
+    def _refuse_without_jetstream(self) -> None:
+        raise self.client.unreachable("JetStream is not running there", _HINTS[_NO_JETSTREAM])
 
     def _refused(self, error: Answer) -> UnreachableError:
         hint = _HINTS.get(error.get("err_code", 0), "Nothing is lost; see the server's log and its limits.")
-        return self.link.unreachable(str(error.get("description")), hint)
+        return self.client.unreachable(str(error.get("description")), hint)
 
 
 def _entry(message: Answer) -> Entry:

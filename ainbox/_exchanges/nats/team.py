@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .client import Link
+from .client import BlockingClient
 from .packets import Request
 from .parts import Parts
 from .stream import Entry, Stream
@@ -14,18 +14,24 @@ class Team:
     That is a watch without a consumer, of which a work queue allows only one for each recipient.
     """
 
-    def __init__(self, link: Link) -> None:
-        name = link.place.team
-        self.link = link
+    def __init__(self, client: BlockingClient) -> None:
+        name = client.location.team
+        self.client = client
         self.mail_prefix, self.mail_news = f"ainbox.{name}.mail", f"ainbox.{name}.news.mail"
         self.key_prefix, self.key_news = f"$KV.ainbox_{name}", f"ainbox.{name}.news.records"
         self.mail = Stream(
-            link, f"ainbox_{name}", {"retention": "workqueue", **_taking(self.mail_prefix, self.mail_news)}
+            client,
+            f"ainbox_{name}",
+            {"retention": "workqueue", **_subjects_config(self.mail_prefix, self.mail_news)},
         )
         self.bucket = Stream(
-            link,
+            client,
             f"KV_ainbox_{name}",
-            {"max_msgs_per_subject": 1, "allow_rollup_hdrs": True, **_taking(self.key_prefix, self.key_news)},
+            {
+                "max_msgs_per_subject": 1,
+                "allow_rollup_hdrs": True,
+                **_subjects_config(self.key_prefix, self.key_news),
+            },
         )
         # No collection's token starts with `=` and then a letter past f.
         owners = {f"{self.mail_prefix}.": self.mail, f"{self.key_prefix}.": self.bucket}
@@ -39,7 +45,7 @@ class Team:
         return self.bucket.last([self._probe])[0]
 
 
-def _taking(prefix: str, news: str) -> dict[str, object]:
+def _subjects_config(prefix: str, news: str) -> dict[str, object]:
     return {
         "subjects": [f"{prefix}.>"],
         "republish": {"src": f"{prefix}.>", "dest": f"{news}.>", "headers_only": True},

@@ -41,7 +41,7 @@ def server(tmp_path, monkeypatch):
 @pytest.fixture
 def relay(nats_server, nats_team, monkeypatch):
     """A request is repeated only when the relay hangs up, however slow the machine is."""
-    monkeypatch.setattr(client, "_FIRST_SILENCE_SECONDS", 100)
+    monkeypatch.setattr(client, "_FIRST_TIMEOUT_SECONDS", 100)
     monkeypatch.setattr(client, "PATIENCE_SECONDS", 100)
     with Relay(nats_server) as relay:
         monkeypatch.setenv("MAILBOX_SHARED", f"nats://{relay.address}/{nats_team}")

@@ -49,7 +49,7 @@ def test_only_the_parts_of_a_writer_that_died_are_cleared(
     exchange = context_of(alice.api()).exchange
     alice.api().send("carol", "Waiting", "x" * 2**20, now=True)
     in_use = parts_on(nats_server, nats_team)
-    exchange.team.parts.packed(f"ainbox.{nats_team}.mail.never", b"x" * 2**20, {})
+    exchange.team.parts.pack(f"ainbox.{nats_team}.mail.never", b"x" * 2**20, {})
     for is_a_day_later in (False, True):
         monkeypatch.setattr(parts, "_ABANDONED_SECONDS", -5 if is_a_day_later else 3600)
         alice.api().send("bob", "Large", "x" * 2**20, now=True)
