@@ -59,6 +59,7 @@ def test_the_public_members_are_these_and_the_manual_has_each_with_its_parameter
     samples = [
         Mailbox(),
         Mailbox().ballots,
+        Mailbox().reservations,
         ainbox.Command("", "", ""),
         ainbox.Invocation(),
         TimedOutError(""),
