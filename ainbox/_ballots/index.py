@@ -11,10 +11,11 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ainbox._core.errors import Malformed
 from ainbox._core.exchange.interface import Exchange, Record
+from ainbox._core.exchange.records import Value, update, value_of
 from ainbox._core.message import ids
 
 from . import record
@@ -141,15 +142,16 @@ def merge_pointers(source: Exchange, target: Exchange) -> None:
 
 
 def _move(exchange: Exchange, key: str, pointer: Pointer, may_replace_damage: bool) -> bool:
-    while True:
-        stored = exchange.get(_POINTERS, key)
+    def moved(stored: Record | None) -> Value:
         current = _pointer_in(stored)
         if current is None and not may_replace_damage:
-            return False
-        merged = (current or _NOWHERE).merged(pointer)
-        value: dict[str, Any] = {**((stored and stored.value) or {}), **merged._asdict()}
-        if merged == current or exchange.put(_POINTERS, key, value, replacing=stored):
-            return True
+            raise Malformed("the pointer is damaged")
+        return {**value_of(stored), **(current or _NOWHERE).merged(pointer)._asdict()}
+
+    with suppress(Malformed):
+        update(exchange, _POINTERS, key, moved)
+        return True
+    return False
 
 
 def _pointer_key(scope: str, ref: str | None) -> str:
