@@ -274,8 +274,7 @@ class Mailbox:
         return presence.known_agents(self._context)
 
     def _audience(self, name: str) -> builtins.list[str]:
-        _, reached = next(self._plugins.call("ainbox_audience", mailbox=self, name=name))
-        return builtins.list(reached)
+        return self._plugins.audience(self, name)
 
     def _check_recipients(self, letter: Letter, *, strict: bool) -> None:
         presence.announce(self._context)

@@ -15,13 +15,7 @@ from .invocation import Invocation
 
 
 def offered(plugins: Plugins) -> Iterator[CommandSet]:
-    for plugin, answer in plugins.call("ainbox_command_sets"):
-        checked = []
-        with plugins.guard(plugin):
-            if not all(isinstance(one, CommandSet) for one in answer):
-                raise TypeError("ainbox_command_sets gave something other than CommandSet objects")
-            checked = list(answer)
-        yield from checked
+    return plugins.ask("ainbox_command_sets", (CommandSet,))
 
 
 def chosen(plugins: Plugins, arguments: list[str], unknown_name: str | None = None) -> CommandSet | None:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from ainbox._core.errors import MailboxError, storage_error
+from ainbox._plugins.answers import Answer, checked
 from ainbox._plugins.manager import Plugin, Plugins
-
-Answer = TypeVar("Answer")
 
 
 class Offered(NamedTuple):
@@ -48,11 +47,8 @@ def _answers_of(
     given: list[Answer | MailboxError] = []
 
     def collect() -> None:
-        for answer in (source.plugin.hooks or {})[hook](**arguments):
-            for item in answer:
-                if not isinstance(item, expected):
-                    raise TypeError(f"{hook} gave {item!r}, not an ainbox.{expected.__name__}")
-                given.append(item)
+        answers = (source.plugin.hooks or {})[hook](**arguments)
+        given.extend(checked(hook, answers, (expected,), with_fields=False))
 
     failure = source.attempt(collect)
     return [*given, failure] if failure else given

@@ -24,16 +24,13 @@ def checked_group(typed: str) -> str:
 
 
 def audience(context: Context, name: str) -> list[str]:
-    """Whom `@name` reaches: never the sender, and never nobody."""
+    """Whom `@name` reaches: never the sender, and never nobody. `NotFoundError` if it is no group."""
     if name.casefold() == EVERYONE:
         known = sorted(agent.name for agent in presence.known_agents(context))
         reached = [agent for agent in known if names.is_name(agent)]
         hint = "An agent becomes known by using its mailbox; `mailbox who` lists them."
     else:
-        try:
-            reached = members(context, checked_group(name))
-        except NotFoundError as error:
-            raise InvalidValueError(error.message, error.hint) from None
+        reached = members(context, checked_group(name))
         hint = "Add members with `mailbox group add`."
     if others := [agent for agent in reached if agent != context.agent]:
         return others

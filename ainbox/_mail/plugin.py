@@ -34,15 +34,13 @@ def ainbox_commands() -> list[Command]:
 
 
 @hookimpl
-def ainbox_notices(mailbox: Mailbox, unread_mail: bool) -> Iterator[Notice]:
-    if unread_mail:
-        yield from notices.unread_mail(context_of(mailbox))
+def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
+    return notices.unread_mail(context_of(mailbox))
 
 
 @hookimpl
-def ainbox_notice_triggers(mailbox: Mailbox, unread_mail: bool) -> list[Triggers]:
-    paths = (context_of(mailbox).workspace.inbox, channel_settings.path())
-    return [Triggers(paths=paths)] if unread_mail else []
+def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
+    return [Triggers(paths=(context_of(mailbox).workspace.inbox, channel_settings.path()))]
 
 
 @hookimpl

@@ -1,4 +1,4 @@
-"""Every hook. Built-in features use the same ones as any other package."""
+"""Every hook: first the public ones, which docs/plugins.md teaches, and then the internal ones."""
 
 from __future__ import annotations
 
@@ -36,6 +36,11 @@ class Command:
     `target` is `package.module:attribute` of a click command. `section` is its heading in the help.
     """
 
+    name: str
+    summary: str
+    target: str
+    section: str
+
     def __init__(self, name: str, summary: str, target: str, *, section: str = "Plugins") -> None:
         self.name = name
         self.summary = summary
@@ -44,11 +49,11 @@ class Command:
 
 
 class Companion(Command):
-    """A command that the overview only names, under the one before it. Not yet public."""
+    """A command that the overview only names, under the one before it."""
 
 
 def commands_in(package: str, section: str, *rows: tuple[str, str, str]) -> list[Command]:
-    """Each row is a name, a summary, and `module:attribute` within `package`. Not yet public."""
+    """Each row is a name, a summary, and `module:attribute` within `package`."""
     return [Command(name, summary, f"{package}.{target}", section=section) for name, summary, target in rows]
 
 
@@ -79,19 +84,13 @@ class CommandSet:
 
 
 class Derived(NamedTuple):
-    """Collections whose records follow from others. Not yet public.
+    """Collections whose records follow from others.
 
     `rebuilding` takes the source and the target of a move. The other records are copied in its block.
     """
 
     collections: tuple[str, ...]
     rebuilding: Callable[[Context, Context], AbstractContextManager[None]]
-
-
-@hookspec
-def ainbox_command_sets() -> Iterable[CommandSet]:
-    """Offer sets of commands. Called for the help, and for a line that is no ordinary one. Not yet public."""
-    raise NotImplementedError
 
 
 @hookspec
@@ -112,20 +111,48 @@ def ainbox_event(event: Event) -> None:
 
 
 @hookspec
+def ainbox_notices(mailbox: Mailbox) -> Iterable[Notice]:
+    """List what awaits this agent, and consume nothing. The caller has synced."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_notice_triggers(mailbox: Mailbox) -> Iterable[Triggers]:
+    """Say what must change before `ainbox_notices` can answer otherwise."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_brief(mailbox: Mailbox) -> Iterable[BriefLine]:
+    """List what this agent must not forget, the most pressing of each topic first."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_status(mailbox: Mailbox) -> Iterable[Wait | Task]:
+    """List every agent's waits and unfinished tasks, for `status`, and change nothing."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_tools() -> Iterable[Tool]:
+    """Offer tools to the clients of `mailbox mcp`."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_audience(mailbox: Mailbox, name: str) -> list[str] | None:
+    """The agents that the recipient `@name` stands for, or None for a name that is not yours."""
+
+
+@hookspec
+def ainbox_reminder(mailbox: Mailbox) -> datetime | None:
+    """The agent is active, and a time given to `remind_at` has passed. Return when to be called next."""
+
+
+@hookspec
 def ainbox_checks(mailbox: Mailbox) -> Iterable[Finding]:
     """Check for `mailbox doctor`, and change nothing. A `MailboxError` that is raised counts as a fault."""
-    raise NotImplementedError
-
-
-@hookspec
-def ainbox_hosts() -> Iterable[Host]:
-    """Offer agent hosts, for `mailbox hook`, `init -g`, `doctor` and `uninstall`. Not yet public."""
-    raise NotImplementedError
-
-
-@hookspec
-def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterable[Finding]:
-    """Do a part of `mailbox init -g`, and report a line each. A `fault` fails the command. Not yet public."""
     raise NotImplementedError
 
 
@@ -135,53 +162,47 @@ def ainbox_uninstall() -> Iterable[Removal]:
     raise NotImplementedError
 
 
+# The hooks from here on are internal, and may change in any release.
+
+
+@hookspec
+def ainbox_command_sets() -> Iterable[CommandSet]:
+    """Offer sets of commands. Called for the help, and for a line that is no ordinary one."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_hosts() -> Iterable[Host]:
+    """Offer agent hosts, for `mailbox hook`, `init -g`, `doctor` and `uninstall`."""
+    raise NotImplementedError
+
+
+@hookspec
+def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterable[Finding]:
+    """Do a part of `mailbox init -g`, and report a line each. A `fault` fails the command."""
+    raise NotImplementedError
+
+
 @hookspec
 def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
-    """Open the exchange at `request.location`, or return None if it is of another kind. Not yet public."""
-
-
-@hookspec
-def ainbox_notices(mailbox: Mailbox, unread_mail: bool) -> Iterable[Notice]:
-    """List what awaits this agent, and consume nothing. The caller has synced. Not yet public.
-
-    `unread_mail` is False for a caller that follows the mail itself, and wants only the rest.
-    """
-    raise NotImplementedError
-
-
-@hookspec
-def ainbox_notice_triggers(mailbox: Mailbox, unread_mail: bool) -> Iterable[Triggers]:
-    """Say what must change before `ainbox_notices` can answer otherwise. Not yet public."""
-    raise NotImplementedError
-
-
-@hookspec
-def ainbox_tools() -> Iterable[Tool]:
-    """Offer tools to the clients of `mailbox mcp`. Not yet public."""
-    raise NotImplementedError
-
-
-@hookspec
-def ainbox_audience(mailbox: Mailbox, name: str) -> list[str]:
-    """The agents that the recipient `@name` stands for. The first answer counts. Not yet public."""
-    raise NotImplementedError
+    """Open the exchange at `request.location`, or return None if it is of another kind."""
 
 
 @hookspec
 def ainbox_search_sources(mailbox: Mailbox) -> Iterable[Source]:
-    """Offer what this agent may search. Called for every query, so load nothing yet. Not yet public."""
+    """Offer what this agent may search. Called for every query, so load nothing yet."""
     raise NotImplementedError
 
 
 @hookspec
 def ainbox_protection(context: Context) -> Protection:
-    """Seal, sign and verify for this agent. Called only when it is first needed. Not yet public."""
+    """Seal, sign and verify for this agent. Called only when it is first needed."""
     raise NotImplementedError
 
 
 @hookspec
 def ainbox_vouch(context: Context, message: Message) -> bool | None:
-    """True lets unsigned mail past `require_signed`: this plugin would make the very same. Not yet public.
+    """True lets unsigned mail past `require_signed`: this plugin would make the very same.
 
     A lock may be held, so change nothing.
     """
@@ -189,22 +210,5 @@ def ainbox_vouch(context: Context, message: Message) -> bool | None:
 
 @hookspec
 def ainbox_derived() -> Iterable[Derived]:
-    """List what `exchange move` must build again instead of copying it. Not yet public."""
+    """List what `exchange move` must build again instead of copying it."""
     raise NotImplementedError
-
-
-@hookspec
-def ainbox_status(mailbox: Mailbox) -> Iterable[Wait | Task]:
-    """List every agent's waits and unfinished tasks, for `status`, and change nothing. Not yet public."""
-    raise NotImplementedError
-
-
-@hookspec
-def ainbox_brief(mailbox: Mailbox) -> Iterable[BriefLine]:
-    """List what this agent must not forget, the most pressing of each topic first. Not yet public."""
-    raise NotImplementedError
-
-
-@hookspec
-def ainbox_reminder(mailbox: Mailbox) -> datetime | None:
-    """The agent is active, and a time given to `remind_at` has passed. Return when to be called next."""

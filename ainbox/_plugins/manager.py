@@ -13,9 +13,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pluggy
 
-from ainbox._core.errors import InvalidValueError, MailboxError
+from ainbox._core.errors import BusyError, InvalidValueError, MailboxError, NotFoundError
+from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+from ainbox._core.mail.protection import Protection
+from ainbox._core.message.names import checked_name
 
 from . import hookspecs
+from .answers import Answer, checked
 from .builtin import BUILTIN
 from .discovery import installed_plugins
 from .hookspecs import Command
@@ -23,11 +27,11 @@ from .hookspecs import Command
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
     from ainbox._core.context import Context, Event
-    from ainbox._core.exchange.interface import Exchange, ExchangeRequest
-    from ainbox._core.mail.protection import Protection
     from ainbox._core.message.model import Message
 
 DISABLING_VARIABLE = "MAILBOX_DISABLE_PLUGINS"
+Around = Callable[[], AbstractContextManager[object]]
+"""A block in which each plugin is called. It may absorb a failure, so that the others still answer."""
 
 
 def import_target(target: str) -> Any:
@@ -62,33 +66,39 @@ class Plugins:
             self._hooks_of(plugin)
         return plugins
 
-    def call(
+    def ask(
+        self, hook: str, expected: tuple[type[Answer], ...], around: Around = nullcontext, /, **arguments: Any
+    ) -> Iterator[Answer]:
+        """The answers of `ask_each`, in one sequence."""
+        for _, items in self.ask_each(hook, expected, around, **arguments):
+            yield from items
+
+    def ask_each(
         self,
         hook: str,
-        around: Callable[[], AbstractContextManager[object]] = nullcontext,
+        expected: tuple[type[Answer], ...],
+        around: Around = nullcontext,
         /,
+        *,
+        skip: str = "",
         **arguments: object,
-    ) -> Iterator[tuple[Plugin, Any]]:
-        """Each plugin's answer other than None, built-in plugins first; later ones load only if asked for.
-
-        Each is called in a block of `around`, which may absorb its failure.
-        """
+    ) -> Iterator[tuple[Plugin, list[Answer]]]:
+        """Each plugin that answers, with its checked answer. Later plugins load only when asked for."""
+        letting_out = MailboxError if "mailbox" in arguments else ()
         for plugin, caller in self._implementing(hook):
-            answers = []
-            with around(), self.guard(plugin):
-                answers = [
-                    list(answer) if isinstance(answer, Iterator) else answer for answer in caller(**arguments)
-                ]
-            for answer in answers:
-                yield plugin, answer
+            if plugin.name == skip and not plugin.package:
+                continue
+            items = None
+            with around(), self._warning_of_errors(plugin, hook), self.guard(plugin, letting_out):
+                if answers := caller(**arguments):
+                    items = list(checked(hook, answers, expected, with_fields=bool(plugin.package)))
+            if items is not None:
+                yield plugin, items
 
     def commands(self) -> Iterator[tuple[Plugin, Command]]:
         """Of two commands with one name the first counts, so no plugin replaces a built-in command."""
         taken: set[str] = set()
-        for plugin, offered in self.call("ainbox_commands"):
-            commands = []
-            with self.guard(plugin):
-                commands = [_checked_command(command) for command in offered]
+        for plugin, commands in self.ask_each("ainbox_commands", (Command,)):
             for command in commands:
                 if command.name in taken:
                     self._warn(
@@ -99,9 +109,8 @@ class Plugins:
                     yield plugin, command
 
     def open_exchange(self, request: ExchangeRequest) -> Exchange:
-        for _, exchange in self.call("ainbox_open_exchange", request=request):
-            opened: Exchange = exchange
-            return opened
+        for exchange in self.ask("ainbox_open_exchange", (Exchange,), request=request):
+            return exchange
         raise InvalidValueError(
             f"No plugin opens an exchange at {request.location.partition('://')[0]}://",
             "Set MAILBOX_SHARED or shared_mailbox_path to a folder, or to nats://HOST:PORT/TEAM.",
@@ -111,8 +120,7 @@ class Plugins:
         """Unlike any other plugin, this one is not skipped if it is broken."""
         remedy = "Install AInbox again; `mailbox plugins` may show more."
         try:
-            for _, answer in self.call("ainbox_protection", context=context):
-                protection: Protection = answer
+            for protection in self.ask("ainbox_protection", (Protection,), context=context):
                 return protection
         except (MailboxError, OSError):
             raise
@@ -123,22 +131,37 @@ class Plugins:
         raise MailboxError("No plugin seals and verifies mail", remedy)
 
     def vouch_for(self, context: Context, message: Message) -> bool:
-        return any(
-            answer is True for _, answer in self.call("ainbox_vouch", context=context, message=message)
-        )
+        return any(self.ask("ainbox_vouch", (bool,), context=context, message=message))
+
+    def audience(self, mailbox: Mailbox, name: str) -> list[str]:
+        """Whom `@name` reaches: never the sender, and never nobody. Groups come before other plugins."""
+        unknown: list[NotFoundError] = []
+
+        @contextmanager
+        def noting_unknown() -> Iterator[None]:
+            try:
+                yield
+            except NotFoundError as error:
+                unknown.append(error)
+
+        for _, agents in self.ask_each("ainbox_audience", (str,), noting_unknown, mailbox=mailbox, name=name):
+            if others := [checked_name(one, f"member of @{name}") for one in agents if one != mailbox.agent]:
+                return others
+            raise InvalidValueError(f"@{name} reaches nobody{' but you' if agents else ''}", "Name an agent.")
+        raise InvalidValueError(unknown[0].message, unknown[0].hint)
 
     def remind(self, mailbox: Mailbox) -> float | None:
-        wishes = (moment for _, moment in self.call("ainbox_reminder", mailbox=mailbox))
-        return min((moment.timestamp() for moment in wishes if isinstance(moment, datetime)), default=None)
+        moments = self.ask("ainbox_reminder", (datetime,), mailbox=mailbox)
+        return min((moment.timestamp() for moment in moments), default=None)
 
     def has_observers(self) -> bool:
         return any(self._implementing("ainbox_event"))
 
     def tell_observers(self, event: Event) -> None:
-        list(self.call("ainbox_event", event=event))
+        list(self.ask("ainbox_event", (object,), event=event))
 
     @contextmanager
-    def guard(self, plugin: Plugin) -> Iterator[None]:
+    def guard(self, plugin: Plugin, letting_out: type[Exception] | tuple[()] = ()) -> Iterator[None]:
         """Run another package's code: its failure only disables it."""
         if plugin.package is None:
             yield
@@ -146,12 +169,25 @@ class Plugins:
         try:
             with Plugins.around_third_party():
                 yield
+        except letting_out:
+            raise
         except (Exception, SystemExit) as error:
             plugin.fault = f"{type(error).__name__}: {error}"
             self._warn(
                 f"Skipped the plugin {plugin.name!r} ({plugin.package}): {plugin.fault}. "
                 f"Update or uninstall it, or set {DISABLING_VARIABLE}={plugin.name}."
             )
+
+    @contextmanager
+    def _warning_of_errors(self, plugin: Plugin, hook: str) -> Iterator[None]:
+        """A `MailboxError` is no bug, so its plugin stays in use. It must not hide the others' answers."""
+        try:
+            yield
+        except MailboxError as error:
+            # The caller tries again when the exchange is back, and mail to a doubtful audience must not go.
+            if not plugin.package or isinstance(error, BusyError) or hook == "ainbox_audience":
+                raise
+            self._warn(f"Plugin {plugin.name!r}: {error}")
 
     @cached_property
     def _third_party(self) -> list[Plugin]:
@@ -193,9 +229,3 @@ def _specs_of(hooks: Iterable[str]) -> ModuleType | None:
     specs = ModuleType(hookspecs.__name__)
     vars(specs).update(wanted)
     return specs if wanted else None
-
-
-def _checked_command(command: object) -> Command:
-    if not isinstance(command, Command) or not all(isinstance(part, str) for part in vars(command).values()):
-        raise TypeError(f"ainbox_commands gave {command!r}, not an ainbox.Command of strings")
-    return command

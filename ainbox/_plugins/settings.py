@@ -19,7 +19,7 @@ _RESERVED = ("mailbox", "sources", "local_config", "global_config")
 def all_settings(plugins: Plugins) -> dict[str, Setting[Any]]:
     """By their names in lower case. A plugin that offers an unusable one is skipped."""
     table = {setting.name: setting for setting in CORE_SETTINGS}
-    for plugin, offered in plugins.call("ainbox_settings"):
+    for plugin, offered in plugins.ask_each("ainbox_settings", (Setting,)):
         with plugins.guard(plugin):
             extended = dict(table)
             for setting in offered:
@@ -30,8 +30,8 @@ def all_settings(plugins: Plugins) -> dict[str, Setting[Any]]:
     return table
 
 
-def _check(setting: object, table: dict[str, Setting[Any]]) -> None:
-    if not isinstance(setting, Setting) or not re.fullmatch("[a-z][a-z0-9_]*", setting.name):
+def _check(setting: Setting[Any], table: dict[str, Setting[Any]]) -> None:
+    if not re.fullmatch("[a-z][a-z0-9_]*", setting.name):
         raise TypeError(f"ainbox_settings gave {setting!r}, not a Setting with a name like `my_limit`")
     if setting.name in (*table, *_RESERVED):
         raise ValueError(f"the name of the setting {setting.name!r} is taken")

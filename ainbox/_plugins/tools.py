@@ -69,12 +69,8 @@ def needed(arguments: Arguments, *names: str) -> list[Any]:
 def tools_of(plugins: Plugins) -> dict[str, Tool]:
     """Of two tools with one name the first counts, so no plugin replaces a built-in one."""
     tools: dict[str, Tool] = {}
-    for plugin, offered in plugins.call("ainbox_tools"):
-        with plugins.guard(plugin):
-            if not all(isinstance(tool, Tool) for tool in offered):
-                raise TypeError("ainbox_tools gave something other than Tool objects")
-            for tool in offered:
-                tools.setdefault(tool.name, tool)
+    for tool in plugins.ask("ainbox_tools", (Tool,)):
+        tools.setdefault(tool.name, tool)
     return tools
 
 

@@ -64,8 +64,7 @@ def search(
     if pull:
         with context.warn_on_error("New mail was not pulled"):
             sync.pull(context)
-    offered = mailbox._plugins.call("ainbox_search_sources", mailbox=mailbox)
-    sources = [source for _, answer in offered for source in answer]
+    sources = list(mailbox._plugins.ask("ainbox_search_sources", (Source,), mailbox=mailbox))
     asked = Query(terms, conditions, min(limit, 2**31 - 1))
     return _hits(context, in_workspace(context), sources, asked, folders or FOLDERS, refresh=refresh)
 

@@ -134,10 +134,10 @@ def _set_up_user(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
         except MailboxError as error:
             findings.append(Finding(check="Setup", status="fault", message=error.message, remedy=error.hint))
 
-    for _, answer in mailbox._plugins.call(
-        "ainbox_user_setup", errors_as_findings, mailbox=mailbox, dry_run=dry_run
+    for finding in mailbox._plugins.ask(
+        "ainbox_user_setup", (Finding,), errors_as_findings, mailbox=mailbox, dry_run=dry_run
     ):
-        findings += (finding for finding in answer if isinstance(finding, Finding))
+        findings.append(finding)
     with errors_as_findings():
         if not dry_run:
             guide.add_guide(*guide.common_place())

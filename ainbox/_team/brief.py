@@ -18,7 +18,6 @@ from ainbox._core.message.model import announced_author, as_announced
 from ainbox._core.notices import CAUTION, quoted, size_of
 from ainbox._core.system import caches, clock, files
 from ainbox._core.system.text import inert_line
-from ainbox._plugins.notices import answers
 from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic
 
 from .questions import described
@@ -57,7 +56,7 @@ def fresh_brief(mailbox: Mailbox) -> Brief:
 def brief_of(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Admission) -> Brief:
     context = context_of(mailbox)
     optional = partial(context.warn_on_error, "The brief has gaps")
-    lines = list(answers(mailbox, "ainbox_brief", (BriefLine,), optional))
+    lines = list(mailbox._plugins.ask("ainbox_brief", (BriefLine,), optional, mailbox=mailbox))
     with optional():
         lines += [*_team(context), *_open_questions(context)]
     lines += [*_drafts(context), *_unread(inbox, is_admitted)]

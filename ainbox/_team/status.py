@@ -15,7 +15,6 @@ from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import names, storage
 from ainbox._core.message.index import FolderIndex
 from ainbox._core.system import caches, clock
-from ainbox._plugins.notices import answers
 from ainbox._plugins.status import Task, Wait
 
 from . import problems, questions
@@ -28,7 +27,8 @@ def team_status(mailbox: Mailbox) -> Status:
     context = context_of(mailbox)
     records = presence.of_all(context)
     backlogs = context.exchange.backlogs()
-    described = [*questions.waits(context, records), *answers(mailbox, "ainbox_status", (Wait, Task))]
+    of_plugins = mailbox._plugins.ask("ainbox_status", (Wait, Task), mailbox=mailbox)
+    described = [*questions.waits(context, records), *of_plugins]
     waits = sorted(
         (one for one in described if isinstance(one, Wait) and one.waiter != one.on),
         key=lambda one: one.since,

@@ -90,6 +90,28 @@ def test_a_plugin_that_offers_nonsense_breaks_neither_help_nor_the_list(alice, s
     assert alice.json("plugins")[-1]["error"]
 
 
+NOTICE = "Notice(key='k', kind='k', sender=None, summary={}, command='', at=datetime.now({}))"
+
+
+@pytest.mark.parametrize(
+    ("hook", "answer", "cause"),
+    [
+        ("notices", NOTICE.format("'s'", ""), "with a time zone"),
+        ("notices", NOTICE.format("None", "timezone.utc"), "summary is None"),
+        ("notice_triggers", "Triggers(collections='rota')", "collections is 'rota'"),
+        ("brief", "BriefLine(topic=Topic(name='t', heading='T', order='1'), text='t')", "order is '1'"),
+    ],
+)
+def test_a_wrong_field_in_an_answer_hides_no_mail_from_a_hook(alice, bob, site, hook, answer, cause):
+    alice.send("bob", "Still told")
+    bob.run("list")
+    imports = "from datetime import *\nfrom ainbox.plugin import *"
+    install(site, "broken", f"{imports}\n@hookimpl\ndef ainbox_{hook}(): return [{answer}]")
+    result = bob.run("brief") if hook == "brief" else HostSession(bob).hook("prompt")
+    assert "Still told" in result.out
+    assert cause in result.err
+
+
 def test_a_plugins_commands_fail_on_their_own_and_replace_none_of_ours(alice, site):
     install(
         site,

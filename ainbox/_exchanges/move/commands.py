@@ -14,6 +14,7 @@ from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError, typed_errors
 from ainbox._core.system.extras import shell_line
 from ainbox._core.system.text import clip, counted, inert_line
+from ainbox._plugins.hookspecs import Derived
 
 from . import transfer
 
@@ -38,7 +39,7 @@ def move(invocation: Invocation, url: str, former: str | None) -> None:
     source = in_use if former is None else _context_at(invocation, former)
     destination = _context_at(invocation, url)
     target = destination.exchange
-    derived = [each for _, offered in invocation.mailbox._plugins.call("ainbox_derived") for each in offered]
+    derived = list(invocation.mailbox._plugins.ask("ainbox_derived", (Derived,)))
     with typed_errors(), showing_progress(source):
         if former and not is_url(former) and not os.path.isdir(source.exchange.location):
             raise NotFoundError(f"There is no exchange at {source.exchange.location}", "Check the path.")

@@ -187,12 +187,8 @@ class Installed:
 
 def known_hosts(plugins: Plugins) -> list[Host]:
     hosts: dict[str, Host] = {}
-    for plugin, offered in plugins.call("ainbox_hosts"):
-        with plugins.guard(plugin):
-            for host in offered:
-                if not isinstance(host, Host):
-                    raise TypeError(f"ainbox_hosts gave {host!r}, not a host")
-                hosts.setdefault(host.name, host)
+    for host in plugins.ask("ainbox_hosts", (Host,)):
+        hosts.setdefault(host.name, host)
     return list(hosts.values())
 
 
