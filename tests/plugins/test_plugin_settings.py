@@ -13,7 +13,7 @@ from support import drop
 DECLARING = """
 from datetime import date
 from ainbox import hookimpl
-from ainbox._core.config.setting import Setting
+from ainbox.plugin import Setting
 
 @hookimpl
 def ainbox_settings():
