@@ -94,7 +94,7 @@ def hook_input():
     """The input is a line with a host and an event, and then the payload."""
     mailbox, plugins = _mailbox("project"), Plugins(_ignore)
     _mailbox("bob").send("project", "Waiting", now=True)
-    actions.reserve(_mailbox("bob")._context, ["src"], mailbox.workspace)
+    actions.reserve(_mailbox("bob"), ["src"], mailbox.workspace)
     hosts = {host.name: host for host in known_hosts(plugins)}
 
     def target(data):
