@@ -1,4 +1,4 @@
-"""The marketplace that the package carries, and its copy at a path that upgrades keep."""
+"""The marketplace that comes with the package, and its copy at a path that no upgrade changes."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def carried(hosts: Iterable[Host]) -> Files:
 
 
 def mode_of(content: bytes) -> int:
-    """Wheels and zip tools do not all keep modes."""
+    """Judged by the content, since wheels and zip tools may lose a file's mode."""
     return 0o755 if content.startswith(b"#!") else 0o644
 
 

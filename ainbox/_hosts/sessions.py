@@ -6,10 +6,10 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
 
 from ainbox._api import Mailbox, trusted_mailbox
 from ainbox._core.config import host_sessions
+from ainbox._core.config.host_sessions import Session
 from ainbox._core.config.trust import refuse_links_out
 from ainbox._core.errors import ConflictError
 from ainbox._core.mail.workspace import Workspace
@@ -27,8 +27,8 @@ _CLEARING_SECONDS = 60
 _KEPT_SECONDS = 30 * 24 * 3600
 
 
-def listener_path(host: str, session_id: str) -> str:
-    """Without an ending: of the files about one session, or subagent, that hooks speak to."""
+def state_prefix(host: str, session_id: str) -> str:
+    """The path, less its extension, of the files that hooks and wakers keep for a session or subagent."""
     return os.path.join(idle.state_folder(), safe_name(f"{host}-{session_id}"))
 
 
@@ -46,12 +46,12 @@ def note(session_id: str, **facts: object) -> None:
 
 def begin(host: str, call: Call) -> bool:
     """Returns whether this is the first start, and not one after compaction or a pause."""
-    known = state_files.load(host_sessions.record_path(call.session))
+    known = host_sessions.load(call.session)
     note(
         call.session,
         id=call.session,
         host=host,
-        folder=known.get("folder", call.folder) if _is_open(known) else call.folder,
+        folder=(_is_open(known) and known.folder) or call.folder,
         process=call.process,
         mark=processes.mark(call.process) if call.process else None,
         started=time.time(),
@@ -62,7 +62,7 @@ def begin(host: str, call: Call) -> bool:
         _inherit_name(call)
     for folder in (host_sessions.records_folder(), idle.state_folder()):
         _forget_old(folder)
-    return "started" not in known
+    return known.started is None
 
 
 def end(call: Call) -> None:
@@ -73,11 +73,9 @@ def end(call: Call) -> None:
 def others_named(workspace: str, name: str, session_id: str) -> list[str]:
     """The ids of the other open sessions that go by `name` in this workspace."""
     return [
-        record["id"]
-        for record in _seen_within(_OPEN_SECONDS_WITH_PROCESS)
-        if record["id"] != session_id
-        and (record.get("workspace"), record.get("agent")) == (workspace, name)
-        and _is_open(record)
+        other_id
+        for other_id, other in _seen_within(_OPEN_SECONDS_WITH_PROCESS)
+        if other_id != session_id and (other.workspace, other.agent) == (workspace, name) and _is_open(other)
     ]
 
 
@@ -99,35 +97,32 @@ def take_name(workspace: Workspace, session_id: str, name: str, *, force: bool) 
 
 
 def _inherit_name(call: Call) -> None:
+    """From the session that this host process cleared last."""
     cleared = [
-        record
-        for record in _seen_within(_CLEARING_SECONDS)
-        if record.get("ended") == "cleared"
-        and record.get("process") == call.process
-        and not record.get("continued_as")
+        (former.seen, former_id, former.workspace)
+        for former_id, former in _seen_within(_CLEARING_SECONDS)
+        if former.ended == "cleared" and former.process == call.process and not former.continued_as
     ]
-    for record in sorted(cleared, key=lambda record: record["seen"])[-1:]:
-        state_files.update(host_sessions.record_path(record["id"]), continued_as=call.session)
-        workspace = record.get("workspace")
-        if isinstance(workspace, str) and (name := host_sessions.bound_name(workspace, record["id"])):
+    if cleared:
+        _, former_id, workspace = max(cleared, key=lambda one: one[:2])
+        state_files.update(host_sessions.record_path(former_id), continued_as=call.session)
+        if workspace and (name := host_sessions.bound_name(workspace, former_id)):
             refuse_links_out(Workspace(workspace))
             host_sessions.bind(workspace, call.session, name)
 
 
-def _seen_within(seconds: float) -> Iterator[dict[str, Any]]:
+def _seen_within(seconds: float) -> Iterator[tuple[str, Session]]:
     for path, age in _ages(host_sessions.records_folder()):
-        record = state_files.load(path) if age < seconds else {}
-        if isinstance(record.get("id"), str) and isinstance(record.get("seen"), float):
-            yield record
+        if age < seconds and (session := host_sessions.load_file(path)).id and session.seen:
+            yield session.id, session
 
 
-def _is_open(record: dict[str, Any]) -> bool:
-    """From a sandbox, other processes cannot be seen."""
-    seen = record.get("seen")
-    if record.get("ended") or not isinstance(seen, float):
+def _is_open(session: Session) -> bool:
+    """Goes by the host's process, or by the time where that cannot be seen, as from a sandbox."""
+    if session.ended or session.seen is None:
         return False
-    condition = processes.condition(record.get("mark"))
-    return clock.age(seen) < _OPEN_SECONDS if condition is None else condition != "ended"
+    condition = processes.condition(session.mark)
+    return clock.age(session.seen) < _OPEN_SECONDS if condition is None else condition != "ended"
 
 
 def _ages(folder: str) -> Iterator[tuple[str, float]]:

@@ -32,7 +32,7 @@ def for_each(hosts: list[Host], step: Callable[[Host], Finding]) -> list[Finding
 def set_up(hosts: list[Host], *, dry_run: bool) -> Iterator[Finding]:
     wanted = marketplace.carried(hosts)
     if dry_run:
-        yield from for_each(hosts, _foresee)
+        yield from for_each(hosts, _dry_run)
         return
     with locks.locked(os.path.join(paths.global_folder(), "state", "locks", "hosts.lock"), patience=300):
         marketplace.mirror(wanted, marketplace.folder())
@@ -83,7 +83,7 @@ def _set_up(host: Host) -> Finding:
     return Finding(check=host.title, status="ok", message=message, remedy=host.after_setup)
 
 
-def _foresee(host: Host) -> Finding:
+def _dry_run(host: Host) -> Finding:
     """A host writes its own files whenever it runs, so one that has none yet is not started."""
     run = programs.find(host)
     steps = []

@@ -1,12 +1,14 @@
 """The folder that holds only a way to start `mailbox`, so that it can go on any agent's PATH.
 
-The plugin's bootstrap scripts write the same files, and they know only the home folder; hence one place on
-every system. `target` names the program, so that a hook can tell when it is gone.
+The plugin's bootstrap scripts write the same files, and know only the home folder, so the place is the same
+on every system. `target` names the program, so that a hook can tell when it is gone.
 """
 
 from __future__ import annotations
 
 import os
+import shlex
+import shutil
 import sys
 
 from ainbox._core.system import files, installation
@@ -19,8 +21,6 @@ def folder() -> str:
 
 
 def point_at_this_program() -> None:
-    import shlex
-
     command = installation.own_command()
     path = os.path.join(folder(), "mailbox")
     put(path, os.fsencode(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'))
@@ -33,8 +33,6 @@ def point_at_this_program() -> None:
 
 def unless_on_path() -> str | None:
     """The way to start `mailbox`, for an agent whose shell would not find it."""
-    import shutil
-
     return None if shutil.which("mailbox") else shutil.which("mailbox", path=folder())
 
 

@@ -101,14 +101,14 @@ def test_an_answer_that_was_read_is_found_for_a_question_from_the_future(alice, 
 
 @pytest.mark.parametrize("error", [DAY, -DAY])
 def test_wake_ups_are_counted_from_the_users_last_prompt(error):
-    waker = state.Ledger("claude", "s1")
+    waker = state.WakerState("claude", "s1")
     waker.take_over()
     with clock_off_by(error):
         sessions.note("s1", prompted=time.time())
-    waker.spend("workspace", "bob", {"first"}, set())
+    waker.count_wake_up("workspace", "bob", {"first"}, set())
     assert state.in_a_row(waker.load()) == 1
     with clock_off_by(error):
-        waker.spend("workspace", "bob", {"second"}, set())
+        waker.count_wake_up("workspace", "bob", {"second"}, set())
     assert state.in_a_row(waker.load()) == 2
     sessions.note("s1", prompted=time.time())
     assert state.in_a_row(waker.load()) == 0

@@ -201,7 +201,7 @@ def test_a_cleared_session_is_watched_only_under_the_name_that_it_inherits(sessi
     session("end", reason="clear")
     cleared = Session(bob, "session-2")
     waker = cleared.waker("SessionStart")
-    eventually(lambda: state.Ledger("claude", cleared.id).load())
+    eventually(lambda: state.WakerState("claude", cleared.id).load())
     with pytest.raises(subprocess.TimeoutExpired):
         waker.wait(0.5)
     assert not wakers("bob")
@@ -212,7 +212,7 @@ def test_a_cleared_session_is_watched_only_under_the_name_that_it_inherits(sessi
 
 def test_codex_is_held_back_while_a_closed_terminal_may_have_been_its_own(sleeper, monkeypatch):
     first, second = sleeper(), sleeper()
-    book = state.Ledger("codex", "session-1")
+    book = state.WakerState("codex", "session-1")
     book.note(terminals=[processes.mark(first.pid), processes.mark(second.pid)])
     watched = codex.Terminals(book)
     assert watched.condition() == "running"

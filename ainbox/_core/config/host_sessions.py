@@ -7,6 +7,7 @@ in the home folder, where it can be found from the id alone.
 from __future__ import annotations
 
 import os
+from typing import NamedTuple
 
 from ainbox._core.message.names import name_fault, safe_name
 from ainbox._core.system import processes, state_files
@@ -19,12 +20,49 @@ SIGN_VARIABLES = ("GEMINI_CLI",)
 """What hosts without a session id set. Their session is found through the command's parent processes."""
 
 
+class Session(NamedTuple):
+    """What hooks have recorded of one conversation. Times are seconds since 1970."""
+
+    id: str | None
+    folder: str | None
+    """Where it was started."""
+    workspace: str | None
+    agent: str | None
+    process: int | None
+    """The host's process id, which `mark` tells from a later process with the same id."""
+    mark: processes.Mark | None
+    started: float | None
+    seen: float | None
+    prompted: float | None
+    """When the user last wrote."""
+    ended: str | None
+    """`closed` or `cleared`."""
+    continued_as: str | None
+    """The id that it got when the user cleared it."""
+
+
+_NOT_TEXT = {"process": int, "mark": dict, "started": float, "seen": float, "prompted": float}
+
+
+def load(session_id: str) -> Session:
+    return load_file(record_path(session_id))
+
+
+def load_file(path: str) -> Session:
+    """A field that is missing or damaged is None."""
+    stored = state_files.load(path)
+    return Session._make(
+        stored[key] if isinstance(stored.get(key), _NOT_TEXT.get(key, str)) else None
+        for key in Session._fields
+    )
+
+
 def current() -> str | None:
     """A host started by another host has both variables. The session that started later is the inner one."""
     ids = [value for name in ID_VARIABLES if (value := os.environ.get(name, "").strip())]
     if any(map(os.environ.get, SIGN_VARIABLES)) and (found := _of_an_ancestor()):
         ids.append(found)
-    return max(ids, key=_started) if len(ids) > 1 else next(iter(ids), None)
+    return max(ids, key=lambda one: load(one).started or 0) if len(ids) > 1 else next(iter(ids), None)
 
 
 def is_inside_one() -> bool:
@@ -41,9 +79,7 @@ def record_path(session_id: str) -> str:
 
 
 def folder_of(session_id: str) -> str | None:
-    """Where the session was started, if a hook has run for it."""
-    folder = state_files.load(record_path(session_id)).get("folder")
-    return folder if isinstance(folder, str) else None
+    return load(session_id).folder
 
 
 def latest_id(session_id: str) -> str:
@@ -51,8 +87,7 @@ def latest_id(session_id: str) -> str:
     passed = set()
     while session_id not in passed:
         passed.add(session_id)
-        successor = state_files.load(record_path(session_id)).get("continued_as")
-        session_id = successor if isinstance(successor, str) else session_id
+        session_id = load(session_id).continued_as or session_id
     return session_id
 
 
@@ -83,8 +118,3 @@ def _of_an_ancestor() -> str | None:
         if isinstance(record.get("session"), str) and processes.condition(record.get("process")) == "running":
             return str(record["session"])
     return None
-
-
-def _started(session_id: str) -> float:
-    started = state_files.load(record_path(session_id)).get("started")
-    return started if isinstance(started, int | float) else 0

@@ -46,12 +46,6 @@ class Claude(Host):
             process=int(process) if process.isdecimal() else None,
         )
 
-    def context(self, call: Call, text: str) -> dict[str, Any]:
-        return {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}}
-
-    def refuse(self, call: Call, text: str) -> dict[str, Any]:
-        return {"hookSpecificOutput": {"hookEventName": call.event, **super().refuse(call, text)}}
-
     def usual_folders(self) -> list[str]:
         return [os.path.join(self.config_folder(), "local")]
 
@@ -71,11 +65,5 @@ class Claude(Host):
             if marketplace == MARKETPLACE and entry.get("scope") == "user"
         }
 
-    def add_marketplace(self, run: Run, folder: str) -> None:
-        run("plugin", "marketplace", "add", folder)
-
     def update_marketplace(self, run: Run) -> None:
         run("plugin", "marketplace", "update", MARKETPLACE)
-
-    def remove_marketplace(self, run: Run) -> None:
-        run("plugin", "marketplace", "remove", MARKETPLACE)

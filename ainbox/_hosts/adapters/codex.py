@@ -18,7 +18,7 @@ from ainbox._hosts.programs import PATIENCE_SECONDS, environment_for
 from ainbox._plugins.checks import Removal
 from ainbox._version import __version__
 
-from .host import MARKETPLACE, PLUGINS, Call, Host, Installed, Moment, Run, files_in_patch, text_in
+from .host import MARKETPLACE, PLUGINS, Call, Host, Installed, Moment, Run, files_in_patch, listed, text_in
 
 _OVERRIDE = "AGENTS.override.md"
 _SANDBOX_NOTE = (
@@ -73,26 +73,20 @@ class Codex(Host):
             was_held=payload.get("stop_hook_active") is True,
         )
 
-    def context(self, call: Call, text: str) -> dict[str, Any]:
-        return {"hookSpecificOutput": {"hookEventName": call.event, "additionalContext": text}}
-
-    def refuse(self, call: Call, text: str) -> dict[str, Any]:
-        return {"hookSpecificOutput": {"hookEventName": call.event, **super().refuse(call, text)}}
-
     def instruction_step(self) -> str:
         return f"put the guide in {self._file_it_reads()}"
 
     def instruct(self) -> None:
-        """Codex expands no imports."""
-        from ainbox._setup.api import embed_guide
+        """Codex does not follow imports in its instructions, so the guide itself goes in."""
+        from ainbox._setup import api as setup
 
-        embed_guide(self._file_it_reads(), _SANDBOX_NOTE)
+        setup.embed_guide(self._file_it_reads(), _SANDBOX_NOTE)
 
     def instruction_removals(self) -> Iterator[Removal]:
-        from ainbox._setup.api import embedded_guide_removals
+        from ainbox._setup import api as setup
 
         for name in (self.instruction_file, _OVERRIDE):
-            yield from embedded_guide_removals(os.path.join(self.config_folder(), name))
+            yield from setup.embedded_guide_removals(os.path.join(self.config_folder(), name))
 
     def _file_it_reads(self) -> str:
         override = os.path.join(self.config_folder(), _OVERRIDE)
@@ -100,7 +94,7 @@ class Codex(Host):
         return override if is_overridden else os.path.join(self.config_folder(), self.instruction_file)
 
     def marketplace_source(self, run: Run) -> str | None:
-        for entry in _listed(run, "marketplaces", "plugin", "marketplace", "list"):
+        for entry in listed(run, "plugin", "marketplace", "list", under="marketplaces"):
             if entry.get("name") == MARKETPLACE:
                 return text_in(entry, "marketplaceSource", "source") or text_in(entry, "root") or "elsewhere"
         return None
@@ -110,20 +104,14 @@ class Codex(Host):
             text_in(entry, "name"): Installed(
                 version=text_in(entry, "version"), enabled=entry.get("enabled") is not False
             )
-            for entry in _listed(run, "installed", "plugin", "list")
+            for entry in listed(run, "plugin", "list", under="installed")
             if entry.get("marketplaceName") == MARKETPLACE
         }
-
-    def add_marketplace(self, run: Run, folder: str) -> None:
-        run("plugin", "marketplace", "add", folder)
-
-    def update_marketplace(self, run: Run) -> None:
-        """A folder is read in place."""
 
     def remove_marketplace(self, run: Run) -> None:
         for plugin in PLUGINS:
             run("plugin", "remove", f"{plugin}@{MARKETPLACE}")
-        run("plugin", "marketplace", "remove", MARKETPLACE)
+        super().remove_marketplace(run)
 
     def install(self, run: Run, plugin: str) -> None:
         run("plugin", "add", f"{plugin}@{MARKETPLACE}")
@@ -142,13 +130,6 @@ class Codex(Host):
         if any(hook.get("trustStatus") in ("untrusted", "modified") for hook in hooks):
             return "the plugin's hooks are not trusted, so mail is not announced", _TRUST
         return None
-
-
-def _listed(run: Run, key: str, *arguments: str) -> list[dict[str, Any]]:
-    try:
-        return [entry for entry in json.loads(run(*arguments, "--json"))[key] if isinstance(entry, dict)]
-    except (ValueError, KeyError, TypeError):
-        raise MailboxError(f"`{' '.join(arguments)} --json` gave no list", "Update the host.") from None
 
 
 def hooks_of(host: Host, program: str, plugin: str) -> list[dict[str, Any]]:

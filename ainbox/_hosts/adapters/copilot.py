@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -44,9 +45,10 @@ class Copilot(Host):
     def context(self, call: Call, text: str) -> dict[str, Any]:
         return {"additionalContext": text}
 
-    def with_on_path(self, call: Call, folder: str) -> dict[str, Any]:
-        import shlex
+    def refuse(self, call: Call, text: str) -> dict[str, Any]:
+        return {"permissionDecision": "deny", "permissionDecisionReason": text}
 
+    def with_on_path(self, call: Call, folder: str) -> dict[str, Any]:
         if call.payload.get("toolName") == "powershell":
             literal = "".join(c * 2 if c in "'‘’‚‛" else c for c in folder + os.pathsep)
             prefix = f"$env:PATH = '{literal}' + $env:PATH"
@@ -74,12 +76,6 @@ class Copilot(Host):
             for entry in listed(run, "plugin", "list")
             if entry.get("marketplace") == MARKETPLACE
         }
-
-    def add_marketplace(self, run: Run, folder: str) -> None:
-        run("plugin", "marketplace", "add", folder)
-
-    def update_marketplace(self, run: Run) -> None:
-        """A folder is read in place."""
 
     def remove_marketplace(self, run: Run) -> None:
         run("plugin", "marketplace", "remove", MARKETPLACE, "--force")

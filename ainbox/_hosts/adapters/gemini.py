@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import shutil
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from ainbox._core.system import files, state_files
 
-from .host import PLUGINS, Call, Host, Installed, Moment, Run, text_in
+from .host import PLUGINS, Call, Host, Installed, Moment, Run, hook_output, text_in
 
 _EXTENSION = PLUGINS[0]
 _FOLDER = f"plugins/gemini/{_EXTENSION}"
@@ -27,7 +28,7 @@ class Gemini(Host):
         "BeforeTool": "before_shell",
         "AfterTool": "after_tool",
         "AfterAgent": "stop",
-        "PreCompress": "before_compaction",  # Only of /compress: "auto" comes before every request.
+        "PreCompress": "before_compaction",  # Only for /compress, since "auto" fires before every request.
         "SessionEnd": "end",
     }
     edit_tools = ("write_file", "replace")
@@ -58,11 +59,10 @@ class Gemini(Host):
         )
 
     def context(self, call: Call, text: str) -> dict[str, Any]:
-        answer: dict[str, Any] = {"additionalContext": text}
-        if call.moment == "subagent_start":  # Its task is all that reaches it.
-            task = f"{text_in(call.payload, 'tool_input', 'prompt')}\n\n{text}"
-            answer = {"tool_input": {**call.payload["tool_input"], "prompt": task}}
-        return {"hookSpecificOutput": {"hookEventName": call.event, **answer}}
+        if call.moment != "subagent_start":
+            return super().context(call, text)
+        task = f"{text_in(call.payload, 'tool_input', 'prompt')}\n\n{text}"  # A subagent sees only its task.
+        return hook_output(call, tool_input={**call.payload["tool_input"], "prompt": task})
 
     def refuse(self, call: Call, text: str) -> dict[str, Any]:
         return {"decision": "deny", "reason": text}
@@ -71,7 +71,7 @@ class Gemini(Host):
         return os.path.join(self._home(), ".gemini")
 
     def variables(self) -> dict[str, str]:
-        """The trust is for one command, run in an empty folder. To answer its question would save it."""
+        """Trusts the empty folder of one command. Answering Gemini's own question would store that trust."""
         moved = {self.folder_variable: self._home()} if os.environ.get(self.folder_variable) else {}
         return {**moved, "GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
 
@@ -98,19 +98,14 @@ class Gemini(Host):
     def add_marketplace(self, run: Run, folder: str) -> None:
         run("extensions", "link", os.path.normpath(os.path.join(folder, _FOLDER)), "--consent")
 
-    def update_marketplace(self, run: Run) -> None:
-        """A link is read in place."""
-
     def remove_marketplace(self, run: Run) -> None:
         if self.installed(run):
             run("extensions", "uninstall", _EXTENSION)
         else:  # Gemini refuses to remove a link whose target is gone.
-            import shutil
-
             shutil.rmtree(self._extensions(_EXTENSION))
 
     def install(self, run: Run, plugin: str) -> None:
-        """The link is all of it."""
+        """`add_marketplace` has linked the extension, which is all that it takes."""
 
     update = install
 

@@ -8,14 +8,12 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from ainbox._core.errors import MailboxError
 from ainbox._core.system import files
-
-if TYPE_CHECKING:
-    from ainbox._plugins.checks import Removal
-    from ainbox._plugins.manager import Plugins
+from ainbox._plugins.checks import Removal
+from ainbox._plugins.manager import Plugins
 
 MARKETPLACE = "ainbox-marketplace"
 PLUGINS = ("ainbox", "agent-poll", "elections")
@@ -56,15 +54,15 @@ class Call:
     edited: tuple[str, ...] = ()
     """The files that an edit tool is about to change, absolute or from `folder`."""
     is_delegation: bool = False
-    """The tool runs a subagent, whose own hooks the host will pass off as the parent's."""
+    """The tool runs a subagent, whose hooks the host will report as the parent's."""
     is_compacted: bool = False
     """The session starts anew because its context has been compacted."""
     is_cleared: bool = False
     """The session starts or ends because the user has cleared the conversation."""
     was_held: bool = False
-    """The turn has been kept going by a hook already."""
+    """A hook has already kept this turn from stopping."""
     process: int | None = None
-    """The host's own, if it tells."""
+    """The id of the host's process, if the host gives it."""
 
 
 class Host(ABC):
@@ -76,10 +74,10 @@ class Host(ABC):
     edit_tools: ClassVar[tuple[str, ...]] = ()
     """For these, the event of `before_shell` is the moment `before_edit`."""
     delegating_tool: ClassVar[str | None] = None
-    """For this one it is `subagent_start`, where the host has no event for that."""
+    """The tool that starts a subagent, in a host that has no event for `subagent_start`."""
     folder_variable: ClassVar[str]
     instruction_file: ClassVar[str]
-    """The user's own, in the config folder."""
+    """The user's instructions to the model, in the config folder."""
     manifest: ClassVar[str]
     """Where in a marketplace the host looks for its list of plugins."""
     is_always_instructed: ClassVar[bool] = False
@@ -92,16 +90,16 @@ class Host(ABC):
     can_extend_path: ClassVar[bool] = True
     """Whether hooks can put `mailbox` on the PATH of the agent's shell."""
     is_silent_at_start: ClassVar[bool] = False
-    """If so, what belongs to the start is told with the first prompt."""
+    """If so, the introduction is given with the first prompt."""
     is_known_by_process: ClassVar[bool] = False
     """Its commands and MCP servers are told no session id, so they go by the process that they run under."""
 
     @abstractmethod
     def call(self, event: str, payload: Mapping[str, Any]) -> Call: ...
 
-    @abstractmethod
     def context(self, call: Call, text: str) -> dict[str, Any]:
         """The answer that shows `text` to the model."""
+        return hook_output(call, additionalContext=text)
 
     def hold(self, call: Call, text: str) -> dict[str, Any]:
         """The answer that keeps the turn going."""
@@ -109,7 +107,7 @@ class Host(ABC):
 
     def refuse(self, call: Call, text: str) -> dict[str, Any]:
         """The answer that keeps a tool from running, and tells the model why."""
-        return {"permissionDecision": "deny", "permissionDecisionReason": text}
+        return hook_output(call, permissionDecision="deny", permissionDecisionReason=text)
 
     def moment_of(self, event: str, tool: str) -> Moment:
         moment = self.moments[event]
@@ -126,7 +124,7 @@ class Host(ABC):
         return os.path.abspath(os.path.expanduser(chosen) or os.path.join(files.home(), f".{self.name}"))
 
     def variables(self) -> dict[str, str]:
-        """For its plugin commands. They run in another folder, where a relative path would mislead."""
+        """The environment of its plugin commands. They run in another folder, so paths are absolute."""
         return {self.folder_variable: self.config_folder()} if os.environ.get(self.folder_variable) else {}
 
     def instruction_step(self) -> str:
@@ -134,14 +132,14 @@ class Host(ABC):
         return f"import MAILBOX.md in {os.path.join(self.config_folder(), self.instruction_file)}"
 
     def instruct(self) -> None:
-        from ainbox._setup.api import add_guide
+        from ainbox._setup import api as setup  # Every hook loads the hosts, and none needs this.
 
-        add_guide(self.config_folder(), self.instruction_file)
+        setup.add_guide(self.config_folder(), self.instruction_file)
 
     def instruction_removals(self) -> Iterator[Removal]:
-        from ainbox._setup.api import guide_removals
+        from ainbox._setup import api as setup
 
-        return guide_removals(self.config_folder(), self.instruction_file)
+        return setup.guide_removals(self.config_folder(), self.instruction_file)
 
     def usual_folders(self) -> list[str]:
         """Where its program may be, besides PATH and the folders of common installers."""
@@ -155,15 +153,15 @@ class Host(ABC):
     def installed(self, run: Run) -> dict[str, Installed]:
         """Our plugins in the host, by name."""
 
-    @abstractmethod
-    def add_marketplace(self, run: Run, folder: str) -> None: ...
+    def add_marketplace(self, run: Run, folder: str) -> None:
+        run("plugin", "marketplace", "add", folder)
 
-    @abstractmethod
-    def update_marketplace(self, run: Run) -> None: ...
+    def update_marketplace(self, run: Run) -> None:  # noqa: B027 - most hosts read the folder in place
+        pass
 
-    @abstractmethod
     def remove_marketplace(self, run: Run) -> None:
         """With its plugins."""
+        run("plugin", "marketplace", "remove", MARKETPLACE)
 
     def install(self, run: Run, plugin: str) -> None:
         run("plugin", "install", f"{plugin}@{MARKETPLACE}")
@@ -192,6 +190,10 @@ def known_hosts(plugins: Plugins) -> list[Host]:
     return list(hosts.values())
 
 
+def hook_output(call: Call, **fields: object) -> dict[str, Any]:
+    return {"hookSpecificOutput": {"hookEventName": call.event, **fields}}
+
+
 def text_in(payload: object, *keys: str) -> str:
     """The string that `keys` lead to, or an empty one."""
     for key in keys:
@@ -209,11 +211,12 @@ def files_in_patch(arguments: object) -> tuple[str, ...]:
     return tuple(map(str.strip, re.findall(_FILE_IN_A_PATCH, patch)))
 
 
-def listed(run: Run, *arguments: str) -> list[dict[str, Any]]:
-    """The objects that a command prints as a JSON array."""
+def listed(run: Run, *arguments: str, under: str | None = None) -> list[dict[str, Any]]:
+    """The objects that a command prints as a JSON array, which may be `under` a key."""
     try:
         value = json.loads(run(*arguments, "--json"))
-    except ValueError:
+        value = value[under] if under else value
+    except (ValueError, KeyError, TypeError):
         value = None
     if not isinstance(value, list):
         raise MailboxError(f"`{' '.join(arguments)} --json` gave no JSON array", "Update the host.")

@@ -1,4 +1,4 @@
-"""What a hook does at each moment of a host's session. It consumes nothing."""
+"""What a hook does at each moment of a host's session. It marks nothing as read."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ainbox._plugins.manager import Plugins
 from . import edits, failures, idle, subagents, sync, wording
 from .stamps import Stamp
 
-_TURN_SECONDS = sync.SYNC_SECONDS + 1
+_LOCK_SECONDS = sync.SYNC_SECONDS + 1
 
 
 class Delivery:
@@ -41,9 +41,9 @@ class Delivery:
         self._warn = warn
         self._is_first_start = False
         self._is_opening = call.moment == "start"
-        listener = sessions.listener_path(host.name, call.subagent or call.session)
-        self._memory_path = f"{listener}.json"
-        self._lock_path = f"{listener}.lock"
+        prefix = sessions.state_prefix(host.name, call.subagent or call.session)
+        self._memory_path = f"{prefix}.json"
+        self._lock_path = f"{prefix}.lock"
 
     def run(self) -> None:
         call = self._call
@@ -55,12 +55,12 @@ class Delivery:
             self._guard_edit()
             return
         # Tools that run side by side start their hooks together.
-        with locks.locked(self._lock_path, patience=_TURN_SECONDS):
+        with locks.locked(self._lock_path, patience=_LOCK_SECONDS):
             locks.limit_waiting_to(sync.SYNC_SECONDS / 4)  # So that the steps after it get their turn.
             stamp = Stamp(self._host.name, dict(call.payload))
             if call.moment == "end":
                 sessions.end(call)
-                self._sign_off(state_files.load(self._memory_path).get("agent"), stamp)
+                self._report_ended(state_files.load(self._memory_path).get("agent"), stamp)
             elif call.moment == "before_compaction":
                 state_files.update(self._memory_path, has_forgotten=True)
             elif call.moment == "subagent_start":
@@ -69,12 +69,12 @@ class Delivery:
                 if parent := self._open():
                     self._say(wording.for_subagent(parent.agent, call.subagent or os.urandom(3).hex()))
             else:
-                quiet = self._deliver(stamp)
+                quiet = self._answer(stamp)
                 stamp.save(event for event, moment in self._host.moments.items() if moment in quiet)
             if stamp.failures:
                 failures.note(self._host.name, call.event, stamp.failures[0])
 
-    def _deliver(self, stamp: Stamp) -> tuple[Moment, ...]:
+    def _answer(self, stamp: Stamp) -> tuple[Moment, ...]:
         """Returns the moments that need no answer until something changes."""
         call = self._call
         if call.moment == "start":
@@ -83,7 +83,7 @@ class Delivery:
                 host_sessions.note_process(call.process, call.session)
         elif call.moment == "prompt" and not call.subagent and wording.is_from_user(call):
             sessions.note(call.session, prompted=time.time())
-        if self._host.is_silent_at_start and self._puts_off_opening():
+        if self._host.is_silent_at_start and self._defers_introduction():
             return ()
         self._honour_request(stamp)
         stamp.watch([trust.records_folder(), paths.global_config()])
@@ -107,12 +107,12 @@ class Delivery:
         given = name if call.subagent else None
         pull = not call.subagent or subagents.gets_mail_here(name, mailbox)
         if memory.get("agent") != name:
-            self._sign_off(memory.get("agent"), stamp)
+            self._report_ended(memory.get("agent"), stamp)
         state = self._state(memory)
-        own, sign = self._as(given, mailbox), self._reporting(state)
-        notices = sync.gather(own, self._as(given, mailbox), stamp, pull=pull, then=sign)
+        own, report = self._reopen_as(given, mailbox), self._reporting(state)
+        notices = sync.sync_and_list(own, self._reopen_as(given, mailbox), stamp, pull=pull, then=report)
         if call.subagent:
-            notices = [subagents.addressed(notice, name) for notice in notices]
+            notices = [subagents.with_name_in_command(notice, name) for notice in notices]
         is_all_held = self._tell(own, notices, memory, state)
         # Never a prompt: one from the user, even in mid-turn, resets the count of wake-ups.
         if state == "working":
@@ -141,7 +141,8 @@ class Delivery:
 
         return {"Activity was not recorded": report}
 
-    def _puts_off_opening(self) -> bool:
+    def _defers_introduction(self) -> bool:
+        """True at the start. The next hook then gives the introduction."""
         is_start = self._call.moment == "start"
         self._is_opening = bool(state_files.load(self._memory_path).get("is_unopened"))
         if is_start != self._is_opening:
@@ -154,7 +155,7 @@ class Delivery:
         trust.honour_request(folder, session)
 
     def _tell(self, mailbox: Mailbox, notices: list[Notice], memory: dict[str, Any], state: str) -> bool:
-        """The answer goes out before it is remembered: better twice than never."""
+        """Returns whether the turn may stop unasked. It answers first, so a crash only repeats a notice."""
         call, name = self._call, mailbox.agent
         own = memory if memory.get("agent") == name else {}
         announced, held = Announced(own.get("announced")), Announced(own.get("held"))
@@ -196,9 +197,9 @@ class Delivery:
     def _program_off_path(self) -> str | None:
         return None if self._host.can_extend_path else shim.unless_on_path()
 
-    def _sign_off(self, name: object, stamp: Stamp) -> None:
+    def _report_ended(self, name: object, stamp: Stamp) -> None:
         if isinstance(name, str) and (opened := self._open()):
-            sync.in_time(context_of(self._as(name, opened)), stamp, self._reporting("ended"))
+            sync.run_steps(context_of(self._reopen_as(name, opened)), stamp, self._reporting("ended"))
 
     def _guard_edit(self) -> None:
         locks.limit_waiting_to(0)
@@ -223,14 +224,14 @@ class Delivery:
     def _subagents_name(self, parent: Mailbox, memory: dict[str, Any], stamp: Stamp) -> str | None:
         if isinstance(name := memory.get("agent"), str):
             return name
-        stamp.unless += subagents.SIGNS
+        stamp.unless += subagents.NAME_MARKERS
         return subagents.name_used_in(self._call, parent)
 
     def _open(self) -> Mailbox | None:
         return sessions.mailbox_of(self._call, self._plugins, self._warn)
 
-    def _as(self, name: str | None, opened: Mailbox) -> Mailbox:
-        """Without checking the workspace again, which takes a listing of the inbox."""
+    def _reopen_as(self, name: str | None, opened: Mailbox) -> Mailbox:
+        """The same workspace under `name`. Checking its trust again would take a listing of the inbox."""
         from_hook = context_of(opened).settings.from_hook
         return Mailbox(
             opened.workspace, name, on_warning=self._warn, _plugins=self._plugins, _from_hook=from_hook

@@ -1,7 +1,7 @@
-"""The hook that has nothing to do, which runs after every tool call and so imports next to nothing.
+"""The shortcut for a hook with nothing to do. It runs after every tool call, so it imports almost nothing.
 
 A full run leaves a stamp: which events need no answer, until when, and while which paths stay as they are.
-Whatever is doubtful here goes to the full run.
+In any doubt, the hook runs in full.
 """
 
 import os

@@ -12,7 +12,7 @@ _CODEX_END_SHARE = 0.2
 
 
 def _end_in_time(host: str, event: str) -> None:
-    """Whatever the hook is waiting for: its input, a lock, a mount or a plugin."""
+    """Ends the process, whatever it waits for: its input, a lock, a mount or a plugin."""
     seconds = LIMIT_SECONDS * (_CODEX_END_SHARE if (host, event) == ("codex", "SessionEnd") else 1)
 
     def note() -> None:

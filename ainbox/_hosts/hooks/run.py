@@ -24,7 +24,7 @@ _NETWORK_SECONDS = 1.0
 
 def answer(host_name: str, event: str, data: bytes) -> None:
     time_limit.limit_to(_NETWORK_SECONDS)
-    run(host_name, event, data, _deliver)
+    run(host_name, event, data, _answer)
 
 
 def run(host_name: str, event: str, data: bytes, act: Callable[[Host, Call, Plugins], None]) -> None:
@@ -41,7 +41,7 @@ def run(host_name: str, event: str, data: bytes, act: Callable[[Host, Call, Plug
         failures.note(host_name, event, text)
 
 
-def _deliver(host: Host, call: Call, plugins: Plugins) -> None:
+def _answer(host: Host, call: Call, plugins: Plugins) -> None:
     Delivery(host, call, plugins, _reply, output.warn).run()
     codex.after_hook(host, call)
 

@@ -1,4 +1,4 @@
-"""Writing the stamp that lets the next hook stop early."""
+"""Writing the stamp with which `idle.py` lets the next hook end early."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from . import idle
 
 
 class Stamp:
-    """Name each path before looking at what it stands for, so that a change in between is not missed."""
+    """Call `watch` with a path before you read from it, so that a change in between is not missed."""
 
     def __init__(self, host: str, payload: dict[str, Any], kind: str = idle.OF_NOTICES) -> None:
         self._path = idle.stamp_path(host, payload, kind)

@@ -16,14 +16,14 @@ from ainbox._core.system import state_files
 from ainbox._hosts.adapters.host import Call
 
 FLAG = "--as"
-SIGNS = (FLAG, '"as"')
-"""In a hook's input: of a command, and of a call to our MCP server."""
+NAME_MARKERS = (FLAG, '"as"')
+"""What a hook's input holds if a command, or a call to our MCP server, gives a name."""
 _USE = rf"""mailbox\b[^;&|\n]*?\s{FLAG}(?:=|\s+)("[^"\n]+"|'[^'\n]+'|[^\s;&|)]+)"""
 _LONGEST_COMMAND = 20_000
 
 
 def name_used_in(call: Call, parent: Mailbox) -> str | None:
-    """A name in a run, or one whose mail comes here."""
+    """The name that this call acts as, if it is one in a run, or one whose mail comes to this workspace."""
     command = call.command
     typed = [normal_name(call.acts_as)] if call.acts_as else []
     for word in re.findall(_USE, command[:_LONGEST_COMMAND]):
@@ -41,7 +41,7 @@ def gets_mail_here(name: str, parent: Mailbox) -> bool:
     return False
 
 
-def addressed(notice: Notice, name: str) -> Notice:
+def with_name_in_command(notice: Notice, name: str) -> Notice:
     """The notice with a command that a subagent can run as it stands."""
     if f" {FLAG} " in notice.command:
         return notice

@@ -1,4 +1,4 @@
-"""Moving an agent's mail and finding what awaits it, within the time that a hook may take."""
+"""Syncing an agent's mail and listing its notices, within the time that a hook may take."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _ASK_AGAIN_SECONDS = 2.0
 _PRESENCE_SECONDS = 60.0
 
 Steps = dict[str, Callable[[Context], object]]
-"""Each by what its failure means."""
+"""The keys are the warnings to give when a step fails."""
 _PUSHING: Steps = {"Mail stays queued": sync.push, "Nothing was renewed": reminders.deliver_if_due}
 _PULLING: Steps = {
     "New mail was not pulled": sync.pull,
@@ -36,17 +36,19 @@ _PULLING: Steps = {
 def push_only(mailbox: Mailbox, stamp: Stamp) -> None:
     context = context_of(mailbox)
     stamp.watch([context.workspace.outbox])
-    _until_reminded(context, stamp)
-    in_time(context, stamp, _PUSHING)
+    _watch_reminder(context, stamp)
+    run_steps(context, stamp, _PUSHING)
 
 
-def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp, *, pull: bool, then: Steps) -> list[Notice]:
+def sync_and_list(
+    mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp, *, pull: bool, then: Steps
+) -> list[Notice]:
     """`for_syncing` is a second object for the same mailbox, since a slow sync is left running."""
     context = context_of(mailbox)
     stamp.lapse_in(_PRESENCE_SECONDS)
     stamp.watch([context.workspace.outbox, channel_settings.path()])
-    _until_reminded(context, stamp)
-    optional = partial(_optional, context, stamp)
+    _watch_reminder(context, stamp)
+    optional = partial(_failing_open, context, stamp)
     triggers = triggers_for(mailbox, around=optional)
     stamp.watch(triggers.paths)
     if triggers.due:
@@ -56,19 +58,21 @@ def gather(mailbox: Mailbox, for_syncing: Mailbox, stamp: Stamp, *, pull: bool, 
         stamp.watch(watch_paths or ())
         if watch_paths is None:
             stamp.lapse_in(_ASK_AGAIN_SECONDS)
-    in_time(context_of(for_syncing), stamp, _PUSHING | (_PULLING if pull else {}) | then)
+    run_steps(context_of(for_syncing), stamp, _PUSHING | (_PULLING if pull else {}) | then)
     is_admitted = channel_settings.admission(context.warn_once)
     return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(notice.sender)]
 
 
-def _until_reminded(context: Context, stamp: Stamp) -> None:
+def _watch_reminder(context: Context, stamp: Stamp) -> None:
     stamp.watch([reminders.path_of(context)])
     if due := reminders.due(context):
         stamp.lapse_at(due)
 
 
 @contextmanager
-def _optional(context: Context, stamp: Stamp, consequence: str = "Notices may be missing") -> Iterator[None]:
+def _failing_open(
+    context: Context, stamp: Stamp, consequence: str = "Notices may be missing"
+) -> Iterator[None]:
     """One step's failure, or one feature's broken store, must not keep the others from their work."""
     with context.warn_on_error(consequence):
         try:
@@ -81,12 +85,12 @@ def _optional(context: Context, stamp: Stamp, consequence: str = "Notices may be
                 raise
 
 
-def in_time(context: Context, stamp: Stamp, steps: Steps) -> None:
+def run_steps(context: Context, stamp: Stamp, steps: Steps) -> None:
     """Each step is safe to be killed in, so one that waits for a lock or a mount is simply left behind."""
 
     def work() -> None:
         for consequence, step in steps.items():
-            with _optional(context, stamp, consequence):
+            with _failing_open(context, stamp, consequence):
                 step(context)
 
     worker = threading.Thread(target=work, daemon=True)

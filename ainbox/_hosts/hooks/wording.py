@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Sequence
 
 from ainbox._api import Mailbox, context_of
@@ -15,14 +16,12 @@ _NAME_LENGTH = 128
 
 
 def is_from_user(call: Call) -> bool:
-    """Of a prompt. Hosts wrap their own, such as the end of a background command, in a tag."""
+    """Whether the user wrote this prompt. Hosts put a tag around theirs, as when a background job ends."""
     prompt = text_in(call.payload, "prompt").lstrip()
     return AUTOMATIC not in prompt and not prompt.startswith("<")
 
 
 def way_to_run(program: str) -> str:
-    import shlex
-
     return f"`mailbox` is not on PATH, so run it as {shlex.quote(program)}."
 
 
@@ -44,7 +43,7 @@ def introduction(
 
 
 def after_compaction(mailbox: Mailbox) -> str:
-    from ainbox._team.api import brief
+    from ainbox._team.api import brief  # A whole feature, which no other hook needs.
 
     ending = (
         "\nNew mail is announced to you, so do not poll. `mailbox brief` tells this again, with more room."

@@ -21,7 +21,9 @@ def of_setting() -> Finding:
             "`mailbox config -g --set wake false` turns that off"
         )
     else:
-        message = f"off, since they spend your tokens. {_TURN_ON} lets mail start a turn in an idle agent"
+        message = (
+            f"off, since they count_wake_up your tokens. {_TURN_ON} lets mail start a turn in an idle agent"
+        )
     return _finding(status="ok", message=message)
 
 
@@ -42,7 +44,7 @@ def of_sessions() -> Iterator[Finding]:
         if state.is_at_limit(entry):
             yield _finding(
                 status="warning",
-                message=f"{entry['watching']!r} in {state.session_record(entry).get('workspace')} "
+                message=f"{entry['watching']!r} in {state.session_of(entry).workspace} "
                 f"is woken no more, after {state.in_a_row(entry)} in a row",
                 remedy="Write to that session, or raise wake_limit with `mailbox config -g --set`.",
             )

@@ -2,7 +2,7 @@
 
 Sessions run in a shared server, which goes on after a terminal has quit: it would run a turn that nobody
 sees, and reports the session's end only a minute later. Nor does it say which terminal shows which session.
-So we note all that were open when the user last wrote, and hold back for that minute whenever one closes.
+So we note the terminals that are open when the user writes, and wake nobody for a minute after one closes.
 """
 
 from __future__ import annotations
@@ -15,13 +15,13 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 
-from ainbox._core.exchange.records import Value, entries
+from ainbox._core.exchange.records import entries
 from ainbox._core.system import files, installation, processes
 from ainbox._hosts.adapters.host import Call, Host
 from ainbox._hosts.hooks.wording import is_from_user
 
 from . import settings
-from .state import Ledger
+from .state import WakerState
 
 _DOUBT_SECONDS = 75.0
 
@@ -32,10 +32,10 @@ def after_hook(host: Host, call: Call) -> None:
         return
     if sys.platform == "win32" or not settings.is_on():
         return
-    ledger = Ledger(host.name, call.session)
-    if (call.moment == "prompt" and is_from_user(call)) or "terminals" not in ledger.load():
-        _note_terminals(ledger, host.name)
-    if call.moment == "stop" and ledger.load().get("terminals"):
+    waker_state = WakerState(host.name, call.session)
+    if (call.moment == "prompt" and is_from_user(call)) or "terminals" not in waker_state.load():
+        _note_terminals(waker_state, host.name)
+    if call.moment == "stop" and waker_state.load().get("terminals"):
         waker = subprocess.Popen(
             [*installation.own_command(), "waker", host.name, call.event],
             cwd=files.home(),
@@ -49,25 +49,25 @@ def after_hook(host: Host, call: Call) -> None:
             waker.stdin.write(json.dumps({"session_id": call.session, "cwd": call.folder}).encode())
 
 
-def _note_terminals(ledger: Ledger, program: str) -> None:
+def _note_terminals(waker_state: WakerState, program: str) -> None:
     """Without the shared server, what runs the hook is itself the terminal."""
     runner, found = processes.caller(), list(_at_terminals(program))
-    ledger.note(
+    waker_state.note(
         runner=runner and processes.mark(runner),
         terminals=[processes.mark(pid) for pid in ([runner] if runner and runner in found else found)],
     )
 
 
 class Terminals:
-    def __init__(self, ledger: Ledger) -> None:
-        entry = ledger.load()
-        self.runner: Value | None = entry.get("runner")
-        self._ledger = ledger
+    def __init__(self, waker_state: WakerState) -> None:
+        entry = waker_state.load()
+        self.runner: processes.Mark | None = entry.get("runner")
+        self._state = waker_state
         self._open = entries(entry.get("terminals"), pid=int)
         self._doubt_ends: float | None = None
 
     def condition(self) -> processes.Condition:
-        """While in doubt, it is "suspended"."""
+        """It is "suspended" while a terminal that has just closed may have been this session's."""
         left = [one for one in self._open if processes.condition(one) in ("running", "suspended")]
         if not left or processes.condition(self.runner) == "ended":
             return "ended"
@@ -75,7 +75,7 @@ class Terminals:
             self._open, self._doubt_ends = left, time.monotonic() + _DOUBT_SECONDS
         if self._doubt_ends and time.monotonic() >= self._doubt_ends:
             self._doubt_ends = None
-            self._ledger.note(terminals=left)
+            self._state.note(terminals=left)
         is_shown = not self._doubt_ends and "running" in map(processes.condition, left)
         return "running" if is_shown else "suspended"
 

@@ -18,12 +18,12 @@ from . import settings
 _ENDING = ".waker.json"
 
 
-class Ledger:
-    """Of one session. Its waker is the latest that has called `take_over`."""
+class WakerState:
+    """The state file of one session. It belongs to the waker that called `take_over` last."""
 
     def __init__(self, host: str, session_id: str) -> None:
         self._session_id = session_id
-        self._path = sessions.listener_path(host, session_id) + _ENDING
+        self._path = sessions.state_prefix(host, session_id) + _ENDING
         self._token = os.urandom(6).hex()
 
     def load(self) -> dict[str, Any]:
@@ -44,23 +44,23 @@ class Ledger:
             if self.is_current():
                 state_files.update(self._path, watching=agent)
 
-    def spend(self, workspace: str, agent: str, keys: set[str], waiting: set[str]) -> bool:
-        """Count a wake-up for `keys`, unless another session of that name has had one for them all."""
+    def count_wake_up(self, workspace: str, agent: str, keys: set[str], waiting: set[str]) -> bool:
+        """False if this waker was replaced, or a session of that name has been woken for all of `keys`."""
         with _locked():
             before = woken_for(workspace, agent)
             if not self.is_current() or keys <= before:
                 return False
             state_files.update(_agents_path(workspace, agent), keys=sorted(keys | (before & waiting)))
             entry = self.load()
-            prompted = session_record(entry).get("prompted")
+            prompted = session_of(entry).prompted
             state_files.update(self._path, in_a_row=in_a_row(entry) + 1, after_prompt=prompted)
             return True
 
 
 def in_a_row(entry: dict[str, Any]) -> int:
-    """The wake-ups since the user last wrote. A prompt's time only names it, as the clock may be wrong."""
+    """The wake-ups since the user last wrote. Times are only tested for equality, as the clock may jump."""
     count = entry.get("in_a_row")
-    is_same_prompt = entry.get("after_prompt") == session_record(entry).get("prompted")
+    is_same_prompt = entry.get("after_prompt") == session_of(entry).prompted
     return count if isinstance(count, int) and is_same_prompt else 0
 
 
@@ -68,8 +68,8 @@ def is_at_limit(entry: dict[str, Any]) -> bool:
     return in_a_row(entry) >= settings.limit()
 
 
-def session_record(entry: dict[str, Any]) -> dict[str, Any]:
-    return state_files.load(host_sessions.record_path(str(entry.get("session"))))
+def session_of(entry: dict[str, Any]) -> host_sessions.Session:
+    return host_sessions.load(str(entry.get("session")))
 
 
 def watching() -> Iterator[dict[str, Any]]:
