@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Literal, Protocol
 from ainbox._core.config.settings import Settings, is_url
 from ainbox._core.exchange.interface import Exchange, ExchangeRequest
 from ainbox._core.mail.workspace import Workspace
-from ainbox._core.message.model import Message, is_marked
+from ainbox._core.message.model import Message
 from ainbox._core.message.names import safe_name
 
 from .errors import MailboxError, storage_error
@@ -21,7 +21,6 @@ from .system import caches, files, installation
 
 if TYPE_CHECKING:
     from ainbox._core.mail.protection import Protection
-    from ainbox._core.message.storage import Stored
 
 # A delivery leaves three; a long pull must not pile up its batches.
 _MOST_DEFERRED = 4
@@ -107,14 +106,6 @@ class Context:
 
     def is_vouched_for(self, message: Message) -> bool:
         return self._extensions.vouch_for(self, message)
-
-    def decrypt_and_verify(self, stored: Stored | None) -> Stored | None:
-        """All mail passes through this on its way from a file to a reader. None if it must not be shown."""
-        if stored is None or not (self.is_protected or is_marked(stored.message)):
-            return stored
-        from .mail import decrypt
-
-        return decrypt.decrypt_and_verify(self, stored)
 
     def warn_once(self, text: str) -> None:
         if text not in self._warned:

@@ -13,7 +13,7 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError
 from ainbox._core.exchange import presence
-from ainbox._core.mail import send
+from ainbox._core.mail import encrypt, send
 from ainbox._core.mail.compose import Letter, check_size, compose
 from ainbox._core.mail.send import SendKey
 from ainbox._core.message.header import folded_key
@@ -109,7 +109,7 @@ class _Checker:
         check_size(letter, self._context.agent)
         if self._strict:
             self._require_known(letter)
-        send.check_sealable(self._context, letter)
+        encrypt.check_sealable(self._context, letter)
         if key is not None:
             if (first := self._line_of_key.setdefault(key, number)) != number:
                 raise InvalidValueError(f"Its send key is also that of line {first}")

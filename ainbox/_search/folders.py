@@ -8,6 +8,7 @@ from contextlib import suppress
 from ainbox._core.context import Context
 from ainbox._core.errors import Malformed
 from ainbox._core.mail import lookup
+from ainbox._core.mail.decrypt import decrypt_and_verify
 from ainbox._core.message import format, header, storage
 from ainbox._core.message.model import is_expired
 from ainbox._core.system import caches, clock, files, text
@@ -59,7 +60,7 @@ class MailFolder(_Folder):
             return None
         if self.folder in ("inbox", "outbox") and is_expired(stored.message):
             return None
-        if (stored := self._context.decrypt_and_verify(stored)) is None:
+        if (stored := decrypt_and_verify(self._context, stored)) is None:
             return None
         message = stored.message
         return Document(

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.mail import lookup
+from ainbox._core.mail.decrypt import decrypt_and_verify
 from ainbox._core.message import storage
 from ainbox._core.message.model import Message, is_expired
 from ainbox._core.message.storage import is_message_name
@@ -108,7 +109,7 @@ class EventFeed:
             return
         is_own = lookup.owner(self._context, folder, stored.message) == self._context.agent
         if is_own and not (step == "received" and is_expired(stored.message)):
-            if (shown := self._context.decrypt_and_verify(stored)) is None:
+            if (shown := decrypt_and_verify(self._context, stored)) is None:
                 return
             # Mail can pass through the inbox unseen, and be renamed as it leaves.
             for taken in ("received", "read") if step == "read" else (step,):

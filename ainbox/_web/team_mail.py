@@ -108,7 +108,7 @@ class TeamMail:
         context, stored = self._context, source.load(name)
         if stored is None or self._is_withheld(source, stored):
             return None
-        if (shown := context.decrypt_and_verify(stored._replace(place=""))) is None:
+        if (shown := decrypt.decrypt_and_verify(context, stored._replace(place=""))) is None:
             return None
         state = _STATES[source.kind]
         if state == "sent" and is_expired(stored.message):

@@ -1,6 +1,6 @@
-"""From a stored message to what its reader is shown: its signature judged, its seal opened.
+"""Verifying and decrypting a stored message for its reader.
 
-Files stay as they came, so whatever moves or quotes one handles no plain text.
+The file is never changed, so code that moves or quotes it sees no plain text.
 """
 
 from __future__ import annotations
@@ -10,7 +10,14 @@ from dataclasses import replace
 
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, Malformed
-from ainbox._core.message.model import Message, is_expiry_notice, is_sealed, signature_in, without_marks
+from ainbox._core.message.model import (
+    Message,
+    is_expiry_notice,
+    is_marked,
+    is_sealed,
+    signature_in,
+    without_marks,
+)
 from ainbox._core.message.storage import Stored
 from ainbox._core.system import files
 
@@ -20,8 +27,10 @@ from .protection import UNSIGNED, Verdict
 _NO_KEYS = "it is encrypted, and this user has no keys for the name"
 
 
-def decrypt_and_verify(context: Context, stored: Stored) -> Stored | None:
-    """None for unread mail that has been set aside, or that cannot be opened."""
+def decrypt_and_verify(context: Context, stored: Stored | None) -> Stored | None:
+    """All mail passes through this on its way to a reader. None if it is set aside, or cannot be opened."""
+    if stored is None or not (context.is_protected or is_marked(stored.message)):
+        return stored
     message = stored.message
     is_unread = os.path.dirname(stored.place) == context.workspace.inbox
     verdict = verdict_on(context, message)
@@ -53,7 +62,7 @@ def verdict_on(context: Context, message: Message) -> Verdict:
     except MailboxError:
         if context.has_keys:
             raise
-        return Verdict("unchecked")  # Signed mail is still mail to an agent that never asked for any of this.
+        return Verdict("unchecked")  # An agent without the crypto extra still gets signed mail.
     with context.warn_on_error("A signature was not checked"):
         return protection.verdict(message)
     return Verdict("unchecked")

@@ -50,7 +50,8 @@ def _answers_sealed(context: Context, letter: Letter) -> bool:
     return bool(wanted) and any(is_sealed(one.message) for one in lookup.candidates(context, wanted, folders))
 
 
-def check_recipients(context: Context, letter: Letter) -> None:
+def check_sealable(context: Context, letter: Letter) -> None:
+    """Refuse a missing key now, as queueing the letter would."""
     for name in letter.to if must_seal(context, letter) else ():
         context.protection.check_recipient(name)
 
@@ -88,7 +89,7 @@ def sealed_in_outbox(context: Context, stored: Stored) -> Stored | None:
     if not has_plain_text(stored.message) or _is_public(context.workspace, stored):
         return stored
     sealed = _sealed_by(_sealed_late, context, stored)
-    if sealed:  # First, since sealing again would give another message.
+    if sealed:  # Stored before the push, since sealing again would give a different message.
         files.replace(sealed.place, sealed.text.encode())
     return sealed
 

@@ -19,6 +19,7 @@ from ainbox._core.system import caches, clock, files
 from ainbox._core.system.locks import PATIENCE_SECONDS
 
 from . import encrypt, expiry
+from .decrypt import decrypt_and_verify
 
 Presenter = Callable[[Message], None]
 _RECEIPTS_AT_ONCE = 256
@@ -65,7 +66,7 @@ class Inbox:
         stored = self._as_stored(name, header_only=header_only)
         if header_only and stored and (is_marked(stored.message) or self._context.requires_signed):
             stored = self._as_stored(name)  # Judging it, or setting it aside, takes the whole body.
-        return self._context.decrypt_and_verify(stored)
+        return decrypt_and_verify(self._context, stored)
 
     def _as_stored(self, name: str, *, header_only: bool = False) -> Stored | None:
         path = os.path.join(self._workspace.inbox, name)
@@ -91,7 +92,7 @@ class Inbox:
         name = os.path.basename(stored.place)
         with self._exclusive(name, patient=patient) as alone:
             current = self._as_stored(name) if alone else None
-            shown = self._context.decrypt_and_verify(current)
+            shown = decrypt_and_verify(self._context, current)
             if current is None or shown is None:
                 return None
             archived = replace(current.message, read_at=clock.now())

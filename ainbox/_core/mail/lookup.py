@@ -14,6 +14,8 @@ from ainbox._core.message.storage import Stored
 from ainbox._core.system import files
 from ainbox._core.system.text import clip
 
+from .decrypt import decrypt_and_verify
+
 
 def owner(context: Context, folder: str, message: Message) -> str:
     return message.sender if folder in (context.workspace.outbox, context.workspace.sent) else message.to
@@ -39,7 +41,7 @@ def find(context: Context, typed: str, folders: Sequence[str], *, whole: bool = 
         return find(context, distinct[0], folders)  # It has just moved on.
     if is_expired(stored.message) and os.path.dirname(stored.place) == context.workspace.inbox:
         raise NotFoundError(f"Message {stored.message.id} has expired", "Its text goes to the mail of `dlq`.")
-    if shown := context.decrypt_and_verify(stored):
+    if shown := decrypt_and_verify(context, stored):
         return shown
     raise NotFoundError(
         f"Message {stored.message.id} was set aside, or is encrypted to a key that is not here",

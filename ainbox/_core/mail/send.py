@@ -64,17 +64,6 @@ def queue_all(context: Context, requests: Sequence[tuple[Letter, str | None]]) -
     return messages
 
 
-def check_sealable(context: Context, letter: Letter) -> None:
-    """Refuse now, for want of a key, what would be refused when it is queued."""
-    if _needs_protection(context, letter):
-        encrypt.check_recipients(context, letter)
-
-
-def _needs_protection(context: Context, letter: Letter) -> bool:
-    may_seal = letter.encrypt or letter.in_reply_to or context.settings.encrypt
-    return bool(may_seal or letter.is_public or context.is_protected)
-
-
 def place_of(workspace: Workspace, message: Message) -> str | None:
     """Where the sender's copy is. A push fills `sent/` before it empties the outbox, hence the order."""
     paths = (os.path.join(folder, file_name(message)) for folder in (workspace.outbox, workspace.sent))
@@ -96,8 +85,6 @@ def _new_messages(context: Context, letter: Letter) -> list[tuple[Message, Messa
         key, at = letter.cause
         stamps = [(ids.derived_id(context.agent, to, key), at) for to in letter.to]
     messages = copies(letter, context.agent, stamps)
-    if not _needs_protection(context, letter):
-        return [(message, message) for message in messages]
     return encrypt.protected(context, letter, messages)
 
 

@@ -23,6 +23,7 @@ from ainbox._core.system.text import clip
 
 from . import lookup
 from .compose import RECIPIENTS_FIELD, Letter, compose
+from .decrypt import decrypt_and_verify
 
 
 def _folders(context: Context) -> tuple[str, ...]:
@@ -100,7 +101,7 @@ def members(context: Context, thread: str, folders: tuple[str, ...]) -> Iterator
             if (
                 lookup.owner(context, folder, stored.message) == context.agent
                 and not lapsed
-                and (shown := context.decrypt_and_verify(stored))
+                and (shown := decrypt_and_verify(context, stored))
             ):
                 yield shown.message
 

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 
 from ainbox._core.errors import MailboxError
 
-from . import installation
+from . import bundle, installation
 
 
 class MissingExtraError(MailboxError):
@@ -47,8 +47,6 @@ def requirements() -> dict[str, list[str]]:
 
 def _declared() -> list[str]:
     from importlib import metadata
-
-    from . import bundle
 
     if installation.zipapp_command:
         ours = (package for name, package in bundle.packages().items() if name.startswith("ainbox-"))
