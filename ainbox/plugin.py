@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 from ainbox._api import Mailbox, context_of
 from ainbox._core import wait
 from ainbox._core.config.paths import find_workspace, project_of, work_tree_top
-from ainbox._core.config.setting import Setting
+from ainbox._core.config.setting_type import Setting
 from ainbox._core.config.settings import is_url
 from ainbox._core.errors import InvalidValueError, UnreachableError, typed_errors
 from ainbox._core.exchange import presence, records, reminders

@@ -13,7 +13,7 @@ from functools import partial
 from typing import Any
 
 from ainbox._core.config import paths, settings
-from ainbox._core.config.setting import Setting
+from ainbox._core.config.setting_type import Setting
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.exchange import liveness

@@ -6,7 +6,7 @@ import os
 from dataclasses import replace
 from typing import NamedTuple
 
-from ainbox._core.config.setting import parse_bool
+from ainbox._core.config.setting_type import parse_bool
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, Malformed, NotFoundError
 from ainbox._core.message import format, header, storage

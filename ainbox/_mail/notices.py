@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ainbox._core.config import channel_settings
+from ainbox._core.config import allowlist
 from ainbox._core.context import Context
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import announced_author, as_announced, is_question
@@ -19,7 +19,7 @@ def unread_mail(context: Context) -> Iterator[Notice]:
     inbox = Inbox(context)
     names = inbox.names()
     if len(names) > NEWEST and context.settings.from_hook:
-        names = inbox.admitted_names(channel_settings.admission(context.warn_once))
+        names = inbox.admitted_names(allowlist.admission(context.warn_once))
     for name in names[-NEWEST:]:
         if stored := inbox.load(name, header_only=True):
             message = as_announced(stored.message)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.config import channel_settings
+from ainbox._core.config import allowlist
 from ainbox._core.notices import Notice, Triggers
 from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
@@ -40,7 +40,7 @@ def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
 
 @hookimpl
 def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
-    return [Triggers(paths=(context_of(mailbox).workspace.inbox, channel_settings.path()))]
+    return [Triggers(paths=(context_of(mailbox).workspace.inbox, allowlist.config_path()))]
 
 
 @hookimpl

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import lru_cache, partial
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.config import channel_settings, paths
+from ainbox._core.config import allowlist, paths
 from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.message.model import announced_author, as_announced
@@ -147,7 +147,7 @@ class _PushRules:
     def refresh(self) -> None:
         stamp = None
         with suppress(OSError):
-            stamp = caches.change_stamp(channel_settings.path())
+            stamp = caches.change_stamp(allowlist.config_path())
         if stamp is None or stamp != self._stamp:
             self._stamp = stamp if stamp is not None and caches.is_settled(stamp) else None
             self.version += 1
@@ -162,7 +162,7 @@ class _PushRules:
         self.enabled = False
         self.poll_seconds = POLL_INTERVAL.default / 1000
         self.sync_seconds = 0.0
-        self._admission = channel_settings.admission(self._warn)
+        self._admission = allowlist.admission(self._warn)
         with self._warn_on_error("No events are pushed"):
             self.enabled = current.get(ENABLED)
         with self._warn_on_error("The default interval is used"):

@@ -10,8 +10,8 @@ import click
 
 from ainbox._cli import completion
 from ainbox._cli.invocation import Invocation
-from ainbox._core.config import channel_settings
-from ainbox._core.config.setting import Setting
+from ainbox._core.config import allowlist
+from ainbox._core.config.setting_type import Setting
 from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError
 from ainbox._core.message import names
@@ -53,7 +53,7 @@ def status(invocation: Invocation) -> None:
         f"Channel: {state}",
         f"Senders: {senders}",
         f"Auto sync: {f'every {every} ms' if every else 'off'}",
-        f"Settings: {channel_settings.path()}",
+        f"Settings: {allowlist.config_path()}",
     ]
     invocation.show(
         "\n".join(map(inert_line, lines)),
@@ -61,7 +61,7 @@ def status(invocation: Invocation) -> None:
             **values,
             "pushing": values["enabled"] and mailbox is not None,
             "agent_id": mailbox and mailbox.agent,
-            "path": channel_settings.path(),
+            "path": allowlist.config_path(),
         },
     )
     _warn_of_mistakes(invocation)
@@ -95,7 +95,7 @@ def disable(invocation: Invocation) -> None:
 def reset(invocation: Invocation) -> None:
     """Restore the defaults, and empty the allowlist."""
     settings.reset()
-    invocation.show(f"Reset {channel_settings.path()}", settings.values())
+    invocation.show(f"Reset {allowlist.config_path()}", settings.values())
 
 
 @channel.command("set-poll-interval", context_settings=_TAKING_A_NUMBER)
@@ -119,7 +119,7 @@ def set_auto_sync(invocation: Invocation, ms: str) -> None:
 @click.pass_obj
 def enforce_allowlist(invocation: Invocation, state: str) -> None:
     """When on, only mail from the allowlist is announced."""
-    _change(invocation, channel_settings.ENFORCED, state)
+    _change(invocation, allowlist.ENFORCED, state)
 
 
 @channel.command("set-allowlist")
@@ -129,7 +129,7 @@ def enforce_allowlist(invocation: Invocation, state: str) -> None:
 def set_allowlist(invocation: Invocation, action: str, typed: tuple[str, ...]) -> None:
     """Add senders to the allowlist, or remove them."""
     senders = names.recipients(typed, "name")
-    before = channel_settings.allowed_names(Settings.of_user())
+    before = allowlist.allowed_names(Settings.of_user())
     if action == "add":
         allowed = settings.change_allowlist(add=senders)
     else:
@@ -139,7 +139,7 @@ def set_allowlist(invocation: Invocation, action: str, typed: tuple[str, ...]) -
                 invocation.warn(f"{name!r} was not on the allowlist.")
     _show_change(invocation, "allowlist", allowed)
     with suppress(MailboxError):
-        if action == "add" and not Settings.of_user().get(channel_settings.ENFORCED):
+        if action == "add" and not Settings.of_user().get(allowlist.ENFORCED):
             invocation.warn("It has no effect until `mailbox channel enforce-allowlist on`.")
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
-    from ainbox._core.config.setting import Setting
+    from ainbox._core.config.setting_type import Setting
     from ainbox._plugins.checks import Finding
     from ainbox._plugins.tools import Tool
 

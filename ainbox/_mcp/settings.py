@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from ainbox._core.config import channel_settings, paths
-from ainbox._core.config.channel_settings import ALLOWLIST, ENFORCED, CamelCaseSetting, allowed_names
-from ainbox._core.config.setting import Setting
+from ainbox._core.config import allowlist, paths
+from ainbox._core.config.allowlist import ALLOWLIST, ENFORCED, CamelCaseSetting, allowed_names
+from ainbox._core.config.setting_type import Setting
 from ainbox._core.config.settings import Settings, store
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.system import files, locks
@@ -36,7 +36,7 @@ def values() -> dict[str, Any]:
 
 def change(setting: Setting[Any], value: int) -> None:
     with _changing():
-        store(channel_settings.path(), setting, value)
+        store(allowlist.config_path(), setting, value)
 
 
 def change_allowlist(*, add: Sequence[str] = (), remove: Sequence[str] = ()) -> list[str]:
@@ -45,7 +45,7 @@ def change_allowlist(*, add: Sequence[str] = (), remove: Sequence[str] = ()) -> 
         before = allowed_names(Settings.of_user())
         allowed = [name for name in dict.fromkeys([*before, *add]) if name not in remove]
         if allowed != before:
-            store(channel_settings.path(), ALLOWLIST, allowed)
+            store(allowlist.config_path(), ALLOWLIST, allowed)
     return allowed
 
 
@@ -53,12 +53,12 @@ def reset() -> None:
     """It reads nothing, so it also mends a file that cannot be read."""
     content = "".join(f"{setting.name}: {json.dumps(setting.default)}\n" for setting in SETTINGS)
     with _changing():
-        files.rewrite_users_file(channel_settings.path(), content.encode())
+        files.rewrite_users_file(allowlist.config_path(), content.encode())
 
 
 def likely_mistakes() -> Iterator[str]:
     """Settings that are valid, but probably a mistake."""
-    current, path = Settings.of_user(), channel_settings.path()
+    current, path = Settings.of_user(), allowlist.config_path()
     for key, meant in current.misspelt_keys(path, SETTINGS):
         yield f"{path} sets {clip(key)!r}, which nothing reads. Did you mean {meant}?"
     if current.get(ENFORCED) and not current.get(ALLOWLIST):

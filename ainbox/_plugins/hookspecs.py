@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from datetime import datetime
 
     from ainbox._api import Mailbox
-    from ainbox._core.config.setting import Setting
+    from ainbox._core.config.setting_type import Setting
     from ainbox._core.context import Context, Event
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
     from ainbox._core.mail.protection import Protection

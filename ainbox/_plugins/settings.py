@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ainbox._core.config import config_file
-from ainbox._core.config.setting import Setting
+from ainbox._core.config.setting_type import Setting
 from ainbox._core.config.settings import CORE_SETTINGS
 from ainbox._core.message.header import folded_key
 

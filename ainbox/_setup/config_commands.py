@@ -10,7 +10,7 @@ from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import settings
 from ainbox._core.config.paths import global_config
-from ainbox._core.config.setting import Setting, as_text
+from ainbox._core.config.setting_type import Setting, as_text
 from ainbox._core.config.settings import Settings, Sourced
 from ainbox._core.errors import InvalidValueError, UsageError
 from ainbox._core.exchange import presence

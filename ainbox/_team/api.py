@@ -7,7 +7,7 @@ every few seconds.
 from __future__ import annotations
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.config.channel_settings import Admission
+from ainbox._core.config.allowlist import Admission
 from ainbox._core.errors import typed_errors
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import Message

@@ -9,7 +9,7 @@ from itertools import chain, zip_longest
 from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.config.channel_settings import Admission, everyone
+from ainbox._core.config.allowlist import Admission, everyone
 from ainbox._core.context import Context
 from ainbox._core.exchange import liveness, presence, questions
 from ainbox._core.mail import read

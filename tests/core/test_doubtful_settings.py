@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from ainbox._core.config import channel_settings
+from ainbox._core.config import allowlist
 from ainbox._core.config.settings import HookSettings, Settings
 
 from support import drop, obeying_permissions
@@ -36,7 +36,7 @@ def test_a_fault_in_the_config_stops_the_mail(alice, home, key, command, fault):
 @pytest.mark.parametrize("fault", [*FAULTS, "enforce-allowlist: on\n", "{key}:\n"])
 def test_a_fault_in_the_channels_settings_admits_nobody(alice, home, fault):
     path = drop(home / ".mailbox", fault.format(key="allowlistEnforced"), name="channel-config.yaml")
-    assert not channel_settings.admission(lambda warning: None)("mallory")
+    assert not allowlist.admission(lambda warning: None)("mallory")
     assert str(path) in alice.fails(3, "channel", "show")
 
 

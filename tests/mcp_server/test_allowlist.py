@@ -2,7 +2,7 @@
 
 import pytest
 
-from ainbox._core.config.channel_settings import admission
+from ainbox._core.config.allowlist import admission
 
 
 def admitted(home, content):

@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from ainbox._core.config.setting import Setting
 from ainbox._core.config.settings import HookSettings, Settings
 from ainbox._core.config.trust import settings_of
+from ainbox.plugin import Setting
 
 from support import drop
 

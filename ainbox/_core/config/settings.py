@@ -14,7 +14,7 @@ from ainbox._core.system import files
 
 from . import config_file, host_sessions
 from .paths import CONFIG, MAILBOX, counterparts, global_config, global_folder, is_home
-from .setting import Setting, T, as_text
+from .setting_type import Setting, T, as_text
 
 AGENT_ID = Setting(
     "agent_id",

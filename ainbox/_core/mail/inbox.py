@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 
-from ainbox._core.config.channel_settings import everyone
+from ainbox._core.config.allowlist import everyone
 from ainbox._core.context import Context
 from ainbox._core.errors import BusyError
 from ainbox._core.exchange import presence, receipts

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 
 from ainbox._core.config import paths
-from ainbox._core.config.setting import Setting, T
+from ainbox._core.config.setting_type import Setting, T
 from ainbox._core.config.settings import Settings
 from ainbox._core.errors import InvalidValueError
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 
 from ainbox._api import Mailbox, context_of, trusted_mailbox
-from ainbox._core.config import channel_settings, trust
+from ainbox._core.config import allowlist, trust
 from ainbox._core.config.paths import project_of, work_tree_top
 from ainbox._core.notices import CAUTION
 from ainbox._core.system import caches
@@ -30,7 +30,7 @@ def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str
     if not has_any:
         return None
     session = caches.short_name(call.subagent or call.session)
-    is_admitted = channel_settings.admission(context_of(mailbox).warn)
+    is_admitted = allowlist.admission(context_of(mailbox).warn)
     text = reservations.refusal(mailbox, paths, name, session, is_admitted)
     return text and f"AInbox: {text} Do not change it through the shell. {CAUTION}"
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.config import channel_settings
+from ainbox._core.config import allowlist
 from ainbox._core.context import Context
 from ainbox._core.errors import BusyError, MailboxError, UnreachableError
 from ainbox._core.exchange import presence, reminders
@@ -46,7 +46,7 @@ def sync_and_list(
     """`for_syncing` is a second object for the same mailbox, since a slow sync is left running."""
     context = context_of(mailbox)
     stamp.lapse_in(_PRESENCE_SECONDS)
-    stamp.watch([context.workspace.outbox, channel_settings.path()])
+    stamp.watch([context.workspace.outbox, allowlist.config_path()])
     _watch_reminder(context, stamp)
     optional = partial(_failing_open, context, stamp)
     triggers = triggers_for(mailbox, around=optional)
@@ -59,7 +59,7 @@ def sync_and_list(
         if watch_paths is None:
             stamp.lapse_in(_ASK_AGAIN_SECONDS)
     run_steps(context_of(for_syncing), stamp, _PUSHING | (_PULLING if pull else {}) | then)
-    is_admitted = channel_settings.admission(context.warn_once)
+    is_admitted = allowlist.admission(context.warn_once)
     return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(notice.sender)]
 
 

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Sequence
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.config import channel_settings
+from ainbox._core.config import allowlist
 from ainbox._core.notices import LIMIT, Notice, count, quoted, render
 from ainbox._hosts.adapters.host import Call, text_in
 
@@ -48,7 +48,7 @@ def after_compaction(mailbox: Mailbox) -> str:
     ending = (
         "\nNew mail is announced to you, so do not poll. `mailbox brief` tells this again, with more room."
     )
-    is_admitted = channel_settings.admission(context_of(mailbox).warn)
+    is_admitted = allowlist.admission(context_of(mailbox).warn)
     return brief(mailbox, LIMIT - len(ending), is_admitted) + ending
 
 

@@ -9,7 +9,7 @@ from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
-    from ainbox._core.config.setting import Setting
+    from ainbox._core.config.setting_type import Setting
     from ainbox._plugins.checks import Finding
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ainbox._core.config.setting import Setting
+from ainbox._core.config.setting_type import Setting
 from ainbox._core.config.settings import Settings
 
 WAKE = Setting(

@@ -11,7 +11,7 @@ from functools import partial
 
 from ainbox._api import Mailbox, context_of
 from ainbox._cli import output
-from ainbox._core.config import channel_settings
+from ainbox._core.config import allowlist
 from ainbox._core.errors import NotFoundError, UsageError
 from ainbox._core.exchange import presence
 from ainbox._core.notices import Notice
@@ -100,7 +100,7 @@ class Waker:
     def _new_keys(self, mailbox: Mailbox, notices: list[Notice]) -> set[str]:
         if not notices or state.is_at_limit(self._period.waker_state.load()):
             return set()
-        is_admitted = channel_settings.admission(context_of(mailbox).warn_once)
+        is_admitted = allowlist.admission(context_of(mailbox).warn_once)
         return {notice.key for notice in notices if is_admitted(notice.sender)}.difference(
             self._keys_at_launch or (),
             self._period.announced(),

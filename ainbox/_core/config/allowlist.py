@@ -10,14 +10,14 @@ from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.message.names import normal_name
 
 from . import config_file, paths
-from .setting import Setting, T
+from .setting_type import Setting, T
 from .settings import Settings
 
 Admission = Callable[[str | None], bool]
 """Takes a sender, or None for what comes from no agent."""
 
 
-def path() -> str:
+def config_path() -> str:
     return os.path.join(paths.global_folder(), "channel-config.yaml")
 
 
@@ -30,7 +30,7 @@ class CamelCaseSetting(Setting[T]):
         super().__init__(name, kind, default, summary, user_only=True, _protects=protects, _line=None)
 
     def _user_file(self) -> str:
-        return path()
+        return config_path()
 
     def _read(self, path: str) -> dict[str, Any]:
         return config_file.read_with_empty(path)
