@@ -12,14 +12,7 @@ from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from functools import partial
 
-from ainbox import (
-    ConflictError,
-    InvalidValueError,
-    Mailbox,
-    MailboxError,
-    NotFoundError,
-    UsageError,
-)
+from ainbox import ConflictError, InvalidValueError, Mailbox, MailboxError, NotFoundError, UsageError
 from ainbox.plugin import (
     Triggers,
     announce,

@@ -6,30 +6,14 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from ainbox import (
-    Mailbox,
-)
+from ainbox import Mailbox
 
-from . import conflicts, store
-from .actions import release_exactly
-from .store import COLLECTION, Reservation
+from . import conflicts
+from .actions import release_exactly as release
+from .store import COLLECTION, Reservation, may_be_any
+from .store import held_anywhere as reservations
 
 __all__ = ["COLLECTION", "Reservation", "may_be_any", "refusal", "release", "reservations"]
-
-
-def reservations(mailbox: Mailbox) -> list[Reservation]:
-    """Those that have not lapsed, in every repository. They change with the records of `COLLECTION`."""
-    return store.held_anywhere(mailbox)
-
-
-def may_be_any(mailbox: Mailbox) -> bool:
-    """False only if every record can be read, and nobody holds anything."""
-    return store.may_be_any(mailbox)
-
-
-def release(mailbox: Mailbox, repository: str, holder: str, pattern: str) -> Reservation:
-    """One that `reservations` gave, by those three attributes. If it is another agent's, that one is told."""
-    return release_exactly(mailbox, repository, holder, pattern)
 
 
 def refusal(

@@ -7,16 +7,8 @@ from functools import partial
 
 import click
 
-from ainbox import (
-    Invocation,
-    UsageError,
-)
-from ainbox.plugin import (
-    check_exchange,
-    host_session,
-    is_name_given,
-    timeout_option,
-)
+from ainbox import Invocation, UsageError
+from ainbox.plugin import check_exchange, host_session, is_name_given, timeout_option
 
 from . import actions, conflicts, repositories, store, wording
 from .staged import Commit, committers_workspace

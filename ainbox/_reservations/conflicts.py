@@ -5,15 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ainbox import (
-    ConflictError,
-    Mailbox,
-    StorageError,
-)
-from ainbox.plugin import (
-    has_host_session,
-    quoted,
-)
+from ainbox import ConflictError, Mailbox, StorageError
+from ainbox.plugin import has_host_session, quoted
 
 from . import patterns, repositories, store, wording
 from .repositories import in_any

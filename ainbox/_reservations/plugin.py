@@ -6,12 +6,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ainbox import (
-    Command,
-    Finding,
-    Mailbox,
-    hookimpl,
-)
+from ainbox import Command, Finding, Mailbox, hookimpl
 
 if TYPE_CHECKING:
     from ainbox.plugin import BriefLine, Tool, Wait

@@ -8,16 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from ainbox import (
-    InvalidValueError,
-)
-from ainbox.plugin import (
-    clip,
-    find_workspace,
-    project_of,
-    single_line,
-    work_tree_top,
-)
+from ainbox import InvalidValueError
+from ainbox.plugin import clip, find_workspace, project_of, single_line, work_tree_top
 
 from . import patterns
 

@@ -7,14 +7,8 @@ import re
 import subprocess
 from collections.abc import Iterator
 
-from ainbox import (
-    MailboxError,
-)
-from ainbox.plugin import (
-    find_workspace,
-    project_of,
-    work_tree_top,
-)
+from ainbox import MailboxError
+from ainbox.plugin import find_workspace, project_of, work_tree_top
 
 from .repositories import text_of
 

@@ -6,17 +6,8 @@ import os
 import shlex
 from collections.abc import Iterator
 
-from ainbox import (
-    Finding,
-    Mailbox,
-)
-from ainbox.plugin import (
-    BriefLine,
-    Topic,
-    Wait,
-    quoted,
-    waiters,
-)
+from ainbox import Finding, Mailbox
+from ainbox.plugin import BriefLine, Topic, Wait, quoted, waiters
 
 from . import repositories, store, wording
 from .actions import WAITING_FOR, obstacles_to

@@ -11,18 +11,8 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Any
 
-from ainbox import (
-    Mailbox,
-    MailboxError,
-    StorageError,
-)
-from ainbox.plugin import (
-    Record,
-    Records,
-    format_time,
-    is_name,
-    warn,
-)
+from ainbox import Mailbox, MailboxError, StorageError
+from ainbox.plugin import Record, Records, format_time, is_name, warn
 
 from . import patterns, repositories
 from .repositories import Spellings
@@ -117,6 +107,7 @@ def held_anywhere(mailbox: Mailbox) -> list[Reservation]:
 
 
 def may_be_any(mailbox: Mailbox) -> bool:
+    """False only if every record can be read, and nobody holds anything."""
     return any(is_damaged(record) or _live(record) for record in records(mailbox).all())
 
 

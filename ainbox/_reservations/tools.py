@@ -4,13 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ainbox import (
-    Mailbox,
-    UsageError,
-)
-from ainbox.plugin import (
-    Tool,
-)
+from ainbox import Mailbox, UsageError
+from ainbox.plugin import Tool
 
 from . import actions, repositories, store, wording
 

@@ -5,11 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
-from ainbox.plugin import (
-    format_time,
-    inert_line,
-    quoted,
-)
+from ainbox.plugin import format_time, inert_line, quoted
 
 from .store import Reservation
 
