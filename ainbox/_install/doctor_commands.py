@@ -47,7 +47,9 @@ def _row_of(finding: Finding) -> Row:
 
 
 def _run_checks(mailbox: Mailbox) -> list[Finding]:
-    found = [finding for _, finding in _findings(mailbox)]
+    # The basic checks come first, so that a damaged config is reported as a fault of the settings.
+    ordered = sorted(_findings(mailbox), key=lambda pair: pair[0].plugin.name != "install")
+    found = [finding for _, finding in ordered]
     found += list(checks.of_records(context_of(mailbox), found))
     # One damaged setting stops many checks, and is reported once.
     unique: dict[tuple[str, str], Finding] = {}
