@@ -18,7 +18,7 @@ from ainbox._plugins.checks import Finding
 from ainbox._plugins.manager import DISABLING_VARIABLE, Plugins
 
 from . import checks, entry
-from .asking import Offered, answers
+from .plugin_calls import PluginCaller, answers
 
 
 class FixResult(NamedTuple):
@@ -79,7 +79,7 @@ def _apply_fixes(mailbox: Mailbox) -> list[FixResult]:
     ]
 
 
-def _findings(mailbox: Mailbox) -> list[tuple[Offered, Finding]]:
+def _findings(mailbox: Mailbox) -> list[tuple[PluginCaller, Finding]]:
     return [
         (
             source,

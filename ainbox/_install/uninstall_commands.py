@@ -19,8 +19,8 @@ from ainbox._plugins.checks import Removal
 from ainbox._plugins.manager import Plugins
 
 from . import entry, installer, launcher
-from .asking import answers
 from .generations import Generations
+from .plugin_calls import answers
 
 
 @click.command()

@@ -1,4 +1,4 @@
-"""Asking each plugin on its own, so that one that fails hides nothing that the others have to say."""
+"""Calling hooks for `doctor` and `uninstall`, which report a plugin's failure and go on with the others."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from ainbox._plugins.answers import Answer, checked
 from ainbox._plugins.manager import Plugin, Plugins
 
 
-class Offered(NamedTuple):
-    """Some plugin's code, to be run with its failure as a value."""
+class PluginCaller(NamedTuple):
+    """Runs a plugin's code, and returns its failure instead of raising it."""
 
     plugins: Plugins
     plugin: Plugin
@@ -33,16 +33,16 @@ class Offered(NamedTuple):
 
 def answers(
     plugins: Plugins, hook: str, expected: type[Answer], **arguments: object
-) -> Iterator[tuple[Offered, Answer | MailboxError]]:
+) -> Iterator[tuple[PluginCaller, Answer | MailboxError]]:
     """What a plugin gave before it failed still counts."""
     for plugin in plugins.every():
         if hook in (plugin.hooks or ()):
-            source = Offered(plugins, plugin)
+            source = PluginCaller(plugins, plugin)
             yield from ((source, answer) for answer in _answers_of(source, hook, expected, arguments))
 
 
 def _answers_of(
-    source: Offered, hook: str, expected: type[Answer], arguments: dict[str, object]
+    source: PluginCaller, hook: str, expected: type[Answer], arguments: dict[str, object]
 ) -> list[Answer | MailboxError]:
     given: list[Answer | MailboxError] = []
 
