@@ -22,7 +22,7 @@ from .system import caches, files, installation
 if TYPE_CHECKING:
     from ainbox._core.mail.protection import Protection
 
-# A delivery leaves three; a long pull must not pile up its batches.
+# One delivery defers three chores. A long pull must not keep all of its batches in memory.
 _MOST_DEFERRED = 4
 EventKind = Literal["queued", "sent", "received", "read", "expired"]
 
@@ -92,7 +92,7 @@ class Context:
 
     @property
     def is_protected(self) -> bool:
-        """An agent that is not loads nothing for seals or signatures, until it meets one."""
+        """If false, the crypto plugin is loaded only for mail that is signed or encrypted."""
         return self.requires_signed or self.has_keys
 
     @cached_property
@@ -100,7 +100,7 @@ class Context:
         return self._extensions.open_protection(self)
 
     def check_protection(self) -> None:
-        """Fail here, and not in a step whose failure is only a warning."""
+        """Fail now if the crypto plugin is needed and missing. In a later step, that would only warn."""
         if self.is_protected:
             _ = self.protection
 
@@ -113,7 +113,7 @@ class Context:
             self.warn(text)
 
     def ignoring_errors(self) -> AbstractContextManager[None]:
-        """For a receipt or a sign of life. That it cannot be recorded is not even worth a warning."""
+        """For writing a receipt or presence, whose failure is not worth a warning."""
         return suppress(MailboxError, OSError)
 
     @contextmanager

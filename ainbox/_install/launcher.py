@@ -81,7 +81,7 @@ def read(path: str) -> bytes:
         with files.open_regular(path) as stream:
             found = stream.read(_LARGEST)
     except OSError as error:
-        if files.may_pass(error):
+        if files.is_transient(error):
             raise
         return b""
     return found if _MARK.encode() in found else b""

@@ -45,7 +45,7 @@ def prune(invocation: Invocation, older_than: str, folders: tuple[str, ...], yes
     paths = [path for in_folder in found.values() for path in in_folder]
     if yes:
         for start in range(0, len(paths), _DELETED_AT_ONCE):
-            files.overlapped(files.remove, paths[start : start + _DELETED_AT_ONCE])
+            files.map_in_threads(files.remove, paths[start : start + _DELETED_AT_ONCE])
     counts = ", ".join(f"{len(in_folder)} in {name}" for name, in_folder in found.items())
     what = f"{counted(len(paths), 'message')} sent before {clock.format_time(before)} ({counts})"
     invocation.show(

@@ -21,8 +21,8 @@ _LISTED_LENGTH = 200
 
 def _start(message: Message) -> str:
     """The signature's status comes before any of the sender's text, which could imitate it."""
-    findings = ",".join(filter(None, [message.signature, "encrypted" * message.encrypted]))
-    return "  ".join(filter(None, [message.id, clock.format_time(message.sent_at), findings]))
+    protection = ",".join(filter(None, [message.signature, "encrypted" * message.encrypted]))
+    return "  ".join(filter(None, [message.id, clock.format_time(message.sent_at), protection]))
 
 
 def one_line(message: Message) -> str:

@@ -1,7 +1,7 @@
 """The team for the features that present it. Failures are `MailboxError`s.
 
-States follow from processes and the clock as well as from records, so whoever shows them live asks again
-every few seconds.
+States depend on processes and the clock as well as on records, so a live view must ask again every few
+seconds.
 """
 
 from __future__ import annotations

@@ -54,4 +54,4 @@ class Status:
     """By name."""
     waits: tuple[Wait, ...]
     """The longest first."""
-    findings: tuple[Problem, ...]
+    problems: tuple[Problem, ...]

@@ -1,4 +1,4 @@
-"""What will not mend itself, each with the command that would."""
+"""The problems that `status` reports, each with a command that solves it."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _MOST_IDS = 50
 
 
 def circles(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Problem]:
-    """Each is reported with the wait to end, and the next is looked for as if that had been done."""
+    """Deadlocks. Each names one wait to end, and the search goes on without that wait."""
     graph: dict[str, dict[str, Wait]] = {}
     for wait in waits:
         state = members[wait.waiter].state
@@ -41,7 +41,7 @@ def circles(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Pr
             return
         except CycleError as error:
             steps = [graph[waiter][on] for waiter, on in pairwise(reversed(error.args[1]))]
-        # Answering a question takes nothing from anyone.
+        # Prefer to end a question, since an answer takes no file or vote from anyone.
         weakest = min(steps, key=lambda wait: (not wait.kind.endswith("question"), wait.since))
         del graph[weakest.waiter][weakest.on]
         start = steps.index(weakest)
@@ -70,7 +70,7 @@ def waits_on_the_gone(waits: Sequence[Wait], members: Mapping[str, Member]) -> I
 
 
 def waits_on_the_idle(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Problem]:
-    """One that ends its turn without doing its part does nothing more until it is prompted."""
+    """An agent whose turn has ended will not answer until it is prompted."""
     for wait in waits:
         waiter, on = members[wait.waiter], members[wait.on]
         is_held_up = on.state == "idle" and waiter.state in ("waiting", "idle")

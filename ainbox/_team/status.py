@@ -20,7 +20,7 @@ from ainbox._plugins.status import Task, Wait
 from . import problems, questions
 from .model import Member, Status
 
-EMPTY = Backlog(0, None)
+_EMPTY = Backlog(0, None)
 
 
 def team_status(mailbox: Mailbox) -> Status:
@@ -38,10 +38,10 @@ def team_status(mailbox: Mailbox) -> Status:
         if isinstance(one, Task):
             tasks.setdefault(one.owner, []).append(one)
     named = {*records, *backlogs, *tasks, *(name for one in waits for name in (one.waiter, one.on))}
-    inboxes = Inboxes(context)
+    inboxes = _Inboxes(context)
     members = {
         name: _member(
-            name, records.get(name, Presence()), backlogs.get(name, EMPTY), tasks.get(name, []), inboxes
+            name, records.get(name, Presence()), backlogs.get(name, _EMPTY), tasks.get(name, []), inboxes
         )
         for name in sorted(named - {names.DEAD_LETTERS})
     }
@@ -53,20 +53,20 @@ def team_status(mailbox: Mailbox) -> Status:
         *problems.waits_on_the_idle([one for one in waits if (one.waiter, one.on) not in circling], members),
         *problems.lost_mail(context, records),
         *problems.uncollected_mail(members, records, context.agent),
-        *problems.dead_letters(backlogs.get(names.DEAD_LETTERS, EMPTY)),
+        *problems.dead_letters(backlogs.get(names.DEAD_LETTERS, _EMPTY)),
     ]
-    return Status(agents=tuple(members.values()), waits=tuple(waits), findings=tuple(found))
+    return Status(agents=tuple(members.values()), waits=tuple(waits), problems=tuple(found))
 
 
-def _member(name: str, record: Presence, waiting: Backlog, tasks: list[Task], inboxes: Inboxes) -> Member:
+def _member(name: str, record: Presence, waiting: Backlog, tasks: list[Task], inboxes: _Inboxes) -> Member:
     latest = record.places[0] if record.places else None
-    sign = liveness.of(record)
+    alive = liveness.of(record)
     mail = [waiting, *(inboxes.unread(name, place) for place in record.places)]
     return Member(
         name=name,
-        state=sign.state,
-        why=sign.why,
-        since=_time(sign.since),
+        state=alive.state,
+        why=alive.why,
+        since=_time(alive.since),
         last_seen=_time(latest.seen) if latest else None,
         workspace=latest.workspace if latest else None,
         host=latest.host if latest else None,
@@ -81,7 +81,7 @@ def _time(seconds: int | None) -> datetime | None:
     return None if seconds is None else clock.from_epoch(seconds)
 
 
-class Inboxes:
+class _Inboxes:
     """Counts the unread mail in other agents' workspaces, and writes nothing there."""
 
     def __init__(self, context: Context) -> None:
@@ -95,9 +95,9 @@ class Inboxes:
                 folder = Workspace(place.workspace).inbox
                 stamp = caches.change_stamp(folder)
                 if not stamp:
-                    return EMPTY
+                    return _EMPTY
                 if not place.unread or place.unread.get("stamp") != stamp:
-                    return self._count(folder).get(agent, EMPTY)
+                    return self._count(folder).get(agent, _EMPTY)
         return place.backlog
 
     def _count(self, folder: str) -> dict[str, Backlog]:

@@ -5,17 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import is_dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line
 
+from .deliveries import Delivery
 from .model import Member, Status
 
-if TYPE_CHECKING:
-    from .deliveries import Delivery
-
+_JSON_KEYS = {"problems": "findings"}
 _WIDEST_NAME = 32
 _DELIVERY_STATES = {
     "queued": "queued; `mailbox sync` delivers it",
@@ -32,19 +30,21 @@ def as_json(value: object) -> object:
         return clock.format_time(value)
     if isinstance(value, tuple):
         return list(map(as_json, value))
-    return {key: as_json(item) for key, item in vars(value).items()} if is_dataclass(value) else value
+    if is_dataclass(value):
+        return {_JSON_KEYS.get(key, key): as_json(item) for key, item in vars(value).items()}
+    return value
 
 
 def status_text(status: Status, viewer: str) -> str:
-    if not status.agents and not status.findings:
+    if not status.agents and not status.problems:
         return "No agents are known yet"
     lines = list(_table(status.agents, viewer))
     if status.waits:
         lines += ["", "Waits:"]
         lines += [f"  {w.waiter} on {w.on}, {clock.elapsed(w.since)}: {w.what}" for w in status.waits]
-    if status.findings:
+    if status.problems:
         lines += ["", "Needs you:"]
-        lines += [line for p in status.findings for line in (f"  {p.summary}.", f"    $ {p.command}")]
+        lines += [line for p in status.problems for line in (f"  {p.summary}.", f"    $ {p.command}")]
     return "\n".join(map(inert_line, lines))
 
 

@@ -93,8 +93,8 @@ def _line(data: dict[str, Any]) -> str:
         sender = f" from {shown['from']}" if shown["from"] else ""
         return inert_line(f"notice    {shown['kind']}{sender}: {shown['subject']}  [{data['command']}]")
     thread = f"  [{shown['correlation_id']}]" if shown["correlation_id"] else ""
-    findings = ",".join(filter(None, [data.get("signature"), data.get("encrypted") and "encrypted"]))
-    route = f"{findings}  {shown['from']} -> {shown['to']}".lstrip()
+    protection = ",".join(filter(None, [data.get("signature"), data.get("encrypted") and "encrypted"]))
+    route = f"{protection}  {shown['from']} -> {shown['to']}".lstrip()
     return inert_line(f"{shown['event']:8}  {shown['id']}  {route}: {shown['subject']}{thread}")
 
 

@@ -71,7 +71,7 @@ def wait_cards(
 def needs(status: Status, me: str, cards: Sequence[WaitCard]) -> list[Need]:
     """The person's unread mail and votes are listed apart."""
     found = []
-    for problem in status.findings:
+    for problem in status.problems:
         if (problem.kind, problem.agents) != ("uncollected", (me,)):
             ended = [card for card in cards if card.wait.command == problem.command]
             steps = [_step(pair, [*ended, *cards]) for pair in problem.pairs]
@@ -83,7 +83,7 @@ def needs(status: Status, me: str, cards: Sequence[WaitCard]) -> list[Need]:
 
 
 def pairs_in_trouble(status: Status) -> set[tuple[str, ...]]:
-    return {pair for problem in status.findings for pair in problem.pairs}
+    return {pair for problem in status.problems for pair in problem.pairs}
 
 
 def _step(pair: tuple[str, ...], candidates: Sequence[WaitCard]) -> WaitCard | None:

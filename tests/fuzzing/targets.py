@@ -22,7 +22,7 @@ from ainbox._core.message.storage import Stored
 from ainbox._core.system import clock, text
 from ainbox._hosts.adapters.host import known_hosts
 from ainbox._hosts.hooks import idle, run
-from ainbox._hosts.hooks.handler import Delivery
+from ainbox._hosts.hooks.handler import HookRun
 from ainbox._mail.batch import queue_batch
 from ainbox._mcp import transport
 from ainbox._mcp.mailbox_finder import MailboxFinder
@@ -104,7 +104,7 @@ def hook_input():
             idle.has_nothing_to_do(name, event, payload)
             with suppress(MailboxError):
                 call = replace(run._call(hosts[name], event, payload), folder=mailbox.workspace)
-                Delivery(hosts[name], call, plugins, json.dumps, _ignore).run()
+                HookRun(hosts[name], call, plugins, json.dumps, _ignore).run()
 
     return target
 

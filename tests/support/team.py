@@ -23,8 +23,8 @@ def waits(one):
     return [(wait["waiter"], wait["on"], wait["kind"]) for wait in status(one)["waits"]]
 
 
-def findings(one, kind):
-    return [finding for finding in status(one)["findings"] if finding["kind"] == kind]
+def problems(one, kind):
+    return [problem for problem in status(one)["findings"] if problem["kind"] == kind]
 
 
 def waiting(one, *arguments):

@@ -11,7 +11,7 @@ from ainbox._core.exchange import presence
 
 from support import eventually
 from support.hooks import HostSession
-from support.team import asked, findings, kill, rewrite, states, waiting
+from support.team import asked, kill, problems, rewrite, states, waiting
 
 
 @pytest.fixture
@@ -64,16 +64,16 @@ def test_a_wait_on_an_agent_that_stays_idle_is_pointed_out(alice, bob, person, m
         one.run("init")
         HostSession(one, id=one.name)("stop")
     question = asked(alice, "bob")
-    assert findings(person, "idle") == []
+    assert problems(person, "idle") == []
     later = time.time() + 360
     monkeypatch.setattr(time, "time", lambda: later)
-    (found,) = findings(person, "idle")
+    (found,) = problems(person, "idle")
     assert (found["agents"], found["command"].split()[1:4]) == (
         ["alice", "bob"],
         ["step-in", "--id", question],
     )
     asked(bob, "alice")
-    assert (len(findings(person, "circle")), findings(person, "idle")) == (1, [])
+    assert (len(problems(person, "circle")), problems(person, "idle")) == (1, [])
 
 
 def test_a_voters_question_makes_a_circle_only_once_the_ballots_creator_stops_working(alice, bob, person):
@@ -82,10 +82,10 @@ def test_a_voters_question_makes_a_circle_only_once_the_ballots_creator_stops_wo
     session = HostSession(bob)
     session("prompt")
     asked(alice, "bob")
-    assert findings(person, "circle") == []
+    assert problems(person, "circle") == []
     bob.api().read()
     session("stop", stop_hook_active=True)
-    assert len(findings(person, "circle")) == 1
+    assert len(problems(person, "circle")) == 1
 
 
 def test_fields_of_another_release_survive_every_change_of_the_record(bob):

@@ -9,7 +9,7 @@ from ainbox._core.exchange import receipts
 from ainbox._team import api
 
 from support import drop, eventually, git, messages_in, read_only, repository
-from support.team import asked, findings, obey, status
+from support.team import asked, obey, problems, status
 
 TIMES = ("queued_at", "pushed_at", "delivered_at", "read_at", "expired_at")
 
@@ -87,10 +87,10 @@ def test_mail_in_a_removed_worktree_is_seen_and_sent_again(alice, agent, tmp_pat
 
     assert f"`mailbox resend --id {lost}`" in alice.run("status", "--id", lost).out
     assert not api.delivery(alice.api(), read).lost
-    (finding,) = findings(alice, "lost")
+    (finding,) = problems(alice, "lost")
     obey(finding["command"], tmp_path)
     assert fate(alice, lost) == ("waiting", ["queued", "pushed"])
-    assert findings(alice, "lost") == []
+    assert problems(alice, "lost") == []
     successor = agent("worker", folder=main)
     assert successor.subjects() == ["Lost"]
     delivery = api.delivery(alice.api(), lost)

@@ -15,7 +15,7 @@ from ainbox._core.exchange.presence import Heartbeat
 
 from support import drop, eventually, finish, letter
 from support.runs import Member
-from support.team import asked, findings, kill, obey, rewrite, snapshot, states, status, waiting, waits
+from support.team import asked, kill, obey, problems, rewrite, snapshot, states, status, waiting, waits
 
 
 @pytest.fixture
@@ -114,21 +114,21 @@ def test_a_circle_is_pointed_out_and_its_command_breaks_it(alice, bob, agent, pe
     bob.run("reserve", "parser.py")
     asking = waiting(alice, "ask", "--to", "carol", "--subject", "Which port?", "--body", "")
     waiting(carol, "reserve", "parser.py", "--wait", 100)
-    assert findings(person, "circle") == []
+    assert problems(person, "circle") == []
     ballots.create(bob.api(), "poll", "Ship?", choices=["yes", "no"], participants=["alice", "bob"])
     assert sorted(waits(person)) == [
         ("alice", "carol", "question"),
         ("bob", "alice", "vote"),
         ("carol", "bob", "reservation"),
     ]
-    (circle,) = findings(person, "circle")
+    (circle,) = problems(person, "circle")
     assert circle["agents"] == ["alice", "carol", "bob"]
     assert f"    $ {circle['command']}\n" in person.run("status").out
     obey(circle["command"].replace("ANSWER", "8080"), person.folder)
     answer = finish(asking).out
     assert "from: person" in answer
     assert answer.endswith("8080\n")
-    assert findings(person, "circle") == []
+    assert problems(person, "circle") == []
     assert "No open question" in person.fails(1, *circle["command"].split()[1:])
 
 
@@ -152,12 +152,12 @@ def test_each_wait_on_an_agent_that_is_gone_has_a_command_that_ends_it(alice, bo
         ("dave", "bob", "vote"),
     ]
     assert re.search(r'task from alice \(accepted, .*\): "Write the parser."', person.run("status").out)
-    found = findings(person, "gone")
+    found = problems(person, "gone")
     assert len(found) == 6
     for finding in found:
         obey(finding["command"], person.folder)
     assert finish(reserving).status == 0
-    assert (waits(person), findings(person, "gone")) == ([], [])
+    assert (waits(person), problems(person, "gone")) == ([], [])
     assert [agent["name"] for agent in status(person)["agents"] if agent["tasks"]] == ["SUCCESSOR"]
 
 
@@ -166,13 +166,13 @@ def test_mail_that_nobody_collects_is_pointed_out(alice, bob, agent, person, mon
     bob.api().sync()
     for to in ("enginer", "bob"):
         alice.api().send(to, "Hello", now=True)
-    (typo,) = findings(person, "uncollected")
+    (typo,) = problems(person, "uncollected")
     assert "was engineer meant?" in typo["summary"]
-    (own,) = findings(agent("enginer"), "uncollected")
+    (own,) = problems(agent("enginer"), "uncollected")
     assert own["summary"] == "1 message for you unread"
     later = time.time() + 3600
     monkeypatch.setattr(time, "time", lambda: later)
-    found = findings(person, "uncollected")
+    found = problems(person, "uncollected")
     assert [finding["agents"] for finding in found] == [["bob"], ["enginer"]]
     for finding in found:
         assert "subject: Hello" in obey(finding["command"], person.folder).out

@@ -41,7 +41,7 @@ def note(exchange: Exchange, step: str, messages: Sequence[Message]) -> None:
 
 
 def answers(message: Message, question_id: str, asked: str) -> bool:
-    """For a message to the asker."""
+    """Whether `message`, which is to the asker, answers the question that was put to `asked`."""
     if message.in_reply_to:
         return message.in_reply_to == question_id
     # AInbox 0.2 has no `reply`; it answers by sending with the question's id as the correlation id.

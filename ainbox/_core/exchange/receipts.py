@@ -66,7 +66,7 @@ def _entries(page: Value | None) -> list[Value]:
 
 
 def _page_number(page: Value) -> int:
-    """A log that starts anew does not run into the pages of its predecessor."""
+    """A new log is numbered by the time, so that it overwrites no page of a deleted one."""
     number = page.get("page")
     return number if isinstance(number, int) else time.time_ns() // 1_000_000
 
@@ -78,7 +78,7 @@ def _append(exchange: Exchange, agent: str, entry: Value) -> None:
         nonlocal is_new_page
         number, earlier = _page_number(page), _entries(page)
         if _is_full(earlier):
-            # Whoever else finds it full stores the same.
+            # A process that races with us stores the same page.
             exchange.put(_OLDER, f"{number} {agent}", page, replacing=None, durable=False)
             number, earlier = number + 1, []
         is_new_page = not earlier
@@ -98,7 +98,7 @@ def _is_full(page: list[Value]) -> bool:
 
 
 def _sweep_daily(exchange: Exchange) -> None:
-    """Everyone's, since an agent may never come back."""
+    """Deletes the old receipts of all agents, since an agent may never come back to delete its own."""
     now = int(time.time())
     last = exchange.get(_SWEEPS, _NEWEST)
     swept = [sweep["at"] for sweep in entries([last and last.value], at=int)]

@@ -1,4 +1,4 @@
-"""A feature's wish to be called when an agent is next active after some time. One small file, if any."""
+"""Reminders: a feature asks to be called at the agent's first activity after a given time."""
 
 from __future__ import annotations
 
@@ -17,16 +17,16 @@ def path_of(context: Context) -> str:
 
 
 def due(context: Context) -> float | None:
-    """A wish that was made with the clock ahead is due at once."""
-    wish = state_files.load(path_of(context))
-    moment, made = wish.get("due"), wish.get("made")
+    """A reminder that was set while the clock was ahead is due at once."""
+    stored = state_files.load(path_of(context))
+    moment, made = stored.get("due"), stored.get("made")
     if isinstance(made, int | float) and made > time.time():
         return _LONG_AGO
     return moment if isinstance(moment, int | float) else None
 
 
 def set_for(context: Context, moment: float) -> None:
-    """The earliest wish counts, and every feature is called then."""
+    """Only the earliest time is kept, and every feature is called then."""
     if (earlier := due(context)) is None or moment < earlier:
         context.workspace.create()
         state_files.update(path_of(context), due=moment, made=time.time())
@@ -35,7 +35,7 @@ def set_for(context: Context, moment: float) -> None:
 def deliver_if_due(context: Context) -> None:
     if (moment := due(context)) is not None and moment <= time.time():
         with context.ignoring_errors():
-            # Last, so that it stays due where the exchange cannot be written.
+            # The file changes after this, so a reminder that fails stays due.
             again = context.remind()
             if again is not None:
                 state_files.update(path_of(context), due=again, made=time.time())

@@ -13,7 +13,7 @@ from ainbox._core.system import clock, text
 
 LARGE_BODY_HINT = "Save it in a file and send that file's path."
 RECIPIENTS_FIELD = "recipients"
-# Every reader pays for the list, so a longer one gives way to the groups that it came from.
+# Every reader pays tokens for this list. Past this length, the header names the groups instead.
 _LONGEST_RECIPIENTS = 1000
 
 

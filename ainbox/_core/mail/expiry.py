@@ -18,7 +18,7 @@ _LONGEST_COPIED_VALUE = 2000
 
 
 def notice_for(stored: Stored) -> Message:
-    """Made of the original alone, so that whoever notices, and whenever, it is the same message."""
+    """It depends only on the original, so every process makes the same notice, at any time."""
     original = stored.message
     expired_at = original.expires_at or original.sent_at
     subject = clip(original.subject, _LONGEST_COPIED_VALUE)

@@ -162,7 +162,7 @@ class Inbox:
         archived = os.path.join(self._workspace.archive, stored.name)
         if not os.path.lexists(archived):
             return False
-        if storage.holds_other_letter(archived, stored.message):
+        if storage.holds_other_message(archived, stored.message):
             self._context.report_damage(stored.place, f"{ID_TAKEN} ({archived})")
         else:
             with suppress(OSError):

@@ -13,7 +13,14 @@ from ainbox._core.errors import BusyError
 from ainbox._core.exchange import presence
 from ainbox._core.exchange.interface import Claim
 from ainbox._core.message import storage
-from ainbox._core.message.model import OWN_SENDERS, Message, file_name, is_expired, same_letter, signature_in
+from ainbox._core.message.model import (
+    OWN_SENDERS,
+    Message,
+    file_name,
+    is_expired,
+    is_same_message,
+    signature_in,
+)
 from ainbox._core.message.storage import ID_TAKEN, Stored
 from ainbox._core.system import clock, files
 
@@ -102,7 +109,7 @@ def _publish(context: Context, batch: list[Stored]) -> list[Message]:
     workspace = context.workspace
     ready = []
     for stored in batch:
-        if storage.holds_other_letter(os.path.join(workspace.sent, stored.name), stored.message):
+        if storage.holds_other_message(os.path.join(workspace.sent, stored.name), stored.message):
             context.report_damage(stored.place, ID_TAKEN)
         else:
             ready.append(stored)
@@ -134,7 +141,7 @@ def _expire_in_outbox(context: Context, overdue: list[Stored]) -> list[Message]:
 
 def pull(context: Context) -> int:
     context.check_protection()
-    # Whoever is busy with an expired message, or can write where we cannot, will replace it.
+    # If this fails, another process will replace the expired message with its notice.
     with context.warn_on_error("Expired mail was left in the exchange"), suppress(BusyError):
         _expire_in_exchange(context)
     pulled, total = 0, None
@@ -158,7 +165,7 @@ def take_in(context: Context, stored: Stored) -> int:
 
 
 def _admitted(context: Context, claim: Claim) -> list[Stored]:
-    """What is refused never enters the inbox, where other programs look too."""
+    """Mail that `require_signed` refuses never enters the inbox, since other programs read that too."""
     if not context.requires_signed:
         return claim.parcels
     admitted = []
@@ -179,7 +186,7 @@ def _receive(context: Context, claim: Claim) -> list[Message]:
     for parcel in _admitted(context, claim):
         message = parcel.message
         if earlier := arrivals.get(message.id) or _copy_held(workspace, parcel):
-            if not same_letter(earlier, message):
+            if not is_same_message(earlier, message):
                 context.report_damage(parcel.place, ID_TAKEN)
                 continue
         else:

@@ -75,7 +75,7 @@ def _other_party(context: Context, original: Message) -> str:
 
 
 def _participants(context: Context, original: Message) -> list[str]:
-    """Anyone can write into a thread, which must not earn them the answer to an encrypted message."""
+    """Anyone can write into a thread, so an encrypted message is answered only to those that it names."""
     rest = [] if original.encrypted else collect(context, thread_of(original))
     named = [
         name.strip()

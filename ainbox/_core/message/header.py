@@ -96,7 +96,7 @@ def parse(lines: list[str]) -> list[Field]:
 
 
 def _key(typed: str) -> str:
-    """One that escapes a colon stays as it is, since its line would be split there next time."""
+    """A quoted key with an escaped colon is not decoded, since its line would be split there next time."""
     decoded = scalars.unquoted(typed)
     return decoded if decoded and ":" not in decoded else typed
 

@@ -1,8 +1,8 @@
 """The message files of one folder, grouped and in order, without reading them all each time.
 
-A small folder is simply read. A large one has a cache, which the folder's timestamp vouches for.
-An edit in place leaves that timestamp alone, so callers read again what they are about to show or
-move, and every few minutes the files' own timestamps are compared too.
+A small folder is simply read. A large one has a cache, which is valid while the folder's timestamp
+is unchanged. An edit in place leaves that timestamp alone, so callers read again what they are about to show
+or move, and every few minutes the files' own timestamps are compared too.
 """
 
 from __future__ import annotations
@@ -116,7 +116,7 @@ class FolderIndex:
     def _list(self) -> Collection[str]:
         """Each name once. During writes, a listing can show a later file without an earlier one.
 
-        The next one has both, but may do the same to others. So it takes one that shows nothing new.
+        So the folder is listed again, until a listing shows nothing new.
         """
         stamp = caches.change_stamp(self.folder)
         if not caches.is_settled(stamp) and self._size() > _SLOW_TO_LIST:

@@ -18,7 +18,7 @@ SEALED_FIELD = "encrypted"
 SEALED_WITH = "age"
 SEALED_SUBJECT = "(encrypted)"
 MARKS = (SIGNATURE_FIELD, SEALED_FIELD)
-"""Fields that only AInbox sets. A reader is shown our findings in their place, so none can be forged."""
+"""Fields that only AInbox sets. A reader is shown the result of our own checks, so none can be forged."""
 CREATOR_FIELD = "created_by"
 """In automatic mail, the agent on whose behalf it was sent."""
 EXPIRY_SENDER = "mailbox-expiry"
@@ -31,7 +31,7 @@ QUESTION_FIELD = "reply_expected"
 
 @dataclass(frozen=True, kw_only=True)
 class Message:
-    """One letter to one agent. Times are UTC; `fields` holds the header fields not named here."""
+    """One message to one agent. Times are UTC; `fields` holds the header fields not named here."""
 
     id: str
     to: str
@@ -88,7 +88,7 @@ def author_of(message: Message) -> str:
 
 
 def announced_author(message: Message) -> str | None:
-    """Whom an allowlist must name. Nobody, for automatic mail on the recipient's own behalf."""
+    """The name to look for in the allowlist. None for automatic mail on the recipient's own behalf."""
     author = author_of(message)
     return None if is_automatic(message) and author == message.to else author
 
@@ -115,7 +115,7 @@ def _mark(message: Message, name: str) -> str | None:
 
 
 def as_announced(message: Message) -> Message:
-    """For what is put before a model unasked, which its host may keep anywhere."""
+    """The message as a notice may quote it. A host may store notices, so they hold no secret."""
     if message.encrypted:
         message = replace(message, subject=SEALED_SUBJECT, body="", fields={})
     if is_automatic(message):  # The rest may quote agents who are not on the allowlist.
@@ -125,17 +125,17 @@ def as_announced(message: Message) -> Message:
     return message
 
 
-def findings_json(message: Message) -> dict[str, Any]:
+def protection_json(message: Message) -> dict[str, Any]:
     """Absent where there is nothing to say, since a model pays for every key."""
-    findings = {SIGNATURE_FIELD: message.signature, SEALED_FIELD: message.encrypted}
-    return {key: value for key, value in findings.items() if value}
+    states = {SIGNATURE_FIELD: message.signature, SEALED_FIELD: message.encrypted}
+    return {key: value for key, value in states.items() if value}
 
 
-def same_letter(one: Message, other: Message) -> bool:
-    """Whether two files are copies of one message, whatever each has been through."""
+def is_same_message(one: Message, other: Message) -> bool:
+    """Whether two files are copies of one message, even if only one has been delivered or read."""
     if (one.id, one.to, one.sender, one.subject) != (other.id, other.to, other.sender, other.subject):
         return False
-    # Notices quote the copy that their maker found, and AInbox 0.2 trims a body when it moves one.
+    # Expiry notices may quote different copies, and AInbox 0.2 trims a body when it moves one.
     return is_expiry_notice(one) or one.body.strip() == other.body.strip()
 
 
@@ -148,7 +148,7 @@ def summary_json(message: Message) -> dict[str, Any]:
         "sent_at": clock.format_time(message.sent_at),
         "correlation_id": message.correlation_id,
         "expires_at": clock.format_optional(message.expires_at),
-        **findings_json(message),
+        **protection_json(message),
     }
 
 

@@ -49,7 +49,7 @@ def checked_name(name: str, what: str = "name", hint: str = "") -> str:
 
 
 def is_name(value: object) -> bool:
-    """For what others have stored."""
+    """Whether a value from a stored record is a valid name in its normal spelling."""
     return (
         isinstance(value, str)
         and not name_fault(value)
@@ -76,7 +76,7 @@ def thread_name(correlation_id: str | None) -> str | None:
 
 
 def safe_name(name: str) -> str:
-    """A file name that is `name`'s alone on every system, those that ignore case too. Stored, so fixed."""
+    """A unique file name for `name`, even where case is ignored. Stored paths use it: never change it."""
     data = name.encode("utf-8", "surrogatepass")
     safe = "".join(chr(byte) if byte in _SAFE_BYTES else f"%{byte:02x}" for byte in data)
     if safe.rstrip("0123456789") in _WINDOWS_DEVICES:

@@ -12,7 +12,7 @@ from ainbox._core.system import files
 from ainbox._core.system.text import decode, unit_size
 
 from . import format, header, ids
-from .model import Message, file_name, same_letter
+from .model import Message, file_name, is_same_message
 
 DamageReport = Callable[[str, str], None]
 """Takes the place of a file that must be left alone, and the cause."""
@@ -101,9 +101,9 @@ def take_batch(folder: str, names: deque[str], on_damage: DamageReport) -> list[
     return batch
 
 
-def holds_other_letter(path: str, message: Message) -> bool:
+def holds_other_message(path: str, message: Message) -> bool:
     stored = load(path, ignore_damage)
-    return not same_letter(stored.message, message) if stored else os.path.lexists(path)
+    return not is_same_message(stored.message, message) if stored else os.path.lexists(path)
 
 
 def store_all(
@@ -117,7 +117,7 @@ def store_all(
             target = os.path.join(folder, file_name(message))
             while not files.publish(temporary, target):
                 if found := load(target, ignore_damage):
-                    if not same_letter(found.message, message):
+                    if not is_same_message(found.message, message):
                         refused.append(message)
                     break
                 if os.path.lexists(target):

@@ -11,7 +11,6 @@ from ainbox._core.errors import InvalidValueError, Malformed
 
 from .text import clip
 
-# Patterns stay strings, so that only the commands that need them pay for compiling.
 _ISO_8601 = r"""(?xia)
     (?P<year>\d{4}) -?
     (?: (?P<month>\d\d) -? (?P<day>\d\d) | W (?P<week>\d\d) -? (?P<weekday>\d) | (?P<ordinal>\d{3}) )
@@ -33,7 +32,7 @@ def now() -> datetime:
 
 
 def age(stamp: float) -> float:
-    """The seconds since a sign of life. One from the future is of a wrong clock, and must not stay fresh."""
+    """The seconds since `stamp`. A time in the future comes from a wrong clock, and is infinitely old."""
     passed = time.time() - stamp
     return passed if passed > -_TOLERATED_SKEW_SECONDS else math.inf
 

@@ -1,4 +1,4 @@
-"""Word from the operating system that a folder has changed, and polling where there is none."""
+"""Watching a folder through the operating system's events, or by polling where there are none."""
 
 from __future__ import annotations
 

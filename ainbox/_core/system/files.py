@@ -21,7 +21,7 @@ _NON_BLOCKING = getattr(os, "O_NONBLOCK", 0)
 _NOT_SUPPORTED = {errno.EPERM, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP}
 _TEMPORARY_PREFIX = ".ainbox-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
-_WORTH_THREADS = 32
+_FEWEST_FOR_THREADS = 32
 _THREADS = 8
 
 Item = TypeVar("Item")
@@ -35,7 +35,7 @@ class Sharing(NamedTuple):
     mode: int
 
     def apply(self, target: str | int, mask: int) -> None:
-        # Only the owner may, and the owner has done so when it created the file.
+        # These fail unless we own the file, and then its owner has set them already.
         if sys.platform != "win32":
             with suppress(OSError):
                 os.chown(target, -1, self.group)
@@ -109,7 +109,7 @@ def open_regular(path: str) -> BinaryIO:
     return open(descriptor, "rb")
 
 
-def may_pass(error: OSError) -> bool:
+def is_transient(error: OSError) -> bool:
     """Whether it is the system that failed, so that the file must not be taken for damaged."""
     return error.errno in (errno.EIO, errno.EMFILE, errno.ENFILE, errno.ENOMEM, errno.ESTALE)
 
@@ -124,7 +124,7 @@ def is_missing(path: str) -> bool:
 
 
 def is_taken(path: str) -> bool:
-    """Unlike `os.path.lexists`, this does not take a failure for a no."""
+    """Like `os.path.lexists`, but it raises if it cannot tell."""
     try:
         os.lstat(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -194,12 +194,12 @@ def staged(
 @contextmanager
 def staged_all(folder: str, contents: Sequence[bytes], sharing: Sharing | None = None) -> Iterator[list[str]]:
     with ExitStack() as stack:
-        yield overlapped(lambda data: stack.enter_context(staged(folder, data, sharing)), contents)
+        yield map_in_threads(lambda data: stack.enter_context(staged(folder, data, sharing)), contents)
 
 
-def overlapped(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """For work that waits for the disk, which serves several waits in about the time of one."""
-    if len(items) < _WORTH_THREADS:
+def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """For work that waits for the disk, which does several fsyncs in about the time of one."""
+    if len(items) < _FEWEST_FOR_THREADS:
         return [work(item) for item in items]
     from concurrent.futures import ThreadPoolExecutor
 

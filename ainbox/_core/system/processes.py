@@ -17,7 +17,7 @@ _SHELLS = (b"sh", b"bash", b"dash", b"ash", b"zsh", b"ksh", b"fish", b"pwsh", b"
 
 
 def mark(pid: int) -> Mark:
-    """What tells this process from any other, on any machine and at any time."""
+    """Identifies a process across machines and reboots, for `condition`."""
     status = _status(pid)
     return {"scope": _scope(), "pid": pid, "start": status[19] if status else None}
 
@@ -83,7 +83,7 @@ def _status(pid: int) -> list[str] | None:
 
 @cache
 def _scope() -> str:
-    """Within which a process id means one thing."""
+    """The boot and the pid namespace, within which process ids can be compared."""
     try:
         with open("/proc/sys/kernel/random/boot_id") as stream:
             return f"{stream.read().strip()} {os.readlink('/proc/self/ns/pid')}"

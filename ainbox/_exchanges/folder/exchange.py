@@ -186,7 +186,7 @@ class FolderExchange(Exchange):
     def _remove(self, parcels: list[Stored]) -> None:
         # Not synced: a file that a power cut brings back is a duplicate, which its workspace drops.
         with self.root.reaching():
-            files.overlapped(files.remove, [parcel.place for parcel in parcels])
+            files.map_in_threads(files.remove, [parcel.place for parcel in parcels])
 
     def _path(self, collection: str, key: str) -> str:
         return self.root.folder("records", collection, f"{safe_name(key)}.json")
@@ -215,7 +215,7 @@ def _read(path: str, key: str | None = None, *, among_others: bool = False) -> R
             return None
         data = b""
     except OSError as error:
-        if (files.may_pass(error) and not among_others) or not os.path.lexists(path):
+        if (files.is_transient(error) and not among_others) or not os.path.lexists(path):
             raise
         data = b""
     try:

@@ -118,7 +118,7 @@ def _read(path: str) -> MirrorFile | None:
             data = stream.read(min(status.st_size, _MAX_FILE))
         value = json.loads(text.decode(data))
     except OSError as error:
-        if files.may_pass(error):
+        if files.is_transient(error):
             raise
     except (ValueError, RecursionError, Malformed):
         pass

@@ -12,7 +12,7 @@ from typing import Any
 from ainbox._core.errors import Malformed, UnreachableError
 from ainbox._core.exchange.interface import Backlog, Claim, Exchange, ExchangeRequest, Record, record_bytes
 from ainbox._core.message import format, ids
-from ainbox._core.message.model import Message, same_letter
+from ainbox._core.message.model import Message, is_same_message
 from ainbox._core.message.storage import BATCH_CHARACTERS, Stored, ignore_damage
 
 from . import envelopes, parts
@@ -160,7 +160,7 @@ class NatsExchange(Exchange):
         if not entry or answer.get("duplicate"):
             return True
         held = envelopes.parse(self.team, entry, ignore_damage)
-        return held is not None and same_letter(held.message, message)
+        return held is not None and is_same_message(held.message, message)
 
     @contextmanager
     def _claim_expired(self, subjects: deque[str]) -> Iterator[Claim]:

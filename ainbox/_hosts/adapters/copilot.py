@@ -42,7 +42,7 @@ class Copilot(Host):
             was_held=payload.get("stop_hook_active") is True,
         )
 
-    def context(self, call: Call, text: str) -> dict[str, Any]:
+    def add_context(self, call: Call, text: str) -> dict[str, Any]:
         return {"additionalContext": text}
 
     def refuse(self, call: Call, text: str) -> dict[str, Any]:

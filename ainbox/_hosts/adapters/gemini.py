@@ -58,9 +58,9 @@ class Gemini(Host):
             process=int(process) if process.isdecimal() else None,
         )
 
-    def context(self, call: Call, text: str) -> dict[str, Any]:
+    def add_context(self, call: Call, text: str) -> dict[str, Any]:
         if call.moment != "subagent_start":
-            return super().context(call, text)
+            return super().add_context(call, text)
         task = f"{text_in(call.payload, 'tool_input', 'prompt')}\n\n{text}"  # A subagent sees only its task.
         return hook_output(call, tool_input={**call.payload["tool_input"], "prompt": task})
 

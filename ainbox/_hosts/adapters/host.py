@@ -97,7 +97,7 @@ class Host(ABC):
     @abstractmethod
     def call(self, event: str, payload: Mapping[str, Any]) -> Call: ...
 
-    def context(self, call: Call, text: str) -> dict[str, Any]:
+    def add_context(self, call: Call, text: str) -> dict[str, Any]:
         """The answer that shows `text` to the model."""
         return hook_output(call, additionalContext=text)
 

@@ -25,7 +25,7 @@ def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str
     stamp.watch(path for path in watch_paths or () if path not in of_mail)
     has_any = reservations.may_be_any(mailbox)
     if has_any or watch_paths is None:
-        stamp.lapse_in(0)
+        stamp.expire_in(0)
     paths = [os.path.join(call.folder, os.path.expanduser(path)) for path in filter(_is_path, call.edited)]
     if not has_any:
         return None

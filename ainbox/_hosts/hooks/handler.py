@@ -23,7 +23,7 @@ from .stamps import Stamp
 _LOCK_SECONDS = sync.SYNC_SECONDS + 1
 
 
-class Delivery:
+class HookRun:
     """One run of a hook. `reply` gives the host its answer."""
 
     def __init__(
@@ -238,4 +238,4 @@ class Delivery:
         )
 
     def _say(self, text: str) -> None:
-        self._reply(self._host.context(self._call, text))
+        self._reply(self._host.add_context(self._call, text))

@@ -17,7 +17,7 @@ from ainbox._hosts.waking import codex
 from ainbox._plugins.manager import Plugins
 
 from . import failures
-from .handler import Delivery
+from .handler import HookRun
 
 _NETWORK_SECONDS = 1.0
 
@@ -42,7 +42,7 @@ def run(host_name: str, event: str, data: bytes, act: Callable[[Host, Call, Plug
 
 
 def _answer(host: Host, call: Call, plugins: Plugins) -> None:
-    Delivery(host, call, plugins, _reply, output.warn).run()
+    HookRun(host, call, plugins, _reply, output.warn).run()
     codex.after_hook(host, call)
 
 

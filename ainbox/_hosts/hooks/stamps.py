@@ -31,12 +31,12 @@ class Stamp:
     def watch(self, paths: Iterable[str]) -> None:
         for path in paths:
             if not caches.is_settled(max(self._paths.setdefault(path, idle.fingerprint(path)))):
-                self.lapse_in(0)
+                self.expire_in(0)
 
-    def lapse_in(self, seconds: float) -> None:
-        self.lapse_at(self._from + seconds)
+    def expire_in(self, seconds: float) -> None:
+        self.expire_at(self._from + seconds)
 
-    def lapse_at(self, moment: float) -> None:
+    def expire_at(self, moment: float) -> None:
         self._until = min(self._until, moment)
 
     def save(self, events: Iterable[str], tools: Iterable[str] = ()) -> None:

@@ -45,19 +45,19 @@ def sync_and_list(
 ) -> list[Notice]:
     """`for_syncing` is a second object for the same mailbox, since a slow sync is left running."""
     context = context_of(mailbox)
-    stamp.lapse_in(_PRESENCE_SECONDS)
+    stamp.expire_in(_PRESENCE_SECONDS)
     stamp.watch([context.workspace.outbox, allowlist.config_path()])
     _watch_reminder(context, stamp)
     optional = partial(_failing_open, context, stamp)
     triggers = triggers_for(mailbox, around=optional)
     stamp.watch(triggers.paths)
     if triggers.due:
-        stamp.lapse_at(triggers.due.timestamp())
+        stamp.expire_at(triggers.due.timestamp())
     with optional():
         watch_paths = context.exchange.watch_paths(triggers.collections)
         stamp.watch(watch_paths or ())
         if watch_paths is None:
-            stamp.lapse_in(_ASK_AGAIN_SECONDS)
+            stamp.expire_in(_ASK_AGAIN_SECONDS)
     run_steps(context_of(for_syncing), stamp, _PUSHING | (_PULLING if pull else {}) | then)
     is_admitted = allowlist.admission(context.warn_once)
     return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(notice.sender)]
@@ -66,7 +66,7 @@ def sync_and_list(
 def _watch_reminder(context: Context, stamp: Stamp) -> None:
     stamp.watch([reminders.path_of(context)])
     if due := reminders.due(context):
-        stamp.lapse_at(due)
+        stamp.expire_at(due)
 
 
 @contextmanager
@@ -78,7 +78,7 @@ def _failing_open(
         try:
             yield
         except (MailboxError, OSError) as error:
-            stamp.lapse_in(_ASK_AGAIN_SECONDS)
+            stamp.expire_in(_ASK_AGAIN_SECONDS)
             stamp.failures.append(f"{consequence}: {error}")
             # Whoever holds a lock is most often doing the same work, so that is worth no warning.
             if not isinstance(error, BusyError) or isinstance(error, UnreachableError):
@@ -97,5 +97,5 @@ def run_steps(context: Context, stamp: Stamp, steps: Steps) -> None:
     worker.start()
     worker.join(SYNC_SECONDS)
     if worker.is_alive():
-        stamp.lapse_in(SYNC_SECONDS + _ASK_AGAIN_SECONDS)
+        stamp.expire_in(SYNC_SECONDS + _ASK_AGAIN_SECONDS)
         stamp.failures.append(f"Mail may be late: the exchange took more than {SYNC_SECONDS:g} s.")

@@ -18,7 +18,7 @@ _EXPIRED = "expires_at: 2001-01-01\n"
 _AS_IF_MANY = {
     "ainbox._core.message.index.SMALL_FOLDER": 0,
     "ainbox._core.message.storage.BATCH_MESSAGES": 2,
-    "ainbox._core.system.files._WORTH_THREADS": 2,
+    "ainbox._core.system.files._FEWEST_FOR_THREADS": 2,
 }
 
 SCENARIOS = {}
