@@ -7,7 +7,7 @@ import json
 import sys
 from collections.abc import Iterator
 
-from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
+from .harness import MAILBOX, Bench, Figure, Place, Ratio, Timer
 from .stock import settle
 
 MANY = 10_000
@@ -73,13 +73,13 @@ def measure(bench: Bench) -> Iterator[Figure]:
     for state, place in (("finished", finished), ("open", unfinished)):
         for name, timer in one_ballot(place).items():
             what = f"{name} among 10,000 {state} motions, against none"
-            yield Figure(what, ratio(timer, against[name], ROUNDS), 1.2)
+            yield Figure(what, Ratio(timer, against[name], ROUNDS), 1.2)
     against = surveys(alone)
     for name, timer in surveys(finished).items():
         what = f"{name} among 10,000 finished motions, against none"
-        yield Figure(what, ratio(timer, against[name], ROUNDS), 1.5 if "new" in name else 1.2)
+        yield Figure(what, Ratio(timer, against[name], ROUNDS), 1.5 if "new" in name else 1.2)
     busy = bench.place("busy")
     multiply(busy, create(busy, "other", "me,you"), OPEN_AT_ONCE)
     for name, timer in list(surveys(busy).items())[:2]:
         what = f"{name} among {OPEN_AT_ONCE} open motions, against none"
-        yield Figure(what, ratio(timer, against[name], 5), None)
+        yield Figure(what, Ratio(timer, against[name], 5), None)

@@ -45,7 +45,7 @@ def _peak_of_sync(costs: dict[str, Cost]) -> float:
 
 def measure(bench: Bench) -> Iterator[Figure]:
     ratios: dict[str, list[float]] = {what: [] for what in _STEPS}
-    for number in range(_ROUNDS):
+    for number in range(bench.rounds or _ROUNDS):
         place = _with_batch(bench.place(f"many-{number}"), MANY)
         bare = place.cost(sys.executable, "-c", _BARE_LOOP)
         costs = _costs(place)

@@ -95,7 +95,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
     places = [_furnish(bench.place(f"times-{times}"), times) for times in (1, 10)]
     usual: Costs = {}
     large: Costs = {}
-    for number in range(_ROUNDS):
+    for number in range(bench.rounds or _ROUNDS):
         _tour(places, number, [usual, large])
 
     def growth(step: Step, what: str) -> float:

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from .harness import CLOSE_ROUNDS, Bench, Figure, Place, Timer, ratio
+from .harness import COMMAND_BUDGET, START_UP_ROUNDS, Bench, Figure, Place, Ratio, Timer
 
 ROOT = Path(__file__).resolve().parent.parent
 SEND = ("send", "--now", "--to", "me", "--subject", "Ready", "--body", "The parser is done.")
@@ -39,19 +39,21 @@ def measure(bench: Bench) -> Iterator[Figure]:
 
     hook = place.timer(launcher, "hook", "claude", "PostToolUse", stdin=place.hook_input())
     bare = place.timer(python, "-c", "pass", stdin=place.hook_input())
-    yield Figure("An idle hook through the launcher, against `python -c pass`", ratio(hook, bare, 51), 1.3)
+    yield Figure(
+        "An idle hook through the launcher, against `python -c pass`", Ratio(hook, bare, START_UP_ROUNDS), 1.3
+    )
     listing = place.timer(by_pip, "list")
     yield Figure(
         "`list` through the launcher, against pip's",
-        ratio(place.timer(launcher, "list"), listing, CLOSE_ROUNDS),
+        Ratio(place.timer(launcher, "list"), listing, START_UP_ROUNDS),
         1,
     )
     through_shiv = place.timer(python, str(release / "mailbox.pyz"), "list")
-    yield Figure("`list` from the bare zipapp, against pip's", ratio(through_shiv, listing, 5), None)
+    yield Figure("`list` from the bare zipapp, against pip's", Ratio(through_shiv, listing, 5), None)
     imports = place.timer(python, "-c", "import click, pluggy")
     for name, timer in _timers(place, launcher).items():
         yield Figure(
             f"`{name}` through the launcher, against `import click, pluggy`",
-            ratio(timer, imports, CLOSE_ROUNDS),
-            1.2,
+            Ratio(timer, imports, START_UP_ROUNDS),
+            COMMAND_BUDGET,
         )

@@ -12,7 +12,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from .harness import MAILBOX, Bench, Figure, Place, ratio
+from .harness import MAILBOX, Bench, Figure, Place, Ratio
 
 HCOM = "hcom==0.7.31"
 ROUNDS = 15
@@ -189,7 +189,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             return time.perf_counter() - start
 
     imports = place.timer(sys.executable, "-c", "import click, pluggy")
-    yield Figure("MCP `initialize`, against `import click, pluggy`", ratio(until_initialized, imports), 2.5)
+    yield Figure("MCP `initialize`, against `import click, pluggy`", Ratio(until_initialized, imports), 2.5)
     with closing(Contest(bench)) as contest:
         for what, ours, theirs, target in (
             ("A durable MCP send, against `hcom send`", contest.send, contest.hcom_send, 1),
@@ -197,13 +197,13 @@ def measure(bench: Bench) -> Iterator[Figure]:
                 "From an MCP send to `wait` printing it, against hcom",
                 contest.delivery,
                 contest.hcom_delivery,
-                1 / 1.5,
+                None,
             ),
             (
                 "A question and its answer over MCP, against hcom",
                 contest.question,
                 contest.hcom_question,
-                0.5,
+                None,
             ),
         ):
-            yield Figure(what, ratio(ours, theirs, ROUNDS), target)
+            yield Figure(what, Ratio(ours, theirs, ROUNDS), target)

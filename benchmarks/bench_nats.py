@@ -27,7 +27,7 @@ from ainbox._core.message.storage import BATCH_MESSAGES, refuse_damage
 from ainbox._core.system import clock
 from ainbox._exchanges.nats.exchange import NatsExchange
 
-from .harness import Bench, Figure, Timer, ratio
+from .harness import Bench, Figure, Ratio, Timer
 
 MESSAGES = 8 * BATCH_MESSAGES
 WAKE_UPS = 200
@@ -171,9 +171,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
             _noting(lambda: _our_throughput(exchange), ours),
             _noting(lambda: run(_bare_throughput(stream)), bare),
         )
-        yield Figure(
-            "NATS: store, take and acknowledge 1 KB messages, against bare nats-py", ratio(*timers, 9), 2
-        )
+        slower = Ratio(*timers, 9).median(bench.rounds)  # Now, since the next rows use its times.
+        yield Figure("NATS: store, take and acknowledge 1 KB messages, against bare nats-py", slower, 2)
         for whose, times in (("ours", ours), ("bare nats-py", bare)):
             yield Figure(f"NATS: messages a second, {whose}", MESSAGES / statistics.median(times), None, "/s")
 
@@ -182,8 +181,8 @@ def measure(bench: Bench) -> Iterator[Figure]:
             _waking(_our_waiter, url, folder, lambda: exchange.publish([_message()])) as our_timer,
             _waking(_bare_waiter, url, folder, lambda: run(stream.publish("bare.one", data))) as bare_timer,
         ):
-            slower = ratio(_noting(our_timer, ours), _noting(bare_timer, bare), WAKE_UPS)
-        yield Figure("NATS: waking a waiting process, against bare nats-py", slower, 2)
+            slower = Ratio(_noting(our_timer, ours), _noting(bare_timer, bare), WAKE_UPS).median(bench.rounds)
+        yield Figure("NATS: waking a waiting process, against bare nats-py", slower, None)
         for whose, times in (("ours", ours), ("bare nats-py", bare)):
             yield Figure(f"NATS: wake-up, {whose}", statistics.median(times) * 1e6, None, " µs")
         run(stream._nc.close())

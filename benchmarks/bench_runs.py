@@ -14,7 +14,7 @@ from ainbox._runs.member import Member
 from ainbox._runs.messages import Intent
 from ainbox._runs.send import send_message
 
-from .harness import MAILBOX, Bench, Figure, Place, Timer, ratio
+from .harness import MAILBOX, Bench, Figure, Place, Ratio, Timer
 
 MANY = 100_000
 RUN = (MAILBOX, "--run", "job")
@@ -67,11 +67,11 @@ def measure(bench: Bench) -> Iterator[Figure]:
     _fill(crowded[1])
     yield Figure(
         "Run `claim` among 100,000 acked, against a new run",
-        ratio(_claiming(*crowded), _claiming(*fresh)),
+        Ratio(_claiming(*crowded), _claiming(*fresh)),
         1.2,
     )
     imports = fresh[0].timer(sys.executable, "-c", "import click, pluggy")
-    yield Figure("Run `claim`, against `import click, pluggy`", ratio(_claiming(*fresh), imports, 9), None)
+    yield Figure("Run `claim`, against `import click, pluggy`", Ratio(_claiming(*fresh), imports, 9), None)
     # Uneven head starts, so that the safety poll cannot pass for an event.
     wake_ups = [_wake_up_seconds(*fresh, 0.6 + step * 0.029) for step in range(9)]
     yield Figure("Run `wait`: from a send to its output", statistics.median(wake_ups) * 1000, 50, " ms")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from .harness import MAILBOX, Bench, Figure, ratio
+from .harness import MAILBOX, Bench, Figure, Ratio
 from .stock import link
 
 
@@ -27,7 +27,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         timer = place.timer(MAILBOX, "search", *query)
         yield Figure(
             f"`search` for {what}, against `list` on none",
-            ratio(timer, on_empty, 11 if target else 3),
+            Ratio(timer, on_empty, 11 if target else 3),
             target,
         )
 
@@ -36,4 +36,4 @@ def measure(bench: Bench) -> Iterator[Figure]:
         place.run(MAILBOX, "read")
 
     after_reading = place.timer(MAILBOX, "search", "parser", before=read_one)
-    yield Figure("The first `search` after the archive has grown", ratio(after_reading, on_empty, 3), None)
+    yield Figure("The first `search` after the archive has grown", Ratio(after_reading, on_empty, 3), None)

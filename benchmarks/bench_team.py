@@ -11,7 +11,7 @@ from unittest.mock import patch
 
 from ainbox import Mailbox
 
-from .harness import MAILBOX, Bench, Figure, Place, ratio
+from .harness import MAILBOX, Bench, Figure, Place, Ratio
 from .stock import AGENTS, MANY, link
 
 _ROUNDS = 9
@@ -48,7 +48,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         if counts != (MANY + len(AGENTS), len(AGENTS)):
             sys.exit(f"`status` counted {counts[0]} messages {where}, and {counts[1]} waits")
         what = f"`status` with 200 agents and 100,000 {where}, against `list` with none"
-        return Figure(what, ratio(place.timer(MAILBOX, "status"), on_empty, _ROUNDS), 4)
+        return Figure(what, Ratio(place.timer(MAILBOX, "status"), on_empty, _ROUNDS), 4)
 
     yield figure("in the exchange")
     for where, folders in (("200 workspaces", own), ("one workspace", [place.workspace] * len(AGENTS))):
@@ -56,4 +56,4 @@ def measure(bench: Bench) -> Iterator[Figure]:
         _as_each(place, folders, lambda mailbox: mailbox.list(1))
         yield figure(f"unread in {where}")
     brief = place.timer(MAILBOX, "brief", "--as", AGENTS[0])
-    yield Figure("`brief` there, against the same", ratio(brief, on_empty, _ROUNDS), None)
+    yield Figure("`brief` there, against the same", Ratio(brief, on_empty, _ROUNDS), None)

@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from urllib.parse import urlsplit
 
-from .harness import MAILBOX, Bench, Figure, Timer, ratio
+from .harness import MAILBOX, Bench, Figure, Ratio, Timer
 from .stock import AGENTS, link
 
 _JOIN = """
@@ -35,7 +35,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
             listing, team = empty.timer(MAILBOX, "list"), "with 200 agents and 100,000 messages"
             for what, page in (("page", _timer(url)), ("search", _timer(f"{url}?q=%22task+77%22"))):
                 yield Figure(f"The dashboard's first {what} {team}", page(), None, " s")
-                yield Figure(f"A later {what}, to `list` on an empty mailbox", ratio(page, listing, 5), None)
+                yield Figure(f"A later {what}, to `list` on an empty mailbox", Ratio(page, listing, 5), None)
         finally:
             web.terminate()
 

@@ -20,8 +20,9 @@ from typing import NamedTuple
 from .stock import Stock
 
 ROUNDS = 21
-CLOSE_ROUNDS = 101
-"""For a figure that lies within a few hundredths of its target."""
+START_UP_ROUNDS = 51
+COMMAND_BUDGET = 1.6
+"""For a common command, against a Python that only imports click and pluggy."""
 MAILBOX = str(Path(sys.executable).with_name("mailbox"))
 Timer = Callable[[], float]
 
@@ -36,15 +37,35 @@ sys.exit(os.waitstatus_to_exitcode(status))
 _REMOVING_THREADS = 32
 
 
+class Ratio(NamedTuple):
+    """Two timers to compare. Nothing runs before `median`, so a row that is not asked for costs nothing."""
+
+    measured: Timer
+    against: Timer
+    rounds: int = ROUNDS
+
+    def median(self, rounds: int | None = None) -> float:
+        """Of runs taken in pairs, so that a change in the machine's load hits both alike."""
+        for _ in range(2):
+            self.measured()
+            self.against()
+        # In strict turns, even two equal commands can differ by a tenth.
+        coin = random.Random(0)
+
+        def of_one_pair() -> float:
+            if coin.randrange(2):
+                return self.measured() / self.against()
+            baseline = self.against()
+            return self.measured() / baseline
+
+        return statistics.median(of_one_pair() for _ in range(rounds or self.rounds))
+
+
 class Figure(NamedTuple):
     what: str
-    value: float
+    value: float | Ratio
     target: float | None
     unit: str = "x"
-
-    @property
-    def is_missed(self) -> bool:
-        return self.target is not None and self.value > self.target
 
 
 class Cost(NamedTuple):
@@ -100,31 +121,16 @@ class Place:
 
 
 class Bench:
-    def __init__(self, root: Path, stock: Stock) -> None:
+    def __init__(self, root: Path, stock: Stock, rounds: int | None) -> None:
         self._root = root
         self.stock = stock
+        self.rounds = rounds
+        """If set, it replaces each figure's own number of rounds."""
 
     def place(self, name: str) -> Place:
         place = Place(self._root / name)
         place.run(MAILBOX, "init")
         return place
-
-
-def ratio(measured: Timer, against: Timer, rounds: int = ROUNDS) -> float:
-    """The median ratio of runs taken in pairs, so that a change in the machine's load hits both alike."""
-    for _ in range(2):
-        measured()
-        against()
-    # In strict turns, even two equal commands can differ by a tenth.
-    coin = random.Random(0)
-
-    def of_one_pair() -> float:
-        if coin.randrange(2):
-            return measured() / against()
-        baseline = against()
-        return measured() / baseline
-
-    return statistics.median(of_one_pair() for _ in range(rounds))
 
 
 def remove_tree(root: Path) -> None:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import platform
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from .harness import Figure
@@ -25,20 +24,26 @@ def heading(suite: str) -> str:
     return f"| **{suite}** | | |"
 
 
-def row(figure: Figure) -> str:
+def is_missed(figure: Figure, value: float) -> bool:
+    return figure.target is not None and value > figure.target
+
+
+def row(figure: Figure, value: float) -> str:
     digits = {"x": 2, " s": 1}.get(figure.unit, 0)
-    value = f"{figure.value:.{digits}f}{figure.unit}{' (missed)' * figure.is_missed}"
+    shown = f"{value:.{digits}f}{figure.unit}{' (missed)' * is_missed(figure, value)}"
     target = "" if figure.target is None else f"{figure.target:.3g}{figure.unit}"
-    return f"| {figure.what} | {value} | {target} |"
+    return f"| {figure.what} | {shown} | {target} |"
 
 
-def write(suite: str, figures: Iterable[Figure]) -> None:
-    """The rows of other suites stay as they are."""
+def write(suite: str, rows: list[str], *, is_whole: bool) -> None:
+    """The rows of other suites stay as they are. So do this suite's other rows, unless `is_whole`."""
     before, _, rest = _PAGE.read_text("utf-8").partition(_BEGIN)
     old, end, after = rest.partition(_END)
     if not end:
         raise SystemExit(f"{_PAGE} lacks the lines {_BEGIN.strip()} and {_END.strip()}.")
     sections = {found[1]: found[0] for found in _SECTION.finditer(old)}
-    sections[suite] = "\n".join([heading(suite), *map(row, figures)])
+    kept = [] if is_whole else sections.get(suite, "").splitlines()[1:]
+    by_label = {line.split(" | ")[0]: line for line in (*kept, *rows)}
+    sections[suite] = "\n".join([heading(suite), *by_label.values()])
     new = "\n".join([top(), *(sections[name] for name in sorted(sections)), ""])
     _PAGE.write_text(f"{before}{_BEGIN}{new}{_END}{after}", "utf-8", newline="\n")
