@@ -67,13 +67,16 @@ def surveys(place: Place) -> dict[str, Timer]:
 
 def measure(bench: Bench) -> Iterator[Figure]:
     alone, finished, unfinished = (bench.place(name) for name in ("alone", "finished", "open"))
+    # Before the copies: a new motion would first index each open copy, and their equal times make that slow.
+    against, timers = one_ballot(alone), {"finished": one_ballot(finished), "open": one_ballot(unfinished)}
     multiply(finished, accepted(finished))
     multiply(unfinished, create(unfinished, "deploy", "me,you"))
-    against = one_ballot(alone)
-    for state, place in (("finished", finished), ("open", unfinished)):
-        for name, timer in one_ballot(place).items():
+    for state in timers:
+        for name, timer in timers[state].items():
             what = f"{name} among 10,000 {state} motions, against none"
             yield Figure(what, Ratio(timer, against[name], ROUNDS), 1.2)
+    first = finished.timer(MAILBOX, "gate", "--scope=unused")
+    yield Figure("The first `gate` of a scope among 10,000 finished motions: time", first(), None, " s")
     against = surveys(alone)
     for name, timer in surveys(finished).items():
         what = f"{name} among 10,000 finished motions, against none"
