@@ -6,17 +6,22 @@ Only databases that the user has named in a command are looked at, and a failure
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
+from ainbox._core.system import caches
+from ainbox._plugins.search import Document, Source
 
-from . import command_lines, layout, registry
+from . import layout, messages, registry
+from .database import as_time as as_time
 from .database import opened
 from .group import execute as execute
 from .member import Member
-from .messages import Message, get, history_after
-from .tasks import Task, listed
+from .messages import Message as Message
+from .tasks import Task as Task
+from .tasks import headline, listed
 from .tasks import open_questions as unanswered
 
 
@@ -42,22 +47,20 @@ def runs(mailbox: Mailbox, *, everyones: bool = False) -> list[Run]:
 
 def tasks(run: Run) -> list[Task]:
     """Each with its owner, state, last activity and latest checkpoint."""
-    with _member(run) as member, member.reading():
+    with _lead(run) as member:
         return listed(member)
 
 
 def open_questions(run: Run) -> list[Message]:
     """Their senders wait for their recipients. A closed run has none."""
-    with _member(run) as member, member.reading():
-        return [] if member.closed_at() else [get(member, question.id) for question in unanswered(member)]
+    with _lead(run) as member:
+        return [] if member.closed_at() else [messages.get(member, one.id) for one in unanswered(member)]
 
 
-def messages(
-    run: Run, agent: str | None = None, *, after: str | None = None, limit: int = 1000
-) -> list[Message]:
-    """What `agent` may see, or all, in the order stored. For the next page, give the last id as `after`."""
-    with _member(run, agent) as member, member.reading():
-        return history_after(member, after, limit)
+def history(run: Run, limit: int) -> messages.Page:
+    """The latest messages, in the order stored."""
+    with _lead(run) as member:
+        return messages.history(member, None, limit)
 
 
 def watch_paths(run: Run) -> tuple[str, ...]:
@@ -65,9 +68,49 @@ def watch_paths(run: Run) -> tuple[str, ...]:
     return layout.watch_paths(run.database)
 
 
-def command_line(run: Run, agent: str, *words: str) -> str:
-    """The shell line with which `agent` runs a command, such as `tasks`, in this run."""
-    return command_lines.command_line(run.database, run.id, agent, words)
+class RunMessages(Source):
+    """The messages of a run that one agent may see, for searching."""
+
+    folder = "run"
+
+    def __init__(self, run: Run, agent: str) -> None:
+        self.key = f"run {(run.database, run.id, run.created_at)!a}"
+        self._run = run
+        self._agent = agent
+        self._held = ExitStack()
+
+    def stamp(self) -> int | None:
+        stamp = max(map(caches.change_stamp, watch_paths(self._run)))
+        return stamp if caches.is_settled(stamp) else None
+
+    def names(self) -> list[str]:
+        with self._member.reading():
+            return messages.visible_ids(self._member)
+
+    def load(self, name: str) -> Document | None:
+        with self._member.reading():
+            message = messages.find_visible(self._member, name)
+        if message is None:
+            return None
+        return Document(
+            id=message.id,
+            sender=message.sender_id,
+            recipient=message.recipient_id,
+            subject=headline(message),
+            body=message.body,
+            at=as_time(message.created_at),
+            correlation_id=message.thread_id,
+            place=self._run.database,
+            run=self._run.id,
+        )
+
+    def close(self) -> None:
+        self._held.close()
+
+    @cached_property
+    def _member(self) -> Member:
+        """One connection for all documents."""
+        return Member(self._held.enter_context(opened(self._run.database, "ro")), self._run.id, self._agent)
 
 
 def _runs_in(database: str) -> list[Run]:
@@ -81,6 +124,6 @@ def _runs_in(database: str) -> list[Run]:
 
 
 @contextmanager
-def _member(run: Run, agent: str | None = None) -> Iterator[Member]:
-    with opened(run.database, "ro") as db:
-        yield Member(db, run.id, agent or run.lead)
+def _lead(run: Run) -> Iterator[Member]:
+    with opened(run.database, "ro") as db, (lead := Member(db, run.id, run.lead)).reading():
+        yield lead

@@ -178,14 +178,6 @@ def history(member: Member, thread: str | None, limit: int) -> Page:
     return Page([get(member, id) for id in visible[-limit:]], max(0, len(visible) - limit))
 
 
-def history_after(member: Member, after: str | None, limit: int) -> list[Message]:
-    """The first that were stored after the message `after`; if there is no such message, the very first."""
-    start = member.db.value("SELECT rowid FROM messages WHERE run_id = ? AND id = ?", member.run, after) or 0
-    condition, values = _visible(member)
-    query = f"SELECT {COLUMNS} FROM messages WHERE +{condition} AND rowid > ? ORDER BY rowid LIMIT ?"
-    return [Message(*row) for row in member.db.execute(query, *values, start, limit)]
-
-
 def _visible(member: Member) -> tuple[str, list[str]]:
     """The lead sees all. A teammate sees its own messages, and the threads of the tasks it was given."""
     if member.agent == member.lead():

@@ -51,9 +51,9 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> Iterator[Triggers]:
 
 @hookimpl
 def ainbox_search_sources(mailbox: Mailbox) -> list[Source]:
-    from .search_source import sources
+    from .api import RunMessages, runs
 
-    return sources(mailbox)
+    return [RunMessages(run, mailbox.agent) for run in runs(mailbox)]
 
 
 @hookimpl

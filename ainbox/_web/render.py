@@ -13,8 +13,9 @@ from markupsafe import Markup
 from ainbox._core.message import ids
 from ainbox._core.system import caches, clock
 from ainbox._core.system.text import clip, inert_lines
+from ainbox._runs.api import as_time
 
-from . import graph, markdown, runs
+from . import graph, markdown
 from .actions import EVERYONE
 from .board import Board, View
 
@@ -63,7 +64,7 @@ def _environment() -> Environment:
         "basename": os.path.basename,
         "clip": clip,
         "duration": _duration,
-        "epoch_ms": runs.time_of,
+        "epoch_ms": as_time,
         "hue": lambda name: f"hue-{caches.checksum(name) % _HUES}",
         "iso": clock.format_time,
         "markdown": markdown.rendered,

@@ -3,22 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections import deque
 from collections.abc import Collection, Iterator
-from datetime import datetime
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.config import paths
 from ainbox._core.message import ids
-from ainbox._core.system import clock
 from ainbox._runs import api
 
 from .conversations import LONGEST_THREAD, Entry, Transcript
-
-if TYPE_CHECKING:
-    from ainbox._runs.messages import Message
-    from ainbox._runs.tasks import Task
 
 _CLOSED_SHOWN = 3
 
@@ -27,18 +20,14 @@ class RunCard(NamedTuple):
     key: str
     """Identifies the run in a URL, so that no request names a file."""
     run: api.Run
-    tasks: list[Task]
+    tasks: list[api.Task]
     """The open ones first."""
-    questions: list[Message]
+    questions: list[api.Message]
     watch_paths: tuple[str, ...]
 
 
 def key_of(run: api.Run) -> str:
     return ids.digest(run.database, run.id)[:16]
-
-
-def time_of(milliseconds: int) -> datetime:
-    return clock.from_epoch(milliseconds / 1000)
 
 
 def of_team(mailbox: Mailbox, agents: Collection[str]) -> list[api.Run]:
@@ -60,17 +49,12 @@ def cards(mailbox: Mailbox, runs: list[api.Run]) -> Iterator[RunCard]:
             yield RunCard(key_of(run), run, tasks, api.open_questions(run), api.watch_paths(run))
 
 
-def messages_of(run: api.Run) -> Iterator[Message]:
-    last = None
-    while page := api.messages(run, after=last, limit=LONGEST_THREAD):
-        yield from page
-        last = page[-1].id
-
-
 def transcript(run: api.Run) -> Transcript:
-    latest = deque(enumerate(messages_of(run)), maxlen=LONGEST_THREAD)
+    latest, omitted = api.history(run, LONGEST_THREAD)
     entries = [
-        Entry(one.id, one.sender_id, one.recipient_id, time_of(one.created_at), one.body, marks=(one.type,))
-        for _, one in latest
+        Entry(
+            one.id, one.sender_id, one.recipient_id, api.as_time(one.created_at), one.body, marks=(one.type,)
+        )
+        for one in latest
     ]
-    return Transcript(run.label, entries, latest[0][0] if latest else 0)
+    return Transcript(run.label, entries, omitted)

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.message import ids
 from ainbox._core.system import caches
 from ainbox._plugins.search import Document, Source
-from ainbox._runs.api import Run, watch_paths
+from ainbox._runs.api import Run, RunMessages
 from ainbox._search.api import search_in
 
 from . import runs
@@ -42,38 +41,20 @@ class _Mail(Source):
         )
 
 
-class _Run(Source):
-    folder = "run"
-
-    def __init__(self, run: Run) -> None:
-        self.key = f"{runs.key_of(run)} {run.created_at}"
-        self._run = run
-
-    def stamp(self) -> int | None:
-        stamp = max(map(caches.change_stamp, watch_paths(self._run)))
-        return stamp if caches.is_settled(stamp) else None
-
-    def names(self) -> list[str]:
-        return list(self._documents)
-
+class _Run(RunMessages):
     def load(self, name: str) -> Document | None:
-        return self._documents.get(name)
-
-    @cached_property
-    def _documents(self) -> dict[str, Document]:
-        key = runs.key_of(self._run)
-        return {
-            m.id: Document(
-                m.id, m.sender_id, m.recipient_id, "", m.body, runs.time_of(m.created_at), None, "", run=key
-            )
-            for m in runs.messages_of(self._run)
-        }
+        """The page shows only a run message's body, and names a run by its key."""
+        found = super().load(name)
+        return found and found._replace(subject="", run=runs.key_of(self._run))
 
 
 def hits(mailbox: Mailbox, mail: TeamMail, team_runs: Sequence[Run], query: str) -> list[Row]:
     context = context_of(mailbox)
     policy = f"{caches.change_stamp(context.keys_folder)} {context.requires_signed}"
-    sources = [*(_Mail(mail, one, policy) for one in mail.sources), *map(_Run, team_runs)]
+    sources = [
+        *(_Mail(mail, one, policy) for one in mail.sources),
+        *(_Run(run, run.lead) for run in team_runs),
+    ]
     index = "team-" + ids.digest(context.exchange.location, context.agent, mailbox.workspace)[:16]
     labels = {runs.key_of(run): run.label for run in team_runs}
     rows: dict[object, Row] = {}

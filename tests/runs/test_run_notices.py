@@ -197,8 +197,8 @@ def test_the_api_shows_runs_tasks_questions_and_messages(lead, ann, ben, alice, 
     blocked = api.tasks(run)[0]
     assert (blocked.owner_id, blocked.state, blocked.checkpoint.version) == ("ann", "blocked", 1)
     assert [one.id for one in api.open_questions(run)] == [question["id"]]
-    assert [one.type for one in api.messages(run, "ann")] == ["task", "question", "message"]
-    assert [one.id for one in api.messages(run, after=task["id"], limit=2)] == [other["id"], question["id"]]
+    latest, omitted = api.history(run, 2)
+    assert ([one.type for one in latest], omitted) == (["answer", "message"], 4)
     lead.hand_off(task, "cat")
     assert api.open_questions(run) == []
 
