@@ -14,6 +14,7 @@ from ainbox._core.config.settings import HookSettings, Settings
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
 from ainbox._core.exchange import presence
+from ainbox._core.exchange.presence import Agent
 from ainbox._core.mail import ask, read, send, sync, threads
 from ainbox._core.mail.compose import Letter, compose
 from ainbox._core.mail.sync import SyncResult
@@ -26,7 +27,6 @@ from ainbox._plugins.manager import Plugins, import_target
 
 if TYPE_CHECKING:
     from ainbox._ballots.public import Ballots
-    from ainbox._core.exchange.presence import Agent
     from ainbox._reservations.public import Reservations
 
 ASK_TIMEOUT = 100.0

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ainbox._api import Mailbox, context_of
+from ainbox._core.context import Context
+from ainbox._core.message.model import Message
+from ainbox._core.notices import Notice, Triggers
+from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, Companion, Derived, hookimpl
-
-if TYPE_CHECKING:
-    from ainbox._core.context import Context
-    from ainbox._core.message.model import Message
-    from ainbox._core.notices import Notice, Triggers
-    from ainbox._plugins.checks import Finding
-    from ainbox._plugins.status import BriefLine, Wait
-    from ainbox._plugins.tools import Tool
+from ainbox._plugins.status import BriefLine, Wait
+from ainbox._plugins.tools import Tool
 
 _KINDS = (
     ("poll", "a poll", "Ask agents to choose among options."),

@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from ainbox._api import Mailbox, context_of
+from ainbox._core.context import Context
+from ainbox._core.mail.protection import Protection
+from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
-
-if TYPE_CHECKING:
-    from ainbox._core.context import Context
-    from ainbox._core.mail.protection import Protection
-    from ainbox._plugins.checks import Finding
 
 
 @hookimpl

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import click
@@ -28,6 +29,7 @@ A run is one lead and its teammates on one job, in a SQLite file.
 Every command prints one JSON object, with `data` or `error`. Exit status: 1 storage_error,
 2 invalid_input, 3 not_found, 4 conflict, 5 timeout, 6 busy, 130 interrupted.
 """
+_DATABASE_HELP = "An absolute path. Default: .mailbox/runs.sqlite3 in the main checkout."
 
 
 def _set_database(ctx: click.Context, _: click.Parameter, path: str | None) -> None:
@@ -44,19 +46,10 @@ def _set_run(ctx: click.Context, _: click.Parameter, run: str | None) -> None:
 def _with_run_options(command: click.Command, *, hidden: bool = True) -> click.Command:
     """They may come before or after a command's name."""
     if not any("--run" in parameter.opts for parameter in command.params):
+        option = partial(click.Option, hidden=hidden, expose_value=False)
         command.params += [
-            click.Option(
-                [flag], metavar=metavar, help=help, hidden=hidden, expose_value=False, callback=callback
-            )
-            for flag, metavar, help, callback in (
-                ("--run", "RUN", "The id of the run.", _set_run),
-                (
-                    "--db",
-                    "PATH",
-                    "An absolute path. Default: .mailbox/runs.sqlite3 in the main checkout.",
-                    _set_database,
-                ),
-            )
+            option(["--run"], metavar="RUN", help="The id of the run.", callback=_set_run),
+            option(["--db"], metavar="PATH", help=_DATABASE_HELP, callback=_set_database),
         ]
     if isinstance(command, click.Group):
         for subcommand in command.commands.values():

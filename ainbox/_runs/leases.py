@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 
 from ainbox._core.errors import ConflictError
@@ -93,7 +94,7 @@ def take(member: Member, message: Message, seconds: int) -> Message:
         raise ConflictError(f"{member.agent!r} has acked {message.id} already", "`status --id` shows it.")
     if left := _lease_left(member, message):
         raise ConflictError(
-            f"{member.agent!r} holds a lease on {message.id} for {-(-left // 1000)} s more",
+            f"{member.agent!r} holds a lease on {message.id} for {math.ceil(left / 1000)} s more",
             "If that is you, go on with its token; else leave it until the lease runs out.",
         )
     leased = message._replace(

@@ -44,6 +44,11 @@ class Member(NamedTuple):
             *(self.run, self.agent, self.db.now),
         )
 
+    def active_at(self, agent: str) -> int:
+        """The last activity that was noted, or 0."""
+        query = "SELECT active_at FROM ainbox_activity WHERE run_id = ? AND agent_id = ?"
+        return self.db.value(query, self.run, agent) or 0
+
     def membership(self, agent: str) -> Membership | None:
         query = "SELECT * FROM memberships WHERE run_id = ? AND agent_id = ?"
         row = self.db.execute(query, self.run, agent).fetchone()

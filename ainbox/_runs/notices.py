@@ -57,20 +57,20 @@ def _memberships(database: str, agent: str, names: Names) -> Iterator[list[Membe
 
 
 def _notices(member: Member) -> Iterator[Notice]:
-    first = leases.available_ids(member, _MOST_MESSAGES)
-    shown = [messages.get(member, id) for id in first]
+    available = leases.available_ids(member, _MOST_MESSAGES)
+    shown = [messages.get(member, id) for id in available]
     urgent = leases.handoff_ids(member)
     # Notices are shown oldest first, and a handoff must come first.
     earliest = min((message.created_at for message in shown), default=0)
     for message in shown:
         yield _of_message(member, message, earliest if message.id in urgent else message.created_at)
-    if len(first) == _MOST_MESSAGES:
+    if len(available) == _MOST_MESSAGES:
         rest = Counter(leases.available_by_sender(member)) - Counter(message.sender_id for message in shown)
         yield from (
             _of_backlog(member, sender, count, shown[-1].created_at) for sender, count in rest.items()
         )
     own = tasks.listed(member, member.agent)
-    yield from (_of_task(member, task) for task in own if task.is_open and task.id not in first)
+    yield from (_of_task(member, task) for task in own if task.is_open and task.id not in available)
 
 
 def _of_message(member: Member, message: Message, moment: int) -> Notice:

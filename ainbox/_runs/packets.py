@@ -64,11 +64,11 @@ def packet_for(member: Member, task_id: str) -> dict[str, Any]:
 
 
 def _prompt(packet: dict[str, Any]) -> str:
-    member = packet["mailbox_db"], packet["run_id"], packet["agent_id"]
+    place = packet["mailbox_db"], packet["run_id"], packet["agent_id"]
     return _PROMPT.format(
         **packet,
         packet=json.dumps(packet, ensure_ascii=False),
-        accept=command_line(*member, ["accept", "--id", packet["task_message_id"]], own_command()),
+        accept=command_line(*place, ["accept", "--id", packet["task_message_id"]], own_command()),
         for_successor=_FOR_SUCCESSOR if packet["checkpoint"] else "",
     )
 

@@ -210,8 +210,7 @@ def _derive(member: Member, id: str, thread: str, start: str, conversation: Conv
         state = "blocked"
     else:
         state = "assigned" if entry.acked_at is None else "accepted"
-    query = "SELECT active_at FROM ainbox_activity WHERE run_id = ? AND agent_id = ?"
-    noted = db.value(query, member.run, entry.recipient_id) or 0
+    noted = member.active_at(entry.recipient_id)
     return Task(
         id=id,
         original_task_message_id=original,

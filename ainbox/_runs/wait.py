@@ -40,12 +40,9 @@ def first_available(context: Context, member: Member, timeout: float) -> Message
 def _note_waiting(member: Member) -> None:
     """An agent that waits has not gone quiet; but saying so is worth neither a delay nor a failure."""
     member.db.lock_timeout = 0
-    query = "SELECT active_at FROM ainbox_activity WHERE run_id = ? AND agent_id = ?"
     with suppress(BusyError, StorageError):
         with member.reading():
-            is_due = (
-                member.db.now - (member.db.value(query, member.run, member.agent) or 0) > _ACTIVITY_STEP_MS
-            )
+            is_due = member.db.now - member.active_at(member.agent) > _ACTIVITY_STEP_MS
         if is_due:
             with member.writing():
-                pass
+                pass  # Every write notes the activity.

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from ainbox._api import Mailbox, context_of
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
-
-if TYPE_CHECKING:
-    from ainbox._plugins.search import Source
+from ainbox._plugins.search import Source
 
 
 @hookimpl

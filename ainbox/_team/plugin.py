@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from ainbox._api import Mailbox
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
-
-if TYPE_CHECKING:
-    from ainbox._api import Mailbox
-    from ainbox._plugins.tools import Arguments, Tool
+from ainbox._plugins.tools import Arguments, Tool
 
 
 @hookimpl
@@ -25,8 +21,6 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_tools() -> list[Tool]:
-    from ainbox._plugins.tools import Tool
-
     return [
         Tool("brief", "Your name, team, tasks, questions, votes and mail, after losing context.", {}, _brief)
     ]
