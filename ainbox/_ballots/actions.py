@@ -39,31 +39,34 @@ def create(
     advisory: bool = False,
     ref: str | None = None,
 ) -> Ballot:
-    voters, choices, after = _participants(participants, audience_of), list(choices), 0
+    voters, choices, last_order = _participants(participants, audience_of), list(choices), 0
     if kind is MOTION:
         if choices:
             raise UsageError("A motion's choices are yes and no", "Give none, or create a poll.")
         scope = rules.checked_line(scope, "scope") if scope and scope.strip() else DEFAULT_SCOPE
         ref = None if ref is None else refs.resolve(context, ref)[0]
-        terms = _motion_terms(
-            voters, scope=scope, quorum=quorum, required_yes=required_yes, blocking=not advisory, ref=ref
-        )
-        after = _last_order(context, scope)
+        thresholds = _thresholds(len(voters), quorum, required_yes)
+        terms = {"scope": scope, **thresholds, "blocking": not advisory, "ref": ref}
+        last_order = _last_order(context, scope)
     elif advisory or any(term is not None for term in (scope, quorum, required_yes, ref)):
         raise UsageError("Only a motion has a scope, a ref or thresholds, or is advisory", "Leave them out.")
     else:
         terms = _choice_terms(kind, choices)
-    definition = _new_definition(
-        context,
-        kind,
-        topic,
-        terms,
-        participants=voters,
-        description=description,
-        deadline=deadline,
-        after=after,
-    )
-    ballot = Ballot(kind=kind, definition=definition)
+    moment = time.time_ns() // 1000
+    second, fraction = divmod(moment, MICROSECONDS)
+    definition = {
+        "kind": kind.name,
+        "id": ids.new_id(fraction),
+        kind.topic_field: rules.checked_line(topic, kind.topic_field),
+        **terms,
+        "created_by": context.agent,
+        "created_at": clock.format_time(clock.from_epoch(second)),
+        "order": max(moment, last_order + 1),  # This clock may be behind.
+        "participants": voters,
+        "description": _text(description, "description"),
+        "deadline": None if deadline is None else _deadline(deadline),
+    }
+    ballot = Ballot(kind=kind, definition=signatures.signed(context, "ballot", definition))
     presence.announce(context)
     if not index.is_complete(context.exchange):
         listing.reindex(context, even_if_empty=True)
@@ -119,7 +122,11 @@ def close(context: Context, kind: Kind, ballot_id: str, status: str | None, reas
 
 
 def matching(
-    context: Context, kinds: Sequence[Kind], status: str, participant: str | None, creator: str | None
+    context: Context,
+    kinds: Sequence[Kind],
+    status: str,
+    participant: str | None = None,
+    creator: str | None = None,
 ) -> list[Ballot]:
     """Newest first. A ballot without participants is anyone's."""
     statuses = dict.fromkeys([ANY_STATUS, OPEN, *(ending for kind in kinds for ending in kind.endings)])
@@ -140,40 +147,9 @@ def matching(
 
 
 def _last_order(context: Context, scope: str) -> int:
-    motions = [
-        ballot for ballot in motions_for_gate(context, scope, []).ballots if ballot.blocked_scope == scope
-    ]
+    motions = motions_for_gate(context, scope, []).blocking(scope)
     latest = index.latest(context.exchange, scope)  # It may be that of a motion which is damaged or gone.
     return max([latest.order if latest else 0, *(motion.order for motion in motions)])
-
-
-def _new_definition(
-    context: Context,
-    kind: Kind,
-    topic: str,
-    terms: dict[str, Any],
-    *,
-    participants: list[str],
-    description: str,
-    deadline: str | datetime | timedelta | None,
-    after: int,
-) -> Act:
-    """`terms` are this kind's own fields. `order` exceeds `after`, even if this clock is behind."""
-    moment = time.time_ns() // 1000
-    second, fraction = divmod(moment, MICROSECONDS)
-    act = {
-        "kind": kind.name,
-        "id": ids.new_id(fraction),
-        kind.topic_field: rules.checked_line(topic, kind.topic_field),
-        **terms,
-        "created_by": context.agent,
-        "created_at": clock.format_time(clock.from_epoch(second)),
-        "order": max(moment, after + 1),
-        "participants": participants,
-        "description": _text(description, "description"),
-        "deadline": None if deadline is None else _deadline(deadline),
-    }
-    return signatures.signed(context, "ballot", act)
 
 
 def _new_vote(context: Context, ballot: Ballot, choice: str, reason: str, now: datetime) -> Act:
@@ -215,26 +191,18 @@ def _choice_terms(kind: Kind, choices: Iterable[str]) -> dict[str, Any]:
     return {str(kind.choices_field): listed}
 
 
-def _motion_terms(
-    participants: list[str],
-    *,
-    scope: str,
-    quorum: int | None,
-    required_yes: int | None,
-    blocking: bool,
-    ref: str | None,
-) -> dict[str, Any]:
-    if not participants:
+def _thresholds(voters: int, quorum: int | None, required_yes: int | None) -> dict[str, Any]:
+    if not voters:
         raise InvalidValueError("The motion has no participants", "Give --participant for each voter.")
-    quorum = len(participants) if quorum is None else quorum
+    quorum = voters if quorum is None else quorum
     required_yes = quorum if required_yes is None else required_yes
     for flag, number in (("--quorum", quorum), ("--required-yes", required_yes)):
-        if type(number) is not int or not 1 <= number <= len(participants):
+        if type(number) is not int or not 1 <= number <= voters:
             raise InvalidValueError(
                 f"{flag} {number} is out of range",
-                f"Give a number from 1 to {len(participants)}, the number of participants.",
+                f"Give a number from 1 to {voters}, the number of participants.",
             )
-    return {"scope": scope, "quorum": quorum, "required_yes": required_yes, "blocking": blocking, "ref": ref}
+    return {"quorum": quorum, "required_yes": required_yes}
 
 
 def _participants(values: Iterable[str], audience_of: Callable[[str], list[str]]) -> list[str]:

@@ -21,16 +21,11 @@ KIND_NAMES = tuple(KINDS)
 
 @typed_errors()
 def list_ballots(
-    mailbox: Mailbox,
-    kind: str | None = None,
-    *,
-    status: str = actions.ANY_STATUS,
-    participant: str | None = None,
-    created_by: str | None = None,
+    mailbox: Mailbox, kind: str | None = None, *, status: str = actions.ANY_STATUS
 ) -> list[dict[str, Any]]:
     """Newest first, of every kind unless one is given. `status="open"` reads no finished ballot."""
     kinds = list(KINDS.values()) if kind is None else [kind_named(kind)]
-    found = actions.matching(context_of(mailbox), kinds, status, participant, created_by)
+    found = actions.matching(context_of(mailbox), kinds, status)
     return [json_views.ballot_json(ballot) for ballot in found]
 
 

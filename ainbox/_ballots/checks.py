@@ -14,12 +14,7 @@ from .model import KINDS, Damage
 
 def findings(context: Context) -> Iterator[Finding]:
     for damage in dict.fromkeys(_damage(context)):
-        yield Finding(
-            check="ballots",
-            status="warning",
-            message=f"{damage.place} is damaged: {damage.cause}",
-            remedy=store.DAMAGE_REMEDY,
-        )
+        yield Finding(check="ballots", status="warning", message=str(damage), remedy=store.DAMAGE_REMEDY)
 
 
 def _damage(context: Context) -> Iterator[Damage]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 import click
@@ -25,22 +26,18 @@ _id_option = click.option("--id", "ballot_id", required=True, metavar="ID", help
 
 
 def _create_options(participant_help: str, at_deadline: str) -> Callable[[Handler], Handler]:
-    def decorate(handler: Handler) -> Handler:
-        handler = click.option(
-            "--deadline", metavar="WHEN", help=f"A time, or a duration such as 30m; then {at_deadline}."
-        )(click.pass_obj(handler))
-        handler = click.option("--description", default="", metavar="TEXT", help="What voters should know.")(
-            handler
-        )
-        return click.option(
-            "--participant",
-            metavar="NAME",
-            multiple=True,
-            shell_complete=completion.agent_names,
-            help=participant_help,
-        )(handler)
-
-    return decorate
+    participant = click.option(
+        "--participant",
+        metavar="NAME",
+        multiple=True,
+        shell_complete=completion.agent_names,
+        help=participant_help,
+    )
+    description = click.option("--description", default="", metavar="TEXT", help="What voters should know.")
+    deadline = click.option(
+        "--deadline", metavar="WHEN", help=f"A time, or a duration such as 30m; then {at_deadline}."
+    )
+    return lambda handler: participant(description(deadline(click.pass_obj(handler))))
 
 
 @click.command(epilog=_LISTS)
@@ -101,123 +98,118 @@ def _show(invocation: Invocation, ballot: Ballot) -> None:
     invocation.show(text, json_views.ballot_json(ballot))
 
 
-class _Commands:
-    """Each property builds one command, so only the one that runs is built."""
+def _list_command(kind: Kind) -> click.Command:
+    statuses = click.Choice([actions.ANY_STATUS, OPEN, *kind.endings], case_sensitive=False)
 
-    def __init__(self, kind: Kind) -> None:
-        self._kind = kind
-
-    @property
-    def list(self) -> click.Command:
-        statuses = click.Choice([actions.ANY_STATUS, OPEN, *self._kind.endings], case_sensitive=False)
-
-        @click.command()
-        @click.option(
-            "--status", type=statuses, default=actions.ANY_STATUS, help="Only these (default: all)."
-        )
-        @click.option(
-            "--participant",
-            metavar="NAME",
-            shell_complete=completion.agent_names,
-            help="Only where NAME may vote.",
-        )
-        @click.option(
-            "--created-by", metavar="NAME", shell_complete=completion.agent_names, help="Only NAME's."
-        )
-        @click.pass_obj
-        def run(invocation: Invocation, status: str, participant: str | None, created_by: str | None) -> None:
-            found = actions.matching(
-                context_of(invocation.mailbox), [self._kind], status, participant, created_by
-            )
-            invocation.show(
-                "\n".join(map(wording.one_line, found)) or f"No {self._kind.collection} found",
-                [json_views.definition_json(ballot) for ballot in found],
-            )
-
-        return run
-
-    @property
-    def show(self) -> click.Command:
-        @click.command()
-        @_id_option
-        @click.pass_obj
-        def run(invocation: Invocation, ballot_id: str) -> None:
-            _show(invocation, actions.show(context_of(invocation.mailbox), self._kind, ballot_id))
-
-        return run
-
-    @property
-    def vote(self) -> click.Command:
-        kind, field = self._kind, self._kind.choice_field
-        metavar = {"option": "TEXT", "candidate": "NAME", "vote": "yes|no"}[field]
-
-        @click.command()
-        @_id_option
-        @click.option(f"--{field}", "choice", required=True, metavar=metavar, help="Your choice.")
-        @click.option("--reason", default="", metavar="TEXT", help="Why; shown with the tally.")
-        @click.pass_obj
-        def run(invocation: Invocation, ballot_id: str, choice: str, reason: str) -> None:
-            context = context_of(invocation.mailbox)
-            ballot = actions.vote(context, kind, ballot_id, choice, reason)
-            cast = next(vote[field] for vote in ballot.votes if vote["voter"] == context.agent)
-            lines = [
-                f"Vote recorded: {cast}",
-                f"{kind.label} {ballot.id} is {ballot.status}. {wording.result(ballot)}",
-            ]
-            invocation.show("\n".join(map(inert_line, lines)), json_views.ballot_json(ballot))
-
-        return run
-
-    @property
-    def close(self) -> click.Command:
-        endings = self._kind.endings
-
-        @click.command()
-        @_id_option
-        @click.option(
-            "--reason", default="", metavar="TEXT", help="Why; recorded with your name and the time."
-        )
-        @click.pass_obj
-        def run(invocation: Invocation, ballot_id: str, reason: str, status: str | None = None) -> None:
-            ballot = actions.close(context_of(invocation.mailbox), self._kind, ballot_id, status, reason)
-            text = f"{self._kind.label} {ballot.id} {ballot.status}. {wording.result(ballot)}"
-            invocation.show(inert_line(text), json_views.ballot_json(ballot))
-
-        if len(endings) > 1:
-            statuses = click.Choice(endings, case_sensitive=False)
-            run.params.insert(1, click.Option(["--status"], type=statuses, help=f"Default: {endings[0]}."))
-        return run
-
-    @property
-    def wait(self) -> click.Command:
-        kind = self._kind
-        until = (
-            "is decided. Exit 0 if it is accepted, and 4 after any other end"
-            if kind is MOTION
-            else "is closed, or every participant has voted"
+    @click.command()
+    @click.option("--status", type=statuses, default=actions.ANY_STATUS, help="Only these (default: all).")
+    @click.option(
+        "--participant",
+        metavar="NAME",
+        shell_complete=completion.agent_names,
+        help="Only where NAME may vote.",
+    )
+    @click.option("--created-by", metavar="NAME", shell_complete=completion.agent_names, help="Only NAME's.")
+    @click.pass_obj
+    def run(invocation: Invocation, status: str, participant: str | None, created_by: str | None) -> None:
+        found = actions.matching(context_of(invocation.mailbox), [kind], status, participant, created_by)
+        invocation.show(
+            "\n".join(map(wording.one_line, found)) or f"No {kind.collection} found",
+            [json_views.definition_json(ballot) for ballot in found],
         )
 
-        @click.command(help=f"Wait until the {kind.name} {until}.")
-        @_id_option
-        @timeout_option("Exit 5 after this long (default: never).")
-        @click.option(
-            "--poll-interval-seconds",
-            "poll",
-            type=seconds,
-            metavar="SECONDS",
-            help="How often to look when no event comes.",
-        )
-        @click.pass_obj
-        def run(invocation: Invocation, ballot_id: str, timeout: float | None, poll: float | None) -> None:
-            ballot = wait.for_ballot(context_of(invocation.mailbox), kind, ballot_id, timeout, poll)
-            _show(invocation, ballot)
-            if kind is MOTION and ballot.status != ACCEPTED:
-                raise click.exceptions.Exit(ConflictError.exit_status)
-
-        return run
+    return run
 
 
-poll, election, motion = _Commands(POLL), _Commands(ELECTION), _Commands(MOTION)
+def _show_command(kind: Kind) -> click.Command:
+    @click.command()
+    @_id_option
+    @click.pass_obj
+    def run(invocation: Invocation, ballot_id: str) -> None:
+        _show(invocation, actions.show(context_of(invocation.mailbox), kind, ballot_id))
+
+    return run
+
+
+def _vote_command(kind: Kind) -> click.Command:
+    field = kind.choice_field
+    metavar = {"option": "TEXT", "candidate": "NAME", "vote": "yes|no"}[field]
+
+    @click.command()
+    @_id_option
+    @click.option(f"--{field}", "choice", required=True, metavar=metavar, help="Your choice.")
+    @click.option("--reason", default="", metavar="TEXT", help="Why; shown with the tally.")
+    @click.pass_obj
+    def run(invocation: Invocation, ballot_id: str, choice: str, reason: str) -> None:
+        context = context_of(invocation.mailbox)
+        ballot = actions.vote(context, kind, ballot_id, choice, reason)
+        cast = next(vote[field] for vote in ballot.votes if vote["voter"] == context.agent)
+        lines = [
+            f"Vote recorded: {cast}",
+            f"{kind.label} {ballot.id} is {ballot.status}. {wording.result(ballot)}",
+        ]
+        invocation.show("\n".join(map(inert_line, lines)), json_views.ballot_json(ballot))
+
+    return run
+
+
+def _close_command(kind: Kind) -> click.Command:
+    endings = kind.endings
+
+    @click.command()
+    @_id_option
+    @click.option("--reason", default="", metavar="TEXT", help="Why; recorded with your name and the time.")
+    @click.pass_obj
+    def run(invocation: Invocation, ballot_id: str, reason: str, status: str | None = None) -> None:
+        ballot = actions.close(context_of(invocation.mailbox), kind, ballot_id, status, reason)
+        text = f"{kind.label} {ballot.id} {ballot.status}. {wording.result(ballot)}"
+        invocation.show(inert_line(text), json_views.ballot_json(ballot))
+
+    if len(endings) > 1:
+        statuses = click.Choice(endings, case_sensitive=False)
+        run.params.insert(1, click.Option(["--status"], type=statuses, help=f"Default: {endings[0]}."))
+    return run
+
+
+def _wait_command(kind: Kind) -> click.Command:
+    until = (
+        "is decided. Exit 0 if it is accepted, and 4 after any other end"
+        if kind is MOTION
+        else "is closed, or every participant has voted"
+    )
+
+    @click.command(help=f"Wait until the {kind.name} {until}.")
+    @_id_option
+    @timeout_option("Exit 5 after this long (default: never).")
+    @click.option(
+        "--poll-interval-seconds",
+        "poll",
+        type=seconds,
+        metavar="SECONDS",
+        help="How often to look when no event comes.",
+    )
+    @click.pass_obj
+    def run(invocation: Invocation, ballot_id: str, timeout: float | None, poll: float | None) -> None:
+        ballot = wait.for_ballot(context_of(invocation.mailbox), kind, ballot_id, timeout, poll)
+        _show(invocation, ballot)
+        if kind is MOTION and ballot.status != ACCEPTED:
+            raise click.exceptions.Exit(ConflictError.exit_status)
+
+    return run
+
+
+def _commands_for(kind: Kind) -> SimpleNamespace:
+    """The command table names them as `poll.list`, `poll.show` and so on."""
+    return SimpleNamespace(
+        list=_list_command(kind),
+        show=_show_command(kind),
+        vote=_vote_command(kind),
+        close=_close_command(kind),
+        wait=_wait_command(kind),
+    )
+
+
+poll, election, motion = map(_commands_for, (POLL, ELECTION, MOTION))
 
 
 @click.command()

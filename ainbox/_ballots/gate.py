@@ -83,8 +83,7 @@ class Verdict:
         return self.passed or (bool(self.refused) and not (self.open or self.lacks_ref))
 
     def reasons(self) -> Iterator[str]:
-        for damage in self.damaged:
-            yield f"{damage.place} is damaged: {damage.cause}"
+        yield from map(str, self.damaged)
         for motion in self.open:
             until = f" until {clock.format_time(motion.deadline)}" if motion.deadline else ""
             voters = ", ".join(motion.remaining_voters)
@@ -124,7 +123,7 @@ class Verdict:
 
 def check_gate(context: Context, asked: Request) -> Verdict:
     found = motions_for_gate(context, asked.scope, asked.refs)
-    motions = [ballot for ballot in found.ballots if ballot.blocked_scope == asked.scope]
+    motions = found.blocking(asked.scope)
     for_ref = [motion for motion in motions if motion.ref in asked.refs]
     latest = {motion.id: motion for motion in (*_latest(motions), *_latest(for_ref))}
     same_ref: Sequence[str | None] = asked.refs or [motion.ref for motion in latest.values()]
@@ -167,15 +166,11 @@ def motions_for_gate(context: Context, scope: str, refs: Sequence[str]) -> Listi
     _add_from_index(context, found, scope, refs)
     known_to_matter = set(found.damaged)
     _add_from_records(context, found, scope, refs)
-    motions = _of_scope(found, scope)
+    motions = found.blocking(scope)
     for kind, key in found.damaged.keys() - known_to_matter:
         if _cannot_decide(key, store.mirror_folder(context, kind, key), scope, refs, motions):
             del found.damaged[kind, key]
     return found
-
-
-def _of_scope(found: Listing, scope: str) -> list[Ballot]:
-    return [ballot for ballot in found.ballots if ballot.blocked_scope == scope]
 
 
 def _add_from_records(context: Context, found: Listing, scope: str, refs: Sequence[str]) -> None:
@@ -193,12 +188,12 @@ def _add_from_records(context: Context, found: Listing, scope: str, refs: Sequen
     unread = keys.difference(*superseded.values())
     for key in unread:
         found.add(MOTION, key)
-    last_refs = [motion.ref for motion in _of_scope(found, scope)[:2] if motion.ref]
+    last_refs = [motion.ref for motion in found.blocking(scope)[:2] if motion.ref]
     for ref in {*refs, *last_refs}:
         for key in superseded.get(ref, ()):
             found.add(MOTION, key)
 
-    motions = _of_scope(found, scope)
+    motions = found.blocking(scope)
     dated = [motion for motion in motions if not motion.is_from_the_future]
     last = dated[: 1 + sum(motion.order == dated[0].order for motion in dated)]
     older = {motion.id: motion.ref for motion in dated[len(last) :] if not motion.is_open}

@@ -26,6 +26,10 @@ class Listing:
         """Newest first."""
         return sorted(self._found.values(), key=lambda ballot: (ballot.order, ballot.id), reverse=True)
 
+    def blocking(self, scope: str) -> list[Ballot]:
+        """The blocking motions of a scope, open or not, newest first."""
+        return [ballot for ballot in self.ballots if ballot.blocked_scope == scope]
+
     def add(self, kind: Kind, ballot_id: str) -> bool:
         """Whether there is such a ballot, damaged or not."""
         key = (kind, ballot_id)

@@ -57,6 +57,9 @@ class Damage(NamedTuple):
     place: str
     cause: str
 
+    def __str__(self) -> str:
+        return f"{self.place} is damaged: {self.cause}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ballot:

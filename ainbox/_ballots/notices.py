@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ainbox._core.context import Context
-from ainbox._core.notices import Notice, Triggers
+from ainbox._core.notices import PREVIEW_LENGTH, Notice, Triggers
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 
@@ -11,7 +11,6 @@ from . import index, listing, rules, wording
 from .legacy import MOST_FOLDERS_WATCHED
 from .model import KINDS, MOTION, Ballot
 
-_PREVIEW_LENGTH = 280
 _UNAVAILABLE = "Ballots cannot be checked"
 
 
@@ -68,5 +67,5 @@ def _notice(agent: str, ballot: Ballot) -> Notice | None:
         summary=summary,
         command=wording.show_command(ballot),
         at=ballot.created_at,
-        preview=clip(preview, _PREVIEW_LENGTH),
+        preview=clip(preview, PREVIEW_LENGTH),
     )

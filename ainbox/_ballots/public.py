@@ -96,7 +96,7 @@ class Ballots:
     def list(self, kind: _KindName | None = None, *, status: str = "all") -> builtins.list[Ballot]:
         """Newest first."""
         kinds = [*KINDS.values()] if kind is None else [kind_named(kind)]
-        return [_public(ballot) for ballot in actions.matching(self._context, kinds, status, None, None)]
+        return [_public(ballot) for ballot in actions.matching(self._context, kinds, status)]
 
     @typed_errors()
     def vote(self, id: str, choice: str, *, reason: str = "") -> Ballot:

@@ -25,7 +25,7 @@ Change = Callable[[Ballot, datetime], Ballot]
 
 class DamagedBallotError(StorageError):
     def __init__(self, damage: Damage) -> None:
-        super().__init__(f"{damage.place} is damaged: {damage.cause}", DAMAGE_REMEDY)
+        super().__init__(str(damage), DAMAGE_REMEDY)
         self.damage = damage
 
 
@@ -101,9 +101,8 @@ def create(context: Context, ballot: Ballot) -> None:
     if not index.mark(context.exchange, ballot, invite=True):
         raise StorageError(f"The id {ballot.id} is taken", "Try again.")
     with context.warn_on_error(f"{ballot.kind.label} {ballot.id} exists, but is not fully stored yet"):
-        load(
-            context, ballot.kind, ballot.id, change=lambda same, _: same
-        )  # With a change, write errors are raised.
+        # A change, even one that does nothing, makes `load` raise its write errors.
+        load(context, ballot.kind, ballot.id, change=lambda same, _: same)
 
 
 def parsed(kind: Kind, stored: Record) -> Ballot:

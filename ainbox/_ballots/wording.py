@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line
 
@@ -110,7 +112,7 @@ def _tally(ballot: Ballot, bars: bool) -> list[str]:
     lines = []
     for choice, count in counts.items():
         voters = sorted(vote["voter"] for vote in ballot.votes if vote[ballot.kind.choice_field] == choice)
-        filled = -(-count * _BAR_WIDTH // whole)
+        filled = math.ceil(count * _BAR_WIDTH / whole)
         label = f"{choice:{width}}  {'█' * filled:░<{_BAR_WIDTH}}" if bars else f"{choice}:"
         lines.append(f"  {label} {count}" + (f" ({', '.join(voters)})" if voters else ""))
     return lines
