@@ -26,13 +26,7 @@ _id_option = click.option("--id", "ballot_id", required=True, metavar="ID", help
 
 
 def _create_options(participant_help: str, at_deadline: str) -> Callable[[Handler], Handler]:
-    participant = click.option(
-        "--participant",
-        metavar="NAME",
-        multiple=True,
-        shell_complete=completion.agent_names,
-        help=participant_help,
-    )
+    participant = completion.agent_option("--participant", multiple=True, help=participant_help)
     description = click.option("--description", default="", metavar="TEXT", help="What voters should know.")
     deadline = click.option(
         "--deadline", metavar="WHEN", help=f"A time, or a duration such as 30m; then {at_deadline}."
@@ -52,9 +46,7 @@ def create_poll(invocation: Invocation, question: str, option: tuple[str, ...], 
 
 @click.command(epilog=_LISTS)
 @click.option("--role", required=True, metavar="TEXT", help="What is to be filled.")
-@click.option(
-    "--candidate", metavar="NAME", multiple=True, shell_complete=completion.agent_names, help="Who stands."
-)
+@completion.agent_option("--candidate", multiple=True, help="Who stands.")
 @_create_options("Who is asked (default: anyone may vote).", "the election closes")
 def create_election(invocation: Invocation, role: str, candidate: tuple[str, ...], **common: Any) -> None:
     """Open an election, and tell its participants. Nobody may vote for themselves."""
@@ -103,13 +95,8 @@ def _list_command(kind: Kind) -> click.Command:
 
     @click.command()
     @click.option("--status", type=statuses, default=actions.ANY_STATUS, help="Only these (default: all).")
-    @click.option(
-        "--participant",
-        metavar="NAME",
-        shell_complete=completion.agent_names,
-        help="Only where NAME may vote.",
-    )
-    @click.option("--created-by", metavar="NAME", shell_complete=completion.agent_names, help="Only NAME's.")
+    @completion.agent_option("--participant", help="Only where NAME may vote.")
+    @completion.agent_option("--created-by", help="Only NAME's.")
     @click.pass_obj
     def run(invocation: Invocation, status: str, participant: str | None, created_by: str | None) -> None:
         found = actions.matching(context_of(invocation.mailbox), [kind], status, participant, created_by)

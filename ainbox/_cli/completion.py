@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import click
 
 from ainbox._api import Mailbox, context_of
@@ -32,3 +34,7 @@ def unread_ids(ctx: click.Context, parameter: click.Parameter, start: str) -> li
     return [
         found for found in map(ids.id_in, names) if found and found.startswith(start) and ids.is_id(found)
     ]
+
+
+agent_option = partial(click.option, metavar="NAME", shell_complete=agent_names)
+"""An option whose value is the name of an agent."""

@@ -35,11 +35,9 @@ def sync(invocation: Invocation, push_only: bool, pull_only: bool) -> None:
 
 
 @click.command()
-@click.option(
+@completion.agent_option(
     "--forget",
-    metavar="NAME",
     multiple=True,
-    shell_complete=completion.agent_names,
     help="First take this agent off the list, and so out of @all, until it is seen again. Its mail stays.",
 )
 @click.pass_obj

@@ -26,7 +26,6 @@ from ainbox._core.system.text import counted
 
 from . import views
 
-_id_option = partial(click.option, "--id", "message_id", metavar="ID", shell_complete=completion.unread_ids)
 _ids_option = partial(
     click.option, "--id", "ids", multiple=True, metavar="ID", shell_complete=completion.unread_ids
 )
@@ -58,13 +57,7 @@ def list_unread(invocation: Invocation, limit: int) -> None:
 def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
     options = (
         click.option("--all", "every", is_flag=True, help="Every unread message that matches, oldest first."),
-        click.option(
-            "--from",
-            "sender",
-            metavar="NAME",
-            shell_complete=completion.agent_names,
-            help="Only from this agent.",
-        ),
+        completion.agent_option("--from", "sender", help="Only from this agent."),
         click.option("--correlation-id", metavar="THREAD", help="Only in this thread."),
         click.option(
             "--older-than", metavar="WHEN", help="Only sent before a time (ISO 8601), or this long ago (2d)."
@@ -115,7 +108,13 @@ def archive(invocation: Invocation, /, ids: tuple[str, ...], every: bool, **filt
 
 
 @click.command()
-@_id_option(help="Any message of the thread.")
+@click.option(
+    "--id",
+    "message_id",
+    metavar="ID",
+    shell_complete=completion.unread_ids,
+    help="Any message of the thread.",
+)
 @click.option("--correlation-id", metavar="THREAD", help="The thread's name.")
 @click.pass_obj
 def thread(invocation: Invocation, message_id: str | None, correlation_id: str | None) -> None:

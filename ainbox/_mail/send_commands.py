@@ -33,12 +33,8 @@ encrypt_option = click.option(
 
 
 @click.command()
-@click.option(
-    "--to",
-    multiple=True,
-    metavar="NAME",
-    shell_complete=completion.agent_names,
-    help="A recipient, @all or @GROUP. Repeat it, or separate names with commas.",
+@completion.agent_option(
+    "--to", multiple=True, help="A recipient, @all or @GROUP. Repeat it, or separate names with commas."
 )
 @click.option("--subject", metavar="TEXT", help="One line.")
 @body_options

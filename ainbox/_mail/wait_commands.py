@@ -20,9 +20,7 @@ from .send_commands import encrypt_option, send_key_option, strict_option
 
 @click.command()
 @timeout_option("Exit 5 after this long (default: never).")
-@click.option(
-    "--from", "sender", metavar="NAME", shell_complete=completion.agent_names, help="Only from this agent."
-)
+@completion.agent_option("--from", "sender", help="Only from this agent.")
 @click.option("--correlation-id", metavar="THREAD", help="Only in this thread.")
 @click.pass_obj
 def wait(
@@ -38,9 +36,7 @@ def wait(
 
 
 @click.command()
-@click.option(
-    "--to", metavar="NAME", multiple=True, shell_complete=completion.agent_names, help="Whom to ask."
-)
+@completion.agent_option("--to", multiple=True, help="Whom to ask.")
 @click.option("--subject", metavar="TEXT", help="One line.")
 @body_options
 @timeout_option(f"Exit 5 after this long (default: {ASK_TIMEOUT:g}).", ASK_TIMEOUT)

@@ -34,10 +34,8 @@ class _QueryCommand(click.Command):
 
 @click.command(cls=_QueryCommand, context_settings={"ignore_unknown_options": True})
 @click.argument("words", nargs=-1, metavar="QUERY")
-@click.option(
-    "--from", "sender", metavar="NAME", shell_complete=completion.agent_names, help="Only from this agent."
-)
-@click.option("--to", metavar="NAME", shell_complete=completion.agent_names, help="Only to this agent.")
+@completion.agent_option("--from", "sender", help="Only from this agent.")
+@completion.agent_option("--to", help="Only to this agent.")
 @click.option("--since", metavar="WHEN", help="Not before a time (ISO 8601), or this long ago (2d).")
 @click.option("--until", metavar="WHEN", help="Not after it.")
 @click.option(
