@@ -72,8 +72,7 @@ def list_reservations(ctx: click.Context, everywhere: bool) -> None:
     invocation: Invocation = ctx.obj
     everywhere = everywhere or bool(ctx.parent and ctx.parent.params["everywhere"])
     mailbox = invocation.mailbox
-    tree = repositories.tree_of(mailbox.workspace)
-    held = store.held_anywhere(mailbox) if everywhere else store.held_in(mailbox, tree.key)
+    held = store.held_anywhere(mailbox) if everywhere else store.held_here(mailbox)
     invocation.show(wording.listing(held, everywhere=everywhere), [one.json() for one in held])
 
 

@@ -63,8 +63,8 @@ class Reservations:
 
     def list(self) -> builtins.list[Reservation]:
         """What every agent holds in this repository."""
-        with self._tree() as tree:
-            return _public(store.held_in(self._mailbox, tree.key))
+        with self._tree():
+            return _public(store.held_here(self._mailbox))
 
     @contextmanager
     def _tree(self) -> Iterator[repositories.Tree]:

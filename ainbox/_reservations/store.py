@@ -91,11 +91,9 @@ def held_around(
     return found
 
 
-def held_in(mailbox: Mailbox, repository: str) -> list[Reservation]:
-    """In a submodule, also those that reach into it from the project around it."""
-    tree, whole = repositories.tree_of(mailbox.workspace), {repository: patterns.EVERYTHING}
-    if tree.key == repository:
-        whole = repositories.spellings_in(tree, patterns.EVERYTHING)
+def held_here(mailbox: Mailbox) -> list[Reservation]:
+    """In the workspace's repository. In a submodule, also those that reach into it from the project."""
+    whole = repositories.spellings_in(repositories.tree_of(mailbox.workspace), patterns.EVERYTHING)
     held = held_around(mailbox, whole)
     return [one for one in held if repositories.in_any(patterns.overlap, one.spellings, whole)]
 

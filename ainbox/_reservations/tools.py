@@ -22,7 +22,7 @@ def _run(mailbox: Mailbox, arguments: dict[str, Any]) -> str:
         force = arguments.get("force", False)
         released = actions.release(mailbox, arguments.get("paths", []), tree.top, force=force)
         return wording.released(mailbox.agent, released)
-    return wording.listing(store.held_in(mailbox, tree.key))
+    return wording.listing(store.held_here(mailbox))
 
 
 TOOL = Tool(

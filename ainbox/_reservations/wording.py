@@ -40,9 +40,9 @@ def reserved(taken: list[Reservation]) -> str:
 
 
 def released(agent: str, given_up: list[Reservation]) -> str:
-    told = ", ".join(dict.fromkeys(one.holder for one in given_up if one.holder != agent))
     if not given_up:
         return "Nothing to release"
+    told = ", ".join(dict.fromkeys(one.holder for one in given_up if one.holder != agent))
     return f"Released {_patterns(given_up)}" + (f", and told {told}" if told else "")
 
 

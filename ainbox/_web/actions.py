@@ -68,7 +68,7 @@ def answer(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
         _send(mailbox, [question.asker], copy.message, body, is_answer=True, encrypt=copy.message.encrypted)
         _mark_read(mailbox, [copy])
     else:
-        team.step_in(mailbox, question.id, body)
+        team.step_in(context_of(mailbox), question.id, body)
     return f"Answered {question.asker}."
 
 

@@ -6,13 +6,13 @@ import sys
 
 from ainbox import TimedOutError
 from ainbox._api import context_of
-from ainbox._team import api
+from ainbox._team import api, views
 
 from support import MAILBOX, eventually, finish
 
 
 def status(one):
-    return api.as_json(api.status(one.api()))
+    return views.as_json(api.status(one.api()))
 
 
 def states(one):

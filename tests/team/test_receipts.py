@@ -6,7 +6,7 @@ import pytest
 
 from ainbox._api import context_of
 from ainbox._core.exchange import receipts
-from ainbox._team import api
+from ainbox._team.deliveries import trace
 
 from support import drop, eventually, git, messages_in, read_only, repository
 from support.team import asked, obey, problems, status
@@ -22,7 +22,7 @@ def any_exchange(request):
 
 def fate(one, message_id):
     """The state, and which times are known."""
-    delivery = api.delivery(one.api(), message_id)
+    delivery = trace(context_of(one.api()), message_id)
     return delivery.state, [key.removesuffix("_at") for key in TIMES if getattr(delivery, key)]
 
 
@@ -82,18 +82,18 @@ def test_mail_in_a_removed_worktree_is_seen_and_sent_again(alice, agent, tmp_pat
     worker = agent("worker", folder=tree)
     read, lost = (alice.api().send("worker", subject, now=True)[0].id for subject in ("Read", "Lost"))
     worker.run("read")
-    assert not api.delivery(alice.api(), lost).lost
+    assert not trace(context_of(alice.api()), lost).lost
     git(main, "worktree", "remove", "--force", tree)
 
     assert f"`mailbox resend --id {lost}`" in alice.run("status", "--id", lost).out
-    assert not api.delivery(alice.api(), read).lost
+    assert not trace(context_of(alice.api()), read).lost
     (finding,) = problems(alice, "lost")
     obey(finding["command"], tmp_path)
     assert fate(alice, lost) == ("waiting", ["queued", "pushed"])
     assert problems(alice, "lost") == []
     successor = agent("worker", folder=main)
     assert successor.subjects() == ["Lost"]
-    delivery = api.delivery(alice.api(), lost)
+    delivery = trace(context_of(alice.api()), lost)
     assert (delivery.state, delivery.lost, delivery.workspace) == ("delivered", False, str(main))
 
 
