@@ -21,9 +21,7 @@ def of_setting() -> Finding:
             "`mailbox config -g --set wake false` turns that off"
         )
     else:
-        message = (
-            f"off, since they count_wake_up your tokens. {_TURN_ON} lets mail start a turn in an idle agent"
-        )
+        message = f"off, since they spend your tokens. {_TURN_ON} lets mail start a turn in an idle agent"
     return _finding(status="ok", message=message)
 
 
