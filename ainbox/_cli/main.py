@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import pairwise
 
 import click
+from click.shell_completion import shell_complete
 
 from ainbox._core.errors import MailboxError, UnreachableError, UsageError, storage_error
 from ainbox._plugins.hookspecs import CommandSet
@@ -45,8 +46,6 @@ def run(arguments: list[str]) -> int:
 def _run(arguments: list[str], invocation: Invocation) -> int:
     command = root.build()
     if instruction := os.environ.get(COMPLETION_VARIABLE):
-        from click.shell_completion import shell_complete
-
         command = being_completed(invocation._plugins) or command
         return shell_complete(command, {}, "mailbox", COMPLETION_VARIABLE, instruction)
     context = None

@@ -7,10 +7,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import Literal, Protocol
 
 from ainbox._core.config.settings import Settings, is_url
 from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+from ainbox._core.mail.protection import Protection
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.model import Message
 from ainbox._core.message.names import safe_name
@@ -18,9 +19,6 @@ from ainbox._core.message.names import safe_name
 from .errors import MailboxError, storage_error
 from .exchange import receipts
 from .system import caches, files, installation
-
-if TYPE_CHECKING:
-    from ainbox._core.mail.protection import Protection
 
 # One delivery defers three chores. A long pull must not keep all of its batches in memory.
 _MOST_DEFERRED = 4

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from ainbox._api import Mailbox, context_of
+from ainbox._hosts.adapters.host import Host, known_hosts
+from ainbox._plugins.checks import Finding, Removal
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
-
-if TYPE_CHECKING:
-    from ainbox._api import Mailbox
-    from ainbox._hosts.adapters.host import Host
-    from ainbox._plugins.checks import Finding, Removal
+from ainbox._plugins.manager import Plugins
 
 
 @hookimpl
@@ -35,7 +33,6 @@ def ainbox_hosts() -> list[Host]:
 
 @hookimpl
 def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
-    from ainbox._hosts.adapters.host import known_hosts
 
     from .setup import set_up
 
@@ -44,8 +41,6 @@ def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from ainbox._api import context_of
-    from ainbox._hosts.adapters.host import known_hosts
 
     from .checks import findings
 
@@ -54,8 +49,6 @@ def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
 
 @hookimpl
 def ainbox_uninstall() -> Iterator[Removal]:
-    from ainbox._hosts.adapters.host import known_hosts
-    from ainbox._plugins.manager import Plugins
 
     from .checks import removals
 

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from ainbox._api import Mailbox, context_of
+from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
-
-if TYPE_CHECKING:
-    from ainbox._api import Mailbox
-    from ainbox._plugins.checks import Finding
+from ainbox._plugins.settings import all_settings
 
 
 @hookimpl
@@ -25,9 +23,6 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from ainbox._api import context_of
-    from ainbox._plugins.settings import all_settings
-
     from . import checks
 
     yield from checks.of_program()

@@ -3,33 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ainbox._core.config.setting_type import Setting
+from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
+from ainbox._plugins.tools import Tool
 
-if TYPE_CHECKING:
-    from ainbox._core.config.setting_type import Setting
-    from ainbox._plugins.checks import Finding
-    from ainbox._plugins.tools import Tool
+from . import settings
 
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    watch = Command(
-        "watch",
-        "Print mail events and notices as they happen.",
-        "ainbox._watch.commands:watch",
-        section="Hosts",
+    return commands_in(
+        "ainbox",
+        "Hosts",
+        ("watch", "Print mail events and notices as they happen.", "_watch.commands:watch"),
+        ("mcp", "Serve the mailbox to an MCP client.", "_mcp.commands:mcp"),
+        ("channel", "Show or change what is pushed to agents.", "_mcp.channel_commands:channel"),
     )
-    return [
-        watch,
-        *commands_in(
-            __package__,
-            "Hosts",
-            ("mcp", "Serve the mailbox to an MCP client.", "commands:mcp"),
-            ("channel", "Show or change what is pushed to agents.", "channel_commands:channel"),
-        ),
-    ]
 
 
 @hookimpl
@@ -41,13 +33,9 @@ def ainbox_tools() -> list[Tool]:
 
 @hookimpl
 def ainbox_checks() -> Iterator[Finding]:
-    from . import settings
-
     yield from settings.findings()
 
 
 @hookimpl
 def ainbox_settings() -> Iterable[Setting[Any]]:
-    from .settings import SETTINGS
-
-    return SETTINGS
+    return settings.SETTINGS

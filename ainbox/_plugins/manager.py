@@ -13,9 +13,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pluggy
 
+from ainbox._core.context import Context, Event
 from ainbox._core.errors import BusyError, InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange.interface import Exchange, ExchangeRequest
 from ainbox._core.mail.protection import Protection
+from ainbox._core.message.model import Message
 from ainbox._core.message.names import checked_name
 
 from . import hookspecs
@@ -26,8 +28,6 @@ from .hookspecs import Command
 
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
-    from ainbox._core.context import Context, Event
-    from ainbox._core.message.model import Message
 
 DISABLING_VARIABLE = "MAILBOX_DISABLE_PLUGINS"
 Around = Callable[[], AbstractContextManager[object]]

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from ainbox._core.errors import UsageError
 
+from .manager import Plugins
+
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
-
-    from .manager import Plugins
 
 Schema = Mapping[str, Any]
 Arguments = dict[str, Any]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import click
+from click.shell_completion import BashComplete, FishComplete, ZshComplete
 
 from ainbox._cli.main import COMPLETION_VARIABLE
 
@@ -18,12 +19,6 @@ def completion(ctx: click.Context, shell: str) -> None:
     zsh:   mailbox completion zsh >> ~/.zshrc
     fish:  mailbox completion fish > ~/.config/fish/completions/mailbox.fish
     """
-    from click import shell_completion
-
-    kinds = {
-        "bash": shell_completion.BashComplete,
-        "zsh": shell_completion.ZshComplete,
-        "fish": shell_completion.FishComplete,
-    }
+    kinds = {"bash": BashComplete, "zsh": ZshComplete, "fish": FishComplete}
     script = kinds[shell](ctx.find_root().command, {}, "mailbox", COMPLETION_VARIABLE).source()
     ctx.obj.show(script, {"script": script})

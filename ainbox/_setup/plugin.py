@@ -3,12 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from ainbox._plugins.checks import Removal
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
-
-if TYPE_CHECKING:
-    from ainbox._plugins.checks import Removal
 
 
 @hookimpl

@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
+from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, StorageError
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import safe_name
@@ -17,10 +17,6 @@ from ainbox._core.system import caches, files, state_files
 
 from . import paths
 from .settings import SHARED_ROOT, HookSettings, Settings
-
-if TYPE_CHECKING:
-    from ainbox._core.context import Context
-    from ainbox._core.mail.workspace import Workspace
 
 # These can be huge, and a hook only adds files to them, so they are not searched for links.
 _NOT_SEARCHED = ("archive", "sent", "draft")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable
 
 from ainbox._core.errors import InvalidValueError
@@ -17,12 +18,7 @@ _WINDOWS_DEVICES = ("con", "prn", "aux", "nul", "com", "lpt")
 
 def normal_name(name: str) -> str:
     """One spelling per name: macOS gives `é` in a folder name as two characters, a keyboard as one."""
-    name = name.strip()
-    if name.isascii():
-        return name
-    import unicodedata
-
-    return unicodedata.normalize("NFC", name)
+    return unicodedata.normalize("NFC", name.strip())
 
 
 def name_fault(name: str) -> str | None:

@@ -6,9 +6,12 @@ No line asks an index for `ainbox`: the project is on none, so the name may be a
 from __future__ import annotations
 
 import os
+import re
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 from ainbox._core.errors import MailboxError
 
@@ -36,8 +39,6 @@ def needing(extra: str, purpose: str) -> Iterator[None]:
 
 def requirements() -> dict[str, list[str]]:
     """Of each extra, from our own metadata, for any system: markers other than the extra's are kept."""
-    import re
-
     found: dict[str, list[str]] = {}
     for line in _declared():
         if match := re.fullmatch(r"""(.*?)\s*(?:;|\band)\s*extra\s*==\s*["'](.+)["']""", line):
@@ -65,8 +66,6 @@ def line_for_extra(extra: str) -> str:
 
 def installer() -> str:
     """What looks after this environment, where it is no zipapp: pipx, uv tool, pip or uv."""
-    from importlib.util import find_spec
-
     for name, receipt in (("pipx", "pipx_metadata.json"), ("uv tool", "uv-receipt.toml")):
         if os.path.exists(os.path.join(sys.prefix, receipt)):
             return name
@@ -84,8 +83,6 @@ def package_line(verb: str, packages: list[str]) -> str:
 
 def shell_line(words: list[str]) -> str:
     """For the user to paste."""
-    import shlex
-
     if sys.platform == "win32":
         return " ".join(f'"{word}"' if set(word) & set(" <>;&|(),'") else word for word in words)
     return shlex.join(words)

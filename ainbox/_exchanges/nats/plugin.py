@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ainbox._api import Mailbox, context_of
+from ainbox._core.config.setting_type import Setting
+from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import hookimpl
 
-if TYPE_CHECKING:
-    from ainbox._api import Mailbox
-    from ainbox._core.config.setting_type import Setting
-    from ainbox._core.exchange.interface import Exchange, ExchangeRequest
-    from ainbox._plugins.checks import Finding
+from .settings import SETTINGS
 
 
 @hookimpl
@@ -25,7 +25,6 @@ def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from ainbox._api import context_of
 
     from . import checks
 
@@ -34,6 +33,4 @@ def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
 
 @hookimpl
 def ainbox_settings() -> Iterable[Setting[Any]]:
-    from .settings import SETTINGS
-
     return SETTINGS

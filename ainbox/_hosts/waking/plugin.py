@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from ainbox._api import Mailbox, context_of
+from ainbox._core.config.setting_type import Setting
+from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
-if TYPE_CHECKING:
-    from ainbox._api import Mailbox
-    from ainbox._core.config.setting_type import Setting
-    from ainbox._plugins.checks import Finding
+from .settings import SETTINGS
 
 
 @hookimpl
@@ -29,7 +29,6 @@ def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-    from ainbox._api import context_of
 
     from .checks import of_sessions, of_setting, of_workspace
 
@@ -40,6 +39,4 @@ def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
 
 @hookimpl
 def ainbox_settings() -> Iterable[Setting[Any]]:
-    from .settings import SETTINGS
-
     return SETTINGS
