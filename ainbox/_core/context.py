@@ -34,8 +34,6 @@ class Extensions(Protocol):
 
     def vouch_for(self, context: Context, message: Message) -> bool: ...
 
-    def has_observers(self) -> bool: ...
-
     def tell_observers(self, event: Event) -> None: ...
 
 
@@ -150,9 +148,6 @@ class Context:
             with self.ignoring_errors():
                 receipts.note(self.exchange, kind, messages, self.workspace.path)
         for message in messages:
-            if not self._extensions.has_observers():
-                return
-
             event = Event(kind=kind, message=message, agent=self.agent, workspace=self.workspace.path)
             self._extensions.tell_observers(event)
 

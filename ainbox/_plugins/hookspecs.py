@@ -1,8 +1,11 @@
 """Every hook: first the public ones, which docs/plugins.md teaches, and then the internal ones."""
 
+# mypy: disable-error-code="empty-body"
+
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pluggy
@@ -30,6 +33,7 @@ hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
 
 
+@dataclass(eq=False)
 class Command:
     """A subcommand of `mailbox`, described so that listing it imports nothing.
 
@@ -39,13 +43,8 @@ class Command:
     name: str
     summary: str
     target: str
-    section: str
-
-    def __init__(self, name: str, summary: str, target: str, *, section: str = "Plugins") -> None:
-        self.name = name
-        self.summary = summary
-        self.target = target
-        self.section = section
+    _: KW_ONLY
+    section: str = "Plugins"
 
 
 class Companion(Command):
@@ -57,7 +56,7 @@ def commands_in(package: str, section: str, *rows: tuple[str, str, str]) -> list
     return [Command(name, summary, f"{package}.{target}", section=section) for name, summary, target in rows]
 
 
-class CommandSet:
+class CommandSet(NamedTuple):
     """Commands with a grammar and an output of their own, whose names may be those of ordinary ones.
 
     A line is theirs if it is no ordinary command, and has one of `options` or names one of `names`.
@@ -65,22 +64,12 @@ class CommandSet:
     and of a function that prints a `MailboxError` and returns the exit status.
     """
 
-    def __init__(
-        self,
-        *,
-        title: str,
-        usage: str,
-        options: tuple[str, ...],
-        names: tuple[str, ...],
-        group: str,
-        report: str,
-    ) -> None:
-        self.title = title
-        self.usage = usage
-        self.options = options
-        self.names = names
-        self.group = group
-        self.report = report
+    title: str
+    usage: str
+    options: tuple[str, ...]
+    names: tuple[str, ...]
+    group: str
+    report: str
 
 
 class Derived(NamedTuple):
@@ -96,13 +85,11 @@ class Derived(NamedTuple):
 @hookspec
 def ainbox_commands() -> Iterable[Command]:
     """Offer commands. Called to find a command, to list them in the help, and for completion."""
-    raise NotImplementedError
 
 
 @hookspec
 def ainbox_settings() -> Iterable[Setting[Any]]:
     """Offer settings. Called by `config` and `doctor`; reading a setting does not call it."""
-    raise NotImplementedError
 
 
 @hookspec
@@ -113,31 +100,26 @@ def ainbox_event(event: Event) -> None:
 @hookspec
 def ainbox_notices(mailbox: Mailbox) -> Iterable[Notice]:
     """List what awaits this agent, and consume nothing. The caller has synced."""
-    raise NotImplementedError
 
 
 @hookspec
 def ainbox_notice_triggers(mailbox: Mailbox) -> Iterable[Triggers]:
     """Say what must change before `ainbox_notices` can answer otherwise."""
-    raise NotImplementedError
 
 
 @hookspec
 def ainbox_brief(mailbox: Mailbox) -> Iterable[BriefLine]:
     """List what this agent must not forget, the most pressing of each topic first."""
-    raise NotImplementedError
 
 
 @hookspec
 def ainbox_status(mailbox: Mailbox) -> Iterable[Wait | Task]:
     """List every agent's waits and unfinished tasks, for `status`, and change nothing."""
-    raise NotImplementedError
 
 
 @hookspec
 def ainbox_tools() -> Iterable[Tool]:
     """Offer tools to the clients of `mailbox mcp`."""
-    raise NotImplementedError
 
 
 @hookspec
@@ -153,13 +135,11 @@ def ainbox_reminder(mailbox: Mailbox) -> datetime | None:
 @hookspec
 def ainbox_checks(mailbox: Mailbox) -> Iterable[Finding]:
     """Check for `mailbox doctor`, and change nothing. A `MailboxError` that is raised counts as a fault."""
-    raise NotImplementedError
 
 
 @hookspec
 def ainbox_uninstall() -> Iterable[Removal]:
     """List what `mailbox uninstall` should take back, and remove nothing yet: it may be a dry run."""
-    raise NotImplementedError
 
 
 # The hooks from here on are internal, and may change in any release.
@@ -168,19 +148,16 @@ def ainbox_uninstall() -> Iterable[Removal]:
 @hookspec
 def ainbox_command_sets() -> Iterable[CommandSet]:
     """Offer sets of commands. Called for the help, and for a line that is no ordinary one."""
-    raise NotImplementedError
 
 
 @hookspec
 def ainbox_hosts() -> Iterable[Host]:
     """Offer agent hosts, for `mailbox hook`, `init -g`, `doctor` and `uninstall`."""
-    raise NotImplementedError
 
 
 @hookspec
 def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterable[Finding]:
     """Do a part of `mailbox init -g`, and report a line each. A `fault` fails the command."""
-    raise NotImplementedError
 
 
 @hookspec
@@ -191,13 +168,11 @@ def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
 @hookspec
 def ainbox_search_sources(mailbox: Mailbox) -> Iterable[Source]:
     """Offer what this agent may search. Called for every query, so load nothing yet."""
-    raise NotImplementedError
 
 
 @hookspec
 def ainbox_protection(context: Context) -> Protection:
     """Seal, sign and verify for this agent. Called only when it is first needed."""
-    raise NotImplementedError
 
 
 @hookspec
@@ -211,4 +186,3 @@ def ainbox_vouch(context: Context, message: Message) -> bool | None:
 @hookspec
 def ainbox_derived() -> Iterable[Derived]:
     """List what `exchange move` must build again instead of copying it."""
-    raise NotImplementedError

@@ -154,9 +154,6 @@ class Plugins:
         moments = self.ask("ainbox_reminder", (datetime,), mailbox=mailbox)
         return min((moment.timestamp() for moment in moments), default=None)
 
-    def has_observers(self) -> bool:
-        return any(self._implementing("ainbox_event"))
-
     def tell_observers(self, event: Event) -> None:
         list(self.ask("ainbox_event", (object,), event=event))
 
