@@ -12,6 +12,7 @@ import click
 from click.shell_completion import shell_complete
 
 from ainbox._core.errors import MailboxError, UnreachableError, UsageError, storage_error
+from ainbox._core.wait import CancelledError
 from ainbox._plugins.hookspecs import CommandSet
 from ainbox._plugins.manager import import_target
 from ainbox._plugins.tools import way_round
@@ -23,11 +24,6 @@ from .invocation import Invocation
 COMPLETION_VARIABLE = "_MAILBOX_COMPLETE"
 
 
-class Interrupted(MailboxError):
-    code = "interrupted"
-    exit_status = 130
-
-
 def run(arguments: list[str]) -> int:
     output.take_over_streams()
     invocation = Invocation()
@@ -36,7 +32,7 @@ def run(arguments: list[str]) -> int:
         interrupts.hold()
     except (KeyboardInterrupt, click.Abort) as error:
         interrupts.hold()
-        failure = Interrupted("Interrupted", "Nothing was lost.")
+        failure = CancelledError("Interrupted", "Nothing was lost.")
         if command_set := chosen_after(error, invocation, arguments):
             return _report_in(command_set, failure)
         return _report(failure, invocation, arguments)

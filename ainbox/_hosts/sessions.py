@@ -34,7 +34,7 @@ def state_prefix(host: str, session_id: str) -> str:
 
 def mailbox_of(call: Call, plugins: Plugins, warn: Callable[[str], None]) -> Mailbox | None:
     """An agent that has changed to a folder without a mailbox keeps the one where it started."""
-    for folder in filter(None, (call.folder, host_sessions.folder_of(call.session))):
+    for folder in filter(None, (call.folder, host_sessions.load(call.session).folder)):
         if mailbox := trusted_mailbox(folder, call.session, on_warning=warn, plugins=plugins):
             return mailbox
     return None

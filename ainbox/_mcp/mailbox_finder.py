@@ -78,7 +78,7 @@ class MailboxFinder:
             return current
         # Copilot starts servers in their plugin's folder.
         session = host_sessions.current()
-        known = session and host_sessions.folder_of(host_sessions.latest_id(session))
+        known = session and host_sessions.load(host_sessions.latest_id(session)).folder
         inherited = os.environ.get("PWD", "")
         return known or (inherited if os.path.isdir(inherited) and not _is_plugin_root(inherited) else None)
 

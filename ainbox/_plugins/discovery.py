@@ -24,7 +24,7 @@ class Installed(NamedTuple):
 
 def installed_plugins() -> list[Installed]:
     folders = _search_path()
-    stamps = [_stamp(folder) for folder in folders]
+    stamps = [caches.change_stamp_or_zero(folder) for folder in folders]
     cache = os.path.join(caches.user_cache_folder(), f"plugins-{caches.short_name(os.pathsep.join(folders))}")
     kind = f"plugins-1 {stamps}"
     if (cached := caches.load(cache, kind)) is not None:
@@ -41,13 +41,6 @@ def _search_path() -> list[str]:
     with suppress(OSError):
         current = os.getcwd()
     return [folder for folder in sys.path if folder not in ("", ".", current)]
-
-
-def _stamp(folder: str) -> int:
-    try:
-        return caches.change_stamp(folder)
-    except OSError:
-        return 0
 
 
 def _scan(folders: list[str]) -> list[Installed]:

@@ -100,7 +100,7 @@ class EventFeed:
     def _report_step(self, journal: Journal, reporter: Reporter, step: str, name: str) -> None:
         folder = self._new_files[step].folder
         path = os.path.join(folder, name)
-        is_history = step != "received" and 0 < _stamp(path) < journal.since
+        is_history = step != "received" and 0 < caches.change_stamp_or_zero(path) < journal.since
         if is_history or (self._context.settings.from_hook and self._links_outside(path)):
             journal.add_step(step, name)
             return
@@ -132,13 +132,6 @@ class EventFeed:
             if reporter(notice):
                 journal.add_notice(notice)
                 journal.save()
-
-
-def _stamp(path: str) -> int:
-    try:
-        return caches.change_stamp(path)
-    except OSError:
-        return 0
 
 
 class _NewFiles:

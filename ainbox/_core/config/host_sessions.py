@@ -78,10 +78,6 @@ def record_path(session_id: str) -> str:
     return os.path.join(records_folder(), f"{safe_name(session_id)}.json")
 
 
-def folder_of(session_id: str) -> str | None:
-    return load(session_id).folder
-
-
 def latest_id(session_id: str) -> str:
     """Clearing a conversation gives it a new id, of which its MCP server is never told."""
     passed = set()

@@ -85,9 +85,9 @@ class Exchange(ABC):
         """Publish what was waiting in another exchange, even if it has passed through this one before."""
         return self.publish(messages)
 
-    @abstractmethod
     def recipients(self) -> list[str]:
         """Those for whom mail is waiting."""
+        return sorted(self.backlogs())
 
     @abstractmethod
     def backlogs(self) -> dict[str, Backlog]:

@@ -11,12 +11,12 @@ import time
 from collections.abc import Iterator, Sequence
 
 from ainbox._core.config import paths
-from ainbox._core.message.model import Message, is_question
+from ainbox._core.message.model import Message
 from ainbox._core.system import clock
 
 from . import questions
 from .interface import Exchange
-from .records import Value, amend, entries
+from .records import Value, amend, entries, value_of
 
 KEPT_SECONDS = questions.KEPT_SECONDS
 _NEWEST, _OLDER, _SWEEPS = "receipts", "receipts-older", "sweeps"
@@ -28,8 +28,7 @@ _DAY = 86400
 
 def note(exchange: Exchange, step: str, messages: Sequence[Message], workspace: str = "") -> None:
     """`workspace` is where the messages went, for the step `received`."""
-    if step != "read" and any(m.in_reply_to or m.correlation_id or is_question(m) for m in messages):
-        questions.note(exchange, step, messages)
+    questions.note(exchange, step, messages)
     if step != "queued":
         _log(exchange, step, messages, workspace)
 
@@ -51,7 +50,7 @@ def _log(exchange: Exchange, step: str, messages: Sequence[Message], workspace: 
 def log_of(exchange: Exchange, agent: str, since: float = 0) -> Iterator[Value]:
     """Newest first, back to `since` at least. `ids` maps the agent at the other end to ids and spaces."""
     record = exchange.get(_NEWEST, agent)
-    number = _page_number((record and record.value) or {})
+    number = _page_number(value_of(record))
     while record and (page := _entries(record.value)):
         yield from reversed(page)
         if page[0]["at"] < since:

@@ -47,6 +47,7 @@ def first_unread(
     context: Context, sender: str | None, thread: str | None, timeout: float | None, present: Presenter
 ) -> Message:
     presence.announce(context)
+    wanted = read.Selection(sender, thread, before=None)
     passed_over: set[str] = set()
 
     # From a sandbox nothing could ever be pulled, whereas a server may come back.
@@ -57,10 +58,7 @@ def first_unread(
         nonlocal may_be_shut_out
         for name in inbox.names(thread):
             if name not in passed_over and (stored := inbox.load(name)):
-                if sender in (None, stored.message.sender) and thread in (
-                    None,
-                    stored.message.correlation_id,
-                ):
+                if wanted.matches(stored.message):
                     present(stored.message)
                     return stored.message
                 passed_over.add(name)

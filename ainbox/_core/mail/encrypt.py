@@ -44,8 +44,7 @@ def must_seal(context: Context, letter: Letter) -> bool:
 
 def _answers_sealed(context: Context, letter: Letter) -> bool:
     """An answer repeats the subject, and often more. It counts even if the original cannot be shown."""
-    workspace = context.workspace
-    folders = (workspace.inbox, workspace.archive, workspace.outbox, workspace.sent)
+    folders = context.workspace.message_folders
     wanted = (letter.in_reply_to or "").strip()
     return bool(wanted) and any(is_sealed(one.message) for one in lookup.candidates(context, wanted, folders))
 

@@ -131,8 +131,6 @@ def _publish(context: Context, batch: list[Stored]) -> list[Message]:
 
 
 def _expire_in_outbox(context: Context, overdue: list[Stored]) -> list[Message]:
-    if not overdue:
-        return []
     replaced = expiry.publish_notices(context, overdue)
     for stored in replaced:
         files.remove(stored.place)

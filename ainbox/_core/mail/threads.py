@@ -26,14 +26,8 @@ from .compose import RECIPIENTS_FIELD, Letter, compose
 from .decrypt import decrypt_and_verify
 
 
-def _folders(context: Context) -> tuple[str, ...]:
-    """In the order that mail moves, so that a message on its way is seen in one of them."""
-    workspace = context.workspace
-    return workspace.inbox, workspace.archive, workspace.outbox, workspace.sent
-
-
 def find_any(context: Context, wanted: str) -> Message:
-    return lookup.find(context, wanted, _folders(context)).message
+    return lookup.find(context, wanted, context.workspace.message_folders).message
 
 
 def reply_to(
@@ -108,12 +102,12 @@ def members(context: Context, thread: str, folders: tuple[str, ...]) -> Iterator
 
 def collect(context: Context, thread: str) -> list[Message]:
     found: dict[str, Message] = {}
-    for message in members(context, thread, _folders(context)):
+    for message in members(context, thread, context.workspace.message_folders):
         found.setdefault(message.id, message)
     if ids.is_id(thread):
         # A first message with no correlation id lends its own id to the thread.
         with suppress(NotFoundError):
-            first = lookup.find(context, thread, _folders(context), whole=True).message
+            first = lookup.find(context, thread, context.workspace.message_folders, whole=True).message
             found.setdefault(first.id, first)
     if not found:
         raise NotFoundError(

@@ -25,6 +25,10 @@ class Workspace:
         self.draft = os.path.join(self.mailbox, "draft")
         self.state = os.path.join(self.mailbox, "state")
         self.cache = os.path.join(self.mailbox, "cache")
+        self.message_folders = (self.inbox, self.archive, self.outbox, self.sent)
+        """In the order that mail moves, so that a message on its way is seen in one of them."""
+        self.public_notes = os.path.join(self.state, "public-mail")
+        """The folder that says which queued mail `encrypt` need not seal."""
         self.ledger = IdLedger(os.path.join(self.cache, "ids"), (self.inbox, self.archive, self.sent))
 
     def exists(self) -> bool:
@@ -37,11 +41,6 @@ class Workspace:
                 files.make_folder(os.path.join(self.mailbox, name))
         if ".gitignore" not in present:
             files.replace(os.path.join(self.mailbox, ".gitignore"), b"*\n")
-
-    @property
-    def public_notes(self) -> str:
-        """The folder that says which queued mail `encrypt` need not seal."""
-        return os.path.join(self.state, "public-mail")
 
     def lock_path(self, name: str) -> str:
         return os.path.join(self.state, "locks", f"{name}.lock")

@@ -45,6 +45,14 @@ def change_stamp(path: str) -> int:
     return max(status.st_mtime_ns, status.st_ctime_ns)
 
 
+def change_stamp_or_zero(path: str) -> int:
+    """The same, and 0 also for a path that cannot be looked at."""
+    try:
+        return change_stamp(path)
+    except OSError:
+        return 0
+
+
 def is_settled(stamp: int) -> bool:
     """Whether a further change would show. Timestamps are coarse, so one as new as now proves nothing."""
     step = _COARSE_SECONDS if stamp % 10_000_000 == 0 else FINE_SECONDS

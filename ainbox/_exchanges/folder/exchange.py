@@ -57,9 +57,6 @@ class FolderExchange(Exchange):
         with self.root.reaching():
             return storage.store_all(self._queue, messages, self.root.sharing)
 
-    def recipients(self) -> list[str]:
-        return sorted(self._current_index().counts())
-
     def backlogs(self) -> dict[str, Backlog]:
         return self._current_index().backlogs()
 

@@ -16,6 +16,7 @@ from dataclasses import dataclass, field
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.exchange.interface import Claim, Exchange, Record
+from ainbox._core.exchange.records import value_of
 from ainbox._core.message import ids
 from ainbox._core.message.storage import ID_TAKEN
 from ainbox._plugins.hookspecs import Derived
@@ -99,7 +100,7 @@ def _agreed(here: Exchange, peer: Exchange, collection: str) -> dict[str, str]:
 
 
 def _digests_in(note: Record | None) -> dict[str, str]:
-    states = note.value.get("states") if note and note.value else None
+    states = value_of(note).get("states")
     return dict(states) if isinstance(states, dict) else {}
 
 
@@ -107,7 +108,7 @@ def _note_agreed(here: Exchange, peer: Exchange, collection: str, agreed: dict[s
     key = f"{collection} {peer.location}"
     note = here.get(_AGREED, key)
     if _digests_in(note) != agreed:
-        here.put(_AGREED, key, {**((note and note.value) or {}), "states": agreed}, replacing=note)
+        here.put(_AGREED, key, {**value_of(note), "states": agreed}, replacing=note)
 
 
 def move_mail(source: Context, target: Exchange) -> int:

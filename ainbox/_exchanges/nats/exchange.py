@@ -48,9 +48,6 @@ class NatsExchange(Exchange):
     def adopt(self, messages: Sequence[Message]) -> list[Message]:
         return self._store(messages, salt=os.urandom(8).hex())
 
-    def recipients(self) -> list[str]:
-        return sorted(self.backlogs())
-
     def backlogs(self) -> dict[str, Backlog]:
         waiting: dict[str, list[str]] = {}
         for subject in self.team.mail.subjects(envelopes.pattern(self.team)):
