@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from .host import MARKETPLACE, Call, Host, Installed, Moment, Run, listed, text_in
@@ -31,18 +32,12 @@ class Claude(Host):
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         process = os.environ.get("CLAUDE_PID", "")
-        return Call(
-            event=event,
-            moment=self.moment_of(event, text_in(payload, "tool_name")),
-            payload=payload,
-            session=text_in(payload, "session_id"),
+        return replace(
+            super().call(event, payload),
             subagent=text_in(payload, "agent_id") or None,
-            folder=text_in(payload, "cwd"),
-            command=text_in(payload, "tool_input", "command"),
             edited=tuple(text_in(payload, "tool_input", key) for key in ("file_path", "notebook_path")),
             is_compacted=payload.get("source") == "compact",
             is_cleared="clear" in (payload.get("source"), payload.get("reason")),
-            was_held=payload.get("stop_hook_active") is True,
             process=int(process) if process.isdecimal() else None,
         )
 
@@ -52,14 +47,13 @@ class Claude(Host):
     def marketplace_source(self, run: Run) -> str | None:
         for entry in listed(run, "plugin", "marketplace", "list"):
             if entry.get("name") == MARKETPLACE:
-                return next(
-                    filter(None, (text_in(entry, key) for key in ("path", "url", "repo"))), "elsewhere"
-                )
+                source = text_in(entry, "path") or text_in(entry, "url") or text_in(entry, "repo")
+                return source or "elsewhere"
         return None
 
     def installed(self, run: Run) -> dict[str, Installed]:
         return {
-            name: Installed(version=text_in(entry, "version"), enabled=entry.get("enabled") is not False)
+            name: Installed.from_listing(entry)
             for entry in listed(run, "plugin", "list")
             for name, _, marketplace in [text_in(entry, "id").partition("@")]
             if marketplace == MARKETPLACE and entry.get("scope") == "user"

@@ -9,6 +9,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from queue import Empty, SimpleQueue
 from typing import IO, Any, ClassVar
 
@@ -57,20 +58,13 @@ class Codex(Host):
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         """Without a process: the one that runs hooks may be a daemon, which all sessions share."""
-        moment = self.moment_of(event, text_in(payload, "tool_name"))
-        command = text_in(payload, "tool_input", "command")
-        return Call(
-            event=event,
-            moment=moment,
-            payload=payload,
-            session=text_in(payload, "session_id"),
+        call = super().call(event, payload)
+        return replace(
+            call,
             subagent=text_in(payload, "agent_id") or None,
-            folder=text_in(payload, "cwd"),
-            command=command,
             acts_as=text_in(payload, "tool_input", "as") if "ainbox" in text_in(payload, "tool_name") else "",
-            edited=tuple(files_in_patch(command)) if moment == "before_edit" else (),
+            edited=files_in_patch(call.command) if call.moment == "before_edit" else (),
             is_compacted=payload.get("source") == "compact",
-            was_held=payload.get("stop_hook_active") is True,
         )
 
     def instruction_step(self) -> str:
@@ -101,9 +95,7 @@ class Codex(Host):
 
     def installed(self, run: Run) -> dict[str, Installed]:
         return {
-            text_in(entry, "name"): Installed(
-                version=text_in(entry, "version"), enabled=entry.get("enabled") is not False
-            )
+            text_in(entry, "name"): Installed.from_listing(entry)
             for entry in listed(run, "plugin", "list", under="installed")
             if entry.get("marketplaceName") == MARKETPLACE
         }

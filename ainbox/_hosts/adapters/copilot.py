@@ -70,9 +70,7 @@ class Copilot(Host):
 
     def installed(self, run: Run) -> dict[str, Installed]:
         return {
-            text_in(entry, "name"): Installed(
-                version=text_in(entry, "version"), enabled=entry.get("enabled") is not False
-            )
+            text_in(entry, "name"): Installed.from_listing(entry)
             for entry in listed(run, "plugin", "list")
             if entry.get("marketplace") == MARKETPLACE
         }

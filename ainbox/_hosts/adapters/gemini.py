@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 from ainbox._core.system import files, state_files
@@ -43,18 +44,11 @@ class Gemini(Host):
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         process = os.environ.get(PROCESS_VARIABLE, "")
-        return Call(
-            event=event,
-            moment=self.moment_of(event, text_in(payload, "tool_name")),
-            payload=payload,
-            session=text_in(payload, "session_id"),
-            subagent=None,
-            folder=text_in(payload, "cwd"),
-            command=text_in(payload, "tool_input", "command"),
+        return replace(
+            super().call(event, payload),
             edited=(text_in(payload, "tool_input", "file_path"),),
             is_delegation=text_in(payload, "tool_name") == self.delegating_tool,
             is_cleared="clear" in (payload.get("source"), payload.get("reason")),
-            was_held=payload.get("stop_hook_active") is True,
             process=int(process) if process.isdecimal() else None,
         )
 

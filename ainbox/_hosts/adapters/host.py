@@ -45,7 +45,7 @@ class Call:
     payload: Mapping[str, Any]
     session: str
     """The id of the conversation with the user; for a subagent, of its parent."""
-    subagent: str | None
+    subagent: str | None = None
     folder: str
     command: str = ""
     """What the shell tool was given."""
@@ -94,8 +94,17 @@ class Host(ABC):
     is_known_by_process: ClassVar[bool] = False
     """Its commands and MCP servers are told no session id, so they go by the process that they run under."""
 
-    @abstractmethod
-    def call(self, event: str, payload: Mapping[str, Any]) -> Call: ...
+    def call(self, event: str, payload: Mapping[str, Any]) -> Call:
+        """From the fields that most hosts send alike. An adapter adds its host's own."""
+        return Call(
+            event=event,
+            moment=self.moment_of(event, text_in(payload, "tool_name")),
+            payload=payload,
+            session=text_in(payload, "session_id"),
+            folder=text_in(payload, "cwd"),
+            command=text_in(payload, "tool_input", "command"),
+            was_held=payload.get("stop_hook_active") is True,
+        )
 
     def add_context(self, call: Call, text: str) -> dict[str, Any]:
         """The answer that shows `text` to the model."""
@@ -182,6 +191,10 @@ class Installed:
     version: str
     enabled: bool
 
+    @classmethod
+    def from_listing(cls, entry: Mapping[str, Any]) -> Installed:
+        return cls(version=text_in(entry, "version"), enabled=entry.get("enabled") is not False)
+
 
 def known_hosts(plugins: Plugins) -> list[Host]:
     hosts: dict[str, Host] = {}
@@ -203,11 +216,7 @@ def text_in(payload: object, *keys: str) -> str:
 
 def files_in_patch(arguments: object) -> tuple[str, ...]:
     """Of the tool `apply_patch`, which gets the patch bare or in an object."""
-    patch = (
-        arguments
-        if isinstance(arguments, str)
-        else text_in(arguments, "input") or text_in(arguments, "patch")
-    )
+    patch = text_in(arguments) or text_in(arguments, "input") or text_in(arguments, "patch")
     return tuple(map(str.strip, re.findall(_FILE_IN_A_PATCH, patch)))
 
 
