@@ -10,7 +10,7 @@ from ainbox._core.config import paths
 from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.system import files, locks
 from ainbox._hosts.adapters.host import MARKETPLACE, Host, Run
-from ainbox._plugins.checks import Finding
+from ainbox._plugins.checks import Finding, fault
 
 from . import marketplace, programs, shim
 
@@ -23,7 +23,7 @@ def for_each(hosts: list[Host], step: Callable[[Host], Finding]) -> list[Finding
             with typed_errors():
                 return step(host)
         except MailboxError as error:
-            return Finding(check=host.title, status="fault", message=error.message, remedy=error.hint)
+            return fault(host.title, error)
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(attempt, hosts))

@@ -21,17 +21,13 @@ from ainbox._core.exchange.interface import Record
 from ainbox._core.message import storage
 from ainbox._core.system import caches, extras, files, installation
 from ainbox._core.system.text import clip, without_credentials
-from ainbox._plugins.checks import Finding
+from ainbox._plugins.checks import Finding, fault
 from ainbox._version import __version__
 
 from . import entry, launcher, plugin_sets, tree
 
 _DAMAGED_FILES_SHOWN = 10
 _MOST_SHOWN = 20
-
-
-def fault(check: str, error: MailboxError) -> Finding:
-    return Finding(check=check, status="fault", message=error.message, remedy=error.hint)
 
 
 def of_program() -> Iterator[Finding]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import subprocess
 from dataclasses import replace
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 import click
 
@@ -14,16 +14,11 @@ from ainbox._cli.invocation import Invocation
 from ainbox._core.errors import MailboxError
 from ainbox._core.system.installation import own_command
 from ainbox._core.system.text import inert_line
-from ainbox._plugins.checks import Finding
+from ainbox._plugins.checks import Finding, fault
 from ainbox._plugins.manager import DISABLING_VARIABLE, Plugins
 
 from . import checks, entry
 from .plugin_calls import PluginCaller, answers
-
-
-class FixResult(NamedTuple):
-    finding: Finding
-    failure: MailboxError | None
 
 
 class Row(TypedDict):
@@ -71,20 +66,21 @@ def _run_checks_in_new_process(agent: str | None) -> list[Row]:
     return rows
 
 
-def _apply_fixes(mailbox: Mailbox) -> list[FixResult]:
-    return [
-        FixResult(finding, source.attempt(finding.fix))
-        for source, finding in _findings(mailbox)
-        if finding.fix and finding.status != "ok"
-    ]
+def _apply_fixes(invocation: Invocation) -> list[Row]:
+    """Returns the findings that were fixed."""
+    fixed = []
+    for source, finding in _findings(invocation._mailbox_in(None)):
+        if finding.fix and finding.status != "ok":
+            if failure := source.attempt(finding.fix):
+                invocation.warn(f"Could not fix {finding.check}: {failure}")
+            else:
+                fixed.append(_row_of(finding))
+    return fixed
 
 
 def _findings(mailbox: Mailbox) -> list[tuple[PluginCaller, Finding]]:
     return [
-        (
-            source,
-            _sanitized(answer) if isinstance(answer, Finding) else checks.fault(source.plugin.name, answer),
-        )
+        (source, _sanitized(answer) if isinstance(answer, Finding) else fault(source.plugin.name, answer))
         for source, answer in answers(mailbox._plugins, "ainbox_checks", Finding, mailbox=mailbox)
     ]
 
@@ -130,11 +126,7 @@ def doctor(ctx: click.Context, fix: bool) -> None:
     """
     invocation: Invocation = ctx.obj
     loaded = entry.current_plugins()
-    results = _apply_fixes(invocation._mailbox_in(None)) if fix else []
-    for finding, failure in results:
-        if failure:
-            invocation.warn(f"Could not fix {finding.check}: {failure}")
-    fixed = [_row_of(finding) for finding, failure in results if not failure]
+    fixed = _apply_fixes(invocation) if fix else []
     if entry.current_plugins() == loaded:
         found = [_row_of(finding) for finding in _run_checks(invocation._mailbox_in(None))]
     else:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from ainbox._core.errors import MailboxError
+
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
@@ -19,6 +21,10 @@ class Finding:
     """What the user can do about it."""
     fix: Callable[[], object] | None = None
     """Applies the remedy, for `doctor --fix`. Give it only if it can lose nothing and is safe to repeat."""
+
+
+def fault(check: str, error: MailboxError) -> Finding:
+    return Finding(check=check, status="fault", message=error.message, remedy=error.hint)
 
 
 @dataclass(frozen=True, kw_only=True)

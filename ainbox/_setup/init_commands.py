@@ -18,7 +18,7 @@ from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import checked_name, safe_name
 from ainbox._core.system import files
 from ainbox._core.system.text import inert_line
-from ainbox._plugins.checks import Finding
+from ainbox._plugins.checks import Finding, fault
 
 from . import guide, identity_change
 
@@ -132,7 +132,7 @@ def _set_up_user(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
             with typed_errors():
                 yield
         except MailboxError as error:
-            findings.append(Finding(check="Setup", status="fault", message=error.message, remedy=error.hint))
+            findings.append(fault("Setup", error))
 
     for finding in mailbox._plugins.ask(
         "ainbox_user_setup", (Finding,), errors_as_findings, mailbox=mailbox, dry_run=dry_run

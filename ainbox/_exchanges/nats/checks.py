@@ -13,7 +13,7 @@ from functools import partial
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError
 from ainbox._core.system import clock
-from ainbox._plugins.checks import Finding
+from ainbox._plugins.checks import Finding, fault
 
 from . import settings
 from .exchange import NatsExchange
@@ -62,7 +62,7 @@ def _settings(streams: dict[Stream, Answer]) -> Iterator[Finding]:
             yield from _replicas(stream, info)
             yield from _size(stream, info["config"])
     except InvalidValueError as error:
-        yield Finding(check="nats", status="fault", message=error.message, remedy=error.hint)
+        yield fault("nats", error)
 
 
 def _clocks(stored_at: float, earliest: float, latest: float) -> Finding:
