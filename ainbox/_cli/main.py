@@ -15,7 +15,7 @@ from ainbox._core.errors import MailboxError, UnreachableError, UsageError, stor
 from ainbox._core.wait import CancelledError
 from ainbox._plugins.hookspecs import CommandSet
 from ainbox._plugins.manager import import_target
-from ainbox._plugins.tools import way_round
+from ainbox._plugins.tools import sandbox_hint
 
 from . import interrupts, output, root
 from .command_sets import being_completed, chosen_after
@@ -92,7 +92,7 @@ def expected_failure(
 ) -> MailboxError | None:
     """None for a bug of ours, which keeps its traceback."""
     if isinstance(error, UnreachableError):
-        return UnreachableError(error.message, error.hint + way_round(invocation._plugins, command))
+        return UnreachableError(error.message, error.hint + sandbox_hint(invocation._plugins, command))
     if isinstance(error, MailboxError):
         return error
     if isinstance(error, MemoryError):

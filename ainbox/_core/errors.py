@@ -112,7 +112,7 @@ def storage_error(error: OSError) -> StorageError:
 
 
 def queued_despite(error: OSError) -> StorageError:
-    """Whoever took this for a send that failed would send it twice."""
+    """For an error after the mail was stored. The hint keeps the sender from sending it twice."""
     return StorageError(describe(error), "The mail is queued all the same; `mailbox sync` delivers it.")
 
 

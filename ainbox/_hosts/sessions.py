@@ -21,7 +21,7 @@ from ainbox._plugins.manager import Plugins
 from .hooks import idle
 
 _OPEN_SECONDS = 30 * 60
-"""A host that is killed never says that its session has ended."""
+"""How long a silent session counts as open. A host that is killed never says that it has ended."""
 _OPEN_SECONDS_WITH_PROCESS = 24 * 3600
 _CLEARING_SECONDS = 60
 _KEPT_SECONDS = 30 * 24 * 3600

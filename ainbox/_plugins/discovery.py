@@ -15,20 +15,20 @@ from ainbox._core.system import caches
 from .hookspecs import PROJECT
 
 
-class Installed(NamedTuple):
+class EntryPoint(NamedTuple):
     name: str
     target: str
     package: str
     """The distribution's name and version."""
 
 
-def installed_plugins() -> list[Installed]:
+def installed_plugins() -> list[EntryPoint]:
     folders = _search_path()
     stamps = [caches.change_stamp_or_zero(folder) for folder in folders]
     cache = os.path.join(caches.user_cache_folder(), f"plugins-{caches.short_name(os.pathsep.join(folders))}")
     kind = f"plugins-1 {stamps}"
     if (cached := caches.load(cache, kind)) is not None:
-        return [Installed(*entry) for entry in cached]
+        return [EntryPoint(*entry) for entry in cached]
     found = _scan(folders)
     if all(map(caches.is_settled, stamps)):
         caches.save(cache, kind, found)
@@ -43,8 +43,8 @@ def _search_path() -> list[str]:
     return [folder for folder in sys.path if folder not in ("", ".", current)]
 
 
-def _scan(folders: list[str]) -> list[Installed]:
-    found: dict[tuple[str, str], Installed] = {}
+def _scan(folders: list[str]) -> list[EntryPoint]:
+    found: dict[tuple[str, str], EntryPoint] = {}
     for folder in filter(_may_hold_plugins, folders):
         from importlib import metadata
 
@@ -52,7 +52,7 @@ def _scan(folders: list[str]) -> list[Installed]:
             # One package's damaged metadata must not hide the others.
             with suppress(Exception):
                 for entry in package.entry_points.select(group=PROJECT):
-                    plugin = Installed(entry.name, entry.value, f"{package.name} {package.version}")
+                    plugin = EntryPoint(entry.name, entry.value, f"{package.name} {package.version}")
                     found.setdefault((entry.name, package.name), plugin)
     return sorted(found.values())
 

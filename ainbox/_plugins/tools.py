@@ -74,7 +74,7 @@ def tools_of(plugins: Plugins) -> dict[str, Tool]:
     return tools
 
 
-def way_round(plugins: Plugins, command: str | None) -> str:
+def sandbox_hint(plugins: Plugins, command: str | None) -> str:
     """What to add to the hint of a command that could not reach the exchange."""
     for tool in tools_of(plugins).values():
         if command in tool.commands:

@@ -10,7 +10,7 @@ from .interface import Exchange, Record
 
 Value = dict[str, Any]
 Change = Callable[[Record | None], Value | None]
-# Every swap that is lost is another process's gain, so this is also how many may race.
+# A try fails only when another process succeeds, so this many processes can race without a loss.
 _TRIES = 50
 
 

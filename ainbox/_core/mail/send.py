@@ -210,7 +210,7 @@ class SendKey:
         self._path = os.path.join(keys_folder(context.workspace), self.file_name)
 
     def first_send(self, letter: Letter) -> list[Message] | None:
-        """The messages that this key has made, whoever is in their group by now. None if it is new."""
+        """The messages that this key has made, even if their group has changed since. None if it is new."""
         stored = files.read_bytes(self._path)
         if stored is None:
             return None

@@ -33,8 +33,8 @@ class Team:
                 **_subjects_config(self.key_prefix, self.key_news),
             },
         )
-        # No collection's token starts with `=` and then a letter past f.
         owners = {f"{self.mail_prefix}.": self.mail, f"{self.key_prefix}.": self.bucket}
+        # No collection can have these names: in a token, `=` is followed by a hex digit.
         self.parts = Parts(self.bucket, f"{self.key_prefix}.=parts", owners)
         self._probe = f"{self.key_prefix}.=probe"
 

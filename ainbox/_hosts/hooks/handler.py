@@ -114,7 +114,7 @@ class HookRun:
         if call.subagent:
             notices = [subagents.with_name_in_command(notice, name) for notice in notices]
         is_all_held = self._tell(own, notices, memory, state)
-        # Never a prompt: one from the user, even in mid-turn, resets the count of wake-ups.
+        # A prompt always gets a full run: one from the user, even in mid-turn, resets the count of wake-ups.
         if state == "working":
             return ("after_tool",)
         return ("stop",) if is_all_held else ()
