@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal, Protocol
 
-from ainbox._core.config.settings import Settings, is_url
+from ainbox._core.config.settings import REQUIRE_SIGNED, Settings, is_url
 from ainbox._core.exchange.interface import Exchange, ExchangeRequest
 from ainbox._core.mail.protection import Protection
 from ainbox._core.mail.workspace import Workspace
@@ -82,9 +82,9 @@ class Context:
     def has_keys(self) -> bool:
         return files.is_taken(self.keys_folder)
 
-    @property
+    @cached_property
     def requires_signed(self) -> bool:
-        return self.settings.require_signed
+        return self.settings.get(REQUIRE_SIGNED)
 
     @property
     def is_protected(self) -> bool:

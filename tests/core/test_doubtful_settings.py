@@ -5,7 +5,7 @@ import os
 import pytest
 
 from ainbox._core.config import allowlist
-from ainbox._core.config.settings import HookSettings, Settings
+from ainbox._core.config.settings import REQUIRE_SIGNED, HookSettings, Settings
 
 from support import drop, obeying_permissions
 
@@ -76,4 +76,4 @@ def test_a_mailbox_that_cannot_be_opened_is_not_passed_over(alice):
 
 def test_a_hook_in_the_home_folder_still_requires_signatures(home):
     drop(home / ".mailbox", "require_signed: true\n", name="config.yaml")
-    assert Settings(str(home), from_hook=HookSettings({}, None)).require_signed
+    assert Settings(str(home), from_hook=HookSettings({}, None)).get(REQUIRE_SIGNED)

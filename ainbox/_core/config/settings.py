@@ -195,10 +195,6 @@ class Settings:
         """Reads the files again, for a process that has run since before `encrypt` was set."""
         return Settings(self._workspace).encrypt or self.encrypt
 
-    @cached_property
-    def require_signed(self) -> bool:
-        return self.get(REQUIRE_SIGNED)
-
     def of_workspace(self) -> dict[str, str]:
         """The core's settings in the workspace's own files, even if something overrides them."""
         found = {

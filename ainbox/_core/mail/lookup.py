@@ -51,7 +51,7 @@ def find(context: Context, typed: str, folders: Sequence[str], *, whole: bool = 
 
 def candidates(context: Context, wanted: str, folders: Sequence[str]) -> list[Stored]:
     """The headers, as stored, of the mail that an id or its start may mean."""
-    return _known_by_name(context, wanted, folders) or _matches(context, wanted, folders)
+    return _found_in_ledger(context, wanted, folders) or _found_by_listing(wanted, folders)
 
 
 def _owner_of(context: Context, stored: Stored) -> str:
@@ -67,13 +67,13 @@ def _headers(paths: Iterable[str], wanted: str) -> Iterator[Stored]:
             yield stored
 
 
-def _known_by_name(context: Context, wanted: str, folders: Sequence[str]) -> list[Stored]:
+def _found_in_ledger(context: Context, wanted: str, folders: Sequence[str]) -> list[Stored]:
     names = context.workspace.ledger.names_of(wanted) if context.workspace.exists() else []
     found = _headers((os.path.join(folder, name) for folder in folders for name in names), wanted)
     return [stored for stored in found if _owner_of(context, stored) == context.agent]
 
 
-def _matches(context: Context, wanted: str, folders: Sequence[str]) -> list[Stored]:
+def _found_by_listing(wanted: str, folders: Sequence[str]) -> list[Stored]:
     found: list[Stored] = []
     for folder in folders:
         names = files.list_folder(folder)

@@ -110,10 +110,6 @@ class Host(ABC):
         """The answer that shows `text` to the model."""
         return hook_output(call, additionalContext=text)
 
-    def hold(self, call: Call, text: str) -> dict[str, Any]:
-        """The answer that keeps the turn going."""
-        return {"decision": "block", "reason": text}
-
     def refuse(self, call: Call, text: str) -> dict[str, Any]:
         """The answer that keeps a tool from running, and tells the model why."""
         return hook_output(call, permissionDecision="deny", permissionDecisionReason=text)

@@ -163,7 +163,8 @@ class HookRun:
         has_forgotten = self._is_opening or (bool(memory.get("has_forgotten")) and not call.subagent)
         if call.moment == "stop":
             if not_held and not call.was_held:
-                self._reply(self._host.hold(call, wording.before_stopping(notices)))
+                # Every host keeps the turn going for this answer.
+                self._reply({"decision": "block", "reason": wording.before_stopping(notices)})
                 announced.add(notices)
                 held.add(notices)
         elif has_forgotten and (call.is_compacted or not self._is_opening):
