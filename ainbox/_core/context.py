@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Literal, Protocol
 
+from ainbox._core.config.identity import Identity
 from ainbox._core.config.settings import REQUIRE_SIGNED, Settings, is_url
 from ainbox._core.exchange.interface import Exchange, ExchangeRequest
 from ainbox._core.mail.protection import Protection
@@ -61,6 +62,10 @@ class Context:
     @property
     def agent(self) -> str:
         return self.settings.agent.value
+
+    @property
+    def identity(self) -> Identity:
+        return self.settings.identity
 
     @cached_property
     def exchange(self) -> Exchange:

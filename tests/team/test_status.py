@@ -81,7 +81,7 @@ def test_unread_mail_is_counted_wherever_it_lies(alice, bob, agent, person):
     drop(bob.box / "inbox")
     assert unread(person)["bob"] == (4, 1)
     bob.api().list()
-    rewrite(person, "agents", "bob", lambda value: value["places"][0].update(host="elsewhere"))
+    rewrite(person, "agents", "bob", lambda value: value["places"][0].update(machine="elsewhere"))
     shutil.rmtree(bob.folder)
     assert unread(person)["bob"] == (4, 0)
     assert states(person) == {"alice": "unknown", "bob": "unknown", "lodger": "gone"}

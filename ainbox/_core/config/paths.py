@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -22,12 +23,6 @@ def global_folder() -> str:
 
 def global_config() -> str:
     return os.path.join(global_folder(), CONFIG)
-
-
-def host_name() -> str:
-    if sys.platform == "win32":
-        return os.environ.get("COMPUTERNAME", "")
-    return os.uname().nodename
 
 
 def current_folder() -> str:
@@ -105,6 +100,49 @@ def main_checkout(top: str) -> str:
         f"{link} does not lead to a main checkout, so the project's `encrypt` and exchange are unknown",
         "Make the main checkout readable and run `git worktree repair` there, or remove this .git file.",
     )
+
+
+def git_folder(top: str) -> str | None:
+    """Git's own folder for the work tree at `top`. None if its link is broken."""
+    link = os.path.join(top, ".git")
+    with suppress(OSError, ValueError):
+        if os.path.isdir(
+            folder := os.path.realpath(link) if os.path.isdir(link) else _path_in(link, "gitdir:")
+        ):
+            return folder
+    return None
+
+
+def _common_folder(git: str) -> str:
+    with suppress(OSError, ValueError):
+        return _path_in(os.path.join(git, "commondir"))
+    return git
+
+
+def outermost_repository(top: str, *passed: str) -> str | None:
+    """The git folder that a repository's worktrees, its submodules and theirs all lead to."""
+    if not (git := git_folder(top)):
+        return None
+    common = _common_folder(git)
+    for folder in _self_and_parents(common):
+        above, name = os.path.split(folder)
+        if name == "modules" and os.path.isfile(os.path.join(above, "HEAD")):
+            common = _common_folder(above)
+    # A submodule that was cloned first and added later keeps its `.git` folder.
+    checkout, name = os.path.split(common)
+    outer = superproject(checkout) if name == ".git" else None
+    return (outer and outer not in passed and outermost_repository(outer, *passed, outer)) or common
+
+
+def superproject(top: str) -> str | None:
+    """The top of the work tree that has the one at `top` as a submodule."""
+    outer = work_tree_top(os.path.dirname(top))
+    if outer and outer != top:
+        path = re.escape(os.path.relpath(top, outer).replace(os.sep, "/"))
+        with suppress(OSError):
+            listed = os.fsdecode(files.read_bytes(os.path.join(outer, ".gitmodules")) or b"")
+            return outer if re.search(rf'(?m)^\s*path\s*=\s*"?{path}/?"?\s*$', listed) else None
+    return None
 
 
 def project_of(workspace: str) -> str:

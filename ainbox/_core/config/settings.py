@@ -13,6 +13,7 @@ from ainbox._core.message.names import checked_name, nearest
 from ainbox._core.system import files
 
 from . import config_file, host_sessions
+from .identity import Identity
 from .paths import CONFIG, MAILBOX, counterparts, global_config, global_folder, is_home
 from .setting_type import Setting, T, as_text
 
@@ -94,6 +95,7 @@ class Settings:
         from_hook: HookSettings | None = None,
     ) -> None:
         self._workspace = workspace
+        self.identity = Identity(workspace)
         self._agent = agent
         self._shared = shared
         self._configs: dict[str, dict[str, Any]] = {}

@@ -42,6 +42,8 @@ def note_use(context: Context) -> None:
     if context.settings.from_hook:
         return
     with suppress(MailboxError, OSError):
+        with suppress(OSError):
+            context.identity.store()
         try:
             remember(context.workspace.path, context.settings.for_hooks())
         except OSError:

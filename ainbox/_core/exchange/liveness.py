@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypedDict, TypeVar
 
-from ainbox._core.config import paths
-from ainbox._core.system import clock, files, processes
+from ainbox._core.config.identity import Identity
+from ainbox._core.system import clock, files, machine, processes
 from ainbox._core.system.processes import Mark
 from ainbox._core.system.text import clip
 
@@ -52,11 +52,36 @@ class Place(NamedTuple):
     commanded: int | None = None
     """When it last ran a command. Hooks and servers update only `seen`."""
     unread: UnreadCount | None = None
+    machine: str | None = None
+    """The machine's id. This and the next three are None in what 0.3.0 wrote."""
+    source: str | None = None
+    """What `machine.source_of` says of the workspace's path."""
+    workspace_id: str | None = None
+    project_id: str | None = None
     unknown: Value | None = None
+
+    def located_at(self, identity: Identity) -> Place:
+        return self._replace(
+            host=machine.host_name(),
+            workspace=identity.workspace,
+            machine=identity.machine_id,
+            source=machine.source_of(identity.workspace),
+            workspace_id=identity.workspace_id,
+            project_id=identity.project_id,
+        )
+
+    def is_of(self, identity: Identity) -> bool:
+        """Whether it is that workspace, wherever that has moved."""
+        if self.machine:
+            return self.workspace_id == identity.workspace_id
+        return self.is_local and self.workspace == identity.workspace
 
     @property
     def is_local(self) -> bool:
-        return self.host == paths.host_name()
+        """Whether its path means here what it means there: on this machine, and in no other container."""
+        if not self.machine:
+            return self.host == machine.host_name()
+        return self.machine == machine.stored_id() and self.source == machine.source_of(self.workspace)
 
     @property
     def is_removed(self) -> bool:
@@ -116,8 +141,9 @@ def parse(value: Value) -> Presence:
     places = entries(value.get("places"), host=str, workspace=str, project=str, seen=int, warned=int)
     waiters = entries(value.get("waiters"), token=str, what=str, since=int, at=int)
     sessions = entries(value.get("sessions"), token=str, state=str, since=int, at=int)
+    ids = dict.fromkeys(("machine", "source", "workspace_id", "project_id"), str)
     return Presence(
-        tuple(_parse_entry(Place, one, commanded=int, unread=dict) for one in places),
+        tuple(_parse_entry(Place, one, commanded=int, unread=dict, **ids) for one in places),
         tuple(_parse_entry(Waiter, one, process=dict, detail=dict) for one in waiters),
         tuple(_parse_entry(SessionReport, one, process=dict) for one in sessions),
         {key: item for key, item in value.items() if key not in ("places", "waiters", "sessions")} or None,

@@ -51,14 +51,17 @@ def _announce(context: Context) -> None:
     record = context.exchange.get(_COLLECTION, context.agent)
     stored = liveness.parse(value_of(record))
     alive = tuple(waiter for waiter in stored.waiters if not waiter.fault())
-    before = next((p for p in stored.places if _is_here(context, p)), Place(paths.host_name(), workspace))
+    before = next((p for p in stored.places if _is_here(context, p)), Place("", workspace))
     context.noted_unread = before.unread
     others = [place for place in stored.places if place is not before]
-    here = before._replace(
+    here = before.located_at(context.identity)._replace(
         project=paths.project_of(workspace), seen=now, commanded=now if is_command else before.commanded
     )
     rival = next((place for place in others if _is_rival(place, here)), None)
-    is_fresh = stored.places[:1] == (before,) and 0 <= now - before.seen < _REFRESH_SECONDS
+    is_fresh = (
+        stored.places[:1] == (before.located_at(context.identity),)
+        and 0 <= now - before.seen < _REFRESH_SECONDS
+    )
     if rival and is_command and clock.age(here.warned) > _WARN_AGAIN_SECONDS:
         here = here._replace(warned=now)
         context.warn(
@@ -72,7 +75,7 @@ def _announce(context: Context) -> None:
 
 
 def _is_here(context: Context, place: Place) -> bool:
-    return place.is_local and place.workspace == context.workspace.path
+    return place.is_of(context.identity)
 
 
 def _is_rival(place: Place, here: Place) -> bool:

@@ -10,9 +10,8 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 
-from ainbox._core.config import paths
 from ainbox._core.message.model import Message
-from ainbox._core.system import clock
+from ainbox._core.system import clock, machine
 
 from . import questions
 from .interface import Exchange
@@ -42,7 +41,7 @@ def _log(exchange: Exchange, step: str, messages: Sequence[Message], workspace: 
         logs.setdefault(owner, {}).setdefault(other, []).append(message.id)
     entry = {"step": step, "at": int(time.time())}
     if step == "received":
-        entry |= {"host": paths.host_name(), "workspace": workspace}
+        entry |= {"host": machine.host_name(), "workspace": workspace}
     for owner, ids in logs.items():
         _append(exchange, owner, {**entry, "ids": {name: " ".join(ids[name]) for name in ids}})
 

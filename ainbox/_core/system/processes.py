@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache
 from typing import Any, Literal
 
-from ainbox._core.config import paths
+from . import machine
 
 Condition = Literal["running", "suspended", "ended"]
 Mark = dict[str, Any]
@@ -88,4 +88,4 @@ def _scope() -> str:
         with open("/proc/sys/kernel/random/boot_id") as stream:
             return f"{stream.read().strip()} {os.readlink('/proc/self/ns/pid')}"
     except OSError:
-        return paths.host_name()
+        return machine.stored_id() or machine.host_name()

@@ -18,5 +18,8 @@ def load(path: str) -> dict[str, Any]:
 
 def update(path: str, **changes: object) -> None:
     """Keys that a later release has added stay."""
-    value = {"schema": 1, **load(path), **changes}
-    files.replace(path, json.dumps(value).encode() + b"\n", durable=False)
+    save(path, {**load(path), **changes})
+
+
+def save(path: str, value: dict[str, Any]) -> None:
+    files.replace(path, json.dumps({"schema": 1, **value}).encode() + b"\n", durable=False)

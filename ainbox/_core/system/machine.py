@@ -1,0 +1,70 @@
+"""What tells this machine, or this container, from others."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from contextlib import suppress
+from functools import cache
+
+from . import caches, files
+
+
+def host_name() -> str:
+    """For people to read. It may change at any time, as on a Mac that joins another network."""
+    if sys.platform == "win32":
+        return os.environ.get("COMPUTERNAME", "")
+    return os.uname().nodename
+
+
+def id_path() -> str:
+    """Not in `~/.mailbox`, which containers share, nor by XDG_DATA_HOME, which hosts do not pass on."""
+    return os.path.join(files.home(), ".local", "state", "ainbox", "machine-id")
+
+
+def stored_id() -> str:
+    """Empty if there is none yet and a sandbox keeps us from storing one."""
+    path = id_path()
+    try:
+        if not files.is_taken(path):
+            with files.staged(os.path.dirname(path), os.urandom(8).hex().encode() + b"\n") as temporary:
+                files.publish(temporary, path)
+        return (files.read_bytes(path) or b"")[:16].decode("ascii", "ignore").strip() + _id_of_system()
+    except OSError:
+        return ""
+
+
+@cache
+def _id_of_system() -> str:
+    """It tells apart machines that share a home folder."""
+    content = None
+    with suppress(OSError):
+        content = files.read_bytes("/etc/machine-id")
+    return caches.short_name(repr(content))
+
+
+def source_of(path: str) -> str:
+    """On Linux, the path within its file system, which need not exist.
+
+    Two containers may both have a `/workspace`, each mounted from another folder. A sandbox that mounts a
+    folder onto itself changes nothing.
+    """
+    inside = os.path.join(path, "")
+    mounts = [(point, root) for point, root in _mounts() if inside.startswith(os.path.join(point, ""))]
+    if not mounts:
+        return path
+    point, root = max(reversed(mounts), key=lambda mount: len(mount[0]))
+    return os.path.normpath(os.path.join(root, inside[len(point) :].lstrip("/")))
+
+
+@cache
+def _mounts() -> list[tuple[str, str]]:
+    """Each mount point, with the folder of its file system that it shows."""
+
+    def unescaped(field: bytes) -> str:
+        return os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), field))
+
+    with suppress(OSError), open("/proc/self/mountinfo", "rb") as stream:
+        return [(unescaped(row[4]), unescaped(row[3])) for row in (line.split(b" ") for line in stream)]
+    return []
