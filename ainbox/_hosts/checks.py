@@ -84,6 +84,8 @@ def removals(hosts: list[Host]) -> Iterator[Removal]:
             if run and host.marketplace_source(run) is not None:
                 what = f"{MARKETPLACE} and its plugins from {host.title}"
                 yield Removal(what=what, remove=partial(host.remove_marketplace, run))
+            if run:
+                yield from host.leftovers()
         except MailboxError as error:
             errors.append(error)
         yield from host.instruction_removals()

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from ainbox._core.config import paths
 from ainbox._core.errors import MailboxError, typed_errors
@@ -13,6 +15,9 @@ from ainbox._hosts.adapters.host import MARKETPLACE, Host, Run
 from ainbox._plugins.checks import Finding, fault
 
 from . import marketplace, programs, shim
+
+# Two hosts' instruction files may be links to one, so they are edited in turn.
+_INSTRUCTING = threading.Lock()
 
 
 def for_each(hosts: list[Host], step: Callable[[Host], Finding]) -> list[Finding]:
@@ -49,13 +54,19 @@ def _is_instructed(host: Host, run: Run | None) -> bool:
 
 
 def _set_up(host: Host) -> Finding:
-    run = programs.find(host)
+    run, left_to_user = programs.find(host), ""
     if _is_instructed(host, run):
         with files.staged(host.config_folder(), b"", durable=False):
             pass  # A host may report success though it could not save its settings.
-        host.instruct()
-    if run is None:
-        return _not_found(host)
+        with _INSTRUCTING:
+            left_to_user = host.instruct()
+    finding = _install_plugins(host, run) if run else _not_found(host)
+    if left_to_user:
+        return replace(finding, status="warning", remedy=f"{left_to_user} {finding.remedy}".rstrip())
+    return finding
+
+
+def _install_plugins(host: Host, run: Run) -> Finding:
     source = host.marketplace_source(run)
     is_update = source is not None and is_our_copy(source)
     before = host.installed(run) if is_update else {}

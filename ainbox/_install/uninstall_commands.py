@@ -12,6 +12,7 @@ from typing import NamedTuple
 import click
 
 from ainbox._cli.invocation import Invocation
+from ainbox._core.config import paths
 from ainbox._core.errors import MailboxError, storage_error
 from ainbox._core.system import bundle, caches, extras, installation
 from ainbox._core.system.text import inert_line
@@ -24,18 +25,21 @@ from .plugin_calls import answers
 
 
 @click.command()
+@click.option(
+    "--project", is_flag=True, help="Only take back the lines and files that `init` put in this project."
+)
 @click.option("--dry-run", is_flag=True, help="Only say what would be removed.")
 @click.pass_context
-def uninstall(ctx: click.Context, dry_run: bool) -> None:
+def uninstall(ctx: click.Context, project: bool, dry_run: bool) -> None:
     """Take back what was installed: in agent hosts, then plugins, caches and the program itself.
 
-    Mail, settings, keys and the files in your projects stay.
+    Mail, settings and keys stay. So do the files in your projects, without --project.
     """
     invocation: Invocation = ctx.obj
-    outcomes = _remove_all(invocation._plugins, dry_run=dry_run)
+    outcomes = (_remove_from_project if project else _remove_all)(invocation._plugins, dry_run=dry_run)
     removed = [outcome.what for outcome in outcomes if not outcome.failure]
     failures = [(what, failure) for what, failure in outcomes if failure]
-    last_step = None if failures else _removal_command()
+    last_step = None if failures or project else _removal_command()
     lines = [
         *(f"{'Would remove' if dry_run else 'Removed'} {what}" for what in removed),
         *(f"Cannot remove {what}: {failure}" for what, failure in failures),
@@ -69,14 +73,25 @@ class Outcome(NamedTuple):
     failure: MailboxError | None = None
 
 
-def _remove_all(plugins: Plugins, *, dry_run: bool) -> list[Outcome]:
-    """After a failure the program stays, so that the command can be repeated."""
-    outcomes = [
+def _remove_for_plugins(plugins: Plugins, hook: str, *, dry_run: bool, **arguments: object) -> list[Outcome]:
+    return [
         Outcome(str(answer.what), None if dry_run else source.attempt(answer.remove))
         if isinstance(answer, Removal)
         else Outcome(f"what the plugin {source.plugin.name!r} installed", answer)
-        for source, answer in answers(plugins, "ainbox_uninstall", Removal)
+        for source, answer in answers(plugins, hook, Removal, **arguments)
     ]
+
+
+def _remove_from_project(plugins: Plugins, *, dry_run: bool) -> list[Outcome]:
+    """From the current folder, where `init` works, or else from its workspace."""
+    remove = partial(_remove_for_plugins, plugins, "ainbox_project_removals", dry_run=dry_run)
+    folder = paths.current_folder()
+    return remove(folder=folder) or remove(folder=paths.find_workspace(folder))
+
+
+def _remove_all(plugins: Plugins, *, dry_run: bool) -> list[Outcome]:
+    """After a failure the program stays, so that the command can be repeated."""
+    outcomes = _remove_for_plugins(plugins, "ainbox_uninstall", dry_run=dry_run)
     for removal in list(_own_removals()):
         if any(outcome.failure for outcome in outcomes):
             break

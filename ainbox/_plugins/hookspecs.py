@@ -161,6 +161,11 @@ def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterable[Finding]:
 
 
 @hookspec
+def ainbox_project_removals(folder: str) -> Iterable[Removal]:
+    """List what `mailbox uninstall --project` should take back from this folder."""
+
+
+@hookspec
 def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
     """Open the exchange at `request.location`, or return None if it is of another kind."""
 

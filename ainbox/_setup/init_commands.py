@@ -24,6 +24,7 @@ from . import guide, identity_change
 
 
 @click.command()
+@click.option("--private", is_flag=True, help="Leave the project's files alone: `git status` stays as it is.")
 @click.option(
     "--team", metavar="NAME", help="Give this project, with all its worktrees, an exchange of its own."
 )
@@ -36,13 +37,19 @@ from . import guide, identity_change
 )
 @click.option("--dry-run", is_flag=True, help="Only say what would be done.")
 @click.pass_context
-def init(ctx: click.Context, team: str | None, for_user: bool, dry_run: bool) -> None:
+def init(ctx: click.Context, private: bool, team: str | None, for_user: bool, dry_run: bool) -> None:
     """Set up a mailbox in this folder, and tell its agents about it in CLAUDE.md and AGENTS.md.
 
+    With --private, they learn of it from your own instruction files and the plugin, which -g sets up.
     It is safe to repeat.
     """
     invocation: Invocation = ctx.obj
-    lines, data = _dry_run(invocation, team) if dry_run else _initialize(invocation, team, for_user=for_user)
+    if dry_run:
+        lines, data = _dry_run(invocation, team, private=private)
+    else:
+        lines, data = _initialize(invocation, team, private=private, for_user=for_user)
+    if private and not for_user and not guide.is_set_up_for_user():
+        lines.append("To tell your agents about the mailbox, run once: mailbox init --private -g")
     findings = []
     if for_user:
         findings = _set_up_user(invocation._mailbox_in(paths.current_folder()), dry_run=dry_run)
@@ -59,12 +66,15 @@ def init(ctx: click.Context, team: str | None, for_user: bool, dry_run: bool) ->
     ctx.exit(1 if any(finding.status == "fault" for finding in findings) else 0)
 
 
-def _dry_run(invocation: Invocation, team: str | None) -> tuple[list[str], dict[str, object]]:
+def _dry_run(
+    invocation: Invocation, team: str | None, *, private: bool
+) -> tuple[list[str], dict[str, object]]:
     context = context_of(invocation._mailbox_in(paths.current_folder()))
     mailbox = context.workspace.mailbox
     root = context.settings.shared_root.value if team is None else _team_root(context.settings, team)
     lines = [
-        f"Would initialize mailbox at {mailbox}, and import MAILBOX.md in CLAUDE.md and AGENTS.md",
+        f"Would initialize mailbox at {mailbox}"
+        + ("" if private else ", and import MAILBOX.md in CLAUDE.md and AGENTS.md"),
         f"Agent ID: {context.agent}",
         *([] if team is None else [f"Shared root: {root}"]),
     ]
@@ -72,7 +82,7 @@ def _dry_run(invocation: Invocation, team: str | None) -> tuple[list[str], dict[
 
 
 def _initialize(
-    invocation: Invocation, team: str | None, *, for_user: bool
+    invocation: Invocation, team: str | None, *, private: bool, for_user: bool
 ) -> tuple[list[str], dict[str, object]]:
     folder = paths.current_folder()
     context = context_of(invocation._mailbox_in(folder))
@@ -81,7 +91,8 @@ def _initialize(
     context.workspace.create()
     if team_root:
         _join_team(context.settings, folder, team_root)
-    guide.install_in_project(folder, invocation.warn)
+    if not private:
+        guide.install_in_project(folder, invocation.warn)
 
     updated = context_of(invocation._mailbox_in(folder))
     root = updated.settings.shared_root
@@ -139,9 +150,12 @@ def _set_up_user(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
     ):
         findings.append(finding)
     with errors_as_findings():
-        if not dry_run:
-            guide.add_guide(*guide.common_place())
+        left_to_user = "" if dry_run else guide.add_guide(*guide.common_place())
         where = os.path.join(*guide.common_place())
         message = f"would import MAILBOX.md in {where}" if dry_run else f"{where} imports MAILBOX.md"
-        findings.append(Finding(check="Other agents", status="ok", message=message))
+        findings.append(
+            Finding(check="Other agents", status="warning", message="not told", remedy=left_to_user)
+            if left_to_user
+            else Finding(check="Other agents", status="ok", message=message)
+        )
     return findings

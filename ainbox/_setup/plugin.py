@@ -25,3 +25,10 @@ def ainbox_uninstall() -> Iterator[Removal]:
     from .guide import common_place, guide_removals
 
     return guide_removals(*common_place())
+
+
+@hookimpl
+def ainbox_project_removals(folder: str) -> Iterator[Removal]:
+    from .guide import project_removals
+
+    return project_removals(folder)

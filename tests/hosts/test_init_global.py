@@ -39,7 +39,7 @@ def test_without_a_host_it_writes_the_users_files_once(alice, home):
         assert (home / file).read_text() == "@MAILBOX.md\n"
         assert (home / file).with_name("MAILBOX.md").read_text().startswith("# Mailbox")
     assert not (home / ".copilot").exists()
-    assert (alice.folder / "CLAUDE.md").read_text() == "@.claude/MAILBOX.md\n"
+    assert (alice.folder / "CLAUDE.md").read_text().startswith("@.claude/MAILBOX.md\n")
 
 
 def test_in_the_home_folder_it_adds_no_agent_to_the_team(alice, home):
@@ -101,6 +101,35 @@ def test_uninstall_keeps_links_and_an_edited_guide(alice, home):
     assert (home / ".claude" / "CLAUDE.md").read_text() == "Mine\n"
     assert (home / ".copilot" / "copilot-instructions.md").read_text() == "@MAILBOX.md\n"
     assert (home / ".copilot" / "MAILBOX.md").exists()
+
+
+@pytest.mark.posix
+def test_instruction_files_that_are_links_to_one_get_every_edit(alice, home):
+    shared = home / "rules.md"
+    own = "Mine\n" * 200_000  # Long, so that edits side by side would overlap.
+    shared.write_text(own)
+    for name in (".claude/CLAUDE.md", ".codex/AGENTS.md", ".gemini/GEMINI.md", ".agents/AGENTS.md"):
+        (home / name).parent.mkdir()
+        (home / name).symlink_to(shared)
+    report(alice)
+    assert [shared.read_text().count(edit) for edit in ("@MAILBOX.md\n", "# Mailbox\n")] == [1, 1]
+    alice.run("uninstall")
+    assert shared.read_text() == own
+
+
+@pytest.mark.linux
+def test_read_only_instruction_files_cost_no_plugin_and_the_user_is_told_what_to_add(real, alice, home):
+    claude, store = real("claude"), home / "store"
+    store.mkdir()
+    (store / "rules.md").write_text("Mine\n")
+    for name in (".claude/CLAUDE.md", ".codex/AGENTS.md", ".agents/AGENTS.md"):
+        (home / name).parent.mkdir()
+        (home / name).symlink_to(store / "rules.md")
+    with read_only(store) as bound:
+        lines = report(alice, command=claude.scrubbed(MAILBOX), **bound)
+    assert lines["Claude Code"].startswith("marketplace added; ainbox installed")
+    assert all("MAILBOX.md`" in lines[title] for title in ("Claude Code", "Other agents"))
+    assert f"copy the text of {home / '.agents' / 'MAILBOX.md'}" in lines["Codex CLI"]
 
 
 @pytest.mark.posix

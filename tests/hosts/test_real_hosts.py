@@ -124,6 +124,23 @@ def test_init_g_sets_both_up_they_talk_and_uninstall_takes_it_back(
     alice.run("uninstall", **installed)
     assert claude.plugins() == copilot.plugins() == []
     assert [*home.glob(".*/*.md"), *home.glob(".local/share/ainbox/*")] == []
+    assert not (home / ".claude" / "plugins" / "cache" / "ainbox-marketplace").exists()
+    assert json.loads((home / ".copilot" / "settings.json").read_text())["enabledPlugins"] == {}
+
+
+def test_claude_reads_the_projects_rules_after_init_and_the_guide_through_a_linked_file(
+    real, model, alice, home
+):
+    (home / ".claude").mkdir()
+    (home / ".claude" / "CLAUDE.md").symlink_to(home / "rules.md")
+    (alice.folder / "AGENTS.md").write_text("Indent with seven spaces.\n")
+    alice.run("init", "-g", env={"PATH": home})
+    (alice.folder / ".claude" / "MAILBOX.md").unlink()
+    (alice.folder / ".agents" / "MAILBOX.md").unlink()
+    script = model.script("First job", Say("Done."))
+    real("claude").prompt("First job", alice.folder)
+    assert "Indent with seven spaces." in script.at(0).text
+    assert "The `mailbox` command carries mail" in script.at(0).text
 
 
 def test_from_a_bundle_claude_keeps_its_name_and_mail_through_compaction(real, model, alice, bob, bundle):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import shutil
 import sys
 
@@ -190,14 +189,32 @@ def test_an_install_by_pip_is_told_the_line_for_its_own_environment(alice):
 
 @pytest.mark.posix
 @pytest.mark.parametrize(
-    ("receipt", "start"),
-    [("pipx_metadata.json", "pipx inject env "), ("uv-receipt.toml", "uv pip install --python ")],
+    ("receipt", "lines"),
+    [
+        ("pipx_metadata.json", ["pipx inject env 'words>=1'", "pipx uninject env words"]),
+        (
+            "uv-receipt.toml",
+            [
+                "uv tool install 'ainbox[demo,nats] @ file:///clone' --with 'other[all]>=2'",
+                "uv tool install 'ainbox[nats] @ file:///clone' --with 'other[all]>=2'",
+            ],
+        ),
+    ],
 )
-def test_pipx_and_uv_are_told_an_extras_requirements(machine, zipapp, tmp_path, receipt, start):
+def test_pipx_and_uv_are_told_lines_that_outlast_an_upgrade(machine, zipapp, tmp_path, receipt, lines):
     machine.run(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
-    (tmp_path / "env" / receipt).touch()
+    (tmp_path / "env" / receipt).write_text(
+        '[tool]\nrequirements = [\n    { name = "ainbox", extras = ["nats"], directory = "/clone" },\n'
+        '    { name = "other", extras = ["all"], specifier = ">=2" },\n]\n'
+        'entrypoints = [\n    { name = "mailbox", install-path = "/bin/mailbox", from = "ainbox" },\n]\n'
+    )
     shutil.unpack_archive(with_extra(zipapp, tmp_path / "x.zip", "words>=1"), tmp_path)
-    asking = "from ainbox._core.system.extras import line_for_extra as line; print(line('demo'))"
+    (about,) = tmp_path.glob("site-packages/ainbox-*.dist-info")
+    (about / "direct_url.json").write_text('{"url": "file:///clone", "dir_info": {}}')
+    asking = (
+        "from ainbox._core.system.extras import *\n"
+        "print(line_for_extra('demo'), package_line('uninstall', ['words>=1']), sep='\\n')"
+    )
     python = tmp_path / "env" / "bin" / "python"
-    line = machine.run(python, "-c", asking, env={"PYTHONPATH": tmp_path / "site-packages"}).out
-    assert re.fullmatch(f"{start}.*'words>=1'\n", line)
+    told = machine.run(python, "-c", asking, env={"PYTHONPATH": tmp_path / "site-packages"}).out
+    assert told.splitlines() == lines

@@ -22,7 +22,7 @@ def test_init_makes_the_folders_and_instructions_and_is_safe_to_repeat(alice):
     assert alice.run("init").out.startswith(f"Initialized mailbox at {alice.box}\n")
     assert all((alice.box / name).is_dir() for name in ("inbox", "outbox", "sent", "archive", "draft"))
     for folder, host_file in ((".claude", "CLAUDE.md"), (".agents", "AGENTS.md")):
-        assert (alice.folder / host_file).read_bytes() == f"@{folder}/MAILBOX.md\n".encode()
+        assert (alice.folder / host_file).read_bytes().startswith(f"@{folder}/MAILBOX.md\n".encode())
         assert 0 < len((alice.folder / folder / "MAILBOX.md").read_text()) < 1500
     before = contents(alice.folder)
     alice.run("init")
@@ -53,6 +53,30 @@ def test_the_users_own_bytes_are_kept(alice, mark, encoding, newline):
     alice.run("init")
     alice.run("init")
     assert path.read_bytes() == mark + f"@.claude/MAILBOX.md{newline}".encode(encoding) + own
+    alice.run("uninstall", "--project")
+    assert path.read_bytes() == mark + own
+
+
+@pytest.mark.parametrize(
+    "own", [{}, {"AGENTS.md": "Rules\n"}, {"AGENTS.md": "Rules\n", "CLAUDE.md": "@AGENTS.md\n"}]
+)
+def test_claude_md_imports_the_rules_and_uninstall_takes_back_only_what_init_added(alice, home, own):
+    for name, content in own.items():
+        (alice.folder / name).write_text(content)
+    alice.run("init")
+    assert (alice.folder / "CLAUDE.md").read_text().splitlines().count("@AGENTS.md") == 1
+    alice.run("uninstall", "--project", cwd=alice.box / "draft")
+    assert {p.name: p.read_text() for p in alice.folder.iterdir() if p != alice.box} == own
+    assert (alice.box / "inbox").is_dir()
+
+
+def test_a_claude_md_that_the_user_has_added_to_keeps_importing_their_rules(alice):
+    (alice.folder / "AGENTS.md").write_text("Rules\n")
+    alice.run("init")
+    path = alice.folder / "CLAUDE.md"
+    path.write_text(path.read_text() + "Mine\n")
+    alice.run("uninstall", "--project")
+    assert path.read_text() == "@AGENTS.md\nMine\n"
 
 
 @pytest.mark.posix

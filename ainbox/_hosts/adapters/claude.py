@@ -27,6 +27,7 @@ class Claude(Host):
     edit_tools = ("Edit", "MultiEdit", "Write", "NotebookEdit")
     folder_variable = "CLAUDE_CONFIG_DIR"
     instruction_file = "CLAUDE.md"
+    imports_from_link_target = True
     manifest = ".claude-plugin/marketplace.json"
     is_always_instructed = True
 

@@ -70,11 +70,11 @@ class Codex(Host):
     def instruction_step(self) -> str:
         return f"put the guide in {self._file_it_reads()}"
 
-    def instruct(self) -> None:
+    def instruct(self) -> str:
         """Codex does not follow imports in its instructions, so the guide itself goes in."""
         from ainbox._setup import api as setup
 
-        setup.embed_guide(self._file_it_reads(), _SANDBOX_NOTE)
+        return setup.embed_guide(self._file_it_reads(), _SANDBOX_NOTE)
 
     def instruction_removals(self) -> Iterator[Removal]:
         from ainbox._setup import api as setup

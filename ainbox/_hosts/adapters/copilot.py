@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any, ClassVar
 
+from ainbox._core.system import files
+from ainbox._plugins.checks import Removal
+
 from .host import MARKETPLACE, Call, Host, Installed, Moment, Run, files_in_patch, listed, text_in
+
+_ENABLED = rf'\s*"[^"]*@{MARKETPLACE}"\s*:\s*(?:true|false)'.encode()
 
 
 class Copilot(Host):
@@ -77,6 +84,18 @@ class Copilot(Host):
 
     def remove_marketplace(self, run: Run) -> None:
         run("plugin", "marketplace", "remove", MARKETPLACE, "--force")
+
+    def leftovers(self) -> Iterator[Removal]:
+        """No command of Copilot's takes a plugin that was installed from a folder out of `enabledPlugins`."""
+        path = os.path.join(self.config_folder(), "settings.json")
+        if re.search(_ENABLED, files.read_bytes(path) or b""):
+            yield Removal(what=f"our plugins from {path}", remove=partial(_forget_plugins, path))
+
+
+def _forget_plugins(path: str) -> None:
+    """As text, so that the user's layout and comments stay. The last entry goes with the comma before it."""
+    settings = re.sub(_ENABLED + rb"\s*,", b"", files.read_bytes(path) or b"")
+    files.rewrite_users_file(path, re.sub(b",?" + _ENABLED, b"", settings))
 
 
 def _edited(arguments: object) -> tuple[str, ...]:

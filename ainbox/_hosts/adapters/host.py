@@ -8,6 +8,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, Literal
 
 from ainbox._core.errors import MailboxError
@@ -78,6 +79,8 @@ class Host(ABC):
     folder_variable: ClassVar[str]
     instruction_file: ClassVar[str]
     """The user's instructions to the model, in the config folder."""
+    imports_from_link_target: ClassVar[bool] = False
+    """If that file is a link, whether the host looks for a relative import beside the link's target."""
     manifest: ClassVar[str]
     """Where in a marketplace the host looks for its list of plugins."""
     is_always_instructed: ClassVar[bool] = False
@@ -136,15 +139,26 @@ class Host(ABC):
         """What `instruct` would do."""
         return f"import MAILBOX.md in {os.path.join(self.config_folder(), self.instruction_file)}"
 
-    def instruct(self) -> None:
+    def instruct(self) -> str:
+        """Returns what is left to the user."""
         from ainbox._setup import api as setup  # Every hook loads the hosts, and none needs this.
 
-        setup.add_guide(self.config_folder(), self.instruction_file)
+        return setup.add_guide(
+            self.config_folder(),
+            self.instruction_file,
+            imports_from_link_target=self.imports_from_link_target,
+        )
 
     def instruction_removals(self) -> Iterator[Removal]:
         from ainbox._setup import api as setup
 
         return setup.guide_removals(self.config_folder(), self.instruction_file)
+
+    def leftovers(self) -> Iterator[Removal]:
+        """What the host keeps of our plugins after `remove_marketplace`."""
+        cache = os.path.join(self.config_folder(), "plugins", "cache", MARKETPLACE)
+        if os.path.isdir(cache):
+            yield Removal(what=cache, remove=partial(_remove_if_there, cache))
 
     def usual_folders(self) -> list[str]:
         """Where its program may be, besides PATH and the folders of common installers."""
@@ -190,6 +204,13 @@ class Installed:
     @classmethod
     def from_listing(cls, entry: Mapping[str, Any]) -> Installed:
         return cls(version=text_in(entry, "version"), enabled=entry.get("enabled") is not False)
+
+
+def _remove_if_there(folder: str) -> None:
+    import shutil  # Every hook loads the hosts, and none needs this.
+
+    if os.path.isdir(folder):
+        shutil.rmtree(folder)
 
 
 def known_hosts(plugins: Plugins) -> list[Host]:
