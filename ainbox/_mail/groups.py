@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError, StorageError
-from ainbox._core.exchange import presence, records
+from ainbox._core.exchange import namesakes, presence, records
 from ainbox._core.exchange.interface import Record
 from ainbox._core.message import names
 from ainbox._core.system.text import clip
 from ainbox._plugins.checks import Finding
 
 EVERYONE = "all"
+PROJECT = "project"
 _COLLECTION = "groups"
 
 
@@ -25,9 +26,14 @@ def checked_group(typed: str) -> str:
 
 def audience(context: Context, name: str) -> list[str]:
     """Whom `@name` reaches: never the sender, and never nobody. `NotFoundError` if it is no group."""
-    if name.casefold() == EVERYONE:
-        known = sorted(agent.name for agent in presence.known_agents(context))
-        reached = [agent for agent in known if names.is_name(agent)]
+    is_project = name.casefold() == PROJECT and not context.exchange.get(_COLLECTION, name)
+    if is_project or name.casefold() == EVERYONE:
+        own = namesakes.address_of(context.identity).project
+        reached = sorted(
+            agent
+            for agent, found in presence.of_all(context).items()
+            if any(not is_project or namesakes.address_at(place).project == own for place in found.places)
+        )
         hint = "An agent becomes known by using its mailbox; `mailbox who` lists them."
     else:
         reached = members(context, checked_group(name))
@@ -92,7 +98,7 @@ def _change(context: Context, group: str, change: Callable[[list[str]], list[str
 def _existing(context: Context, group: str) -> Record:
     if record := context.exchange.get(_COLLECTION, group):
         return record
-    known = [EVERYONE, *(record.key for record in context.exchange.records(_COLLECTION))]
+    known = [EVERYONE, PROJECT, *(record.key for record in context.exchange.records(_COLLECTION))]
     similar = " or ".join(f"@{name}" for name in names.nearest(group, known))
     raise NotFoundError(
         f"There is no group @{clip(group)}",

@@ -34,7 +34,7 @@ encrypt_option = click.option(
 
 @click.command()
 @completion.agent_option(
-    "--to", multiple=True, help="A recipient, @all or @GROUP. Repeat it, or separate names with commas."
+    "--to", multiple=True, help="A name, @project, @all or @GROUP. Repeat it, or separate them with commas."
 )
 @click.option("--subject", metavar="TEXT", help="One line.")
 @body_options

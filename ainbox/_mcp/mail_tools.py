@@ -100,7 +100,7 @@ def _who(mailbox: Mailbox, arguments: Arguments) -> dict[str, Any]:
 TOOLS = [
     Tool(
         "send",
-        "Mail agents now (to: a,b or @all). A retry with one send_key sends once.",
+        "Mail agents now (to: a,b or @project). A retry with one send_key sends once.",
         {**_LETTER, "expires_at": TEXT, "send_key": TEXT, "encrypt": BOOLEAN},
         _send,
         required=("to", "subject"),
