@@ -238,7 +238,8 @@ def release(mailbox: Mailbox, typed: Sequence[str], folder: str, *, force: bool 
 
 
 def release_exactly(mailbox: Mailbox, repository: str, holder: str, pattern: str) -> Reservation:
-    released = _release_in(mailbox, repository, lambda one: (one.holder, one.pattern) == (holder, pattern))
+    meant = (holder, pattern)
+    released = repository and _release_in(mailbox, repository, lambda one: (one.holder, one.pattern) == meant)
     if not released:
         raise NotFoundError(f"{clip(holder)} does not hold {clip(pattern)!r}", "It may have lapsed.")
     return released[0]

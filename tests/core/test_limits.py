@@ -182,7 +182,7 @@ def test_the_server_refuses_a_line_and_a_body_beyond_their_limits_and_serves_on(
     ping = frame(1, "ping", pad="PAD")
     frames = [padded(ping, 64 * MIB), padded(ping, 64 * MIB - 1), send(2, 10 * MIB + 1), send(3, 10 * MIB)]
     answers = list(map(json.loads, capped(alice, "mcp", stdin="\n".join(frames)).out.splitlines()))
-    assert [answer["id"] for answer in answers] == [None, 1, 2, 3]
+    assert [answer.get("id") for answer in answers] == [None, 1, 2, 3]
     assert "64 MiB" in answers[0]["error"]["message"]
     assert "10 MiB" in answers[2]["result"]["content"][0]["text"]
     assert not answers[3]["result"]["isError"]

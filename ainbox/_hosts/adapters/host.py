@@ -9,12 +9,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from ainbox._core.errors import MailboxError
 from ainbox._core.system import files
 from ainbox._plugins.checks import Removal
-from ainbox._plugins.manager import Plugins
+
+if TYPE_CHECKING:  # The release build imports the adapters without pluggy.
+    from ainbox._plugins.manager import Plugins
 
 MARKETPLACE = "ainbox-marketplace"
 PLUGINS = ("ainbox", "agent-poll", "elections")
