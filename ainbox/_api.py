@@ -9,7 +9,7 @@ from datetime import datetime, timedelta
 from itertools import islice
 from typing import TYPE_CHECKING, cast
 
-from ainbox._core.config import host_sessions, paths, trust
+from ainbox._core.config import host_sessions, identity, paths, trust
 from ainbox._core.config.settings import HookSettings, Settings
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
@@ -71,9 +71,11 @@ class Mailbox:
         _refuse_empty(workspace=workspace, shared=shared)
         if agent is not None and not agent.strip():
             names.checked_name(agent, hint="Give a name, or leave it out; is a shell variable not set?")
-        path = (
-            paths.find_workspace(paths.current_folder()) if workspace is None else os.path.realpath(workspace)
-        )
+        if workspace is None:
+            session = host_sessions.current() if agent is None else None
+            path = identity.workspace_of(paths.current_folder(), session)
+        else:
+            path = os.path.realpath(workspace)
         warn = on_warning or _log_warning
         settings = Settings(path, agent, None if shared is None else os.fspath(shared), _from_hook)
         self._plugins = _plugins or Plugins(warn)
@@ -327,21 +329,20 @@ def context_of(mailbox: Mailbox) -> Context:
 
 @typed_errors()
 def trusted_mailbox(
-    folder: str,
+    workspace: str,
     host_session: str | None,
     agent: str | None = None,
     *,
     on_warning: Callable[[str], None],
     plugins: Plugins | None = None,
 ) -> Mailbox | None:
-    """For hooks, the MCP server and wake-ups. None unless the user has used the workspace of `folder`.
+    """For hooks, the MCP server and wake-ups. None unless the user has used the workspace.
 
     A link that leads out of it is a `StorageError`. The checks hold for now, so a server asks each time.
     """
-    path = paths.find_workspace(os.path.realpath(folder))
-    recorded = trust.settings_of(path)
+    recorded = trust.settings_of(workspace)
     if recorded is None:
         return None
-    trust.refuse_links_out(Workspace(path))
+    trust.refuse_links_out(Workspace(workspace))
     from_hook = HookSettings(recorded, host_session and host_sessions.latest_id(host_session))
-    return Mailbox(path, agent, on_warning=on_warning, _plugins=plugins, _from_hook=from_hook)
+    return Mailbox(workspace, agent, on_warning=on_warning, _plugins=plugins, _from_hook=from_hook)

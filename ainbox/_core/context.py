@@ -18,7 +18,8 @@ from ainbox._core.message.model import Message
 from ainbox._core.message.names import safe_name
 
 from .errors import MailboxError, storage_error
-from .exchange import receipts
+from .exchange import liveness, receipts
+from .exchange.records import value_of
 from .system import caches, files, installation
 
 # One delivery defers three chores. A long pull must not keep all of its batches in memory.
@@ -44,6 +45,7 @@ class Context:
     ) -> None:
         self.workspace = workspace
         self.settings = settings
+        settings.is_name_taken = self._is_name_taken
         self.warn = warn
         self.damaged: dict[str, str] = {}
         """The cause for each file that was passed over."""
@@ -66,6 +68,13 @@ class Context:
     @property
     def identity(self) -> Identity:
         return self.settings.identity
+
+    def _is_name_taken(self, name: str) -> bool:
+        try:
+            record = self.exchange.get(liveness.COLLECTION, name)
+        except (MailboxError, OSError):  # The usual case can be told without the exchange.
+            return name in map(os.path.basename, self.identity.counterparts)
+        return liveness.parse(value_of(record)).keeps_name_from(self.identity, name)
 
     @cached_property
     def exchange(self) -> Exchange:

@@ -7,15 +7,15 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from ainbox._api import Mailbox, trusted_mailbox
-from ainbox._core.config import host_sessions
-from ainbox._core.config.host_sessions import Session
-from ainbox._core.config.trust import refuse_links_out
+from ainbox._api import Mailbox, context_of, trusted_mailbox
+from ainbox._core.config import host_sessions, identity, paths, trust
+from ainbox._core.config.host_sessions import HOME_FIELDS, Session
+from ainbox._core.config.identity import Identity
 from ainbox._core.errors import ConflictError
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import clock, files, processes, state_files
-from ainbox._hosts.adapters.host import Call
+from ainbox._hosts.adapters.host import Call, Host
 from ainbox._plugins.manager import Plugins
 
 from .hooks import idle
@@ -32,12 +32,57 @@ def state_prefix(host: str, session_id: str) -> str:
     return os.path.join(idle.state_folder(), safe_name(f"{host}-{session_id}"))
 
 
+def workspace_of(call: Call) -> str:
+    """The workspace in which a command of the session would act."""
+    return identity.workspace_of(os.path.realpath(call.folder), call.session, from_hook=True)
+
+
 def mailbox_of(call: Call, plugins: Plugins, warn: Callable[[str], None]) -> Mailbox | None:
-    """An agent that has changed to a folder without a mailbox keeps the one where it started."""
-    for folder in filter(None, (call.folder, host_sessions.load(call.session).folder)):
-        if mailbox := trusted_mailbox(folder, call.session, on_warning=warn, plugins=plugins):
+    """An agent that has changed to a folder where hooks cannot act keeps the mailbox that it had."""
+
+    def workspaces() -> Iterator[str | None]:
+        yield workspace_of(call)
+        session, folder = host_sessions.load(call.session), os.path.realpath(call.folder)
+        home = identity.home_of(session)
+        if home is None or Identity(paths.find_workspace(folder)).project_id == session.project_id:
+            yield trust.admit(folder)
+        yield home or (session.folder and paths.find_workspace(os.path.realpath(session.folder)))
+
+    for workspace in filter(None, workspaces()):
+        if mailbox := trusted_mailbox(workspace, call.session, on_warning=warn, plugins=plugins):
             return mailbox
     return None
+
+
+def meet(call: Call, mailbox: Mailbox) -> None:
+    """Record who the session is, for its commands and its MCP server."""
+    settings, session = context_of(mailbox).settings, host_sessions.load(call.session)
+    here = settings.identity
+    asked_for = workspace_of(call)
+    facts: dict[str, object] = {
+        "workspace": here.workspace,
+        "workspace_id": here.workspace_id,
+        "agent": mailbox.agent,
+        "visiting": None if asked_for == here.workspace else asked_for,
+    }
+    if identity.home_of(session) in (None, here.workspace):
+        name = here.name_of_session(call.session)
+        facts |= dict(
+            zip(HOME_FIELDS, (here.workspace, here.workspace_id, here.project_id, name), strict=True)
+        )
+    note(call.session, id=call.session, ended=None, **facts)
+
+
+def is_passer_by(host: Host, call: Call, mailbox: Mailbox) -> bool:
+    """A headless session beside an open one of its name, until it uses the mailbox."""
+    if host_sessions.load(call.session).is_passing is None:
+        here = context_of(mailbox).identity
+        is_beside = any(
+            _is_in(other, here) or other.project_id == here.project_id
+            for _, other in _open_as(mailbox.agent, call.session)
+        )
+        note(call.session, is_passing=is_beside and host.is_headless(call))
+    return host_sessions.is_passer_by(call.session)
 
 
 def note(session_id: str, **facts: object) -> None:
@@ -57,9 +102,12 @@ def begin(host: str, call: Call) -> bool:
         started=time.time(),
         ended=None,
         continued_as=None,
+        is_passing=known.is_passing if call.is_compacted else None,
     )
+    if call.process:
+        host_sessions.note_process(call.process, call.session)
     if call.is_cleared:
-        _inherit_name(call)
+        _inherit(call)
     for folder in (host_sessions.records_folder(), idle.state_folder()):
         _forget_old(folder)
     return known.started is None
@@ -70,19 +118,29 @@ def end(call: Call) -> None:
     note(call.session, ended="cleared" if call.is_cleared else "closed")
 
 
-def others_named(workspace: str, name: str, session_id: str) -> list[str]:
+def others_named(workspace: Identity, name: str, session_id: str) -> list[str]:
     """The ids of the other open sessions that go by `name` in this workspace."""
-    return [
-        other_id
-        for other_id, other in _seen_within(_OPEN_SECONDS_WITH_PROCESS)
-        if other_id != session_id and (other.workspace, other.agent) == (workspace, name) and _is_open(other)
-    ]
+    return [other_id for other_id, other in _open_as(name, session_id) if _is_in(other, workspace)]
+
+
+def _open_as(name: str, but: str) -> Iterator[tuple[str, Session]]:
+    for other_id, other in _seen_within(_OPEN_SECONDS_WITH_PROCESS):
+        is_namesake = other_id != but and other.agent == name
+        if is_namesake and _is_open(other) and not host_sessions.is_passer_by(other_id):
+            yield other_id, other
+
+
+def _is_in(session: Session, workspace: Identity) -> bool:
+    if session.workspace_id:
+        return session.workspace_id == workspace.workspace_id
+    return session.workspace == workspace.workspace
 
 
 def take_name(workspace: Workspace, session_id: str, name: str, *, force: bool) -> None:
     workspace.create()
+    here = Identity(workspace.path)
     with workspace.lock("names"):
-        holders = others_named(workspace.path, name, session_id)
+        holders = others_named(here, name, session_id)
         if holders and not force:
             raise ConflictError(
                 f"Another session in this folder goes by {name!r}",
@@ -91,13 +149,14 @@ def take_name(workspace: Workspace, session_id: str, name: str, *, force: bool) 
         host_sessions.bind(workspace.path, session_id, name)
         _forget_old_names(os.path.dirname(host_sessions.binding_path(workspace.path, session_id)))
         with suppress(OSError):  # A sandbox may keep us out of the home folder; the next hook notes it.
-            note(session_id, id=session_id, workspace=workspace.path, agent=name, ended=None)
+            place = {"workspace": here.workspace, "workspace_id": here.workspace_id}
+            note(session_id, id=session_id, agent=name, ended=None, **place)
             for holder in holders:
                 state_files.update(host_sessions.record_path(holder), ended="closed")
 
 
-def _inherit_name(call: Call) -> None:
-    """From the session that this host process cleared last."""
+def _inherit(call: Call) -> None:
+    """The home and the name of the session that this host process cleared last."""
     cleared = [
         (former.seen, former_id, former.workspace)
         for former_id, former in _seen_within(_CLEARING_SECONDS)
@@ -106,8 +165,10 @@ def _inherit_name(call: Call) -> None:
     if cleared:
         _, former_id, workspace = max(cleared, key=lambda one: one[:2])
         state_files.update(host_sessions.record_path(former_id), continued_as=call.session)
+        former = host_sessions.load(former_id)
+        note(call.session, agent=former.agent, **{key: getattr(former, key) for key in HOME_FIELDS})
         if workspace and (name := host_sessions.bound_name(workspace, former_id)):
-            refuse_links_out(Workspace(workspace))
+            trust.refuse_links_out(Workspace(workspace))
             host_sessions.bind(workspace, call.session, name)
 
 

@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
 from ainbox._api import Mailbox, trusted_mailbox
-from ainbox._core.config import host_sessions, paths, trust
+from ainbox._core.config import host_sessions, identity, paths, trust
+from ainbox._core.config.identity import Identity
 from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError, NotFoundError
 from ainbox._core.mail.workspace import Workspace
@@ -34,12 +36,12 @@ class MailboxFinder:
         self, warn: Warn, agent: str | None = None, session: str | None = None
     ) -> Mailbox | None:
         """None in a workspace that has not been used."""
-        folder = self._folder()
-        if folder is None:
-            return None
         name = self._agent if agent is None else agent
-        session = session or self._first_caller or host_sessions.current()
-        return trusted_mailbox(folder, session, name, on_warning=warn, plugins=self.plugins)
+        session = self._session(session)
+        workspace = self._workspace(session if name is None else None)
+        if workspace is None:
+            return None
+        return trusted_mailbox(workspace, session, name, on_warning=warn, plugins=self.plugins)
 
     def mailbox_for_call(self, warn: Warn, agent: str | None, session: str | None) -> Mailbox:
         """A tool call counts as use, as a command does, unless the workspace brings settings of its own.
@@ -47,40 +49,63 @@ class MailboxFinder:
         The server runs outside any sandbox, and such settings could make it write to any folder.
         """
         self._first_caller = self._first_caller or session
-        if session and (folder := self._folder()):
-            trust.honour_request(folder, session)
-        if mailbox := self.used_mailbox(warn, agent, session):
-            return mailbox
-        self._start_using()
-        return self.mailbox_for_call(warn, agent, session)
-
-    def _start_using(self) -> None:
-        folder = self._folder()
-        if folder is None:
+        caller = self._session(session)
+        workspace = self._workspace(caller if agent is None and self._agent is None else None)
+        if workspace is None:
             raise NotFoundError(
                 "The server was not told which project it serves", "Start it with --workspace FOLDER."
             )
-        path = paths.find_workspace(os.path.realpath(folder))
+        if caller:
+            trust.honour_request(workspace, caller)
+            with suppress(OSError):
+                host_sessions.note_use(caller)
+        if mailbox := self.used_mailbox(warn, agent, session):
+            return mailbox
+        self._start_using(workspace)
+        return self.mailbox_for_call(warn, agent, session)
+
+    def _session(self, told: str | None) -> str | None:
+        session = told or self._first_caller or host_sessions.of_server()
+        return session and host_sessions.latest_id(session)
+
+    def _workspace(self, session: str | None) -> str | None:
+        folder = self._folder()
+        if folder is None:
+            return None
+        if self._chosen_folder or session is None:
+            return paths.find_workspace(os.path.realpath(folder))
+        return identity.workspace_of_server(os.path.realpath(folder), session)
+
+    def _start_using(self, path: str) -> None:
+        if not os.path.lexists(Workspace(path).mailbox) and trust.admit(path) == path:
+            self.changed.set()
+            return
         trust.refuse_links_out(Workspace(path))
         if Settings(path).of_workspace():
             raise UnusedWorkspaceError(
                 f"{path} has mailbox settings that no command has used yet",
                 "If they are the user's own, `mailbox list`, run there outside any sandbox, accepts them.",
             )
-        trust.remember(path, {})
+        trust.remember(Identity(path), {})
         self.changed.set()
 
     def _folder(self) -> str | None:
         if self._chosen_folder:
             return self._chosen_folder
-        current = paths.current_folder()
-        if not _is_plugin_root(current):
+        if not _is_plugin_root(current := self._current_folder()):
             return current
         # Copilot starts servers in their plugin's folder.
-        session = host_sessions.current()
-        known = session and host_sessions.load(host_sessions.latest_id(session)).folder
+        session = self._session(None)
+        known = session and host_sessions.load(session).folder
         inherited = os.environ.get("PWD", "")
         return known or (inherited if os.path.isdir(inherited) and not _is_plugin_root(inherited) else None)
+
+    def _current_folder(self) -> str:
+        """The session may have outlived the worktree in which the server started."""
+        with suppress(FileNotFoundError):
+            return os.getcwd()
+        session = self._session(None)
+        return (session and host_sessions.load(session).workspace) or paths.current_folder()
 
 
 def _is_plugin_root(folder: str) -> bool:

@@ -8,7 +8,7 @@ from functools import partial
 import click
 
 from ainbox import Invocation, UsageError
-from ainbox.plugin import check_exchange, host_session, is_name_given, timeout_option
+from ainbox.plugin import check_exchange, has_host_session, host_session, is_name_given, timeout_option
 
 from . import actions, conflicts, repositories, store, wording
 from .staged import Commit, committers_workspace
@@ -85,7 +85,11 @@ def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
     if not typed and not staged:
         raise UsageError("There is nothing to check", "Name files, or give --staged.")
     folder = os.getcwd()
-    mailbox = invocation.mailbox_in(committers_workspace(folder)) if staged else invocation.mailbox
+    mailbox = invocation.mailbox
+    # A session that hooks know is one agent, in whichever folder it commits.
+    is_session = host_session(mailbox) and not is_name_given(mailbox)
+    if staged and not (is_session and has_host_session(mailbox, mailbox.agent)):
+        mailbox = invocation.mailbox_in(committers_workspace(folder))
     check_exchange(mailbox)
     tree = repositories.tree_of(mailbox.workspace)
     spelled = [each for one in typed for each in repositories.spelled_out([one], folder)]

@@ -1,4 +1,3 @@
-import os
 import re
 import shutil
 import signal
@@ -105,7 +104,7 @@ def test_a_question_is_a_wait_until_it_is_answered(alice, bob, person, exchange,
 def test_a_question_shows_its_subject_only_from_a_workspace_of_this_users(alice, person):
     question = asked(alice, "bob")
     assert f'an answer to "Which port?" ({question})' in person.run("status").out
-    os.remove(trust.record_path(alice.api().workspace))
+    shutil.rmtree(trust.records_folder())
     assert [wait["what"] for wait in status(person)["waits"]] == [f"an answer to {question}"]
 
 

@@ -10,7 +10,7 @@ import os
 from typing import NamedTuple
 
 from ainbox._core.message.names import name_fault, safe_name
-from ainbox._core.system import processes, state_files
+from ainbox._core.system import files, processes, state_files
 
 from . import paths
 
@@ -27,7 +27,19 @@ class Session(NamedTuple):
     folder: str | None
     """Where it was started."""
     workspace: str | None
+    """Where hooks last served it, as `agent`."""
+    workspace_id: str | None
     agent: str | None
+    home: str | None
+    """The workspace that it keeps throughout the project `project_id`."""
+    home_id: str | None
+    project_id: str | None
+    name: str | None
+    """A copy of the name that is bound to it in its home, for after `git clean`."""
+    visiting: str | None
+    """The workspace that it is in, if hooks cannot act there."""
+    is_passing: bool | None
+    """Whether it started headless beside a session of its name. None until a hook has looked."""
     process: int | None
     """The host's process id, which `mark` tells from a later process with the same id."""
     mark: processes.Mark | None
@@ -41,7 +53,15 @@ class Session(NamedTuple):
     """The id that it got when the user cleared it."""
 
 
-_NOT_TEXT = {"process": int, "mark": dict, "started": float, "seen": float, "prompted": float}
+HOME_FIELDS = ("home", "home_id", "project_id", "name")
+_NOT_TEXT = {
+    "is_passing": bool,
+    "process": int,
+    "mark": dict,
+    "started": float,
+    "seen": float,
+    "prompted": float,
+}
 
 
 def load(session_id: str) -> Session:
@@ -65,6 +85,15 @@ def current() -> str | None:
     return max(ids, key=lambda one: load(one).started or 0) if len(ids) > 1 else next(iter(ids), None)
 
 
+def of_server() -> str | None:
+    """A server's variables are those of its start, though its host may have resumed another session since."""
+    started_for = current()
+    session = load(latest_id(started_for)) if started_for else None
+    if session and session.started and not session.ended:
+        return started_for
+    return _of_process(processes.caller() or os.getppid()) or started_for
+
+
 def is_inside_one() -> bool:
     """Whether an agent's host runs this command, even if no hook has run for its session."""
     return any(os.environ.get(name, "").strip() for name in (*ID_VARIABLES, *SIGN_VARIABLES))
@@ -76,6 +105,20 @@ def records_folder() -> str:
 
 def record_path(session_id: str) -> str:
     return os.path.join(records_folder(), f"{safe_name(session_id)}.json")
+
+
+def use_path(session_id: str) -> str:
+    """An empty file that says that the session has run a command or called a tool."""
+    return os.path.join(records_folder(), f"{safe_name(session_id)}.used")
+
+
+def note_use(session_id: str) -> None:
+    if not os.path.exists(path := use_path(session_id)):
+        files.replace(path, b"", durable=False)
+
+
+def is_passer_by(session_id: str) -> bool:
+    return bool(load(session_id).is_passing) and not os.path.exists(use_path(session_id))
 
 
 def latest_id(session_id: str) -> str:
@@ -109,8 +152,12 @@ def _process_path(pid: int) -> str:
 
 
 def _of_an_ancestor() -> str | None:
-    for pid in processes.ancestors():
-        record = state_files.load(_process_path(pid))
-        if isinstance(record.get("session"), str) and processes.condition(record.get("process")) == "running":
-            return str(record["session"])
-    return None
+    return next(filter(None, map(_of_process, processes.ancestors())), None)
+
+
+def _of_process(pid: int) -> str | None:
+    record = state_files.load(_process_path(pid))
+    is_valid = (
+        isinstance(record.get("session"), str) and processes.condition(record.get("process")) == "running"
+    )
+    return str(record["session"]) if is_valid else None

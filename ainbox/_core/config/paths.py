@@ -113,6 +113,14 @@ def git_folder(top: str) -> str | None:
     return None
 
 
+def is_linked_worktree(top: str) -> bool:
+    """Its repository must confirm it, since a `.git` file can come in an archive and name any folder."""
+    with suppress(OSError, ValueError):
+        git = git_folder(top)
+        return bool(git and _path_in(os.path.join(git, "gitdir")) == os.path.join(top, ".git"))
+    return False
+
+
 def _common_folder(git: str) -> str:
     with suppress(OSError, ValueError):
         return _path_in(os.path.join(git, "commondir"))

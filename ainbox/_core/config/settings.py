@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple
@@ -14,7 +14,7 @@ from ainbox._core.system import files
 
 from . import config_file, host_sessions
 from .identity import Identity
-from .paths import CONFIG, MAILBOX, counterparts, global_config, global_folder, is_home
+from .paths import CONFIG, MAILBOX, global_config, global_folder, is_home
 from .setting_type import Setting, T, as_text
 
 AGENT_ID = Setting(
@@ -44,6 +44,8 @@ REQUIRE_SIGNED = Setting(
     _protects=True,
     _line="Require signed: {value}",
 )
+FOLDER_NAME = "folder name"
+"""The source of a default name."""
 CORE_SETTINGS: tuple[Setting[Any], ...] = (AGENT_ID, SHARED_ROOT, AUTO_SYNC, ENCRYPT, REQUIRE_SIGNED)
 
 
@@ -96,6 +98,8 @@ class Settings:
     ) -> None:
         self._workspace = workspace
         self.identity = Identity(workspace)
+        self.is_name_taken: Callable[[str], bool] = lambda name: False
+        """Whether another workspace has this default name. Only the exchange knows."""
         self._agent = agent
         self._shared = shared
         self._configs: dict[str, dict[str, Any]] = {}
@@ -160,7 +164,11 @@ class Settings:
         if chosen := _in_variable(AGENT_ID) or self._session_name() or self._in_first_file(AGENT_ID):
             return chosen
         hint = "Choose one with --as NAME, or `mailbox config --set agent_id NAME`."
-        return Sourced(checked_name(os.path.basename(self._workspace), "folder name", hint), "folder name")
+        identity = self.identity
+        name = identity.kept_name or identity.free_name(
+            checked_name(identity.folder_name, FOLDER_NAME, hint), self.is_name_taken
+        )
+        return Sourced(name, FOLDER_NAME)
 
     @property
     def is_name_given(self) -> bool:
@@ -213,8 +221,10 @@ class Settings:
         """The same, and the other keys, which may be plugins' settings. A login is never copied."""
         others = {
             key: as_text(value)
-            for key, value in self._config(self.local_config, AGENT_ID).items()
+            for folder in reversed([self._workspace, *self._counterparts])
+            for key, value in self._config(_config_of(folder), AGENT_ID).items()
             if _is_flat(value) and not config_file.has_login(as_text(value))
+            if folder == self._workspace or key != AGENT_ID.name
         }
         return others | self.of_workspace()
 
@@ -224,7 +234,10 @@ class Settings:
         return self._configs[path]
 
     def _in_first_file(self, setting: Setting[T]) -> Sourced[T] | None:
-        return next(filter(None, (self.in_file(path, setting) for path in self.files_of(setting))), None)
+        places = self.files_of(setting)
+        if not setting.user_only and setting is not AGENT_ID and not self.from_hook:
+            places[1:1] = map(_config_of, self._counterparts)
+        return next(filter(None, (self.in_file(path, setting) for path in places)), None)
 
     def _protection(self, switch: Setting[T]) -> Sourced[T] | None:
         """On if any file says so: no cloned repository, new worktree or outdated record turns it off."""
@@ -243,9 +256,9 @@ class Settings:
             config_file.refuse_near_miss(path, config, switch.name, switch._keys_in(config))
         return stored
 
-    @cached_property
+    @property
     def _counterparts(self) -> list[str]:
-        return counterparts(self._workspace)
+        return self.identity.counterparts
 
     @cached_property
     def _chosen_root(self) -> tuple[Sourced[str], str]:
@@ -269,7 +282,7 @@ class Settings:
 
     def _session_name(self) -> Sourced[str] | None:
         session_id = self.host_session
-        name = session_id and host_sessions.bound_name(self._workspace, session_id)
+        name = session_id and self.identity.name_of_session(session_id)
         return Sourced(name, "mailbox name") if name else None
 
 

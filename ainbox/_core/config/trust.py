@@ -2,21 +2,24 @@
 
 A cloned repository may bring a `.mailbox/` of its own, and hooks and the MCP server run unasked. So they act
 only where there is a record, which lies outside the workspace, and they go by the settings in that record.
+The other worktrees and submodules of a used project need no command: `admit` makes their record.
 """
 
 from __future__ import annotations
 
 import os
 from contextlib import suppress
+from typing import Any
 
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, StorageError
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import safe_name
-from ainbox._core.system import caches, files, state_files
+from ainbox._core.system import caches, files, machine, state_files
 
-from . import paths
-from .settings import SHARED_ROOT, HookSettings, Settings
+from . import host_sessions, identity, paths
+from .identity import Identity
+from .settings import AGENT_ID, SHARED_ROOT, HookSettings, Settings
 
 # These can be huge, and a hook only adds files to them, so they are not searched for links.
 _NOT_SEARCHED = ("archive", "sent", "draft")
@@ -32,22 +35,40 @@ def record_path(workspace: str) -> str:
     return os.path.join(records_folder(), f"{name}.json")
 
 
-def remember(workspace: str, settings: dict[str, str]) -> None:
-    if settings_of(workspace) != settings:
-        state_files.update(record_path(workspace), workspace=workspace, settings=settings)
+def _record_path_by_id(workspace_id: str) -> str:
+    return os.path.join(records_folder(), f"id-{workspace_id}.json")
+
+
+def remember(workspace: Identity, settings: dict[str, str]) -> None:
+    """The record by id follows a move, and containers do not share it. The one by path is for 0.3.0."""
+    record = {
+        "workspace": workspace.workspace,
+        "source": machine.source_of(workspace.workspace),
+        "machine": workspace.machine_id,
+        "workspace_id": workspace.workspace_id,
+        "project_id": workspace.project_id,
+        "settings": settings,
+    }
+    stored = state_files.load(by_id := _record_path_by_id(workspace.workspace_id))
+    if any(stored.get(key) != value for key, value in record.items()):
+        for path in (record_path(workspace.workspace), by_id):
+            state_files.update(path, **record)
 
 
 def note_use(context: Context) -> None:
     """Record that a command has used this workspace. A failure to do so does not fail the command."""
     if context.settings.from_hook:
         return
+    host_session = context.settings.host_session
     with suppress(MailboxError, OSError):
         with suppress(OSError):
             context.identity.store()
         try:
-            remember(context.workspace.path, context.settings.for_hooks())
+            remember(context.identity, context.settings.for_hooks())
+            if host_session:
+                host_sessions.note_use(host_session)
         except OSError:
-            if host_session := context.settings.host_session:
+            if host_session:
                 context.workspace.create()
                 files.replace(request_path(context.workspace.path, host_session), b"", durable=False)
 
@@ -59,20 +80,61 @@ def request_path(workspace: str, host_session: str) -> str:
 
 def settings_of(workspace: str) -> dict[str, str] | None:
     """What the workspace's own config said when it was last used. None if it never was."""
-    record = state_files.load(record_path(workspace))
+    record = state_files.load(_record_path_by_id(Identity(workspace).workspace_id))
+    if not record:
+        record = state_files.load(record_path(workspace))
+        if record.get("workspace") != workspace or "workspace_id" in record:
+            return None
+    return _settings_in(record)
+
+
+def _settings_in(record: dict[str, Any]) -> dict[str, str] | None:
     settings = record.get("settings")
-    if record.get("workspace") != workspace or not isinstance(settings, dict):
-        return None
-    return settings if all(isinstance(value, str) for value in settings.values()) else None
+    is_valid = isinstance(settings, dict) and all(isinstance(value, str) for value in settings.values())
+    return settings if is_valid else None
 
 
-def of_project(project: str) -> list[str]:
-    """The used workspaces in all worktrees of a repository."""
+def _used_in_project(workspace: Identity) -> list[dict[str, str]]:
+    """The settings of its used workspaces, those that this one takes its settings from first."""
+    found = list(map(settings_of, workspace.counterparts))
     folder = records_folder()
-    named = (
-        state_files.load(os.path.join(folder, name)).get("workspace") for name in files.list_folder(folder)
-    )
-    return sorted(path for path in named if isinstance(path, str) and paths.project_of(path) == project)
+    for name in sorted(files.list_folder(folder)):
+        record = state_files.load(os.path.join(folder, name))
+        path = record.get("workspace")
+        if "project_id" not in record and isinstance(path, str) and os.path.isdir(path):
+            record["project_id"] = Identity(path).project_id
+        if record.get("project_id") == workspace.project_id:
+            found.append(_settings_in(record))
+    return [settings for settings in found if settings is not None]
+
+
+def admit(folder: str) -> str | None:
+    """Start to use the work tree around `folder` if the user has used its project. Returns the workspace."""
+    top = paths.work_tree_top(folder)
+    if top is None:
+        return None
+    is_linked = paths.is_linked_worktree(top)
+    if not (is_linked or paths.superproject(top) or os.path.isdir(os.path.join(top, ".git"))):
+        return None
+    workspace = top
+    if settings_of(top) is None and os.path.lexists(Workspace(top).mailbox):
+        if not is_linked:
+            return None
+        workspace = identity.substitute_for(top)
+    if settings_of(workspace) is not None:
+        return workspace if is_linked else None
+    if not (used := _used_in_project(Identity(workspace))):
+        return None
+    if workspace != top:
+        files.replace(os.path.join(workspace, ".gitignore"), b"*\n")
+    new = Settings(workspace)
+    settings = new.for_hooks()
+    if _ROOT in settings and not _is_users_own(new.identity, settings[_ROOT]):
+        settings = {key: value for key, value in used[0].items() if key != AGENT_ID.name}
+    with suppress(OSError):
+        new.identity.store()
+    remember(new.identity, settings)
+    return workspace
 
 
 def refuse_links_out(workspace: Workspace) -> None:
@@ -101,28 +163,28 @@ def _resolved(entry: os.DirEntry[str], real_folder: str) -> str:
     return os.path.join(real_folder, entry.name)
 
 
-def honour_request(folder: str, host_session: str) -> None:
+def honour_request(workspace: str, host_session: str) -> None:
     """A command in a sandbox cannot record its workspace as used, so it leaves a request there.
 
     The request is named after the host session, which no cloned repository can know. We run outside the
     sandbox, and the agent can write the workspace's config. So that config may choose a name, as any tool
     call can, but only an exchange that the user has chosen.
     """
-    workspace = paths.find_workspace(os.path.realpath(folder))
     request = request_path(workspace, host_session)
     if not os.path.lexists(request):
         return
     refuse_links_out(Workspace(workspace))
+    host_sessions.note_use(host_session)
     files.remove(request)
-    settings = Settings(workspace).for_hooks()
-    if _ROOT not in settings or _is_users_own(workspace, settings[_ROOT]):
-        remember(workspace, settings)
+    asked = Settings(workspace)
+    settings = asked.for_hooks()
+    if _ROOT not in settings or _is_users_own(asked.identity, settings[_ROOT]):
+        remember(asked.identity, settings)
 
 
-def _is_users_own(workspace: str, root: str) -> bool:
-    """Whether `root` is the user's default, a team in it, or was accepted here or in the main checkout."""
-    default = Settings(workspace, from_hook=HookSettings({}, None)).shared_root.value
-    accepted = (
-        (settings_of(folder) or {}).get(_ROOT) for folder in (workspace, *paths.counterparts(workspace))
-    )
-    return root == default or os.path.dirname(root) == os.path.join(default, "teams") or root in accepted
+def _is_users_own(workspace: Identity, root: str) -> bool:
+    """Whether `root` is the user's default, a team in it, or was accepted in this project."""
+    default = Settings(workspace.workspace, from_hook=HookSettings({}, None)).shared_root.value
+    if root == default or os.path.dirname(root) == os.path.join(default, "teams"):
+        return True
+    return any(settings.get(_ROOT) == root for settings in _used_in_project(workspace))

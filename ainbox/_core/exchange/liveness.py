@@ -7,10 +7,13 @@ stored keys, and `unknown` carries the keys that this release does not know.
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypedDict, TypeVar
 
+from ainbox._core.config import paths
 from ainbox._core.config.identity import Identity
+from ainbox._core.message.names import normal_name
 from ainbox._core.system import clock, files, machine, processes
 from ainbox._core.system.processes import Mark
 from ainbox._core.system.text import clip
@@ -22,6 +25,7 @@ State = Literal["working", "waiting", "idle", "gone", "unknown"]
 SessionState = Literal["working", "idle", "ended"]
 _Entry = TypeVar("_Entry", "Place", "Waiter", "SessionReport")
 
+COLLECTION = "agents"
 BEAT_SECONDS = 15
 _SILENT_SECONDS = 3 * BEAT_SECONDS
 # The longest that hosts let a shell command run. A turn that is interrupted calls no hook.
@@ -75,6 +79,19 @@ class Place(NamedTuple):
         if self.machine:
             return self.workspace_id == identity.workspace_id
         return self.is_local and self.workspace == identity.workspace
+
+    def is_beside(self, identity: Identity) -> bool:
+        """Whether it is in the same project. Ask it of other workspaces."""
+        if self.machine:
+            return self.project_id == identity.project_id
+        return self.is_local and self.project == paths.project_of(identity.workspace)
+
+    def is_in_other_container(self, identity: Identity) -> bool:
+        """Whether it has the same path somewhere else. Ask it of other workspaces."""
+        if self.workspace != identity.workspace or self.is_local:
+            return False
+        # In a record of 0.3.0 it may be this very workspace, under the machine's former name.
+        return bool(self.machine) or not os.path.isdir(os.path.join(self.workspace, paths.MAILBOX, "inbox"))
 
     @property
     def is_local(self) -> bool:
@@ -134,6 +151,23 @@ class Presence(NamedTuple):
     waiters: tuple[Waiter, ...] = ()
     sessions: tuple[SessionReport, ...] = ()
     unknown: Value | None = None
+
+    def keeps_name_from(self, identity: Identity, name: str) -> bool:
+        """Whether that workspace must leave this record's name, its default, to another."""
+        others = [place for place in self.places if not place.is_of(identity)]
+        is_newcomer = len(others) == len(self.places)
+        if identity.kept_name:
+            return is_newcomer and any(p.machine and p.is_in_other_container(identity) for p in others)
+        if any(place.is_in_other_container(identity) for place in others):
+            return True
+        beside = [place for place in others if place.is_beside(identity)]
+        if is_newcomer:
+            return bool(beside)
+        # 0.3.0 gave it this name. It gave the same one to every folder that is called so.
+        doubles = [
+            p for p in beside if normal_name(os.path.basename(p.workspace)) == name and not p.is_removed
+        ]
+        return bool(doubles) and not identity.is_main_checkout
 
 
 def parse(value: Value) -> Presence:

@@ -5,23 +5,27 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
 from ainbox._core.config import paths, trust
+from ainbox._core.config.settings import FOLDER_NAME, Sourced
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
-from ainbox._core.message.names import DEAD_LETTERS, is_name, nearest
+from ainbox._core.message.names import DEAD_LETTERS, is_name, nearest, normal_name
 from ainbox._core.system import caches, clock, processes
 
 from . import liveness, reminders
+from .interface import Record
 from .liveness import Place, Presence, SessionReport, SessionState, UnreadCount, Waiter
 from .records import Value, amend, remove, value_of
 
-_COLLECTION = "agents"
+_COLLECTION = liveness.COLLECTION
 _REFRESH_SECONDS = 60
 _RIVAL_SECONDS = 15 * 60
 _WARN_AGAIN_SECONDS = 24 * 3600
+_CLAIM_TRIES = 20
 _PLACES_KEPT = 8
 _ENTRIES_KEPT = 16
 _LISTING = "`mailbox who` lists them."
@@ -46,9 +50,49 @@ def announce(context: Context) -> None:
             reminders.deliver_if_due(context)
 
 
+def _claim_name(context: Context, record: Record | None) -> Record | None:
+    """Make a default name lasting, and return its record. Of two that claim one, the second takes another."""
+    settings, identity = context.settings, context.identity
+    for _ in range(_CLAIM_TRIES):
+        name, stored = context.agent, liveness.parse(value_of(record))
+        is_lost = stored.keeps_name_from(identity, name)
+        if is_lost and (other := identity.free_name(name, settings.is_name_taken)) != name:
+            settings.agent = Sourced(other, FOLDER_NAME)
+        elif identity.kept_name == name or any(place.is_of(identity) for place in stored.places):
+            break
+        else:
+            here = Place("", "", paths.project_of(identity.workspace)).located_at(identity)
+            value = liveness.to_value(stored._replace(places=(here, *stored.places)[:_PLACES_KEPT]))
+            context.exchange.put(_COLLECTION, name, value, replacing=record, durable=False)
+        record = context.exchange.get(_COLLECTION, context.agent)
+    else:
+        return record
+    if identity.kept_name != name:
+        _leave_shared_name(context)
+    with suppress(OSError):
+        identity.store(name)
+    return record
+
+
+def _leave_shared_name(context: Context) -> None:
+    """For a workspace to which 0.3.0 gave the same name as to another."""
+    former = normal_name(context.identity.folder_name)
+    if former != context.agent and any(_is_here(context, place) for place in of(context, former).places):
+
+        def change(value: Value) -> Value:
+            shared = liveness.parse(value)
+            places = tuple(place for place in shared.places if not _is_here(context, place))
+            return liveness.to_value(shared._replace(places=places))
+
+        amend(context.exchange, _COLLECTION, former, change)
+        context.warn(f"Another workspace is called {former!r} too, so this one is now {context.agent!r}.")
+
+
 def _announce(context: Context) -> None:
     now, workspace, is_command = int(time.time()), context.workspace.path, not context.settings.from_hook
     record = context.exchange.get(_COLLECTION, context.agent)
+    if context.settings.agent.source == FOLDER_NAME:
+        record = _claim_name(context, record)
     stored = liveness.parse(value_of(record))
     alive = tuple(waiter for waiter in stored.waiters if not waiter.fault())
     before = next((p for p in stored.places if _is_here(context, p)), Place("", workspace))

@@ -66,5 +66,11 @@ def _mounts() -> list[tuple[str, str]]:
         return os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), field))
 
     with suppress(OSError), open("/proc/self/mountinfo", "rb") as stream:
-        return [(unescaped(row[4]), unescaped(row[3])) for row in (line.split(b" ") for line in stream)]
+        rows = [line.split(b" ") for line in stream]
+        return [(unescaped(row[4]), unescaped(_device(row) + row[3])) for row in rows]
     return []
+
+
+def _device(row: list[bytes]) -> bytes:
+    """Only for the file systems that each container has for itself. A disk's number may change at boot."""
+    return row[2] if row[row.index(b"-") + 1] in (b"tmpfs", b"overlay") else b""

@@ -42,6 +42,13 @@ def ancestors() -> Iterator[int]:
         pid = int(status[1]) if status else _parent_by_ps(pid)
 
 
+def arguments(pid: int) -> list[str]:
+    """On Linux, the words after the program's name."""
+    with suppress(OSError), open(f"/proc/{pid}/cmdline", "rb") as stream:
+        return os.fsdecode(stream.read()).split("\0")[1:]
+    return []
+
+
 def _parent_by_ps(pid: int) -> int:
     import subprocess
 

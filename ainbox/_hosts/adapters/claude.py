@@ -42,6 +42,10 @@ class Claude(Host):
             process=int(process) if process.isdecimal() else None,
         )
 
+    def is_headless(self, call: Call) -> bool:
+        attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
+        return attended == "0" if attended else os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+
     def usual_folders(self) -> list[str]:
         return [os.path.join(self.config_folder(), "local")]
 

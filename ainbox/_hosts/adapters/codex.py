@@ -52,6 +52,7 @@ class Codex(Host):
     folder_variable = "CODEX_HOME"
     instruction_file = "AGENTS.md"
     manifest = ".agents/plugins/marketplace.json"
+    headless_arguments = ("exec", "e", "review")
     can_extend_path = False
     does_update_enable = True
     after_setup = f"Codex runs no hooks until you trust them. {_TRUST}"

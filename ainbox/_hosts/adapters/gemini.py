@@ -40,7 +40,6 @@ class Gemini(Host):
     plugins = (_EXTENSION,)
     can_extend_path = False
     is_silent_at_start = True  # `gemini -p` would put the text before a slash command, and not run that.
-    is_known_by_process = True
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         process = os.environ.get(PROCESS_VARIABLE, "")

@@ -12,7 +12,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from ainbox._core.errors import MailboxError
-from ainbox._core.system import files
+from ainbox._core.system import files, processes
 from ainbox._plugins.checks import Removal
 
 if TYPE_CHECKING:  # The release build imports the adapters without pluggy.
@@ -96,8 +96,8 @@ class Host(ABC):
     """Whether hooks can put `mailbox` on the PATH of the agent's shell."""
     is_silent_at_start: ClassVar[bool] = False
     """If so, the introduction is given with the first prompt."""
-    is_known_by_process: ClassVar[bool] = False
-    """Its commands and MCP servers are told no session id, so they go by the process that they run under."""
+    headless_arguments: ClassVar[tuple[str, ...]] = ("-p", "--prompt")
+    """What starts it for one prompt, with nobody at a terminal."""
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         """From the fields that most hosts send alike. An adapter adds its host's own."""
@@ -110,6 +110,11 @@ class Host(ABC):
             command=text_in(payload, "tool_input", "command"),
             was_held=payload.get("stop_hook_active") is True,
         )
+
+    def is_headless(self, call: Call) -> bool:
+        process = call.process or processes.caller()
+        words = processes.arguments(process) if process else []
+        return any(word.partition("=")[0] in self.headless_arguments for word in words)
 
     def add_context(self, call: Call, text: str) -> dict[str, Any]:
         """The answer that shows `text` to the model."""

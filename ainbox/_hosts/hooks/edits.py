@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 
-from ainbox._api import Mailbox, context_of, trusted_mailbox
-from ainbox._core.config import allowlist, trust
-from ainbox._core.config.paths import project_of, work_tree_top
+from ainbox._api import Mailbox, context_of
+from ainbox._core.config import allowlist
 from ainbox._core.notices import CAUTION
 from ainbox._core.system import caches
 from ainbox._hosts.adapters.host import Call
-from ainbox._plugins.manager import Plugins
 from ainbox._reservations import api as reservations
 
 from .stamps import Stamp
@@ -33,17 +30,6 @@ def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str
     is_admitted = allowlist.admission(context_of(mailbox).warn)
     text = reservations.refusal(mailbox, paths, name, session, is_admitted)
     return text and f"AInbox: {text} Do not change it through the shell. {CAUTION}"
-
-
-def refusal_in_a_new_worktree(
-    call: Call, stamp: Stamp, plugins: Plugins, warn: Callable[[str], None]
-) -> str | None:
-    """No command has run here, so the exchange is that of another worktree. It is only read."""
-    project = project_of(os.path.realpath(call.folder))
-    for workspace in trust.of_project(project) if work_tree_top(call.folder) else ():
-        if other := trusted_mailbox(workspace, None, on_warning=warn, plugins=plugins):
-            return refusal(other, os.environ.get("MAILBOX_AGENT_ID", "").strip() or None, call, stamp)
-    return None
 
 
 def _is_path(text: str) -> bool:

@@ -7,8 +7,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from ainbox._api import Mailbox, context_of
-from ainbox._core.config import host_sessions, paths, trust
+from ainbox._api import Mailbox, context_of, trusted_mailbox
+from ainbox._core.config import host_sessions, identity, paths, trust
+from ainbox._core.config.settings import FOLDER_NAME
 from ainbox._core.context import Context
 from ainbox._core.exchange import liveness, presence
 from ainbox._core.notices import Announced, Notice
@@ -66,7 +67,7 @@ class HookRun:
             elif call.moment == "subagent_start":
                 if call.is_delegation:
                     subagents.count_running(call, self._memory_path)
-                if parent := self._open():
+                if not host_sessions.is_passer_by(call.session) and (parent := self._open()):
                     self._say(wording.for_subagent(parent.agent, call.subagent or os.urandom(3).hex()))
             else:
                 quiet = self._answer(stamp)
@@ -79,8 +80,6 @@ class HookRun:
         call = self._call
         if call.moment == "start":
             self._is_first_start = sessions.begin(self._host.name, call)
-            if self._host.is_known_by_process and call.process:
-                host_sessions.note_process(call.process, call.session)
         elif call.moment == "prompt" and not call.subagent and wording.is_from_user(call):
             sessions.note(call.session, prompted=time.time())
         if self._host.is_silent_at_start and self._defers_introduction():
@@ -88,6 +87,8 @@ class HookRun:
         self._honour_request(stamp)
         stamp.watch([trust.records_folder(), paths.global_config()])
         mailbox = self._open()
+        if mailbox and not call.subagent and self._is_passer_by(mailbox, stamp):
+            return ("prompt", "after_tool", "stop")
         if self._host.delegating_tool and subagents.count_running(call, self._memory_path):
             stamp.unless.append(self._host.delegating_tool)
             if mailbox:
@@ -97,10 +98,10 @@ class HookRun:
             if self._is_opening and (program := self._program_off_path()):
                 self._say(f"AInbox: {wording.way_to_run(program)}")
             return ("prompt", "after_tool", "stop")
+        if call.subagent:
+            mailbox = self._for_given_name(mailbox)
         memory = state_files.load(self._memory_path)
-        name = (
-            self._subagents_name(mailbox, memory, stamp) if call.subagent else self._own_name(mailbox, stamp)
-        )
+        name = self._subagents_name(mailbox, memory, stamp) if call.subagent else mailbox.agent
         if name is None:
             sync.push_only(mailbox, stamp)
             return ("prompt", "after_tool", "stop")
@@ -151,8 +152,35 @@ class HookRun:
 
     def _honour_request(self, stamp: Stamp) -> None:
         folder, session = self._call.folder, self._call.subagent or self._call.session
-        stamp.watch([trust.request_path(paths.find_workspace(os.path.realpath(folder)), session)])
-        trust.honour_request(folder, session)
+        nearest = paths.find_workspace(os.path.realpath(folder))
+        for workspace in {nearest, identity.workspace_of(os.path.realpath(folder), session)}:
+            stamp.watch([trust.request_path(workspace, session)])
+            trust.honour_request(workspace, session)
+
+    def _is_passer_by(self, mailbox: Mailbox, stamp: Stamp) -> bool:
+        """It also settles who the session is. One that stops passing by is introduced then."""
+        call, context = self._call, context_of(mailbox)
+        stamp.watch([host_sessions.binding_path(mailbox.workspace, call.session)])
+        if context.settings.agent.source == FOLDER_NAME and not context.identity.kept_name:
+            presence.announce(context)  # Claims the name, before any mail is pulled for it.
+        is_passing = sessions.is_passer_by(self._host, call, mailbox)
+        sessions.meet(call, mailbox)
+        if is_passing:
+            stamp.watch([host_sessions.use_path(call.session)])
+            state_files.update(self._memory_path, is_unopened=True)
+            return host_sessions.is_passer_by(call.session)
+        if call.moment != "stop" and state_files.load(self._memory_path).get("is_unopened"):
+            state_files.update(self._memory_path, is_unopened=False)
+            self._is_opening = True
+        return False
+
+    def _for_given_name(self, parent: Mailbox) -> Mailbox:
+        """A subagent passes `--as`, so its workspace is that of its folder."""
+        nearest = paths.find_workspace(os.path.realpath(self._call.folder))
+        if nearest == parent.workspace:
+            return parent
+        own = trusted_mailbox(nearest, None, parent.agent, on_warning=self._warn, plugins=self._plugins)
+        return own or parent
 
     def _tell(self, mailbox: Mailbox, notices: list[Notice], memory: dict[str, Any], state: str) -> bool:
         """Returns whether the turn may stop unasked. It answers first, so a crash only repeats a notice."""
@@ -172,7 +200,7 @@ class HookRun:
             announced.add(notices)
             has_forgotten = False
         elif has_forgotten:
-            is_taken = bool(sessions.others_named(mailbox.workspace, name, call.session))
+            is_taken = bool(sessions.others_named(context_of(mailbox).identity, name, call.session))
             # Copilot runs the hooks of the start and of the first prompt side by side.
             waiting = new if self._is_first_start else notices
             has_heard = len(waiting) < len(notices)
@@ -208,19 +236,10 @@ class HookRun:
         stamp = Stamp(self._host.name, dict(call.payload), idle.OF_EDITS)
         stamp.watch([trust.records_folder(), paths.global_config()])
         subagents_name = state_files.load(self._memory_path).get("agent") if call.subagent else None
-        if opened := self._open():
-            text = edits.refusal(opened, subagents_name or opened.agent, call, stamp)
-        else:
-            text = edits.refusal_in_a_new_worktree(call, stamp, self._plugins, self._warn)
-        if text:
+        opened = self._open()
+        if opened and (text := edits.refusal(opened, subagents_name or opened.agent, call, stamp)):
             self._reply(self._host.refuse(call, text))
         stamp.save([call.event], self._host.edit_tools)
-
-    def _own_name(self, mailbox: Mailbox, stamp: Stamp) -> str:
-        session = self._call.session
-        stamp.watch([host_sessions.binding_path(mailbox.workspace, session)])
-        sessions.note(session, id=session, workspace=mailbox.workspace, agent=mailbox.agent, ended=None)
-        return mailbox.agent
 
     def _subagents_name(self, parent: Mailbox, memory: dict[str, Any], stamp: Stamp) -> str | None:
         if isinstance(name := memory.get("agent"), str):

@@ -28,6 +28,10 @@ class _Decoding:
     parse_int = int
 
 
+def is_switched_off() -> bool:
+    return os.environ.get("MAILBOX_HOOKS", "").strip().lower() in ("off", "false", "no", "0")
+
+
 def state_folder() -> str:
     return os.path.join(os.path.expanduser("~"), ".mailbox", "state", "hooks")
 

@@ -32,7 +32,7 @@ def main(host: str, event: str) -> None:
     try:
         _thread.start_new_thread(_end_in_time, (host, event))
         data = idle.read_input()
-        if not idle.has_nothing_to_do(host, event, data):
+        if not idle.is_switched_off() and not idle.has_nothing_to_do(host, event, data):
             from .run import answer
 
             answer(host, event, data)

@@ -11,7 +11,7 @@ from functools import partial
 
 from ainbox._api import Mailbox, context_of
 from ainbox._cli import output
-from ainbox._core.config import allowlist
+from ainbox._core.config import allowlist, host_sessions
 from ainbox._core.errors import NotFoundError, UsageError
 from ainbox._core.exchange import presence
 from ainbox._core.notices import Notice
@@ -110,7 +110,9 @@ class Waker:
     def _open(self) -> Mailbox | None:
         """None once the period is over."""
         period = self._period
-        return sessions.mailbox_of(period.call, self._plugins, self._warn) if period.lasts() else None
+        if not period.lasts() or host_sessions.is_passer_by(period.call.session):
+            return None
+        return sessions.mailbox_of(period.call, self._plugins, self._warn)
 
     def _show_as_idle(self, mailbox: Mailbox) -> None:
         if time.monotonic() - self._reported_at > _REPORT_SECONDS:
@@ -150,7 +152,8 @@ def main(host: str, event: str) -> None:
         gc.enable()
         data = idle.read_input()
         # `claude -p` would wait for this hook to end.
-        if host != "claude" or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1":
+        may_wait = host != "claude" or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
+        if may_wait and not idle.is_switched_off():
             run_hook(host, event, data, _run)
     finally:
         os._exit(0)

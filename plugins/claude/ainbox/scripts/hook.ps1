@@ -1,6 +1,8 @@
 # Every hook of the plugin, where the host's shell is PowerShell. It follows hook.sh, and never fails.
 param([string] $HostName, [string] $HookEvent, [string] $Moment)
 
+if ($env:MAILBOX_HOOKS -eq 'off') { exit 0 }
+
 $bin = Join-Path $HOME '.local/share/ainbox/agent-bin'
 $shim = Join-Path $bin $(if ($env:OS -eq 'Windows_NT') { 'mailbox.cmd' } else { 'mailbox' })
 $bootstrap = Join-Path $PSScriptRoot 'bootstrap.ps1'

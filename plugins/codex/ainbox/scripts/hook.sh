@@ -2,6 +2,8 @@
 # Every hook of the plugin:   hook.sh HOST EVENT MOMENT
 # It always exits 0, since to a host any other status may mean "block this tool".
 
+case ${MAILBOX_HOOKS:-} in [Oo][Ff][Ff]) exit 0 ;; esac
+
 host=$1 event=$2 moment=$3
 bin=$HOME/.local/share/ainbox/agent-bin
 bootstrap=${0%hook.sh}bootstrap.sh
