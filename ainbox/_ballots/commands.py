@@ -16,7 +16,7 @@ from ainbox._cli.options import seconds, timeout_option
 from ainbox._core.errors import ConflictError, InvalidValueError
 from ainbox._core.system.text import clip, inert_line
 
-from . import actions, json_views, wait, wording
+from . import actions, json_views, roles, wait, wording
 from .gate import checked_request
 from .model import ACCEPTED, DEFAULT_SCOPE, ELECTION, MOTION, OPEN, POLL, Ballot, Kind
 
@@ -85,7 +85,7 @@ def _create(
 
 def _show(invocation: Invocation, ballot: Ballot) -> None:
     text = wording.report(ballot, bars=output.at_terminal())
-    if ballot.is_open and invocation.mailbox.agent in ballot.remaining_voters:
+    if ballot.is_open and roles.owes_vote(context_of(invocation.mailbox), ballot):
         text += f"Vote with `{wording.vote_command(ballot)}`.\n"
     invocation.show(text, json_views.ballot_json(ballot))
 

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from ainbox._core.context import Context
 from ainbox._core.errors import Malformed
+from ainbox._core.exchange import presence
 from ainbox._core.mail import send, sync
 from ainbox._core.mail.compose import RECIPIENTS_FIELD, compose, listed_recipients
 from ainbox._core.message import ids
-from ainbox._core.message.model import CREATOR_FIELD, Message
+from ainbox._core.message.format import address_in
+from ainbox._core.message.model import CREATOR_FIELD, Message, Route
 from ainbox._core.message.names import is_name
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
@@ -33,7 +35,16 @@ def invite(context: Context, ballot: Ballot) -> None:
 
 
 def announce(context: Context, ballot: Ballot) -> None:
-    context.exchange.publish(_outcomes(ballot))
+    context.exchange.publish([_routed(context, ballot, outcome) for outcome in _outcomes(ballot)])
+
+
+def _routed(context: Context, ballot: Ballot, outcome: Message) -> Message:
+    """With `require_signed`, 0.3.0 would take an outcome that has a route for a forgery."""
+    if not any(place.project_id for place in presence.of(context, outcome.to).places):
+        return outcome
+    acted_at = {vote["voter"]: address_in(vote.get("origin")) for vote in ballot.votes}
+    acted_at[ballot.creator] = ballot.route.origin
+    return replace(outcome, _route=Route(ballot.route.origin, acted_at.get(outcome.to, "")))
 
 
 def is_genuine_outcome(context: Context, message: Message) -> bool:

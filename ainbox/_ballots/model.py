@@ -8,6 +8,8 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from ainbox._core.errors import InvalidValueError
+from ainbox._core.message.format import address_in
+from ainbox._core.message.model import Route
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 
@@ -91,6 +93,11 @@ class Ballot:
     @property
     def creator(self) -> str:
         return str(self.definition["created_by"])
+
+    @property
+    def route(self) -> Route:
+        """A participant is the agent that mail from the creator would reach."""
+        return Route(address_in(self.definition.get("origin")))
 
     @property
     def created_at(self) -> datetime:

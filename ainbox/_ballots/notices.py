@@ -7,7 +7,7 @@ from ainbox._core.notices import PREVIEW_LENGTH, Notice, Triggers
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 
-from . import index, listing, rules, wording
+from . import index, listing, roles, rules, wording
 from .legacy import MOST_FOLDERS_WATCHED
 from .model import KINDS, MOTION, Ballot
 
@@ -24,7 +24,7 @@ def notices(context: Context) -> list[Notice]:
             lambda ballot: _concerns(context, ballot) or rules.is_overdue(ballot, now),
         )
         found.report_damage()
-        each = (_notice(context.agent, ballot) for ballot in reversed(found.ballots) if ballot.is_open)
+        each = (_notice(context, ballot) for ballot in reversed(found.ballots) if ballot.is_open)
         return [notice for notice in each if notice]
     return []
 
@@ -50,10 +50,12 @@ def _concerns(context: Context, ballot: Ballot) -> bool:
     return bool(ballot.blocked_scope) or context.agent in (ballot.creator, *ballot.participants)
 
 
-def _notice(agent: str, ballot: Ballot) -> Notice | None:
-    if agent in ballot.remaining_voters:
+def _notice(context: Context, ballot: Ballot) -> Notice | None:
+    if roles.owes_vote(context, ballot):
         kind, summary = "ballot", f"{ballot.kind.label} awaits your vote: {ballot.topic}"
-        choices = f" (one of: {', '.join(ballot.choices_for(agent))})" if ballot.kind.choices_field else ""
+        choices = (
+            f" (one of: {', '.join(ballot.choices_for(context.agent))})" if ballot.kind.choices_field else ""
+        )
         preview = wording.vote_command(ballot) + choices
     elif ballot.blocked_scope:
         kind, summary = "gate", f"Motion blocks {ballot.blocked_scope}: {ballot.topic}"

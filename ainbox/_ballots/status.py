@@ -11,7 +11,7 @@ from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._plugins.status import AWAITED, BriefLine, Topic, Wait
 
-from . import index, store, wording
+from . import index, roles, store, wording
 from .model import KINDS, Ballot
 
 _MOST_NAMED = 5
@@ -45,7 +45,7 @@ def brief_lines(context: Context) -> Iterator[BriefLine]:
     for ballot in _open_ballots(context):
         until = f", until {clock.format_time(ballot.deadline)}" if ballot.deadline else ""
         missing = _listed(ballot.remaining_voters)
-        if context.agent in ballot.remaining_voters:
+        if roles.owes_vote(context, ballot):
             choices = f" ({_listed(ballot.choices_for(context.agent))})" if ballot.kind.choices_field else ""
             text = f"{_named(ballot)}{choices}{until}"
             yield BriefLine(
@@ -56,7 +56,7 @@ def brief_lines(context: Context) -> Iterator[BriefLine]:
             yield BriefLine(
                 topic=_GATES, text=text, command=wording.show_command(ballot), sender=ballot.creator
             )
-        elif ballot.creator == context.agent:
+        elif roles.is_creator(context, ballot):
             text = f"your {_named(ballot)}{until}" + (f"; yet to vote: {missing}" if missing else "")
             yield BriefLine(topic=AWAITED, text=text, command=wording.show_command(ballot))
 

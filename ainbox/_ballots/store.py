@@ -16,7 +16,7 @@ from ainbox._core.message import ids
 from ainbox._core.message.storage import ignore_damage
 from ainbox._core.system import clock
 
-from . import index, legacy, mail, record, rules, signatures
+from . import index, legacy, mail, record, roles, rules, signatures
 from .model import Ballot, Damage, Kind
 
 DAMAGE_REMEDY = "Mend the file, or move it away."
@@ -163,7 +163,7 @@ def _send_mail_and_index(context: Context, ballot: Ballot, marker: index.Marker,
     exchange = context.exchange
     is_indexed = index.update_pointers(exchange, [ballot])
     if ballot.is_open:
-        invites = marker.invitations_due and context.agent == ballot.creator
+        invites = marker.invitations_due and roles.is_creator(context, ballot)
         if invites:
             mail.invite(context, ballot)
         if invites or marker.opened is None:

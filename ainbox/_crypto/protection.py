@@ -146,7 +146,8 @@ def _routing(message: Message) -> dict[str, str | None]:
 
 def _content(message: Message) -> dict[str, object]:
     """What is signed: not the times of receipt and reading, nor space around the body, which 0.2 trims."""
-    fields = [[header.folded_key(key), value] for key, value in message.fields.items()]
+    written = {**message._route.fields, **message.fields}
+    fields = [[header.folded_key(key), value] for key, value in written.items()]
     fields = [field for field in fields if field != [SIGNATURE_FIELD, signature_in(message)]]
     body = message.body.replace("\r\n", "\n").lstrip("\n").rstrip()
     return {**_routing(message), "subject": message.subject, "fields": sorted(fields), "body": body}

@@ -12,7 +12,7 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.config.allowlist import Admission, everyone
 from ainbox._core.context import Context
 from ainbox._core.exchange import liveness, presence, questions
-from ainbox._core.mail import read
+from ainbox._core.mail import read, routing
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import announced_author, as_announced
 from ainbox._core.notices import CAUTION, quoted, size_of
@@ -122,8 +122,11 @@ def _team(context: Context) -> Iterator[BriefLine]:
 
 def _open_questions(context: Context) -> Iterator[BriefLine]:
     unanswered = questions.unanswered(context.exchange)
-    owed = [one for one in unanswered if one.to == context.agent]
-    awaited = [one for one in unanswered if one.asker == context.agent]
+    own = routing.OwnMail(context)
+    owed = [one for one in unanswered if one.to == context.agent and own.includes(one.route)]
+    awaited = [
+        one for one in unanswered if one.asker == context.agent and routing.is_from_here(context, one.route)
+    ]
     for one in owed[:_MOST_LINES]:
         text = f"{quoted(one.asker, 128)} asked {clock.ago(one.asked_at)}: {described(context, one)}"
         yield BriefLine(

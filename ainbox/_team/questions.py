@@ -74,6 +74,6 @@ def step_in(context: Context, typed: str, body: str) -> Message:
     answer = compose.compose(
         question.asker, subject, body, correlation_id=question.thread, in_reply_to=question.id
     )
-    (message,) = send.queue(context, answer)
+    (message,) = send.queue(context, answer.aimed_at({question.asker: [question.route.origin]}))
     sync.push_if_possible(context)
     return message

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ainbox._core.context import Context
+from ainbox._core.mail.routing import OwnMail
 from ainbox._core.message import storage
 from ainbox._core.message.index import FolderIndex
 from ainbox._core.message.model import file_name, is_expired, thread_of
@@ -80,9 +81,14 @@ class Uncollected:
         }
         if len(self._held) >= min(waiting, _MOST_UNCOLLECTED):
             return
-        for claiming in exchange.claims(agent):
+        own = OwnMail(self._context)
+        for claiming in exchange.claims(agent, own):
             with claiming as claim:
-                self._held |= {file_name(parcel.message): parcel for parcel in claim.parcels}
+                self._held |= {
+                    file_name(parcel.message): parcel
+                    for parcel in claim.parcels
+                    if own.includes(parcel.message._route)
+                }
             if len(self._held) >= _MOST_UNCOLLECTED:
                 return
 

@@ -1,6 +1,10 @@
 """Projects on one exchange, whose agents may have the same names."""
 
+import time
+
 import pytest
+
+from ainbox import Mailbox
 
 from support import git, repository
 
@@ -31,3 +35,102 @@ def test_project_is_the_agents_of_the_senders_project_unless_a_group_has_that_na
     assert motion["participants"] == ["builder", "tester"]
     lead.run("group", "add", "project", "writer")
     assert [copy.to for copy in lead.api().send("@project", "s")] == ["writer"]
+
+
+@pytest.fixture(params=["folder", pytest.param("nats", marks=pytest.mark.slow)])
+def either_exchange(request):
+    if request.param == "nats":
+        request.getfixturevalue("over_nats")
+
+
+def unread(one):
+    return [message.subject for message in one.api().list(None)][::-1]
+
+
+def test_each_reviewer_gets_its_own_projects_mail_whoever_pulls_first(either_exchange, member, alice):
+    shop, blog = member("shop", "builder"), member("blog", "builder")
+    shop.api().send("reviewer", "before it came", now=True)
+    ours, theirs = member("shop", "reviewer"), member("blog", "reviewer")
+    for number in range(2):
+        shop.api().send("reviewer", f"shop {number}", now=True)
+        alice.api().send("reviewer", f"either {number}", now=True)
+        blog.api().send("reviewer", f"blog {number}", now=True)
+    assert unread(theirs) == ["either 0", "blog 0", "either 1", "blog 1"]
+    assert unread(ours) == ["before it came", "shop 0", "shop 1"]
+    assert [one["uncollected"] for one in shop.json("status")["agents"]] == [0, 0, 0]
+
+
+def test_an_answer_goes_to_the_very_agent_that_asked(either_exchange, member):
+    asker, oracle = member("shop", "builder"), member("blog", "oracle")
+    namesakes = [member("blog", "builder"), member("shop", "builder", "second")]
+    asking = asker.start("ask", "--to=oracle", "--subject=Port?", "--body=Say.")
+    question = oracle.api().wait(timeout=60)
+    assert question.fields == {"reply_expected": "true"}
+    assert "you asked" not in namesakes[0].run("brief").out
+    asking.kill()
+    oracle.run("step-in", "--id", question.id, "--body=4821")
+    oracle.api().reply(question.id, subject="reply")
+    oracle.api().reply_all(question.id, subject="to all")
+    oracle.api().send("builder", "by hand", in_reply_to=question.id, now=True)
+    assert list(map(unread, namesakes)) == [[], []]
+    assert unread(asker) == ["Re: your question to oracle", "reply", "to all", "by hand"]
+
+
+def test_all_reaches_each_namesake_once_and_so_does_a_repeat(member, alice):
+    reviewers = [member("shop", "reviewer"), member("blog", "reviewer")]
+    first, again = ([one.id for one in alice.api().send("@all", "s", send_key="k", now=True)] for _ in "12")
+    assert first == again
+    assert list(map(unread, reviewers)) == [["s"], ["s"]]
+
+
+def test_reply_all_reaches_those_whom_the_author_meant(member):
+    lead, ours = member("shop", "lead"), member("shop", "reviewer")
+    writer, theirs = member("blog", "writer"), member("blog", "reviewer")
+    lead.api().send("reviewer,writer", "Plan", now=True)
+    writer.api().reply_all(writer.api().read().id)
+    assert (unread(theirs), unread(ours)) == ([], ["Plan", "Re: Plan"])
+
+
+def test_mail_for_one_that_is_gone_passes_to_its_successor_or_expires_and_reaches_no_stranger(
+    either_exchange, member, alice, monkeypatch
+):
+    lead, first, stranger = member("shop", "lead"), member("shop", "fixer"), member("blog", "fixer")
+    first.api().send("lead", "Done", now=True)
+    git(lead.folder, "worktree", "remove", "--force", first.folder)
+    lead.api().reply(lead.api().read().id)
+    assert unread(stranger) == []
+    second = member("shop", "fixer", "second")
+    assert unread(second) == ["Re: Done"]
+
+    (sent,) = lead.api().send("fixer", "Never fetched", now=True)
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now + 31 * 86400)
+    assert unread(stranger) == []
+    assert Mailbox(alice.folder, "dlq").read().fields["original_id"] == sent.id
+
+
+def test_signed_and_sealed_mail_is_routed_too(member):
+    builder, ours, theirs = member("shop", "builder"), member("shop", "reviewer"), member("blog", "reviewer")
+    builder.run("keys", "init")
+    ours.run("keys", "init")
+    builder.api().send("reviewer", "Secret", encrypt=True, now=True)
+    assert unread(theirs) == []
+    read = ours.api().read()
+    assert (read.subject, read.signature, read.fields) == ("Secret", "verified", {})
+
+
+def test_0_3_reads_and_verifies_routed_mail_and_its_place_counts(either_exchange, member, agent, release_0_3):
+    builder, theirs, old = (
+        member("shop", "builder"),
+        member("blog", "reviewer"),
+        {"command": release_0_3.command},
+    )
+    ours = agent("reviewer", folder=builder.folder.parent / "shop")
+    ours.run("keys", "init", **old)
+    builder.run("keys", "init")
+    sent = builder.send("reviewer", "Secret", "--encrypt")
+    assert unread(theirs) == []
+    read = ours.json("read", **old)
+    assert (read["subject"], read["signature"]) == ("Secret", "verified")
+    ours.run("reply", "--id", sent, "--body=Seen.", **old)
+    assert builder.api().read().signature == "verified"

@@ -11,10 +11,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ainbox._core.errors import InvalidValueError
-from ainbox._core.message.model import Message
+from ainbox._core.message.model import Message, Route
 from ainbox._core.message.storage import DamageReport, Stored
 
 MAX_RECORD = 16 * 1024 * 1024
@@ -38,6 +38,20 @@ class Claim(NamedTuple):
     acknowledge: Callable[[Stored], None]
     total: int | None = None
     """How many messages this claim and the following ones hold, if that is known."""
+
+
+Share = Literal["own", "shared", "other"]
+
+
+class Selector(ABC):
+    """Which of a name's mail is for the agent that asks, since other agents may have that name too."""
+
+    @abstractmethod
+    def has_namesakes(self) -> bool: ...
+
+    @abstractmethod
+    def share_of(self, route: Route, sent_at: datetime | None) -> Share:
+        """`shared` mail is for whichever of several pulls first."""
 
 
 class Backlog(NamedTuple):
@@ -98,8 +112,13 @@ class Exchange(ABC):
         """Whether a message that was published is still waiting."""
 
     @abstractmethod
-    def claims(self, recipient: str) -> Iterator[AbstractContextManager[Claim]]:
-        """Unexpired mail for `recipient`, oldest first, in batches. Enter and leave each before the next."""
+    def claims(
+        self, recipient: str, selector: Selector | None = None
+    ) -> Iterator[AbstractContextManager[Claim]]:
+        """Unexpired mail for `recipient`, oldest first, in batches. Enter and leave each before the next.
+
+        A `selector` saves reading the mail of namesakes, but some of that may still be among it.
+        """
 
     @abstractmethod
     def expired_claims(self) -> Iterator[AbstractContextManager[Claim]]:

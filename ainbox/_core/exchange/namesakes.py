@@ -1,13 +1,21 @@
-"""Which agent is meant, when several have one name."""
+"""Which agent is meant, when several have one name.
+
+`to` and `from` stay bare names, which older releases go by. A message's route adds the address that it was
+written at, and for an answer the address that it is for. Whoever pulls judges by the route and by the places
+that the name has then, so a sender need not reach the exchange, nor know who is yet to come.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from ainbox._core.config.identity import Identity
 from ainbox._core.errors import MailboxError
+from ainbox._core.message.model import Route
 
+from .interface import Share
 from .liveness import Place
 
 _DIGITS = 8
@@ -18,6 +26,14 @@ class Address(NamedTuple):
 
     project: str = ""
     workspace: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.project}/{self.workspace}".rstrip("/")
+
+
+def parse(written: str) -> Address:
+    project, _, workspace = written.partition("/")
+    return Address(project, workspace)
 
 
 def address_of(identity: Identity) -> Address:
@@ -32,3 +48,31 @@ def address_at(place: Place) -> Address:
         if place.is_local and not place.is_removed:
             return address_of(Identity(place.workspace))
     return Address()
+
+
+def meant(route: Route, places: Sequence[Place]) -> Sequence[Place]:
+    """Those of a name's places that the route leads to. None at all, if it is for one that has left."""
+    wanted = parse(route.destination or route.origin)
+    neighbours = [place for place in places if wanted.project and address_at(place).project == wanted.project]
+    if not parse(route.destination).workspace:
+        return neighbours or places
+    very = [place for place in places if address_at(place).workspace == wanted.workspace]
+    # Within a project, a name passes from a workspace that is gone to the next.
+    return [place for place in very if not place.is_removed] or neighbours or very
+
+
+def share_of(route: Route, here: Place, others: Sequence[Place]) -> Share:
+    """For the agent that is `here`, whose name is also in use at the `others`."""
+    found = meant(route, [here, *others])
+    if here not in found:
+        return "other"
+    return "own" if len(found) == 1 else "shared"
+
+
+def one_per_project(places: Sequence[Place]) -> list[Place]:
+    """Of each project, the latest that is not gone."""
+    found: dict[str, Place] = {}
+    for place in places:
+        if not place.is_removed:
+            found.setdefault(address_at(place).project or f"{place.host}:{place.project}", place)
+    return list(found.values())

@@ -8,8 +8,8 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from ainbox._core.message import ids, names
-from ainbox._core.message.model import Message, is_question, thread_of
+from ainbox._core.message import format, ids, names
+from ainbox._core.message.model import Message, Route, is_question, thread_of
 from ainbox._core.system import clock
 
 from .interface import Exchange
@@ -26,6 +26,7 @@ class Question(NamedTuple):
     to: str
     thread: str
     asked_at: datetime
+    route: Route
 
 
 def note(exchange: Exchange, step: str, messages: Sequence[Message]) -> None:
@@ -51,7 +52,14 @@ def answers(message: Message, question_id: str, asked: str) -> bool:
 def unanswered(exchange: Exchange) -> list[Question]:
     """Everyone's, oldest first."""
     found = [
-        Question(entry["id"], record.key, entry["to"], entry["thread"], clock.from_epoch(entry["at"]))
+        Question(
+            entry["id"],
+            record.key,
+            entry["to"],
+            entry["thread"],
+            clock.from_epoch(entry["at"]),
+            _route(entry),
+        )
         for record in exchange.records(_COLLECTION)
         if names.is_name(record.key)
         for entry in _open(record.value or {})
@@ -64,6 +72,10 @@ def clear_old(exchange: Exchange, before: int) -> None:
     for record in exchange.records(_COLLECTION):
         if all(entry["at"] < before for entry in _open(record.value or {})):
             exchange.delete(_COLLECTION, record)
+
+
+def _route(entry: Value) -> Route:
+    return Route(format.address_in(entry.get("origin")))
 
 
 def _open(value: Value) -> list[Value]:
@@ -79,6 +91,7 @@ def _after(step: str, messages: list[Message], value: Value) -> Value:
     if step == "queued":
         still_open += [
             {"id": m.id, "to": m.to, "thread": thread_of(m), "at": int(m.sent_at.timestamp())}
+            | {"origin": m._route.origin}
             for m in messages
         ]
     return {"schema": 1, **value, "open": still_open[-_MOST_KEPT:]} if still_open else {}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.message import format, header, ids, names
-from ainbox._core.message.model import MARKS, Message
+from ainbox._core.message.model import MARKS, ROUTE_FIELDS, Message, Route
 from ainbox._core.system import clock, text
 
 LARGE_BODY_HINT = "Save it in a file and send that file's path."
@@ -34,6 +34,13 @@ class Letter(NamedTuple):
     """It says only what a record in the exchange does, so not even the setting `encrypt` seals it."""
     cause: tuple[str, datetime] | None = None
     """A key from which the id is derived, and the time to send it with. Every repeat is the same message."""
+    destinations: tuple[str, ...] = ()
+    """None, or for each of `to` the address that it is meant at, which may be empty."""
+
+    def aimed_at(self, addresses: Mapping[str, Iterable[str]]) -> Letter:
+        """A name with several addresses gets a copy for each."""
+        pairs = [(name, one) for name in self.to for one in dict.fromkeys(addresses.get(name) or [""])]
+        return self._replace(to=[name for name, _ in pairs], destinations=tuple(one for _, one in pairs))
 
 
 def compose(
@@ -74,7 +81,7 @@ def compose(
 
 
 def _checked_key(key: str) -> str:
-    if header.folded_key(key) in (*format.KNOWN_FIELDS, *MARKS):
+    if header.folded_key(key) in (*format.KNOWN_FIELDS, *MARKS, *ROUTE_FIELDS):
         raise InvalidValueError(f"The header field {key!r} is reserved", "Choose another name for it.")
     if not key or ":" in key or not key.isprintable() or len(key) > 128:
         raise InvalidValueError(
@@ -88,11 +95,13 @@ def _checked_value(key: str, value: str) -> str:
 
 
 def listed_recipients(to: Iterable[str]) -> str | None:
-    listed = ", ".join(to)
+    listed = ", ".join(dict.fromkeys(to))
     return listed if len(listed) <= _LONGEST_RECIPIENTS else None
 
 
-def copies(letter: Letter, sender: str, stamps: Sequence[tuple[str, datetime]]) -> list[Message]:
+def copies(
+    letter: Letter, sender: str, stamps: Sequence[tuple[str, datetime]], origin: str = ""
+) -> list[Message]:
     """One message per recipient, from an id and a time each. Those of a broadcast share a thread."""
     if letter.audience:
         recipients = listed_recipients(letter.to) or ", ".join(letter.audience)
@@ -100,9 +109,10 @@ def copies(letter: Letter, sender: str, stamps: Sequence[tuple[str, datetime]]) 
             correlation_id=letter.correlation_id or stamps[0][0],
             fields={**letter.fields, RECIPIENTS_FIELD: recipients},
         )
+    routes = [Route(origin, one) for one in letter.destinations or [""] * len(letter.to)]
     return [
-        addressed(letter, sender=sender, to=to, message_id=message_id, sent_at=sent_at)
-        for to, (message_id, sent_at) in zip(letter.to, stamps, strict=True)
+        addressed(letter, sender=sender, to=to, message_id=message_id, sent_at=sent_at, route=route)
+        for to, (message_id, sent_at), route in zip(letter.to, stamps, routes, strict=True)
     ]
 
 
@@ -111,7 +121,9 @@ def check_size(letter: Letter, sender: str) -> None:
     copies(letter, sender, len(letter.to) * [(ids.new_id(0), clock.now())])
 
 
-def addressed(letter: Letter, *, sender: str, to: str, message_id: str, sent_at: datetime) -> Message:
+def addressed(
+    letter: Letter, *, sender: str, to: str, message_id: str, sent_at: datetime, route: Route
+) -> Message:
     message = Message(
         id=message_id,
         to=to,
@@ -123,6 +135,7 @@ def addressed(letter: Letter, *, sender: str, to: str, message_id: str, sent_at:
         expires_at=letter.expires_at,
         in_reply_to=letter.in_reply_to,
         fields=letter.fields,
+        _route=route,
     )
     check_header(message)
     return message

@@ -16,7 +16,7 @@ from ainbox._core.message.model import OWN_SENDERS, Message, file_name
 from ainbox._core.system import clock, files
 from ainbox._core.system.text import clip, valid_unicode
 
-from . import encrypt
+from . import encrypt, routing
 from .compose import Letter, copies
 from .workspace import Workspace
 
@@ -29,6 +29,7 @@ _COMMITTED = ".dispatch-committed"
 
 
 def queue(context: Context, letter: Letter, send_key: str | None = None) -> list[Message]:
+    letter = routing.aimed(context, letter)
     if send_key is not None or len(letter.to) > 1:
         return queue_all(context, [(letter, send_key)])
     workspace = context.workspace
@@ -42,6 +43,7 @@ def queue(context: Context, letter: Letter, send_key: str | None = None) -> list
 
 def queue_all(context: Context, requests: Sequence[tuple[Letter, str | None]]) -> list[Message]:
     """Letters with their send keys, all or none: the next push completes what a crash interrupts."""
+    requests = [(routing.aimed(context, letter), send_key) for letter, send_key in requests]
     workspace = context.workspace
     workspace.create()
     messages: list[Message] = []
@@ -84,7 +86,7 @@ def _new_messages(context: Context, letter: Letter) -> list[tuple[Message, Messa
     if letter.cause:
         key, at = letter.cause
         stamps = [(ids.derived_id(context.agent, to, key), at) for to in letter.to]
-    messages = copies(letter, context.agent, stamps)
+    messages = copies(letter, context.agent, stamps, routing.own_address(context))
     return encrypt.protected(context, letter, messages)
 
 
@@ -218,11 +220,14 @@ class SendKey:
             record = json.loads(stored)
             if record["input"] == _fingerprint(letter):
                 expiry = record["expires_at"] and clock.parse_time(record["expires_at"])
-                stamps = [(made, clock.parse_time(sent_at)) for made, sent_at in record["messages"].values()]
+                listed = record.get("copies") or [(to, *stamp) for to, stamp in record["messages"].items()]
+                stamps = [(made, clock.parse_time(sent_at)) for _, made, sent_at in listed]
                 if not stamps or not all(ids.is_id(made) for made, _ in stamps):
                     raise ValueError(stamps)
                 first = copies(
-                    letter._replace(to=list(record["messages"]), expires_at=expiry), self._sender, stamps
+                    letter._replace(to=[to for to, _, _ in listed], destinations=(), expires_at=expiry),
+                    self._sender,
+                    stamps,
                 )
                 return [replace(message, encrypted=record.get("encrypted") is True) for message in first]
         except (ValueError, KeyError, TypeError, AttributeError, Malformed):
@@ -236,11 +241,12 @@ class SendKey:
         )
 
     def record(self, letter: Letter, messages: Sequence[Message]) -> bytes:
+        listed = [[message.to, message.id, clock.format_time(message.sent_at)] for message in messages]
+        by_name = {to: stamp for to, *stamp in listed}
         record = {
             "input": _fingerprint(letter),
-            "messages": {
-                message.to: [message.id, clock.format_time(message.sent_at)] for message in messages
-            },
+            "messages": by_name,
+            **({"copies": listed} if len(by_name) < len(listed) else {}),  # Namesakes got one each.
             "expires_at": clock.format_optional(letter.expires_at),
             "encrypted": messages[0].encrypted,
         }

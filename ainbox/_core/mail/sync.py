@@ -24,7 +24,7 @@ from ainbox._core.message.model import (
 from ainbox._core.message.storage import ID_TAKEN, Stored
 from ainbox._core.system import clock, files
 
-from . import decrypt, expiry, set_aside
+from . import decrypt, expiry, routing, set_aside
 from .encrypt import sealed_in_outbox
 from .inbox import Inbox
 from .send import OUTBOX_LOCK, finish_interrupted
@@ -143,15 +143,30 @@ def pull(context: Context) -> int:
     with context.warn_on_error("Expired mail was left in the exchange"), suppress(BusyError):
         _expire_in_exchange(context)
     pulled, total = 0, None
-    for claiming in context.exchange.claims(context.agent):
+    own = routing.OwnMail(context)
+    for claiming in context.exchange.claims(context.agent, own):
         context.workspace.create()
         with claiming as claim:
-            received = _receive(context, claim)
+            parcels = [parcel for parcel in claim.parcels if own.includes(parcel.message._route)]
+            expired = _expire_uncollected(context, claim, own)
+            received = _receive(context, claim._replace(parcels=parcels))
         context.emit("received", received)
+        context.emit("expired", expired)
         pulled += len(received)
         total = total or claim.total
         context.progress("Pulling", pulled, total)
     return pulled
+
+
+def _expire_uncollected(context: Context, claim: Claim, own: routing.OwnMail) -> list[Message]:
+    """Mail for a namesake that never came goes to `dlq` in the end, and not to the wrong agent."""
+    others = (parcel for parcel in claim.parcels if not own.includes(parcel.message._route))
+    replaced = expiry.publish_notices(
+        context, [one for one in others if routing.is_overdue(one.message.sent_at)]
+    )
+    for parcel in replaced:
+        claim.acknowledge(parcel)
+    return [parcel.message for parcel in replaced]
 
 
 def take_in(context: Context, stored: Stored) -> int:

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError
+from ainbox._core.exchange import namesakes
 from ainbox._core.message import ids, names, storage
 from ainbox._core.message.model import (
     Message,
@@ -21,7 +22,7 @@ from ainbox._core.message.model import (
 )
 from ainbox._core.system.text import clip
 
-from . import lookup
+from . import lookup, routing
 from .compose import RECIPIENTS_FIELD, Letter, compose
 from .decrypt import decrypt_and_verify
 
@@ -41,8 +42,9 @@ def reply_to(
     encrypt: bool = False,
 ) -> Letter:
     """A reply to one's own message follows it up. With `audience_of`, it goes to the whole thread."""
+    addresses = _participants(context, original) if audience_of else _other_party(context, original)
     return compose(
-        _participants(context, original) if audience_of else _other_party(context, original),
+        addresses,
         reply_subject(original) if subject is None else subject,
         body,
         correlation_id=thread_of(original),
@@ -50,7 +52,7 @@ def reply_to(
         in_reply_to=original.id,
         audience_of=audience_of,
         encrypt=encrypt or original.encrypted,
-    )
+    ).aimed_at(addresses)
 
 
 def reply_subject(original: Message) -> str:
@@ -58,26 +60,44 @@ def reply_subject(original: Message) -> str:
     return original.subject if is_reply else f"Re: {clip(original.subject, 1000)}".rstrip()
 
 
-def _other_party(context: Context, original: Message) -> str:
-    author = author_of(original)
-    if is_expiry_notice(original) or (is_automatic(original) and author in (context.agent, original.sender)):
+def _is_own(context: Context, message: Message) -> bool:
+    return author_of(message) == context.agent and routing.is_from_here(context, message._route)
+
+
+def _other_party(context: Context, original: Message) -> dict[str, list[str]]:
+    """Its name, with its address."""
+    author, is_own = author_of(original), _is_own(context, original)
+    if is_expiry_notice(original) or (is_automatic(original) and (is_own or author == original.sender)):
         raise InvalidValueError(
             f"AInbox itself wrote {original.id}, so nobody would read the answer",
             "Add --all to write to the others in the thread, or use `mailbox send`.",
         )
-    return original.to if author == context.agent else author
+    return {original.to: [original._route.destination]} if is_own else {author: [original._route.origin]}
 
 
-def _participants(context: Context, original: Message) -> list[str]:
-    """Anyone can write into a thread, so an encrypted message is answered only to those that it names."""
+def _participants(context: Context, original: Message) -> dict[str, list[str]]:
+    """Their names, with their addresses.
+
+    Anyone can write into a thread, so an encrypted message is answered only to those that it names.
+    """
     rest = [] if original.encrypted else collect(context, thread_of(original))
-    named = [
-        name.strip()
-        for message in (original, *rest)
-        if not is_expiry_notice(message)
-        for name in (author_of(message), message.to, *message.fields.get(RECIPIENTS_FIELD, "").split(","))
-    ]
-    others = [name for name in named if name != context.agent and names.is_name(name.removeprefix("@"))]
+    named: dict[str, list[str]] = {}
+    writers: dict[str, dict[str, str]] = {}
+    for message in (one for one in (original, *rest) if not is_expiry_notice(one)):
+        author, (origin, destination) = author_of(message), message._route
+        project = namesakes.parse(origin).project
+        if not _is_own(context, message):
+            named.setdefault(author, [])
+            writers.setdefault(author, {}).setdefault(project, origin)
+        # One who has not written is whoever the author meant by that name.
+        for name in map(str.strip, (message.to, *message.fields.get(RECIPIENTS_FIELD, "").split(","))):
+            if name != context.agent:
+                named.setdefault(name, [(name == message.to and destination) or project])
+    others = {
+        name: list(filter(None, writers.get(name, {}).values())) or meant
+        for name, meant in named.items()
+        if names.is_name(name.removeprefix("@"))
+    }
     if not others:
         raise InvalidValueError("Nobody else is in this thread", "Name a recipient with `mailbox send`.")
     return others

@@ -11,7 +11,7 @@ from ainbox._core.system.text import LINE_BREAKS, clip, has_line_break, utf8_siz
 
 from . import header, ids
 from .header import Field, Structure
-from .model import SEALED_FIELD, SIGNATURE_FIELD, Message, is_expiry_notice, is_sealed
+from .model import ROUTE_FIELDS, SEALED_FIELD, SIGNATURE_FIELD, Message, Route, is_expiry_notice, is_sealed
 from .names import normal_name
 
 MAX_BODY = 10 * 1024 * 1024
@@ -53,6 +53,7 @@ def parse(text: str) -> Message:
     message_id = _line(known["id"])
     if not ids.is_id(message_id):
         raise Malformed(f"the id {clip(message_id)!r} is not up to 128 letters, digits, '.', '_' and '-'")
+    route = Route(*(address_in(others.get(key)) and others.pop(key) for key in ROUTE_FIELDS))
     message = Message(
         id=message_id,
         to=normal_name(_line(known["to"])),
@@ -66,6 +67,7 @@ def parse(text: str) -> Message:
         in_reply_to=_optional_line(known.get("in_reply_to")),
         fields=others,
         body=with_final_newline(body),
+        _route=route,
     )
     if body_size(body) > longest_body(message):
         raise Malformed(BODY_TOO_LONG)
@@ -73,6 +75,11 @@ def parse(text: str) -> Message:
         # Escapes and stamps could take it past the limit on a later move.
         header.split(render_header(replace(message, received_at=message.sent_at, read_at=message.sent_at)))
     return message
+
+
+def address_in(stored: object) -> str:
+    """Empty for anything that is not one."""
+    return stored if type(stored) is str and len(stored) <= 64 and stored.replace("/", "").isalnum() else ""
 
 
 def longest_body(message: Message) -> int:
@@ -136,7 +143,7 @@ def render_header(message: Message) -> str:
     for key, value in when_set.items():
         if value:
             lines.append(f'{key}: "null"\n' if value == "null" else header.line(key, value))
-    lines += (header.line(key, value) for key, value in message.fields.items())
+    lines += (header.line(key, value) for key, value in {**message._route.fields, **message.fields}.items())
     return "".join(["---\n", *lines, "---\n"])
 
 

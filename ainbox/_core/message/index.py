@@ -54,6 +54,12 @@ class FolderIndex:
         joined = self._groups.get(group)
         return joined.split("/") if joined else []
 
+    def groups(self) -> Collection[str]:
+        return self._groups.keys()
+
+    def in_order(self, names: Iterable[str]) -> list[str]:
+        return sorted(names, key=lambda name: self._sort_keys.get(name, name))
+
     def counts(self) -> dict[str, int]:
         """How many unexpired messages each group has."""
         counts = {group: joined.count("/") + 1 for group, joined in self._groups.items()}
@@ -62,12 +68,12 @@ class FolderIndex:
         return {group: count for group, count in counts.items() if count}
 
     def backlogs(self) -> dict[str, Backlog]:
-        return {group: Backlog(size, self._oldest(group)) for group, size in self.counts().items()}
+        return {group: Backlog(size, self.oldest(group)) for group, size in self.counts().items()}
 
     def next_expiry(self) -> float | None:
         return min((expiry for expiry, _ in self._expiries.values()), default=None)
 
-    def _oldest(self, group: str) -> datetime | None:
+    def oldest(self, group: str) -> datetime | None:
         name = self._groups[group].partition("/")[0]
         return ids.time_in(self._sort_keys.get(name, name))
 
@@ -157,7 +163,7 @@ class FolderIndex:
             if joined and not self._sort_keys and joined[joined.rfind("/") + 1 :] < names[0]:
                 self._set(group, [joined, *names])
             else:
-                self._set(group, sorted(self.names(group) + names, key=lambda n: self._sort_keys.get(n, n)))
+                self._set(group, self.in_order(self.names(group) + names))
         return bool(dropped or arrivals)
 
     def _set(self, group: str, names: list[str]) -> None:

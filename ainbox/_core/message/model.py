@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from ainbox._core.system import clock
 
@@ -27,6 +27,18 @@ AUTOMATIC_SENDERS = ("mailbox-ballots",)
 OWN_SENDERS = (*AUTOMATIC_SENDERS, EXPIRY_SENDER)
 """Unsigned mail in these names passes checks that an agent's does not, so it never comes from an outbox."""
 QUESTION_FIELD = "reply_expected"
+ROUTE_FIELDS = ("ainbox_from", "ainbox_to")
+
+
+class Route(NamedTuple):
+    """Addresses that tell agents of one name apart; see `exchange/namesakes.py`. Either may be empty."""
+
+    origin: str = ""
+    destination: str = ""
+
+    @property
+    def fields(self) -> dict[str, str]:
+        return {key: address for key, address in zip(ROUTE_FIELDS, self, strict=True) if address}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +61,7 @@ class Message:
     """`verified`, `unsigned`, `invalid` or `unchecked`. None if neither sender nor reader uses signatures."""
     encrypted: bool = False
     """Whether it is stored and carried encrypted."""
+    _route: Route = field(default=Route(), compare=False, repr=False)
 
 
 def file_name(message: Message) -> str:

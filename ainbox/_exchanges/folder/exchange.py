@@ -14,6 +14,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 from urllib.parse import unquote
 
+from ainbox._core.exchange import namesakes
 from ainbox._core.exchange.interface import (
     MAX_RECORD,
     Backlog,
@@ -22,11 +23,12 @@ from ainbox._core.exchange.interface import (
     ExchangeRequest,
     Mirror,
     Record,
+    Selector,
     record_bytes,
 )
 from ainbox._core.message import storage
 from ainbox._core.message.index import FolderIndex
-from ainbox._core.message.model import Message, file_name, is_expired
+from ainbox._core.message.model import Message, Route, file_name, is_expired
 from ainbox._core.message.names import safe_name
 from ainbox._core.message.storage import Stored
 from ainbox._core.system import caches, files, locks
@@ -58,24 +60,39 @@ class FolderExchange(Exchange):
             return storage.store_all(self._queue, messages, self.root.sharing)
 
     def backlogs(self) -> dict[str, Backlog]:
-        return self._current_index().backlogs()
+        found: dict[str, Backlog] = {}
+        for group, backlog in self._current_index().backlogs().items():
+            recipient, _ = _parts_of(group)
+            size, oldest = found.get(recipient, (0, None))
+            found[recipient] = Backlog(
+                size + backlog.size, min(filter(None, (oldest, backlog.oldest)), default=None)
+            )
+        return found
 
     def holds(self, message: Message) -> bool:
         with self.root.reaching():
             return caches.change_stamp(os.path.join(self._queue, file_name(message))) != 0
 
-    def claims(self, recipient: str) -> Iterator[AbstractContextManager[Claim]]:
+    def claims(
+        self, recipient: str, selector: Selector | None = None
+    ) -> Iterator[AbstractContextManager[Claim]]:
         index = self._current_index()
-        names = deque(index.names(recipient))
+        start = f"{recipient}\n"
+        groups = [group for group in index.groups() if group.startswith(start)]
+        if selector:
+            groups = [
+                one for one in groups if selector.share_of(_parts_of(one)[1], index.oldest(one)) != "other"
+            ]
+        names = deque(index.in_order(name for group in groups for name in index.names(group)))
         while names:
             yield self._claim(index, recipient, names, expired_only=False)
 
     def expired_claims(self) -> Iterator[AbstractContextManager[Claim]]:
         index = self._current_index()
-        for recipient, expired in index.expired().items():
+        for group, expired in index.expired().items():
             names = deque(sorted(expired))
             while names:
-                yield self._claim(index, recipient, names, expired_only=True)
+                yield self._claim(index, _parts_of(group)[0], names, expired_only=True)
 
     def watch_paths(self, collections: Iterable[str]) -> list[str]:
         return [self._queue, *(self.root.folder("records", collection) for collection in collections)]
@@ -145,12 +162,9 @@ class FolderExchange(Exchange):
     def _current_index(self) -> FolderIndex:
         with self.root.reaching():
             if self._index is None:
-                cache = os.path.join(
-                    self._request.cache_folder(), f"exchange-{caches.short_name(self._queue)}"
-                )
-                self._index = FolderIndex(
-                    self._queue, cache, lambda message: message.to, self._request.on_damage
-                )
+                name = f"exchange-routes-{caches.short_name(self._queue)}"
+                cache = os.path.join(self._request.cache_folder(), name)
+                self._index = FolderIndex(self._queue, cache, _group_of, self._request.on_damage)
             else:
                 self._index.refresh()
         return self._index
@@ -191,6 +205,17 @@ class FolderExchange(Exchange):
     def _lock(self, path: str) -> AbstractContextManager[None]:
         # By the file's name alone, since agents may reach the root by different paths.
         return self.root.lock(f"record-{caches.checksum(os.path.basename(path)) % _LOCKS:02x}")
+
+
+def _group_of(message: Message) -> str:
+    """Mail in one group is for the same agents, so a namesake passes it over unread."""
+    origin, destination = message._route
+    return "\n".join([message.to, namesakes.parse(origin).project, destination])
+
+
+def _parts_of(group: str) -> tuple[str, Route]:
+    recipient, origin, destination = group.rsplit("\n", 2)
+    return recipient, Route(origin, destination)
 
 
 def _is_record_name(name: str) -> bool:

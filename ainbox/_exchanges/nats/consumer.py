@@ -12,12 +12,12 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import NamedTuple
 
 from ainbox._core.errors import UnreachableError
-from ainbox._core.exchange.interface import Claim
+from ainbox._core.exchange.interface import Claim, Selector
 from ainbox._core.message.model import file_name
 from ainbox._core.message.storage import BATCH_CHARACTERS, BATCH_MESSAGES, DamageReport, Stored
 from ainbox._core.system import files, locks, time_limit
 
-from . import envelopes
+from . import direct, envelopes
 from .location import token
 from .packets import Packet, Request, api
 from .stream import NO_STREAM, Entry
@@ -131,6 +131,7 @@ class Pull:
         self._recipient = recipient
         self._on_damage = on_damage
         self._wanted: set[str] = set()
+        self._not_wanted = 0
         self._fetched: deque[Delivery] = deque()
         # Given back only at the end, or they would come first in every batch.
         self._left: dict[str, Delivery] = {}
@@ -139,9 +140,15 @@ class Pull:
         self._lock = os.path.join(team.client.folder, f"{consumer.name}.lock")
         self._unfinished = os.path.join(team.client.folder, f"{consumer.name}.unfinished")
 
-    def claims(self, announced: set[str]) -> Iterator[AbstractContextManager[Claim]]:
+    def claims(
+        self, announced: set[str], selector: Selector | None
+    ) -> Iterator[AbstractContextManager[Claim]]:
         """`announced` are subjects that a watch has heard of; without any, the stream is asked."""
         self._wanted = self._due(announced) if announced else self._listed()
+        if self._wanted and selector and selector.has_namesakes():
+            own = self._sort_out(selector, are_all=not announced)
+            while own:
+                yield self._claim_directly(own)
         try:
             while (self._wanted or self._fetched) and not self._failure:
                 yield self._claim()
@@ -151,10 +158,32 @@ class Pull:
             raise self._failure
         self._team.client.note_served()
 
+    def _sort_out(self, selector: Selector, *, are_all: bool) -> deque[str]:
+        """Returns the agent's own mail, and leaves wanted only what it shares.
+
+        Namesakes have one consumer, where each would hold up the other's mail, so that is for shared mail.
+        """
+        routes = direct.routes(self._team, self._recipient, self._wanted, are_all=are_all)
+        shares = {one: selector.share_of(route, envelopes.first_sent([one])) for one, route in routes.items()}
+        self._wanted = {subject for subject, share in shares.items() if share == "shared"}
+        self._not_wanted = len(shares) - len(self._wanted)
+        self.seen.update(shares.keys() - self._wanted)
+        own = (subject for subject, share in shares.items() if share == "own")
+        return deque(sorted(own, key=lambda subject: subject.rpartition(".")[2]))
+
+    def _locked(self) -> AbstractContextManager[None]:
+        """It makes a second reader on this machine wait, and then find the mail in the inbox."""
+        return locks.locked(self._lock, patience=min(locks.PATIENCE_SECONDS, time_limit.seconds_left()))
+
+    @contextmanager
+    def _claim_directly(self, subjects: deque[str]) -> Iterator[Claim]:
+        with self._locked(), direct.claim(self._team, subjects, self._on_damage) as claim:
+            self._team.client.note_served()
+            yield claim
+
     @contextmanager
     def _claim(self) -> Iterator[Claim]:
-        """The lock makes a second reader on this machine wait, and then find the mail in the inbox."""
-        with locks.locked(self._lock, patience=min(locks.PATIENCE_SECONDS, time_limit.seconds_left())):
+        with self._locked():
             # The server would hold back what a dead process had taken until its claim ran out.
             if os.path.exists(self._unfinished):
                 self._start_over()
@@ -173,7 +202,8 @@ class Pull:
     def _fetch(self) -> None:
         seconds, has_started_over = _FIRST_WAIT_SECONDS, False
         for _ in self._team.client.attempts("it lists mail, but does not deliver it"):
-            deliveries, is_whole = self._consumer.fetch(min(len(self._wanted), BATCH_MESSAGES), seconds)
+            most = min(len(self._wanted) + self._not_wanted, BATCH_MESSAGES)
+            deliveries, is_whole = self._consumer.fetch(most, seconds)
             self._is_in_step = self._is_in_step and is_whole
             for delivery in deliveries:
                 if (subject := delivery.entry.subject) not in self._left:

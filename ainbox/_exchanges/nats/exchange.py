@@ -6,16 +6,24 @@ import json
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 from ainbox._core.errors import Malformed, UnreachableError
-from ainbox._core.exchange.interface import Backlog, Claim, Exchange, ExchangeRequest, Record, record_bytes
+from ainbox._core.exchange.interface import (
+    Backlog,
+    Claim,
+    Exchange,
+    ExchangeRequest,
+    Record,
+    Selector,
+    record_bytes,
+)
 from ainbox._core.message import format, ids
 from ainbox._core.message.model import Message, is_same_message
-from ainbox._core.message.storage import BATCH_CHARACTERS, Stored, ignore_damage
+from ainbox._core.message.storage import ignore_damage
 
-from . import envelopes, parts
+from . import direct, envelopes, parts
 from .client import BlockingClient
 from .consumer import Consumer, Pull
 from .location import name_in, token
@@ -24,7 +32,6 @@ from .packets import Request
 from .stream import Answer, Entry
 from .team import Team
 
-_EXPIRED_AT_ONCE = 32
 _OPERATION = "KV-Operation"
 _WRITES = "Ainbox-Writes"
 _WRITES_KEPT = 32
@@ -62,7 +69,9 @@ class NatsExchange(Exchange):
     def holds(self, message: Message) -> bool:
         return bool(self.team.mail.subjects(envelopes.subject_of(self.team, message)))
 
-    def claims(self, recipient: str) -> Iterator[AbstractContextManager[Claim]]:
+    def claims(
+        self, recipient: str, selector: Selector | None = None
+    ) -> Iterator[AbstractContextManager[Claim]]:
         self._news.follow(recipient)
         announced = self._news.take(recipient)
         if self._news.is_time_to_ask(recipient):
@@ -72,7 +81,7 @@ class NatsExchange(Exchange):
         consumer = self._consumers.setdefault(recipient, Consumer(self.team, recipient))
         pull = Pull(self.team, consumer, recipient, self._on_damage)
         try:
-            yield from pull.claims(announced)
+            yield from pull.claims(announced, selector)
         except BaseException:
             self._news.ask_next_time()
             raise
@@ -84,7 +93,7 @@ class NatsExchange(Exchange):
             timed = self.team.mail.subjects(envelopes.pattern(self.team, timed=True))
             expired = deque(filter(envelopes.has_expired, timed))
             while expired:
-                yield self._claim_expired(expired)
+                yield direct.claim(self.team, expired, self._on_damage)
 
     def watch_paths(self, collections: Iterable[str]) -> None:
         return None
@@ -158,23 +167,6 @@ class NatsExchange(Exchange):
             return True
         held = envelopes.parse(self.team, entry, ignore_damage)
         return held is not None and is_same_message(held.message, message)
-
-    @contextmanager
-    def _claim_expired(self, subjects: deque[str]) -> Iterator[Claim]:
-        parcels: list[Stored] = []
-        by_place: dict[str, Entry] = {}
-        batch = [subjects.popleft() for _ in range(min(len(subjects), _EXPIRED_AT_ONCE))]
-        for entry in filter(None, self.team.mail.last(batch)):
-            if sum(len(parcel.text) for parcel in parcels) >= BATCH_CHARACTERS:
-                subjects.append(entry.subject)
-            elif parcel := envelopes.parse(self.team, entry, self._on_damage):
-                parcels.append(parcel)
-                by_place[parcel.place] = entry
-        done: list[Entry] = []
-        yield Claim(parcels, lambda parcel: done.append(by_place[parcel.place]))
-        self.team.mail.remove([entry.sequence for entry in done])
-        for entry in done:
-            self.team.parts.discard(entry.headers)
 
     def _subject(self, collection: str, key: str) -> str:
         return f"{self.team.key_prefix}.{token(collection)}.{token(key)}"
