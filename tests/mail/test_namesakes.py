@@ -6,7 +6,7 @@ import pytest
 
 from ainbox import Mailbox
 
-from support import git, repository
+from support import MAILBOX, git, program, repository
 
 
 @pytest.fixture
@@ -134,3 +134,24 @@ def test_0_3_reads_and_verifies_routed_mail_and_its_place_counts(either_exchange
     assert (read["subject"], read["signature"]) == ("Secret", "verified")
     ours.run("reply", "--id", sent, "--body=Seen.", **old)
     assert builder.api().read().signature == "verified"
+
+
+@pytest.mark.linux
+@pytest.mark.parametrize("layout", ["clones", "worktrees"])
+def test_two_containers_that_were_given_one_name_keep_their_mail_apart(agent, alice, tmp_path, layout):
+    (tmp_path / "workspace").mkdir()
+    seat, containers = agent("seat", folder=tmp_path / "workspace"), {}
+    seat.naming = []
+    for label in ("one", "two"):
+        if layout == "clones":
+            repository(tmp_path / label)
+        else:
+            git(repository(tmp_path / "main"), "worktree", "add", "--detach", tmp_path / label)
+        script = f'mount --bind {tmp_path / label} {seat.folder} && cd {seat.folder} && exec "$@"'
+        containers[label] = {"command": [program("unshare"), "-rm", "sh", "-c", script, "sh", *MAILBOX]}
+        seat.run("config", "--set", "agent_id", "worker", **containers[label])
+    for label, inside in containers.items():
+        alice.api().reply(seat.send("alice", label, **inside))
+        seat.run("--as=lead", "send", "--now", "--to=worker", f"--subject=Job {label}", **inside)
+    for label, inside in reversed(containers.items()):
+        assert seat.subjects(**inside) == [f"Re: {label}", f"Job {label}"]

@@ -54,11 +54,13 @@ def meant(route: Route, places: Sequence[Place]) -> Sequence[Place]:
     """Those of a name's places that the route leads to. None at all, if it is for one that has left."""
     wanted = parse(route.destination or route.origin)
     neighbours = [place for place in places if wanted.project and address_at(place).project == wanted.project]
-    if not parse(route.destination).workspace:
-        return neighbours or places
-    very = [place for place in places if address_at(place).workspace == wanted.workspace]
-    # Within a project, a name passes from a workspace that is gone to the next.
-    return [place for place in very if not place.is_removed] or neighbours or very
+    very = [place for place in places if wanted.workspace and address_at(place).workspace == wanted.workspace]
+    living = [place for place in very if not place.is_removed]
+    if parse(route.destination).workspace:
+        return living or neighbours or very  # Within a project, a name passes to the next workspace.
+    # A place at the sender's own path, but with another id, is in another container.
+    own_paths = {place.workspace for place in living}
+    return living + [place for place in neighbours if place.workspace not in own_paths] or places
 
 
 def share_of(route: Route, here: Place, others: Sequence[Place]) -> Share:

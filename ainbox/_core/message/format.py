@@ -128,6 +128,7 @@ def render_header(message: Message) -> str:
         "from": message.sender,
         "subject": message.subject,
         "sent_at": clock.format_time(message.sent_at),
+        **message._route.fields,
         "received_at": clock.format_optional(message.received_at) or "null",
         "read_at": clock.format_optional(message.read_at) or "null",
     }
@@ -143,7 +144,7 @@ def render_header(message: Message) -> str:
     for key, value in when_set.items():
         if value:
             lines.append(f'{key}: "null"\n' if value == "null" else header.line(key, value))
-    lines += (header.line(key, value) for key, value in {**message._route.fields, **message.fields}.items())
+    lines += (header.line(key, value) for key, value in message.fields.items())
     return "".join(["---\n", *lines, "---\n"])
 
 

@@ -14,7 +14,6 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
 from urllib.parse import unquote
 
-from ainbox._core.exchange import namesakes
 from ainbox._core.exchange.interface import (
     MAX_RECORD,
     Backlog,
@@ -209,8 +208,7 @@ class FolderExchange(Exchange):
 
 def _group_of(message: Message) -> str:
     """Mail in one group is for the same agents, so a namesake passes it over unread."""
-    origin, destination = message._route
-    return "\n".join([message.to, namesakes.parse(origin).project, destination])
+    return "\n".join([message.to, *message._route])
 
 
 def _parts_of(group: str) -> tuple[str, Route]:
