@@ -180,6 +180,14 @@ def test_default_names_differ_and_last(app, worktree, at, tmp_path):
     assert name_of(app) == "app"
 
 
+def test_a_copy_of_a_worktree_leaves_the_original_its_id(app, worktree, at, tmp_path):
+    worktree("first").run("list")
+    git(app.folder, "worktree", "move", tmp_path / "first", tmp_path / "moved")
+    shutil.copytree(tmp_path / "moved", tmp_path / "copy")
+    at(tmp_path / "copy").run("list")
+    assert (name_of(at(tmp_path / "moved")), name_of(at(tmp_path / "copy"))) == ("first", "copy")
+
+
 def test_a_move_keeps_the_ids_and_a_copy_gets_new_ones(app, bob, at, tmp_path):
     bob.run("init")
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from ainbox._core.message.ids import digest
 from ainbox._core.message.names import is_name, safe_name
-from ainbox._core.system import machine, state_files
+from ainbox._core.system import files, machine, state_files
 
 from . import host_sessions, paths
 
@@ -154,7 +154,8 @@ class Identity:
     @cached_property
     def _of_workspace(self) -> _Label:
         inside = os.path.join(self.workspace, paths.MAILBOX, "state", "workspace.json")
-        if not (self._top and (git := paths.git_folder(self._top))):
+        git = self._top and paths.git_folder(self._top)
+        if not (self._top and git) or _is_of_another(git, self._top):
             return _Label(self.workspace, [inside], self.machine_id, None)
         in_git = _label_in(git, os.path.relpath(self.workspace, self._top))
         # The second copy follows a move within the work tree, and outlasts `git init`.
@@ -214,6 +215,14 @@ def _may_write(file: str) -> bool:
     if os.path.basename(mailbox) != paths.MAILBOX:
         return True
     return os.path.isdir(mailbox) and not os.path.islink(state)
+
+
+def _is_of_another(git: str, top: str) -> bool:
+    """A copy of a worktree still names the git folder of the original."""
+    if paths.is_linked_worktree(top):
+        return False
+    owner = os.fsdecode(files.read_bytes(os.path.join(git, "gitdir")) or b"").strip()
+    return bool(owner) and paths.git_folder(os.path.dirname(os.path.join(git, owner))) == git
 
 
 def _label_in(git: str, from_top: str) -> str:
