@@ -78,8 +78,9 @@ class Mailbox:
             path = os.path.realpath(workspace)
         warn = on_warning or _log_warning
         settings = Settings(path, agent, None if shared is None else os.fspath(shared), _from_hook)
+        may_be_new = workspace is not None and _from_hook is None
         self._plugins = _plugins or Plugins(warn)
-        self._context = Context(Workspace(path), settings, self._plugins, warn)
+        self._context = Context(Workspace(path, may_be_new=may_be_new), settings, self._plugins, warn)
         self._context.remind = lambda: self._plugins.remind(self)
 
     @property
@@ -157,6 +158,7 @@ class Mailbox:
         letter = threads.reply_to(
             self._context, threads.find_any(self._context, id), body, subject, expires_at, encrypt=encrypt
         )
+        presence.warn_of_departed(self._context, letter.to)
         return self._queue(letter, send_key, now=True)[0]
 
     @typed_errors()
@@ -177,6 +179,7 @@ class Mailbox:
         letter = threads.reply_to(
             self._context, original, body, subject, expires_at, self._audience, encrypt=encrypt
         )
+        presence.warn_of_departed(self._context, letter.to)
         return self._queue(letter, send_key, now=True)
 
     @typed_errors()
@@ -283,7 +286,10 @@ class Mailbox:
         presence.check_recipients(self._context, letter.to, strict=strict)
 
     def _queue(self, letter: Letter, send_key: str | None, *, now: bool) -> builtins.list[Message]:
+        is_first = not self._context.workspace.exists()
         messages = send.queue(self._context, letter, send_key)
+        if is_first:  # So that it shows when this new `.mailbox/` is cleaned away.
+            presence.announce(self._context)
         if now:
             sync.push_if_possible(self._context)
         return messages
@@ -305,6 +311,10 @@ class Mailbox:
         )
         if letter.audience:
             raise InvalidValueError("A question goes to one agent", "For several, use `send` and `wait`.")
+        if send_key is None:  # A repeat may find an answer from before it left.
+            presence.check_not_left(
+                self._context, letter.to[0], "Ask another agent; `mailbox who` lists them."
+            )
         self._check_recipients(letter, strict=strict)
         return ask.put_question(self._context, letter, send_key, timeout)
 
@@ -341,7 +351,7 @@ def trusted_mailbox(
     A link that leads out of it is a `StorageError`. The checks hold for now, so a server asks each time.
     """
     recorded = trust.settings_of(workspace)
-    if recorded is None:
+    if recorded is None or Workspace(workspace).is_removed:
         return None
     trust.refuse_links_out(Workspace(workspace))
     from_hook = HookSettings(recorded, host_session and host_sessions.latest_id(host_session))

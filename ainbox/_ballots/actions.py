@@ -39,7 +39,7 @@ def create(
     advisory: bool = False,
     ref: str | None = None,
 ) -> Ballot:
-    voters, choices, last_order = _participants(participants, audience_of), list(choices), 0
+    voters, choices, last_order = _participants(context, participants, audience_of), list(choices), 0
     if kind is MOTION:
         if choices:
             raise UsageError("A motion's choices are yes and no", "Give none, or create a poll.")
@@ -205,12 +205,21 @@ def _thresholds(voters: int, quorum: int | None, required_yes: int | None) -> di
     return {"quorum": quorum, "required_yes": required_yes}
 
 
-def _participants(values: Iterable[str], audience_of: Callable[[str], list[str]]) -> list[str]:
-    """`@name` stands for those whom mail to it would reach now."""
+def _participants(
+    context: Context, values: Iterable[str], audience_of: Callable[[str], list[str]]
+) -> list[str]:
+    """`@name` stands for those whom mail to it would reach now, less those who have left."""
     given = [value.strip(" ") for value in values]
     named = _agents((value for value in given if not value.startswith("@")), "participant")
     groups = _agents((value[1:] for value in given if value.startswith("@")), "group")
-    return list(dict.fromkeys([*named, *(name for group in groups for name in audience_of(group))]))
+    members = [name for group in groups for name in audience_of(group) if name not in named]
+    absent = presence.departed(context, members)
+    voters = [name for name in dict.fromkeys([*named, *members]) if name not in absent]
+    if absent and not voters:  # An empty list would let anyone vote.
+        raise InvalidValueError("All of the participants are gone", "`mailbox who` lists the other agents.")
+    for fault in absent.values():
+        context.warn(f"{fault}. It is no participant.")
+    return voters
 
 
 def _agents(values: Iterable[str], what: str) -> list[str]:

@@ -54,6 +54,14 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
 
 
 @hookimpl
+def ainbox_remake(context: Context, to: str) -> list[Message]:
+    from . import listing, mail, model
+
+    ballots = listing.everything(context, list(model.KINDS.values())).ballots
+    return [one for ballot in ballots if ballot.outcome for one in mail._outcomes(ballot) if one.to == to]
+
+
+@hookimpl
 def ainbox_checks(mailbox: Mailbox) -> list[Finding]:
     from .checks import findings
 

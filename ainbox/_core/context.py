@@ -38,6 +38,12 @@ class Extensions(Protocol):
 
     def tell_observers(self, event: Event) -> None: ...
 
+    def tell(self, hook: str, **arguments: object) -> None: ...
+
+
+def keys_folder_of(agent: str) -> str:
+    return os.path.join(installation.user_data_folder(), "keys", safe_name(agent))
+
 
 class Context:
     def __init__(
@@ -55,6 +61,8 @@ class Context:
         """Calls the plugins' reminders, and returns when the next one is due."""
         self.noted_unread: object = None
         """What the exchange was last told of this inbox."""
+        self.is_tool_call = False
+        """Whether a server acts on the agent's own call, which like a command shows that it is alive."""
         self.known_names: set[str] = set()
         self._extensions = extensions
         self._failures: dict[str, str] = {}
@@ -90,7 +98,7 @@ class Context:
 
     @cached_property
     def keys_folder(self) -> str:
-        return os.path.join(installation.user_data_folder(), "keys", safe_name(self.agent))
+        return keys_folder_of(self.agent)
 
     @property
     def has_keys(self) -> bool:
@@ -116,6 +124,9 @@ class Context:
 
     def is_vouched_for(self, message: Message) -> bool:
         return self._extensions.vouch_for(self, message)
+
+    def tell_plugins(self, hook: str, **arguments: object) -> None:
+        self._extensions.tell(hook, context=self, **arguments)
 
     def warn_once(self, text: str) -> None:
         if text not in self._warned:
@@ -160,7 +171,7 @@ class Context:
     def _record(self, kind: EventKind, messages: Sequence[Message], with_receipt: bool) -> None:
         if with_receipt:
             with self.ignoring_errors():
-                receipts.note(self.exchange, kind, messages, self.workspace.path)
+                receipts.note(self.exchange, kind, messages, self.identity)
         for message in messages:
             event = Event(kind=kind, message=message, agent=self.agent, workspace=self.workspace.path)
             self._extensions.tell_observers(event)

@@ -142,7 +142,7 @@ class Watcher:
             self.wake()  # Something may have changed before the watch began.
 
     def pause(self, longest: float | None = None) -> None:
-        """Sleep until a trigger fires, or at most `longest` seconds. Raises `CancelledError`."""
+        """Sleep until a trigger fires, or at most `longest` seconds. Raises once the wait must end."""
         until_due = self.seconds_until_due()
         is_still_overdue, self._was_overdue = self._was_overdue and until_due <= 0, until_due <= 0
         seconds = _OVERDUE_PAUSE_SECONDS if is_still_overdue else until_due
@@ -150,6 +150,7 @@ class Watcher:
         changed.wait(max(0, min(seconds, SAFETY_POLL_SECONDS if longest is None else longest)))
         changed.clear()
         self._cancellation.check()
+        self._context.workspace.check_not_removed()
 
     def wake(self) -> None:
         self._wake_ups += 1

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, Malformed
-from ainbox._core.exchange import presence
+from ainbox._core.exchange import presence, receipts
 from ainbox._core.exchange.interface import Record
-from ainbox._core.exchange.records import Value, update, value_of
+from ainbox._core.exchange.records import Value, remove, update, value_of
 from ainbox._core.mail import decrypt, set_aside, sync
 from ainbox._core.mail.protection import UNSIGNED
 from ainbox._core.message import names, storage
@@ -76,6 +76,13 @@ def _name_taken_error(context: Context) -> ConflictError:
         f"If it is yours, copy its folder from the other machine to {context.keys_folder}. "
         "Otherwise `mailbox keys rotate` replaces it.",
     )
+
+
+def withdraw_if_unused(context: Context, agent: str) -> None:
+    """Takes a card out of the exchange if it verifies nothing. Private keys and pins always stay."""
+    has_sent = any(entry["step"] == "sent" for entry in receipts.log_of(context.exchange, agent))
+    if private_keys.has_never_signed(agent) and not has_sent:  # A sandbox may have kept it from noting that.
+        remove(context.exchange, cards.COLLECTION, agent)
 
 
 def trust(context: Context, name: str, fingerprint: str | None) -> tuple[Card, int]:

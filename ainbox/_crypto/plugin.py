@@ -26,6 +26,13 @@ def ainbox_protection(context: Context) -> Protection:
 
 
 @hookimpl
+def ainbox_forget(context: Context, agent: str) -> None:
+    from .keyring import withdraw_if_unused
+
+    withdraw_if_unused(context, agent)
+
+
+@hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from .checks import findings
 

@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from ainbox._core.context import Context
+from ainbox._core.context import Context, keys_folder_of
 from ainbox._core.errors import Malformed, StorageError
 from ainbox._core.message import ids
 from ainbox._core.message.names import safe_name
@@ -71,13 +71,18 @@ def rotate(context: Context, *, revoke: bool) -> None:
         stored = json.loads(content)
     former = {**stored["former"], old.card.signing_key: clock.format_time(_end_of_use(context))}
     _write_signing_key(context.keys_folder, {**stored, "former": {} if revoke else former})
-    caches.discard(_last_signed_path(context))
+    caches.save(_last_signed_path(context.agent), _LAST_SIGNED, None)
 
 
 def note_signing(context: Context, at: datetime) -> None:
     """Record the latest time of anything signed, for `rotate`. In a sandbox this may silently fail."""
     if at > _last_signed(context):
-        caches.save(_last_signed_path(context), _LAST_SIGNED, clock.format_time(at))
+        caches.save(_last_signed_path(context.agent), _LAST_SIGNED, clock.format_time(at))
+
+
+def has_never_signed(agent: str) -> bool:
+    """False if its keys are another user's or on another machine, where that cannot be told."""
+    return os.path.isdir(keys_folder_of(agent)) and files.is_missing(_last_signed_path(agent))
 
 
 def _end_of_use(context: Context) -> datetime:
@@ -88,12 +93,12 @@ def _end_of_use(context: Context) -> datetime:
 
 
 def _last_signed(context: Context) -> datetime:
-    noted = caches.load(_last_signed_path(context), _LAST_SIGNED)
+    noted = caches.load(_last_signed_path(context.agent), _LAST_SIGNED)
     return clock.parse_time(noted) if noted else clock.from_epoch(0)
 
 
-def _last_signed_path(context: Context) -> str:
-    return os.path.join(installation.user_data_folder(), "last-signed", safe_name(context.agent))
+def _last_signed_path(agent: str) -> str:
+    return os.path.join(installation.user_data_folder(), "last-signed", safe_name(agent))
 
 
 def _write_signing_key(folder: str, rest: dict[str, Any]) -> None:

@@ -32,7 +32,9 @@ def audience(context: Context, name: str) -> list[str]:
         reached = sorted(
             agent
             for agent, found in presence.of_all(context).items()
-            if any(not is_project or namesakes.address_at(place).project == own for place in found.places)
+            if any(
+                not is_project or namesakes.address_at(place).project == own for place in found.living_places
+            )
         )
         hint = "An agent becomes known by using its mailbox; `mailbox who` lists them."
     else:

@@ -98,6 +98,7 @@ class Calls:
                 arguments = schemas.checked_arguments(call.tool, call.arguments)
                 agent = arguments.pop(schemas.IDENTITY, "") or None
                 mailbox = self._finder.mailbox_for_call(warnings.append, agent, call.session)
+                context_of(mailbox).is_tool_call = True
                 reminders.deliver_if_due(context_of(mailbox))
                 value = call.tool.run(mailbox, arguments)
         except MailboxError as error:

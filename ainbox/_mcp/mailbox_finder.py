@@ -55,6 +55,7 @@ class MailboxFinder:
             raise NotFoundError(
                 "The server was not told which project it serves", "Start it with --workspace FOLDER."
             )
+        Workspace(workspace).check_not_removed()
         if caller:
             trust.honour_request(workspace, caller)
             with suppress(OSError):

@@ -8,7 +8,7 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     "folder-exchange": ("ainbox._exchanges.folder.plugin", ("ainbox_open_exchange",)),
     "setup": ("ainbox._setup.plugin", ("ainbox_commands", "ainbox_uninstall", "ainbox_project_removals")),
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
-    "team": ("ainbox._team.plugin", ("ainbox_commands", "ainbox_tools")),
+    "team": ("ainbox._team.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_sweep", "ainbox_vouch")),
     "reservations": (
         "ainbox._reservations.plugin",
         (
@@ -24,6 +24,7 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         "ainbox._ballots.plugin",
         (
             "ainbox_vouch",
+            "ainbox_remake",
             "ainbox_derived",
             "ainbox_commands",
             "ainbox_notices",
@@ -59,7 +60,10 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         "ainbox._hosts.waking.plugin",
         ("ainbox_commands", "ainbox_user_setup", "ainbox_checks", "ainbox_settings"),
     ),
-    "crypto": ("ainbox._crypto.plugin", ("ainbox_commands", "ainbox_protection", "ainbox_checks")),
+    "crypto": (
+        "ainbox._crypto.plugin",
+        ("ainbox_commands", "ainbox_protection", "ainbox_forget", "ainbox_checks"),
+    ),
     "nats-exchange": (
         "ainbox._exchanges.nats.plugin",
         ("ainbox_open_exchange", "ainbox_checks", "ainbox_settings"),

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from ainbox._core.config.setting_type import Setting
     from ainbox._core.context import Context, Event
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
+    from ainbox._core.exchange.sweeps import Sweep
     from ainbox._core.mail.protection import Protection
     from ainbox._core.message.model import Message
     from ainbox._core.notices import Notice, Triggers
@@ -186,6 +187,21 @@ def ainbox_vouch(context: Context, message: Message) -> bool | None:
 
     A lock may be held, so change nothing.
     """
+
+
+@hookspec
+def ainbox_remake(context: Context, to: str) -> Iterable[Message]:
+    """Make again all mail that this plugin has sent to `to` in AInbox's own name, for `resend --lost`."""
+
+
+@hookspec
+def ainbox_sweep(context: Context, sweep: Sweep) -> None:
+    """Clear old state. Called once a day on each machine, by whichever command or hook comes first."""
+
+
+@hookspec
+def ainbox_forget(context: Context, agent: str) -> None:
+    """Clear what was kept for an agent whose workspaces have long been gone. Its receipts are still there."""
 
 
 @hookspec

@@ -155,7 +155,10 @@ class Plugins:
         return min((moment.timestamp() for moment in moments), default=None)
 
     def tell_observers(self, event: Event) -> None:
-        list(self.ask("ainbox_event", (object,), event=event))
+        self.tell("ainbox_event", event=event)
+
+    def tell(self, hook: str, **arguments: object) -> None:
+        list(self.ask(hook, (object,), **arguments))
 
     @contextmanager
     def guard(self, plugin: Plugin, letting_out: type[Exception] | tuple[()] = ()) -> Iterator[None]:

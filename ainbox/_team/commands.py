@@ -7,10 +7,11 @@ import click
 from ainbox._api import context_of
 from ainbox._cli.bodies import body_options, read_body
 from ainbox._cli.invocation import Invocation
+from ainbox._core.errors import UsageError
 from ainbox._core.message.model import summary_json
 from ainbox._core.system.text import inert_line
 
-from . import deliveries, questions, views
+from . import deliveries, lost, questions, views
 from .brief import fresh_brief
 from .status import team_status
 
@@ -18,6 +19,10 @@ _OUTCOMES = {
     "resent": "Sent {id} to {to} again; a workspace that still has it drops the copy",
     "pushed": "Sent {id} to {to}; it was still queued",
     "waiting": "{id} is still waiting for {to} in the exchange",
+    "expired": "{id} to {to} has expired; its text goes to the mail of `dlq`",
+    "plain": "{id} to {to} was not sent again: it is plain text, and `encrypt` is set",
+    "elsewhere": "{id} to {to} was not sent again: run this command where its sender works",
+    "no_copy": "{id} to {to} cannot be sent again: its sender has no copy left",
 }
 
 
@@ -52,16 +57,24 @@ def brief(invocation: Invocation) -> None:
 
 
 @click.command()
+@click.option("--id", "ids", multiple=True, metavar="ID", help="A message of yours. Repeatable.")
 @click.option(
-    "--id", "ids", multiple=True, required=True, metavar="ID", help="A message of yours. Repeatable."
+    "--lost",
+    "agents",
+    multiple=True,
+    metavar="NAME",
+    help="Instead, all mail that lay unread in a removed or cleaned workspace of NAME, or of @all.",
 )
 @click.pass_obj
-def resend(invocation: Invocation, ids: tuple[str, ...]) -> None:
+def resend(invocation: Invocation, ids: tuple[str, ...], agents: tuple[str, ...]) -> None:
     """Send a message again from sent/, under its id. A workspace that still has it drops the copy."""
-    results = [one._asdict() for one in deliveries.resend(context_of(invocation.mailbox), ids)]
-    invocation.show(
-        "\n".join(inert_line(_OUTCOMES[one["outcome"]].format(**one)) for one in results), results
-    )
+    if bool(ids) == bool(agents):
+        raise UsageError("The mail to send again is named by --id or by --lost", "Give one of them.")
+    mailbox = invocation.mailbox
+    sent = deliveries.resend(context_of(mailbox), ids) if ids else lost.resend(mailbox, agents)
+    results = [one._asdict() for one in sent]
+    lines = (inert_line(_OUTCOMES[one["outcome"]].format(**one)) for one in results)
+    invocation.show("\n".join(lines) or "No lost mail is known", results)
 
 
 @click.command()

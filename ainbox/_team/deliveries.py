@@ -17,13 +17,14 @@ from ainbox._core.exchange.liveness import Place
 from ainbox._core.exchange.records import Value, entries
 from ainbox._core.mail import encrypt, lookup, sync
 from ainbox._core.mail.workspace import Workspace
-from ainbox._core.message import ids, storage
+from ainbox._core.message import storage
 from ainbox._core.message.model import Message, file_name, is_expired
 from ainbox._core.message.storage import ID_TAKEN
 from ainbox._core.system import clock, files
 from ainbox._core.system.text import clip
 
 _CLOCK_SKEW_SECONDS = 3600
+Outcome = Literal["resent", "pushed", "waiting", "expired", "plain", "elsewhere", "no_copy"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,29 +73,18 @@ def trace(context: Context, typed: str) -> Delivery:
     )
 
 
-def unread_in(context: Context, agent: str, lost_places: list[Place]) -> dict[str, list[str]]:
-    """By sender, the ids that were last heard of as pulled into one of these places."""
-    lost: dict[str, list[str]] = {}
-    settled: set[str] = set()
-    where = {(place.host, place.workspace) for place in lost_places}
-    for entry in receipts.log_of(context.exchange, agent):
-        if entry["step"] in ("received", "read", "resent"):
-            is_there = (str(entry.get("host")), str(entry.get("workspace"))) in where
-            for sender, listed in entry["ids"].items():
-                if is_there and (unsettled := [id for id in listed.split() if id not in settled]):
-                    lost.setdefault(sender, [])[:0] = filter(ids.is_id, unsettled)
-                settled.update(listed.split())
-    return lost
-
-
 def _after_the_push(context: Context, message: Message) -> Delivery:
     # In the order that mail moves, so that one on its way is seen at some step.
     is_waiting = context.exchange.holds(message)
     own = _steps(context, message.sender, message.to, message, ("sent", "expired"))
     theirs = _steps(context, message.to, message.sender, message, ("received", "read"))
     received = entries([theirs.get("received")], host=str, workspace=str)
-    pulled_to = [Place(receipt["host"], receipt["workspace"]) for receipt in received]
-    place, copy = _copy_among(message, [*pulled_to, *presence.of(context, message.to).places])
+    places = presence.of(context, message.to).places
+    pulled_to = [
+        next((one for one in places if one.has_pulled(receipt)), Place(receipt["host"], receipt["workspace"]))
+        for receipt in received
+    ]
+    place, copy = _copy_among(message, [*pulled_to, *places])
     if is_waiting and not copy:  # It was sent again, and where it went before no longer matters.
         received, pulled_to = [], []
     read_at = _time(theirs.get("read")) or (copy.read_at if copy else None)
@@ -149,7 +139,10 @@ def _copy_among(message: Message, candidates: list[Place]) -> tuple[Place | None
 
 
 def _has_vanished(message: Message, place: Place) -> bool:
-    return place.is_local and all(map(files.is_missing, _paths(message, place)))
+    if place.why_gone:
+        return True
+    is_there = place.is_local and os.path.isdir(place.workspace)
+    return is_there and all(map(files.is_missing, _paths(message, place)))
 
 
 def _expired_in_the_outbox(context: Context, start: str) -> Delivery | None:
@@ -168,7 +161,7 @@ def _time(entry: Value | None) -> datetime | None:
 class Resent(NamedTuple):
     id: str
     to: str
-    outcome: Literal["resent", "pushed", "waiting"]
+    outcome: Outcome
 
 
 def resend(context: Context, typed_ids: Iterable[str]) -> list[Resent]:
@@ -191,12 +184,12 @@ def resend(context: Context, typed_ids: Iterable[str]) -> list[Resent]:
     if queued:
         sync.push(context)
     return [
-        Resent(id, stored.message.to, "pushed" if id in queued else _publish_again(context, stored.message))
+        Resent(id, stored.message.to, "pushed" if id in queued else publish_again(context, stored.message))
         for id, stored in found.items()
     ]
 
 
-def _publish_again(context: Context, message: Message) -> Literal["resent", "waiting"]:
+def publish_again(context: Context, message: Message) -> Literal["resent", "waiting"]:
     if context.exchange.holds(message):
         return "waiting"
     # Before it, so that the log has the steps in their order.

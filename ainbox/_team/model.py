@@ -27,6 +27,8 @@ class Member:
     """Of those, still in the exchange."""
     oldest_unread: datetime | None
     tasks: tuple[Task, ...]
+    has_left: bool
+    """All of its workspaces are gone."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,11 @@
-"""Registers the team's commands, and the brief as a tool."""
+"""Registers the team's commands, the brief as a tool, and the daily sweep."""
 
 from __future__ import annotations
 
 from ainbox._api import Mailbox
+from ainbox._core.context import Context
+from ainbox._core.exchange.sweeps import Sweep
+from ainbox._core.message.model import Message
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 from ainbox._plugins.tools import Arguments, Tool
 
@@ -24,6 +27,20 @@ def ainbox_tools() -> list[Tool]:
     return [
         Tool("brief", "Your name, team, tasks, questions, votes and mail, after losing context.", {}, _brief)
     ]
+
+
+@hookimpl
+def ainbox_sweep(context: Context, sweep: Sweep) -> None:
+    from .sweep import run
+
+    run(context, sweep)
+
+
+@hookimpl
+def ainbox_vouch(context: Context, message: Message) -> bool:
+    from .lost import is_genuine_report
+
+    return is_genuine_report(message)
 
 
 def _brief(mailbox: Mailbox, arguments: Arguments) -> str:

@@ -10,21 +10,21 @@ from itertools import pairwise
 
 from ainbox._core.context import Context
 from ainbox._core.exchange.interface import Backlog
-from ainbox._core.exchange.liveness import Place, Presence
-from ainbox._core.mail.workspace import Workspace
+from ainbox._core.exchange.liveness import Presence
 from ainbox._core.message import names
 from ainbox._core.notices import quoted
-from ainbox._core.system import clock, files
+from ainbox._core.system import clock
 from ainbox._core.system.text import counted
 from ainbox._plugins.status import Wait
 
-from .deliveries import unread_in
+from . import lost
 from .model import Member, Problem
 
 _UNREAD_TOO_LONG = timedelta(minutes=15)
 _IDLE_TOO_LONG = timedelta(minutes=5)
 _MOST_CIRCLES = 10
-_MOST_IDS = 50
+MOST_ABSENT = 3
+"""More agents than this that have left are summed up in one line."""
 
 
 def circles(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Problem]:
@@ -85,17 +85,44 @@ def waits_on_the_idle(waits: Sequence[Wait], members: Mapping[str, Member]) -> I
 
 
 def lost_mail(context: Context, records: Mapping[str, Presence]) -> Iterator[Problem]:
-    for agent, record in records.items():
-        if emptied := list(filter(_has_lost_mail, record.places)):
-            for sender, ids in unread_in(context, agent, emptied).items():
-                options = "".join(f" --id {id}" for id in ids[:_MOST_IDS])
-                yield Problem(
-                    kind="lost",
-                    agents=(sender, agent),
-                    summary=f"{counted(len(ids), 'message')} from {sender} lay unread in a workspace of "
-                    f"{agent} that has been removed",
-                    command=_run_as(sender, records.get(sender, Presence()), f"resend{options}"),
-                )
+    """One for each recipient, or one for all if they are many."""
+    found = {
+        agent: mail for agent, record in records.items() if (mail := lost.of(context, agent, record.places))
+    }
+    is_folded = len(found) > MOST_ABSENT
+    for agents in [list(found)] if is_folded else [[agent] for agent in found]:
+        senders = sorted({sender for agent in agents for sender in found[agent]})
+        count = sum(len(ids) for agent in agents for ids in found[agent].values())
+        # Their folder has the team's settings, and if they are elsewhere, only they have the copies.
+        runner = next((one for one in senders if records.get(one, Presence()).living_places), context.agent)
+        whose = lost.EVERYONE if is_folded else shlex.quote(agents[0])
+        yield Problem(
+            kind="lost",
+            agents=(*senders, *agents),
+            summary=f"{counted(count, 'message')} from {some_of(senders)} lay unread in a workspace of "
+            f"{some_of(agents)} that has been removed or cleaned",
+            command=_run_as(runner, records.get(runner, Presence()), f"resend --lost {whose}"),
+        )
+
+
+def mail_for_the_absent(absent: Sequence[Member]) -> Iterator[Problem]:
+    """In place of one problem for each. The command is for the one whose mail is newest."""
+    if waiting := sorted(
+        (one for one in absent if one.unread), key=lambda one: one.oldest_unread or clock.now()
+    ):
+        agents = [one.name for one in reversed(waiting)]
+        yield Problem(
+            kind="uncollected",
+            agents=tuple(agents),
+            summary=f"{counted(sum(one.unread for one in waiting), 'message')} unread for agents that are "
+            f"gone: {some_of(agents)}. Read in the place of any",
+            command=_run_as(agents[0], Presence(), "read --all"),
+        )
+
+
+def some_of(agents: Sequence[str]) -> str:
+    rest = len(agents) - MOST_ABSENT
+    return ", ".join(agents[:MOST_ABSENT]) + (f" and {rest} more" if rest > 0 else "")
 
 
 def uncollected_mail(
@@ -134,11 +161,7 @@ def dead_letters(waiting: Backlog) -> Iterator[Problem]:
         )
 
 
-def _has_lost_mail(place: Place) -> bool:
-    return bool(place.backlog.size and place.is_local and files.is_missing(Workspace(place.workspace).inbox))
-
-
 def _run_as(agent: str, record: Presence, arguments: str) -> str:
-    there = [place.workspace for place in record.places if place.is_local and not place.is_removed]
+    there = [place.workspace for place in record.living_places if place.is_local]
     line = f"mailbox {arguments} --as {shlex.quote(agent)}"
     return f"cd {shlex.quote(there[0])} && {line}" if there else line

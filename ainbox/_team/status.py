@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.context import Context
-from ainbox._core.exchange import liveness, presence
+from ainbox._core.exchange import liveness, presence, receipts
 from ainbox._core.exchange.interface import Backlog
 from ainbox._core.exchange.liveness import Place, Presence
 from ainbox._core.mail.workspace import Workspace
@@ -45,17 +46,31 @@ def team_status(mailbox: Mailbox) -> Status:
         )
         for name in sorted(named - {names.DEAD_LETTERS})
     }
+    if (own := members.get(context.agent)) and own.state == "gone":
+        members[own.name] = replace(own, state="unknown", why="it is running this command", has_left=False)
     circles = list(problems.circles(waits, members))
     circling = {pair for circle in circles for pair in circle.pairs}
+    involved = {context.agent, *tasks, *(name for one in waits for name in (one.waiter, one.on))}
+    absent = {name: one for name, one in members.items() if name not in involved and _is_absent(one)}
+    folded = absent if len(absent) > problems.MOST_ABSENT else {}
+    others = {name: one for name, one in members.items() if name not in folded}
     found = [
         *circles,
         *problems.waits_on_the_gone(waits, members),
         *problems.waits_on_the_idle([one for one in waits if (one.waiter, one.on) not in circling], members),
         *problems.lost_mail(context, records),
-        *problems.uncollected_mail(members, records, context.agent),
+        *problems.uncollected_mail(others, records, context.agent),
+        *problems.mail_for_the_absent(list(folded.values())),
         *problems.dead_letters(backlogs.get(names.DEAD_LETTERS, _EMPTY)),
     ]
-    return Status(agents=tuple(members.values()), waits=tuple(waits), problems=tuple(found))
+    listed = tuple(one for one in members.values() if one.name in others or one.has_left)
+    return Status(agents=listed, waits=tuple(waits), problems=tuple(found))
+
+
+def _is_absent(member: Member) -> bool:
+    """It has left, or is a name that only old mail remembers."""
+    is_old = member.oldest_unread and clock.age(member.oldest_unread.timestamp()) > receipts.KEPT_SECONDS
+    return member.has_left or (member.last_seen is None and bool(is_old))
 
 
 def _member(name: str, record: Presence, waiting: Backlog, tasks: list[Task], inboxes: _Inboxes) -> Member:
@@ -74,6 +89,7 @@ def _member(name: str, record: Presence, waiting: Backlog, tasks: list[Task], in
         uncollected=waiting.size,
         oldest_unread=min((part.oldest for part in mail if part.size and part.oldest), default=None),
         tasks=tuple(tasks),
+        has_left=alive.state == "gone" and record.why_left is not None,
     )
 
 

@@ -12,6 +12,7 @@ from ainbox._core.system.text import inert_line
 
 from .deliveries import Delivery
 from .model import Member, Status
+from .problems import MOST_ABSENT, some_of
 
 _JSON_KEYS = {"problems": "findings"}
 _WIDEST_NAME = 32
@@ -38,7 +39,11 @@ def as_json(value: object) -> object:
 def status_text(status: Status, viewer: str) -> str:
     if not status.agents and not status.problems:
         return "No agents are known yet"
-    lines = list(_table(status.agents, viewer))
+    left = [member.name for member in status.agents if member.has_left and not member.tasks]
+    folded = left if len(left) > MOST_ABSENT else []
+    lines = list(_table(tuple(member for member in status.agents if member.name not in folded), viewer))
+    if folded:
+        lines.append(f"Gone with their workspaces: {some_of(folded)}")
     if status.waits:
         lines += ["", "Waits:"]
         lines += [f"  {w.waiter} on {w.on}, {clock.elapsed(w.since)}: {w.what}" for w in status.waits]

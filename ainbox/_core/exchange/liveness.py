@@ -11,10 +11,10 @@ import os
 from collections.abc import Iterator
 from typing import Literal, NamedTuple, TypedDict, TypeVar
 
-from ainbox._core.config import paths
+from ainbox._core.config import departure, paths
 from ainbox._core.config.identity import Identity
 from ainbox._core.message.names import normal_name
-from ainbox._core.system import clock, files, machine, processes
+from ainbox._core.system import clock, machine, processes
 from ainbox._core.system.processes import Mark
 from ainbox._core.system.text import clip
 
@@ -62,6 +62,12 @@ class Place(NamedTuple):
     """What `machine.source_of` says of the workspace's path."""
     workspace_id: str | None = None
     project_id: str | None = None
+    footprint: departure.Footprint | None = None
+    """With the time `at` which it was taken, since 0.3.0 updates `seen` and leaves the rest."""
+    emptied: int | None = None
+    """When the agent last found that its `.mailbox/` had been deleted."""
+    left: Value | None = None
+    """For other machines: `why` the workspace is gone, `at` what time that was found, and `seen` then."""
     unknown: Value | None = None
 
     def located_at(self, identity: Identity) -> Place:
@@ -102,7 +108,38 @@ class Place(NamedTuple):
 
     @property
     def is_removed(self) -> bool:
-        return self.is_local and files.is_missing(self.workspace)
+        """Unlike a cleaned workspace, it can never be used again."""
+        return self.why_gone in (departure.REMOVED, departure.REPLACED)
+
+    @property
+    def current_footprint(self) -> departure.Footprint:
+        return self.footprint if self.footprint and self.footprint.get("at") == self.seen else {}
+
+    @property
+    def has_new_mailbox(self) -> bool:
+        """Whether the `.mailbox/` of the footprint has been deleted since. Only for a local place."""
+        former = (self.footprint or {}).get("mailbox")
+        return bool(former) and former != departure.mailbox_birth(self.workspace)
+
+    def has_pulled(self, receipt: Value) -> bool:
+        if self.workspace_id and receipt.get("workspace_id"):
+            return bool(self.workspace_id == receipt["workspace_id"])
+        return (self.host, self.workspace) == (receipt.get("host"), receipt.get("workspace"))
+
+    @property
+    def noted_departure(self) -> Value | None:
+        """`left`, unless the agent has been here since."""
+        return next(
+            (one for one in entries([self.left], why=str, at=int) if one.get("seen") == self.seen), None
+        )
+
+    @property
+    def why_gone(self) -> str | None:
+        """Completes "its workspace has been". None if the workspace is there, or may be."""
+        if self.is_local:
+            return departure.why_gone(self.workspace, self.workspace_id, self.current_footprint)
+        noted = self.noted_departure
+        return noted["why"] if noted and noted["why"] in departure.CAUSES else None
 
     @property
     def backlog(self) -> Backlog:
@@ -152,6 +189,22 @@ class Presence(NamedTuple):
     sessions: tuple[SessionReport, ...] = ()
     unknown: Value | None = None
 
+    @property
+    def living_places(self) -> list[Place]:
+        """Where mail can still reach the agent. A session or a wait carries on after `git clean`."""
+        return [
+            place
+            for place in self.places
+            if (why := place.why_gone) is None or (why == departure.CLEANED and _sign_of_life(_signs(self)))
+        ]
+
+    @property
+    def why_left(self) -> str | None:
+        """An agent has left when all of its workspaces are gone."""
+        if self.places and not self.living_places:
+            return f"its workspace has been {self.places[0].why_gone or departure.REMOVED}"
+        return None
+
     def keeps_name_from(self, identity: Identity, name: str) -> bool:
         """Whether that workspace must leave this record's name, its default, to another."""
         others = [place for place in self.places if not place.is_of(identity)]
@@ -176,8 +229,9 @@ def parse(value: Value) -> Presence:
     waiters = entries(value.get("waiters"), token=str, what=str, since=int, at=int)
     sessions = entries(value.get("sessions"), token=str, state=str, since=int, at=int)
     ids = dict.fromkeys(("machine", "source", "workspace_id", "project_id"), str)
+    of_leaving = {"footprint": dict, "emptied": int, "left": dict}
     return Presence(
-        tuple(_parse_entry(Place, one, commanded=int, unread=dict, **ids) for one in places),
+        tuple(_parse_entry(Place, one, commanded=int, unread=dict, **ids, **of_leaving) for one in places),
         tuple(_parse_entry(Waiter, one, process=dict, detail=dict) for one in waiters),
         tuple(_parse_entry(SessionReport, one, process=dict) for one in sessions),
         {key: item for key, item in value.items() if key not in ("places", "waiters", "sessions")} or None,
@@ -217,18 +271,35 @@ def of(presence: Presence) -> Liveness:
     """Any sign of life outweighs a process that has died."""
     places = presence.places
     seen = places[0].seen if places else None
-    of_sessions = list(map(_of_session, presence.sessions))
-    signs = [*of_sessions, *_of_waiters(presence, of_sessions)]
-    for state in ("waiting", "working", "idle"):
-        if alive := [sign for sign in signs if sign.state == state]:
-            return max(alive, key=lambda sign: sign.at)
-    if places and all(place.is_removed for place in places):
-        return Liveness("gone", "its workspace has been removed", seen)
+    if why_left := presence.why_left:
+        return Liveness("gone", why_left, seen)
+    signs = _signs(presence)
+    if alive := _sign_of_life(signs):
+        return alive
     last = max(signs, key=lambda sign: sign.at, default=None)
     if last and all((place.commanded or 0) <= last.at for place in places):
         return last
     why = "no hook or wait reports on it" if seen else "it has not used this exchange"
     return Liveness("unknown", why, seen)
+
+
+def without_the_dead(presence: Presence) -> Presence:
+    """For an agent that acts, and so disproves every sign that it is gone."""
+    return presence._replace(
+        sessions=tuple(one for one in presence.sessions if _of_session(one).state != "gone")
+    )
+
+
+def _signs(presence: Presence) -> list[Liveness]:
+    of_sessions = list(map(_of_session, presence.sessions))
+    return [*of_sessions, *_of_waiters(presence, of_sessions)]
+
+
+def _sign_of_life(signs: list[Liveness]) -> Liveness | None:
+    for state in ("waiting", "working", "idle"):
+        if alive := [sign for sign in signs if sign.state == state]:
+            return max(alive, key=lambda sign: sign.at)
+    return None
 
 
 def _of_waiters(presence: Presence, of_sessions: list[Liveness]) -> Iterator[Liveness]:

@@ -9,14 +9,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 
-from ainbox._core.config import paths, trust
+from ainbox._core.config import departure, paths, trust
 from ainbox._core.config.settings import FOLDER_NAME, Sourced
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.message.names import DEAD_LETTERS, is_name, nearest, normal_name
 from ainbox._core.system import caches, clock, processes
 
-from . import liveness, reminders
+from . import liveness, reminders, sweeps
 from .interface import Record
 from .liveness import Place, Presence, SessionReport, SessionState, UnreadCount, Waiter
 from .records import Value, amend, remove, value_of
@@ -42,6 +42,8 @@ def of(context: Context, agent: str) -> Presence:
 
 def announce(context: Context) -> None:
     """Record that the agent is here, and run its reminders. A failure never fails the command."""
+    if context.workspace.is_removed:
+        return
     trust.note_use(context)
     if context.agent != DEAD_LETTERS:
         with context.ignoring_errors():
@@ -94,17 +96,21 @@ def _announce(context: Context) -> None:
     if context.settings.agent.source == FOLDER_NAME:
         record = _claim_name(context, record)
     stored = liveness.parse(value_of(record))
-    alive = tuple(waiter for waiter in stored.waiters if not waiter.fault())
+    alive = stored._replace(waiters=tuple(waiter for waiter in stored.waiters if not waiter.fault()))
+    if is_command or context.is_tool_call:
+        alive = liveness.without_the_dead(alive)
     before = next((p for p in stored.places if _is_here(context, p)), Place("", workspace))
     context.noted_unread = before.unread
     others = [place for place in stored.places if place is not before]
     here = before.located_at(context.identity)._replace(
         project=paths.project_of(workspace), seen=now, commanded=now if is_command else before.commanded
     )
+    here = _with_footprint(here)
     rival = next((place for place in others if _is_rival(place, here)), None)
     is_fresh = (
         stored.places[:1] == (before.located_at(context.identity),)
         and 0 <= now - before.seen < _REFRESH_SECONDS
+        and (before.footprint, before.left) == ({**(here.footprint or {}), "at": before.seen}, None)
     )
     if rival and is_command and clock.age(here.warned) > _WARN_AGAIN_SECONDS:
         here = here._replace(warned=now)
@@ -112,10 +118,20 @@ def _announce(context: Context) -> None:
             f"The name {context.agent!r} is also in use in {rival.workspace}, so either place may get its "
             "mail. Separate them with `mailbox config --set agent_id NAME` or `mailbox init --team NAME`."
         )
-    elif is_fresh and alive == stored.waiters:
+    elif is_fresh and alive == stored:
         return
-    value = liveness.to_value(stored._replace(places=(here, *others)[:_PLACES_KEPT], waiters=alive))
+    value = liveness.to_value(alive._replace(places=(here, *others)[:_PLACES_KEPT]))
     context.exchange.put(_COLLECTION, context.agent, value, replacing=record, durable=False)
+    if not sweeps.is_today(before.seen):
+        sweeps.run_if_due(context)
+
+
+def _with_footprint(here: Place) -> Place:
+    return here._replace(
+        footprint={**departure.footprint_of(here.workspace), "at": here.seen},
+        emptied=int(time.time()) if here.has_new_mailbox else here.emptied,
+        left=None,
+    )
 
 
 def _is_here(context: Context, place: Place) -> bool:
@@ -141,7 +157,9 @@ def note_unread(context: Context, unread: UnreadCount | None) -> None:
     """For agents that cannot look into this workspace, and for when it has been removed."""
 
     def change(own: Presence) -> Presence:
-        places = (p._replace(unread=unread) if _is_here(context, p) else p for p in own.places)
+        places = (
+            _with_footprint(p._replace(unread=unread)) if _is_here(context, p) else p for p in own.places
+        )
         return own._replace(places=tuple(places))
 
     def note() -> None:
@@ -216,6 +234,17 @@ def leave(context: Context) -> None:
     _amend_own(context, change)
 
 
+def replace_places(context: Context, agent: str, expected: Presence, places: Sequence[Place]) -> bool:
+    """False, with nothing changed, if the agent has been active since. With no place, it is forgotten."""
+    record = context.exchange.get(_COLLECTION, agent)
+    if record is None or liveness.parse(value_of(record)) != expected:
+        return False
+    if not places:
+        return context.exchange.delete(_COLLECTION, record)
+    value = liveness.to_value(expected._replace(places=tuple(places)))
+    return context.exchange.put(_COLLECTION, agent, value, replacing=record, durable=False)
+
+
 def forget(context: Context, agents: Sequence[str]) -> None:
     for name in agents:
         if not context.exchange.get(_COLLECTION, name):
@@ -232,8 +261,34 @@ def _is_known(context: Context, name: str) -> bool:
     return name in context.known_names
 
 
+def departed(context: Context, agents: Sequence[str]) -> dict[str, str]:
+    """A sentence for each of them whose workspace is gone. None while the exchange is out of reach."""
+    found = {}
+    with context.ignoring_errors():
+        for name in agents:
+            if name != context.agent and (record := of(context, name)).places:
+                context.known_names.add(name)
+                if why := record.why_left:
+                    found[name] = f"{name!r} is gone: {why}"
+    return found
+
+
+def check_not_left(context: Context, name: str, hint: str) -> None:
+    for fault in departed(context, [name]).values():
+        raise InvalidValueError(fault, hint)
+
+
+def warn_of_departed(context: Context, recipients: Sequence[str]) -> None:
+    for fault in departed(context, recipients).values():
+        context.warn(f"{fault}. Mail will wait until that name is used again.")
+
+
 def check_recipients(context: Context, recipients: Sequence[str], *, strict: bool) -> None:
-    """Warn of each name that nobody has used yet; with `strict`, refuse it."""
+    """Warn of each name that nobody has used yet, or whose agent has left; with `strict`, refuse it."""
+    for name in recipients if strict else ():
+        check_not_left(context, name, "`mailbox who` lists the others.")
+    if not strict:
+        warn_of_departed(context, recipients)
     try:
         unknown = [
             name
@@ -271,6 +326,6 @@ def known_agents(context: Context) -> list[Agent]:
     agents = [
         Agent(name=name, last_seen=clock.from_epoch(place.seen), workspace=place.workspace, host=place.host)
         for name, found in of_all(context).items()
-        for place in found.places[:1]
+        for place in found.living_places[:1]
     ]
     return sorted(agents, key=lambda agent: (-agent.last_seen.timestamp(), agent.name))

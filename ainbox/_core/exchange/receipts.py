@@ -10,6 +10,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Sequence
 
+from ainbox._core.config.identity import Identity
 from ainbox._core.message.model import Message
 from ainbox._core.system import clock, machine
 
@@ -18,21 +19,21 @@ from .interface import Exchange
 from .records import Value, amend, entries, value_of
 
 KEPT_SECONDS = questions.KEPT_SECONDS
-_NEWEST, _OLDER, _SWEEPS = "receipts", "receipts-older", "sweeps"
+_NEWEST, _OLDER, _UNREAD = "receipts", "receipts-older", "receipts-unread"
 _IN_SENDERS_LOG = ("sent", "expired")
 _PAGE_ENTRIES = 40
 _PAGE_CHARACTERS = 8000
 _DAY = 86400
 
 
-def note(exchange: Exchange, step: str, messages: Sequence[Message], workspace: str = "") -> None:
-    """`workspace` is where the messages went, for the step `received`."""
+def note(exchange: Exchange, step: str, messages: Sequence[Message], puller: Identity | None = None) -> None:
+    """`puller` is where the messages went, for the step `received`."""
     questions.note(exchange, step, messages)
     if step != "queued":
-        _log(exchange, step, messages, workspace)
+        _log(exchange, step, messages, puller)
 
 
-def _log(exchange: Exchange, step: str, messages: Sequence[Message], workspace: str) -> None:
+def _log(exchange: Exchange, step: str, messages: Sequence[Message], puller: Identity | None) -> None:
     logs: dict[str, dict[str, list[str]]] = {}
     for message in messages:
         owner, other = (
@@ -40,10 +41,34 @@ def _log(exchange: Exchange, step: str, messages: Sequence[Message], workspace: 
         )
         logs.setdefault(owner, {}).setdefault(other, []).append(message.id)
     entry = {"step": step, "at": int(time.time())}
-    if step == "received":
-        entry |= {"host": machine.host_name(), "workspace": workspace}
+    if step == "received" and puller:
+        entry |= {
+            "host": machine.host_name(),
+            "workspace": puller.workspace,
+            "workspace_id": puller.workspace_id,
+        }
     for owner, ids in logs.items():
         _append(exchange, owner, {**entry, "ids": {name: " ".join(ids[name]) for name in ids}})
+
+
+def note_given_up(exchange: Exchange, agent: str, sender: str, message_id: str) -> None:
+    """For lost mail that cannot be sent again."""
+    _append(exchange, agent, {"step": "given up", "at": int(time.time()), "ids": {sender: message_id}})
+
+
+def unread(exchange: Exchange, agent: str) -> Iterator[Value]:
+    """The `received` entries, newest first, with only the ids of which nothing has been heard since."""
+    settled: set[str] = set()
+    for entry in [*log_of(exchange, agent), *_entries(value_of(exchange.get(_UNREAD, agent)))]:
+        if entry["step"] not in _IN_SENDERS_LOG:
+            left = {
+                sender: " ".join(unsettled)
+                for sender, listed in entry["ids"].items()
+                if (unsettled := [id for id in listed.split() if id not in settled])
+            }
+            settled.update(id for listed in left.values() for id in listed.split())
+            if left and entry["step"] == "received":
+                yield {**entry, "ids": left}
 
 
 def log_of(exchange: Exchange, agent: str, since: float = 0) -> Iterator[Value]:
@@ -70,21 +95,15 @@ def _page_number(page: Value) -> int:
 
 
 def _append(exchange: Exchange, agent: str, entry: Value) -> None:
-    is_new_page = False
-
     def with_entry(page: Value) -> Value:
-        nonlocal is_new_page
         number, earlier = _page_number(page), _entries(page)
         if _is_full(earlier):
             # A process that races with us stores the same page.
             exchange.put(_OLDER, f"{number} {agent}", page, replacing=None, durable=False)
             number, earlier = number + 1, []
-        is_new_page = not earlier
         return {"schema": 1, **page, "page": number, "entries": [*earlier, entry]}
 
     amend(exchange, _NEWEST, agent, with_entry)
-    if is_new_page:
-        _sweep_daily(exchange)
 
 
 def _is_full(page: list[Value]) -> bool:
@@ -95,18 +114,27 @@ def _is_full(page: list[Value]) -> bool:
     )
 
 
-def _sweep_daily(exchange: Exchange) -> None:
-    """Deletes the old receipts of all agents, since an agent may never come back to delete its own."""
-    now = int(time.time())
-    last = exchange.get(_SWEEPS, _NEWEST)
-    swept = [sweep["at"] for sweep in entries([last and last.value], at=int)]
-    if any(abs(now - at) < _DAY for at in swept):
-        return
-    if exchange.put(_SWEEPS, _NEWEST, {"at": now}, replacing=last, durable=False) and swept:
-        # Two sweeps must agree on what is old, so that one clock that is far ahead deletes nothing.
-        before = min(now, *swept) - KEPT_SECONDS
-        for collection in (_OLDER, _NEWEST):
-            for record in exchange.records(collection):
-                if all(entry["at"] < before for entry in _entries(record.value)):
-                    exchange.delete(collection, record)
-        questions.clear_old(exchange, before)
+def clear_old(exchange: Exchange, before: int, *, with_unread: set[str], spared: set[str]) -> None:
+    """For all agents but the `spared`, since one may never come back to clear its own.
+
+    Which old mail is still unread is kept, in one record an agent, in case its workspace is removed.
+    """
+    for agent in {*with_unread, *exchange.keys(_UNREAD)} - spared:
+        old = [one for one in unread(exchange, agent) if one["at"] < before] if agent in with_unread else []
+        _keep_unread(exchange, agent, old)
+    for collection in (_OLDER, _NEWEST):
+        for record in exchange.records(collection):
+            agent = record.key.partition(" ")[2] if collection == _OLDER else record.key
+            if agent not in spared and all(entry["at"] < before for entry in _entries(record.value)):
+                exchange.delete(collection, record)
+
+
+def _keep_unread(exchange: Exchange, agent: str, received: list[Value]) -> None:
+    by_place: dict[str, Value] = {}
+    for entry in reversed(received):
+        place = repr([entry.get(key) for key in ("host", "workspace", "workspace_id")])
+        merged = by_place.setdefault(place, {**entry, "ids": {}})["ids"]
+        for sender, listed in entry["ids"].items():
+            merged[sender] = f"{merged.get(sender, '')} {listed}".lstrip()
+    kept = {"schema": 1, "entries": list(by_place.values())} if by_place else {}
+    amend(exchange, _UNREAD, agent, lambda _: kept)

@@ -92,7 +92,20 @@ def answer_to(context: Context, question: Message, timeout: float | None, presen
     except MailboxError as error:
         if send.is_queued(context.workspace, question):
             raise type(error)(error.message, f"{error.hint} The question is queued; {resume}") from None
-    answer = _wait(context, "an answer", _answer_finder(context, question), timeout)
+    first_answer = _answer_finder(context, question)
+
+    def look(inbox: Inbox) -> Message | None:
+        if found := first_answer(inbox):
+            return found
+        try:
+            presence.check_not_left(context, question.to, f"Ask another agent, or if it comes back, {resume}")
+        except MailboxError:
+            if found := first_answer(read.fresh_inbox(context)):  # It may have answered as it left.
+                return found
+            raise
+        return None
+
+    answer = _wait(context, "an answer", look, timeout)
     if answer is None:
         timed_out = TimedOutError(f"No answer from {question.to} within {timeout:g} s", resume)
         timed_out.message_id = question.id

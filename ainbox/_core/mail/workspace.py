@@ -6,6 +6,7 @@ import os
 from contextlib import AbstractContextManager
 
 from ainbox._core.config.paths import CONFIG, MAIL_FOLDERS, MAILBOX
+from ainbox._core.errors import StorageError
 from ainbox._core.message.id_ledger import IdLedger
 from ainbox._core.message.index import FolderIndex
 from ainbox._core.message.model import announced_author
@@ -14,8 +15,10 @@ from ainbox._core.system import files, locks
 
 
 class Workspace:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, *, may_be_new: bool = False) -> None:
+        """Only with `may_be_new` does `create` make the folder itself, and then only once."""
         self.path = path
+        self._is_new = may_be_new and files.is_missing(path)
         self.mailbox = os.path.join(path, MAILBOX)
         self.config = os.path.join(self.mailbox, CONFIG)
         self.inbox = os.path.join(self.mailbox, "inbox")
@@ -34,7 +37,21 @@ class Workspace:
     def exists(self) -> bool:
         return os.path.isdir(self.mailbox)
 
+    @property
+    def is_removed(self) -> bool:
+        is_missing = files.is_missing(self.path)
+        self._is_new &= is_missing
+        return is_missing and not self._is_new
+
+    def check_not_removed(self) -> None:
+        if self.is_removed:
+            raise StorageError(f"{self.path} has been removed or moved", "Go on in a folder that exists.")
+
     def create(self) -> None:
+        self.check_not_removed()
+        if self._is_new:
+            files.make_folder(self.path)
+            self._is_new = False
         present = files.list_folder(self.mailbox)
         for name in MAIL_FOLDERS:
             if name not in present:

@@ -79,5 +79,18 @@ def discard(path: str) -> None:
         os.unlink(path)
 
 
+def clear_old(before: float) -> None:
+    """The user's caches that were last written before that time. A search index is dear, and stays."""
+    top = user_cache_folder()
+    for folder in (top, os.path.join(top, "settings"), os.path.join(top, "reported")):
+        for name in files.list_folder(folder):
+            with suppress(OSError):  # Also for a folder.
+                if (
+                    not name.startswith("search-")
+                    and os.lstat(path := os.path.join(folder, name)).st_mtime < before
+                ):
+                    os.unlink(path)
+
+
 def _check(kind: str, data: bytes) -> bytes:
     return b"%a %08x" % (kind, zlib.crc32(data))

@@ -69,12 +69,15 @@ def is_under_home(path: str) -> bool:
     return os.path.realpath(path).startswith(os.path.join(os.path.realpath(home()), ""))
 
 
-def make_folder(path: str, sharing: Sharing | None = None) -> None:
+def make_folder(path: str, sharing: Sharing | None = None, *, with_parents: bool = True) -> None:
+    """A write into a workspace's `.mailbox/` never brings back a workspace that has been removed."""
     if os.path.isdir(path):
         return
-    parent = os.path.dirname(path)
-    if parent != path:
-        make_folder(parent, sharing)
+    parent, name = os.path.split(path)
+    if parent != path and with_parents:
+        above, parent_name = os.path.split(parent)
+        is_in_workspace = parent_name == ".mailbox" and name not in ("shared", TEAMS) and above != home()
+        make_folder(parent, sharing, with_parents=not is_in_workspace)
     try:
         os.mkdir(path, 0o700 if is_under_home(path) else 0o777)
     except FileExistsError:
