@@ -14,7 +14,7 @@ import click
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import paths
 from ainbox._core.errors import MailboxError, storage_error
-from ainbox._core.system import bundle, caches, extras, installation
+from ainbox._core.system import bundle, caches, extras, installation, machine
 from ainbox._core.system.text import inert_line
 from ainbox._plugins.checks import Removal
 from ainbox._plugins.manager import Plugins
@@ -108,6 +108,8 @@ def _own_removals() -> Iterator[Removal]:
     cache = caches.user_cache_folder()
     if os.path.isdir(cache):
         yield Removal(what=f"the caches in {cache}", remove=lambda: shutil.rmtree(cache, ignore_errors=True))
+    if os.path.isdir(state := os.path.dirname(machine.id_path())):
+        yield Removal(what=f"the machine's id in {state}", remove=partial(shutil.rmtree, state))
     if installation.zipapp_command and os.path.isdir(plugins := entry.plugins_folder()):
         yield Removal(what=f"the plugins in {plugins}", remove=partial(_remove_generations, plugins))
     if entry.running_tree:

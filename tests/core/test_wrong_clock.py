@@ -63,7 +63,7 @@ def test_a_sign_of_life_from_the_future_keeps_nobody_alive(alice):
 
 def test_a_session_last_seen_in_the_future_holds_no_name(bob):
     def holders():
-        return sessions.others_named(str(bob.folder), "tester", "another")
+        return sessions.others_named(context_of(bob.api()).identity, "tester", "another")
 
     sessions.note("s1", id="s1", workspace=str(bob.folder), agent="tester")
     assert holders() == ["s1"]

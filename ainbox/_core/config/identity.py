@@ -57,7 +57,7 @@ def home_of(session: host_sessions.Session) -> str | None:
 def substitute_for(top: str) -> str:
     """The workspace of a worktree whose checkout brought a `.mailbox/`. No branch can guess its name."""
     made = _birth(paths.git_folder(top))
-    return os.path.join(top, _SUBSTITUTE + digest(machine.stored_id(), str(made))[:12])
+    return os.path.join(top, _SUBSTITUTE + digest(str(made), str(_status(top, "st_ino")))[:12])
 
 
 class Identity:
