@@ -96,6 +96,12 @@ class Context:
         )
         return self._extensions.open_exchange(request)
 
+    def take_exchange_of(self, fresh: Settings) -> None:
+        """For a process that runs on while its project changes teams."""
+        self.settings.take_exchange_of(fresh)
+        vars(self).pop("exchange", None)
+        self.known_names, self.noted_unread = set(), None
+
     @cached_property
     def keys_folder(self) -> str:
         return keys_folder_of(self.agent)

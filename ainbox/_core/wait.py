@@ -13,6 +13,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from typing import Any, TypeVar
 
+from .config import trust
+from .config.settings import SHARED_ROOT
 from .context import Context
 from .errors import InvalidValueError, MailboxError
 from .exchange import liveness, presence
@@ -120,6 +122,7 @@ class Watcher:
         self._paths: set[str] = set()
         self._wake_ups = 0
         self._was_overdue = False
+        self._team_checked_at = time.monotonic()
 
     def __enter__(self) -> Watcher:
         return self
@@ -143,6 +146,8 @@ class Watcher:
 
     def pause(self, longest: float | None = None) -> None:
         """Sleep until a trigger fires, or at most `longest` seconds. Raises once the wait must end."""
+        if self.triggers.mail:  # A wait for a ballot or a lock stays with the exchange that holds it.
+            self.follow_team()
         until_due = self.seconds_until_due()
         is_still_overdue, self._was_overdue = self._was_overdue and until_due <= 0, until_due <= 0
         seconds = _OVERDUE_PAUSE_SECONDS if is_still_overdue else until_due
@@ -151,6 +156,24 @@ class Watcher:
         changed.clear()
         self._cancellation.check()
         self._context.workspace.check_not_removed()
+
+    def follow_team(self) -> bool:
+        """Go along if the user has given the workspace another exchange. Returns whether that is so."""
+        if time.monotonic() - self._team_checked_at < SAFETY_POLL_SECONDS:
+            return False
+        self._team_checked_at, context = time.monotonic(), self._context
+        with context.ignoring_errors():
+            if (recorded := trust.settings_of(context.workspace.path)) is None:
+                return False
+            fresh, triggers = context.settings.read_again(recorded), self.triggers
+            is_accepted = fresh.of_workspace().get(SHARED_ROOT.name) == recorded.get(SHARED_ROOT.name)
+            if fresh.shared_root.value != context.settings.shared_root.value and is_accepted:
+                self.follow(Triggers())
+                presence.leave(context)
+                context.take_exchange_of(fresh)
+                self.follow(triggers)
+                return True
+        return False
 
     def wake(self) -> None:
         self._wake_ups += 1

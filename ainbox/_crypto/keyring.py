@@ -57,6 +57,12 @@ def rotate(context: Context, *, revoke: bool) -> Card:
         return _publish(context, replacing_any=True)
 
 
+def publish_again(context: Context) -> None:
+    primitives.libraries()
+    with private_keys.locked(context):
+        _publish(context, replacing_any=False)
+
+
 def _publish(context: Context, *, replacing_any: bool) -> Card:
     card = private_keys.load(context).card
 

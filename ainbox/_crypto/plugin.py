@@ -33,6 +33,14 @@ def ainbox_forget(context: Context, agent: str) -> None:
 
 
 @hookimpl
+def ainbox_agent_moved(context: Context) -> None:
+    if context.has_keys:
+        from .keyring import publish_again
+
+        publish_again(context)
+
+
+@hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from .checks import findings
 

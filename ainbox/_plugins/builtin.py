@@ -62,7 +62,7 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     ),
     "crypto": (
         "ainbox._crypto.plugin",
-        ("ainbox_commands", "ainbox_protection", "ainbox_forget", "ainbox_checks"),
+        ("ainbox_commands", "ainbox_protection", "ainbox_forget", "ainbox_checks", "ainbox_agent_moved"),
     ),
     "nats-exchange": (
         "ainbox._exchanges.nats.plugin",

@@ -167,6 +167,11 @@ def ainbox_project_removals(folder: str) -> Iterable[Removal]:
 
 
 @hookspec
+def ainbox_agent_moved(context: Context) -> None:
+    """The agent's project has changed teams. Publish in the new exchange what others need of it."""
+
+
+@hookspec
 def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
     """Open the exchange at `request.location`, or return None if it is of another kind."""
 

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
 from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
-from ainbox._core.config import settings
+from ainbox._core.config import kept, settings
 from ainbox._core.config.paths import global_config
 from ainbox._core.config.setting_type import Setting, as_text
 from ainbox._core.config.settings import Settings, Sourced
@@ -19,7 +20,7 @@ from ainbox._core.message.names import nearest
 from ainbox._core.system.text import clip, inert_line, valid_unicode
 from ainbox._plugins.settings import all_settings
 
-from . import identity_change
+from . import identity_change, team_change
 
 
 class _ListingSettings(click.Command):
@@ -117,11 +118,17 @@ def _change(invocation: Invocation, typed_key: str, typed: str, *, for_user: boo
     settings.refuse_login(typed, "--set")
     value = setting._to_store(typed) if typed else ""
     former = context_of(invocation.mailbox)
-    workspace, before = former.workspace, identity_change.identity(former)
+    workspace, before = former.workspace, identity_change.name_of(former)
     path = setting._user_file() if for_user else workspace.config
-    if not for_user:
-        workspace.create()
-    settings.store(path, setting, value)
+    with team_change.moving_agents(invocation.mailbox) if setting is settings.SHARED_ROOT else nullcontext():
+        if not for_user:
+            workspace.create()
+            with former.ignoring_errors():
+                former.settings.keep()
+        settings.store(path, setting, value)
+        if not for_user and setting in (settings.SHARED_ROOT, settings.ENCRYPT) and not value:
+            with former.warn_on_error(f"The copy of {key} in git's folder still holds"):
+                kept.update(workspace.path, {key: ""})
     invocation.show(
         inert_line(f"Set {key} to {as_text(value)} in {path}" if typed else f"Unset {key} in {path}"),
         {"key": key, "value": value if typed else None, "path": path},
@@ -130,9 +137,7 @@ def _change(invocation: Invocation, typed_key: str, typed: str, *, for_user: boo
     with updated.warn_on_error("Another setting needs mending"):
         if typed and not setting.user_only and (source := _current(updated.settings, setting).source) != path:
             invocation.warn(f"Here, {key} still comes from {source}.")
-        if before and before[0] != updated.agent:
+        if before and before != updated.agent:
             identity_change.leave_name(former)
-        elif before and before != identity_change.identity(updated):
-            presence.leave(former)
         if not for_user:
             presence.announce(updated)

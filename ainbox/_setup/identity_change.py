@@ -1,4 +1,4 @@
-"""What a workspace leaves behind when it takes another name or another exchange."""
+"""What a workspace leaves behind when it takes another name."""
 
 from __future__ import annotations
 
@@ -7,21 +7,14 @@ import shlex
 from ainbox._core.context import Context
 from ainbox._core.exchange import presence
 from ainbox._core.mail.inbox import Inbox
-from ainbox._core.mail.sync import pull
 
 
-def identity(context: Context) -> tuple[str, str] | None:
-    """The name and the exchange, or None if a setting is bad. Call it before the settings change."""
+def name_of(context: Context) -> str | None:
+    """None if a setting is bad. Call it before the settings change, which also pins the exchange."""
     with context.ignoring_errors():
-        return context.agent, context.settings.shared_root.value
+        _ = context.settings.shared_root
+        return context.agent
     return None
-
-
-def leave_exchange(former: Context) -> None:
-    """Pull the waiting mail first, or it would stay in the former exchange for ever."""
-    with former.warn_on_error("Mail may still wait in the former exchange"):
-        pull(former)
-    presence.leave(former)
 
 
 def leave_name(former: Context) -> None:

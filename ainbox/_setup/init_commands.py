@@ -11,16 +11,15 @@ import click
 from ainbox._api import Mailbox, context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import paths
-from ainbox._core.config.settings import SHARED_ROOT, Settings, is_url, split_login, store
+from ainbox._core.config.settings import SHARED_ROOT, Settings, is_url, split_login
 from ainbox._core.errors import InvalidValueError, MailboxError, typed_errors
 from ainbox._core.exchange import presence
-from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import checked_name, safe_name
 from ainbox._core.system import files
 from ainbox._core.system.text import inert_line
 from ainbox._plugins.checks import Finding, fault
 
-from . import guide, identity_change
+from . import guide, team_change
 
 
 @click.command()
@@ -85,12 +84,13 @@ def _initialize(
     invocation: Invocation, team: str | None, *, private: bool, for_user: bool
 ) -> tuple[list[str], dict[str, object]]:
     folder = paths.current_folder()
-    context = context_of(invocation._mailbox_in(folder))
-    agent, former_root = context.agent, context.settings.shared_root.value
+    mailbox = invocation._mailbox_in(folder)
+    context, agent = context_of(mailbox), mailbox.agent
     team_root = None if team is None else _team_root(context.settings, team)
     context.workspace.create()
     if team_root:
-        _join_team(context.settings, folder, team_root)
+        with team_change.moving_agents(mailbox):
+            team_change.set_team(folder, team_root, private=private)
     if not private:
         guide.install_in_project(folder, invocation.warn)
 
@@ -98,8 +98,6 @@ def _initialize(
     root = updated.settings.shared_root
     if team_root and root.source == "MAILBOX_SHARED":
         invocation.warn("MAILBOX_SHARED is set, and comes before the team's exchange. Unset it.")
-    if root.value != former_root:
-        identity_change.leave_exchange(context)
     # Whoever runs `init -g` in the home folder is no agent, and would never read what goes to @all.
     if not (for_user and os.path.realpath(folder) == os.path.realpath(files.home())):
         presence.announce(updated)
@@ -123,15 +121,6 @@ def _team_root(settings: Settings, team: str) -> str:
         scheme, _, rest = split_login(base)[0].partition("://")
         return f"{scheme}://{rest.replace(f'{scheme}://', '').partition('/')[0]}/{name}"
     return f"{base.rstrip('/')}/{files.TEAMS}/{name}"
-
-
-def _join_team(settings: Settings, workspace: str, root: str) -> None:
-    """Linked worktrees take the main checkout's root, so that is where it is set."""
-    main = next(iter(paths.counterparts(workspace)), workspace)
-    folders = {main, *([workspace] if settings.in_file(settings.local_config, SHARED_ROOT) else [])}
-    for folder in folders:
-        Workspace(folder).create()
-        store(Workspace(folder).config, SHARED_ROOT, root)
 
 
 def _set_up_user(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:

@@ -56,6 +56,8 @@ class Worker:
     def _page(self, view: board.View) -> tuple[str, bool]:
         try:
             with typed_errors():
+                if self._watcher.follow_team():
+                    self._mail = TeamMail(self._context)
                 self._watch(self._watcher.triggers.paths)
                 with _read_only(self._context):
                     shown = board.assemble(self._mailbox, self._mail, view)

@@ -60,9 +60,21 @@ def _has_own_mailbox(folder: str) -> bool:
         return os.path.isdir(mailbox) and not is_home(folder)
 
 
+def stand_in(top: str, folder: str) -> str | None:
+    """Where git's own folder holds what `git clean` must not take from the workspace `folder`."""
+    git = git_folder(top)
+    return git and os.path.normpath(os.path.join(git, "ainbox", "kept", os.path.relpath(folder, top)))
+
+
+def _has_kept_settings(top: str, folder: str) -> bool:
+    kept = stand_in(top, folder)
+    return bool(kept and os.path.exists(os.path.join(kept, MAILBOX, CONFIG)))
+
+
 def find_workspace(start: str) -> str:
+    top = work_tree_top(start)
     for folder in _self_and_parents(start):
-        if _has_own_mailbox(folder):
+        if _has_own_mailbox(folder) or (top and folder != top and _has_kept_settings(top, folder)):
             return folder
         if _is_work_tree_top(folder):
             return start if is_home(folder) else folder
@@ -119,6 +131,15 @@ def is_linked_worktree(top: str) -> bool:
         git = git_folder(top)
         return bool(git and _path_in(os.path.join(git, "gitdir")) == os.path.join(top, ".git"))
     return False
+
+
+def linked_worktrees(repository: str) -> list[str]:
+    """The tops that git has noted. Some may be gone."""
+    tops, folder = [], os.path.join(repository, "worktrees")
+    for name in files.list_folder(folder):
+        with suppress(OSError, ValueError):
+            tops.append(os.path.dirname(_path_in(os.path.join(folder, name, "gitdir"))))
+    return tops
 
 
 def _common_folder(git: str) -> str:

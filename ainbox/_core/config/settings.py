@@ -12,7 +12,7 @@ from ainbox._core.errors import InvalidValueError
 from ainbox._core.message.names import checked_name, nearest
 from ainbox._core.system import files
 
-from . import config_file, host_sessions
+from . import config_file, host_sessions, kept
 from .identity import Identity
 from .paths import CONFIG, MAILBOX, global_config, global_folder, is_home
 from .setting_type import Setting, T, as_text
@@ -217,6 +217,35 @@ class Settings:
                 return {**found, SHARED_ROOT.name: _located(root.value, folder)}
         return found
 
+    def keep(self) -> None:
+        """Copy the name, the exchange and `encrypt` to where `git clean` leaves them, and put lost ones back.
+
+        A line that goes missing from a file unsets neither of the last two: only `config --set` does.
+        """
+        for folder in (self._workspace, *self.identity.counterparts):
+            path = _config_of(folder)
+            changes = {}
+            if root := self.in_file(path, SHARED_ROOT):
+                refuse_login(root.value, path)
+                changes[SHARED_ROOT.name] = (
+                    root.value if root.value[0] == "~" else _located(root.value, folder)
+                )
+            if (encrypt := self.in_file(path, ENCRYPT)) and encrypt.value:
+                changes[ENCRYPT.name] = "true"
+            if os.path.lexists(path):
+                changes[AGENT_ID.name] = name.value if (name := self.in_file(path, AGENT_ID)) else ""
+            kept.update(folder, changes)
+        if not os.path.lexists(self.local_config) and (copy := kept.settings_of(self._workspace)):
+            kept.restore(self._workspace, copy)
+
+    def take_exchange_of(self, fresh: Settings) -> None:
+        self._chosen_root, self.shared_root = fresh._chosen_root, fresh.shared_root
+
+    def read_again(self, recorded: dict[str, str]) -> Settings:
+        """`recorded` is what hooks go by now."""
+        from_hook = self.from_hook and self.from_hook._replace(recorded=recorded)
+        return Settings(self._workspace, self._agent, self._shared, from_hook)
+
     def for_hooks(self) -> dict[str, str]:
         """The same, and the other keys, which may be plugins' settings. A login is never copied."""
         others = {
@@ -230,7 +259,10 @@ class Settings:
 
     def _config(self, path: str, setting: Setting[Any]) -> dict[str, Any]:
         if path not in self._configs:
-            self._configs[path] = setting._read(path)
+            is_lost = path == self.local_config and not os.path.lexists(path)
+            self._configs[path] = setting._read(path) or (
+                kept.settings_of(self._workspace) if is_lost else {}
+            )
         return self._configs[path]
 
     def _in_first_file(self, setting: Setting[T]) -> Sourced[T] | None:
@@ -256,9 +288,10 @@ class Settings:
             config_file.refuse_near_miss(path, config, switch.name, switch._keys_in(config))
         return stored
 
-    @property
+    @cached_property
     def _counterparts(self) -> list[str]:
-        return self.identity.counterparts
+        """The folders that are asked after the workspace itself."""
+        return list(kept.with_stand_ins([self._workspace, *self.identity.counterparts]))[1:]
 
     @cached_property
     def _chosen_root(self) -> tuple[Sourced[str], str]:
@@ -275,8 +308,8 @@ class Settings:
             yield Sourced(self._shared, "argument"), self._workspace
         yield _in_variable(SHARED_ROOT), self._workspace
         yield self.in_file(self.local_config, SHARED_ROOT), self._workspace
-        checkouts = self._counterparts
-        for checkout in () if self.from_hook else checkouts:
+        checkouts = self.identity.counterparts
+        for checkout in () if self.from_hook else self._counterparts:
             yield self.in_file(_config_of(checkout), SHARED_ROOT), checkout
         yield self.in_file(global_config(), SHARED_ROOT), checkouts[0] if checkouts else self._workspace
 

@@ -8,6 +8,7 @@ The other worktrees and submodules of a used project need no command: `admit` ma
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -17,7 +18,7 @@ from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import caches, files, machine, state_files
 
-from . import host_sessions, identity, paths
+from . import host_sessions, identity, kept, paths
 from .identity import Identity
 from .settings import AGENT_ID, SHARED_ROOT, HookSettings, Settings
 
@@ -57,6 +58,8 @@ def remember(workspace: Identity, settings: dict[str, str]) -> None:
 
 def note_use(context: Context) -> None:
     """Record that a command has used this workspace. A failure to do so does not fail the command."""
+    with suppress(MailboxError, OSError):
+        _keep(context)
     if context.settings.from_hook:
         return
     host_session = context.settings.host_session
@@ -71,6 +74,26 @@ def note_use(context: Context) -> None:
             if host_session:
                 context.workspace.create()
                 files.replace(request_path(context.workspace.path, host_session), b"", durable=False)
+
+
+def _keep(context: Context) -> None:
+    """Hooks keep only settings that a command has accepted, and leave a loss for one to report too."""
+    workspace, from_hook = context.workspace.path, context.settings.from_hook
+    if not kept.stand_in(workspace) or not os.path.isdir(workspace):
+        return
+    with suppress(OSError):
+        kept.report_loss(workspace, context.warn_once, once=not from_hook)
+    current = Settings(workspace)
+    if not from_hook or current.for_hooks() == from_hook.recorded:
+        current.keep()
+
+
+def accept_root(workspace: str, root: str | None) -> None:
+    """The user has changed the project's exchange from another workspace. Nothing else is accepted."""
+    if (recorded := settings_of(workspace)) is not None:
+        others = {key: value for key, value in recorded.items() if key != _ROOT}
+        with suppress(OSError):  # A sandbox must not move other agents' hooks.
+            remember(Identity(workspace), others | ({_ROOT: root} if root else {}))
 
 
 def request_path(workspace: str, host_session: str) -> str:
@@ -96,7 +119,18 @@ def _settings_in(record: dict[str, Any]) -> dict[str, str] | None:
 
 def _used_in_project(workspace: Identity) -> list[dict[str, str]]:
     """The settings of its used workspaces, those that this one takes its settings from first."""
-    found = list(map(settings_of, workspace.counterparts))
+    found = [*map(settings_of, workspace.counterparts), *map(_settings_in, _records_of_project(workspace))]
+    return [settings for settings in found if settings is not None]
+
+
+def used_workspaces(workspace: Identity) -> list[str]:
+    """Those of its project that are still there."""
+    named = {path for one in _records_of_project(workspace) if isinstance(path := one.get("workspace"), str)}
+    there = (path for path in sorted(named) if os.path.isdir(path) and settings_of(path) is not None)
+    return [path for path in there if Identity(path).project_id == workspace.project_id]
+
+
+def _records_of_project(workspace: Identity) -> Iterator[dict[str, Any]]:
     folder = records_folder()
     for name in sorted(files.list_folder(folder)):
         record = state_files.load(os.path.join(folder, name))
@@ -104,8 +138,7 @@ def _used_in_project(workspace: Identity) -> list[dict[str, str]]:
         if "project_id" not in record and isinstance(path, str) and os.path.isdir(path):
             record["project_id"] = Identity(path).project_id
         if record.get("project_id") == workspace.project_id:
-            found.append(_settings_in(record))
-    return [settings for settings in found if settings is not None]
+            yield record
 
 
 def admit(folder: str) -> str | None:

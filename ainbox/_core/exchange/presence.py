@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 from ainbox._core.config import departure, paths, trust
 from ainbox._core.config.settings import FOLDER_NAME, Sourced
@@ -226,12 +227,10 @@ def details_of_waits(context: Context) -> list[tuple[str, datetime, Value]]:
 
 def leave(context: Context) -> None:
     """For a workspace that gets another name or exchange. An agent with no other place is forgotten."""
-
-    def change(own: Presence) -> Presence:
-        elsewhere = tuple(place for place in own.places if not _is_here(context, place))
-        return own._replace(places=elsewhere) if elsewhere else Presence()
-
-    _amend_own(context, change)
+    with context.ignoring_errors():
+        amend(
+            context.exchange, _COLLECTION, context.agent, partial(_without_places, partial(_is_here, context))
+        )
 
 
 def replace_places(context: Context, agent: str, expected: Presence, places: Sequence[Place]) -> bool:
@@ -243,6 +242,27 @@ def replace_places(context: Context, agent: str, expected: Presence, places: Seq
         return context.exchange.delete(_COLLECTION, record)
     value = liveness.to_value(expected._replace(places=tuple(places)))
     return context.exchange.put(_COLLECTION, agent, value, replacing=record, durable=False)
+
+
+def move(source: Context, target: Context, is_moving: Callable[[Place], bool]) -> None:
+    """Carry these places to another exchange. Sessions and waits go along if the agent has no other place."""
+    for agent, found in of_all(source).items():
+        if any(map(is_moving, found.places)):
+            amend(target.exchange, _COLLECTION, agent, partial(_with_arrival, found, is_moving))
+            amend(source.exchange, _COLLECTION, agent, partial(_without_places, is_moving))
+
+
+def _with_arrival(arrival: Presence, is_moving: Callable[[Place], bool], value: Value) -> Value:
+    there = liveness.parse(value)
+    places = [*filter(is_moving, arrival.places), *(place for place in there.places if not is_moving(place))]
+    base = arrival if not value and all(map(is_moving, arrival.places)) else there
+    return liveness.to_value(base._replace(places=tuple(sorted(places, key=lambda place: -place.seen))))
+
+
+def _without_places(is_leaving: Callable[[Place], bool], value: Value) -> Value:
+    own = liveness.parse(value)
+    elsewhere = tuple(place for place in own.places if not is_leaving(place))
+    return liveness.to_value(own._replace(places=elsewhere) if elsewhere else Presence())
 
 
 def forget(context: Context, agents: Sequence[str]) -> None:

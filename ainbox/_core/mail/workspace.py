@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from contextlib import AbstractContextManager
 
+from ainbox._core.config import kept
 from ainbox._core.config.paths import CONFIG, MAIL_FOLDERS, MAILBOX
 from ainbox._core.errors import StorageError
 from ainbox._core.message.id_ledger import IdLedger
@@ -53,6 +54,8 @@ class Workspace:
             files.make_folder(self.path)
             self._is_new = False
         present = files.list_folder(self.mailbox)
+        if "inbox" not in present:
+            kept.note_creation(self.path)
         for name in MAIL_FOLDERS:
             if name not in present:
                 files.make_folder(os.path.join(self.mailbox, name))

@@ -1,0 +1,91 @@
+"""What a workspace must not lose to `git clean`: copies of a few settings, and that it had an inbox.
+
+Both lie in git's own folder, in a stand-in for the workspace that is laid out like one. So the reader of
+settings asks it like any other folder. Outside git there is none.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+
+from ainbox._core.message import scalars
+from ainbox._core.system import files
+
+from . import config_file, paths
+
+_LOST = b"lost"
+
+
+def stand_in(workspace: str) -> str | None:
+    top = paths.work_tree_top(workspace)
+    return top and paths.stand_in(top, workspace)
+
+
+def with_stand_ins(folders: Iterable[str]) -> Iterator[str]:
+    for folder in folders:
+        yield from filter(None, (folder, stand_in(folder)))
+
+
+def config_path(workspace: str) -> str | None:
+    folder = stand_in(workspace)
+    return folder and os.path.join(folder, paths.MAILBOX, paths.CONFIG)
+
+
+def settings_of(workspace: str) -> dict[str, str]:
+    path = config_path(workspace)
+    return config_file.read(path) if path else {}
+
+
+def update(workspace: str, changes: dict[str, str]) -> None:
+    """An empty value unsets. With no value left, the folder no longer counts as a workspace once cleaned."""
+    before = settings_of(workspace)
+    after = {key: value for key, value in (before | changes).items() if value}
+    if after != before and (path := config_path(workspace)):
+        if after:
+            files.replace(path, _as_config(after))
+        else:
+            files.remove(path)
+
+
+def restore(workspace: str, settings: dict[str, str]) -> None:
+    """For 0.3.0 and for people, who look in the workspace alone."""
+    mailbox = os.path.join(workspace, paths.MAILBOX)
+    if not os.path.lexists(ignoring := os.path.join(mailbox, ".gitignore")):
+        files.replace(ignoring, b"*\n")
+    files.replace(os.path.join(mailbox, paths.CONFIG), _as_config(settings))
+
+
+def _as_config(settings: dict[str, str]) -> bytes:
+    return "".join(f"{key}: {scalars.written(value)}\n" for key, value in settings.items()).encode()
+
+
+def _marker(workspace: str) -> str | None:
+    """It exists once the workspace has had an inbox, and holds `_LOST` until a loss has been reported."""
+    folder = stand_in(workspace)
+    return folder and os.path.join(folder, f"{paths.MAILBOX}-was-made")
+
+
+def note_creation(workspace: str) -> None:
+    """Call it as the inbox is made. If there has been one before, that one is lost."""
+    with suppress(OSError):
+        if marker := _marker(workspace):
+            files.replace(marker, _LOST if os.path.exists(marker) else b"", durable=False)
+
+
+def report_loss(workspace: str, warn: Callable[[str], None], *, once: bool) -> None:
+    if not (marker := _marker(workspace)):
+        return
+    mailbox = os.path.join(workspace, paths.MAILBOX)
+    noted, is_there = files.read_bytes(marker), os.path.isdir(os.path.join(mailbox, "inbox"))
+    is_lost = noted == _LOST or (noted is not None and not is_there)
+    if is_lost:
+        warn(
+            f"{mailbox} was removed, as by `git clean`. Any unread mail, drafts and runs in it are lost; "
+            "`mailbox status` shows what can be sent again. The name, team and `encrypt` still hold."
+        )
+    if is_lost and once and not is_there:
+        files.remove(marker)
+    elif is_there and (once if is_lost else noted is None):
+        files.replace(marker, b"", durable=False)
