@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from ainbox._core.context import Context
@@ -36,6 +37,11 @@ def invite(context: Context, ballot: Ballot) -> None:
 
 def announce(context: Context, ballot: Ballot) -> None:
     context.exchange.publish([_routed(context, ballot, outcome) for outcome in _outcomes(ballot)])
+
+
+def outcomes_for(context: Context, agent: str, ballots: Iterable[Ballot]) -> list[Message]:
+    ended = (ballot for ballot in ballots if ballot.outcome)
+    return [_routed(context, ballot, one) for ballot in ended for one in _outcomes(ballot) if one.to == agent]
 
 
 def _routed(context: Context, ballot: Ballot, outcome: Message) -> Message:

@@ -57,8 +57,7 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
 def ainbox_remake(context: Context, to: str) -> list[Message]:
     from . import listing, mail, model
 
-    ballots = listing.everything(context, list(model.KINDS.values())).ballots
-    return [one for ballot in ballots if ballot.outcome for one in mail._outcomes(ballot) if one.to == to]
+    return mail.outcomes_for(context, to, listing.everything(context, list(model.KINDS.values())).ballots)
 
 
 @hookimpl

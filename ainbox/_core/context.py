@@ -18,7 +18,7 @@ from ainbox._core.message.model import Message
 from ainbox._core.message.names import safe_name
 
 from .errors import MailboxError, storage_error
-from .exchange import liveness, receipts
+from .exchange import forgotten, liveness, receipts
 from .exchange.records import value_of
 from .system import caches, files, installation
 
@@ -80,6 +80,8 @@ class Context:
     def _is_name_taken(self, name: str) -> bool:
         try:
             record = self.exchange.get(liveness.COLLECTION, name)
+            if record is None:
+                return forgotten.keeps_name_from(self.exchange, self.identity, name)
         except (MailboxError, OSError):  # The usual case can be told without the exchange.
             return name in map(os.path.basename, self.identity.counterparts)
         return liveness.parse(value_of(record)).keeps_name_from(self.identity, name)

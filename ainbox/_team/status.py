@@ -76,6 +76,11 @@ def _is_absent(member: Member) -> bool:
 def _member(name: str, record: Presence, waiting: Backlog, tasks: list[Task], inboxes: _Inboxes) -> Member:
     latest = record.places[0] if record.places else None
     alive = liveness.of(record)
+    has_left = alive.state == "gone" and record.why_left is not None
+    # The commands of a run leave no trace in the exchange.
+    worked = max((int(task.active_at.timestamp()) for task in tasks if task.active_at), default=0)
+    if alive.state == "gone" and not has_left and worked > alive.at:
+        alive = liveness.Liveness("unknown", "it has worked on a task since its last report", worked)
     mail = [waiting, *(inboxes.unread(name, place) for place in record.places)]
     return Member(
         name=name,
@@ -89,7 +94,7 @@ def _member(name: str, record: Presence, waiting: Backlog, tasks: list[Task], in
         uncollected=waiting.size,
         oldest_unread=min((part.oldest for part in mail if part.size and part.oldest), default=None),
         tasks=tuple(tasks),
-        has_left=alive.state == "gone" and record.why_left is not None,
+        has_left=has_left,
     )
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 
+from ainbox._core.config import trust
 from ainbox._core.context import Context
-from ainbox._core.exchange import presence, questions, receipts
+from ainbox._core.exchange import forgotten, presence, questions, receipts
 from ainbox._core.exchange.liveness import Place, Presence
 from ainbox._core.exchange.sweeps import Sweep
 from ainbox._core.system import caches
@@ -25,6 +26,7 @@ def run(context: Context, sweep: Sweep) -> None:
         with_unread={agent for agent, found in records.items() if any(map(_may_hold_unread, found.places))},
         spared={agent for agent, found in records.items() if found.why_left},
     )
+    forgotten.free_names(context.exchange, unless=context.exchange.backlogs())
     questions.clear_old(context.exchange, sweep.before)
     caches.clear_old(sweep.before)
 
@@ -50,10 +52,16 @@ def _sweep_agent(context: Context, sweep: Sweep, agent: str, records: dict[str, 
             )
         elif noted["at"] >= sweep.before:
             kept.append(place)
+        elif place.is_local and place.is_removed:
+            trust.forget(place.workspace, place.workspace_id)
     is_changed = tuple(kept) != found.places and presence.replace_places(context, agent, found, kept)
     if is_changed and not kept:
-        _forget(context, agent)
+        _forget(context, agent, found)
 
 
-def _forget(context: Context, agent: str) -> None:
+def _forget(context: Context, agent: str, found: Presence) -> None:
+    if agent in context.exchange.backlogs():
+        forgotten.keep_name(context.exchange, agent, found.places)
+    else:
+        context.exchange.forget_recipient(agent)
     context.tell_plugins("ainbox_forget", agent=agent)

@@ -9,9 +9,12 @@ import pytest
 from ainbox import InvalidValueError, Mailbox, StorageError
 from ainbox._api import context_of
 from ainbox._core.exchange import presence
+from ainbox._core.mail import sync
 from ainbox._team import api, views
 
 from support import eventually, finish, git, repository
+from support.hooks import HostSession
+from support.mcp_client import Client
 from support.team import obey, problems, rewrite, states, status, waiting
 
 DAY = 86400
@@ -216,6 +219,47 @@ def test_nothing_that_still_runs_brings_a_removed_workspace_back(lead, worker):
     assert subjects(Mailbox(lead.folder, "worker")) == ["Second"]
 
 
+def test_nor_does_a_hook_or_a_server(lead, tmp_path):
+    git(lead.folder, "worktree", "add", "--detach", tmp_path / "tree")
+    tree = type(lead)("tree", tmp_path / "tree", named=False)
+    session = HostSession(tree)
+    session.hook("start")
+    client = Client(tree, "--workspace", tree.folder)
+    client.call("send", to="lead", subject="Hello", body="Hi.")
+    remove(lead, tree)
+    lead.api().send("tree", "Late", now=True)
+    for moment in ("tool", "stop", "end"):
+        session.hook(moment)
+    assert "has been removed" in str(client.refused("send", to="lead", subject="Again", body="Hi."))
+    client.close()
+    assert not tree.folder.exists()
+    assert (known(lead), subjects(Mailbox(lead.folder, "tree"))) == ({"lead"}, ["Late"])
+
+
+def test_a_forgotten_agents_name_goes_to_no_newcomer_while_mail_waits_for_it(lead, tmp_path, days_pass):
+    def newcomer():
+        git(lead.folder, "worktree", "add", "--detach", tmp_path / "tree")
+        mailbox = Mailbox(tmp_path / "tree")
+        found = subjects(mailbox), mailbox.agent
+        git(lead.folder, "worktree", "remove", "--force", tmp_path / "tree")
+        return found
+
+    def sweep_after(*days):
+        for passed in days:
+            days_pass(passed)
+            lead.api().sync()
+
+    assert newcomer() == ([], "tree")
+    lead.api().send("tree", "For the first", now=True)
+    sweep_after(1, 15, 1)
+    assert "tree" not in presence.of_all(context_of(lead.api()))
+    assert newcomer()[0] == []
+    context = context_of(Mailbox(lead.folder, "tree"))
+    assert sync.pull(context) == 1
+    sweep_after(1)
+    assert newcomer() == ([], "tree")
+
+
 def test_an_agent_of_0_3_leaves_too_and_its_mail_is_found(lead, agent, release_0_3):
     old = agent("old")
     lead.api().send("old", "Unread", now=True)
@@ -247,7 +291,7 @@ def test_a_year_of_short_lived_workspaces_leaves_little_behind(lead, alice, home
     assert len(views.status_text(api.status(lead.api()), "lead").splitlines()) < 20
     assert len(status(lead)["agents"]) < 12
     assert lead.api().ballots.create("motion", "Ship?", participants="@all").participants == ["alice"]
-    state = [home / ".mailbox/shared/records", home / ".cache"]
+    state = [home / ".mailbox/state", home / ".mailbox/shared/records", home / ".cache"]
     for folder in {path.parent for top in state for path in top.rglob("*")}:
         assert len(os.listdir(folder)) < 25, folder
     backlogs = context_of(lead.api()).exchange.backlogs()

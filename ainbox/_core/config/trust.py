@@ -56,6 +56,14 @@ def remember(workspace: Identity, settings: dict[str, str]) -> None:
             state_files.update(path, **record)
 
 
+def forget(path: str, workspace_id: str | None) -> None:
+    """For a workspace that has been removed. A new one at its path keeps its own record."""
+    if workspace_id and workspace_id.isalnum():
+        files.remove(_record_path_by_id(workspace_id))
+    if state_files.load(record_path(path)).get("workspace_id") == workspace_id:
+        files.remove(record_path(path))
+
+
 def note_use(context: Context) -> None:
     """Record that a command has used this workspace. A failure to do so does not fail the command."""
     with suppress(MailboxError, OSError):

@@ -124,6 +124,9 @@ class Exchange(ABC):
     def expired_claims(self) -> Iterator[AbstractContextManager[Claim]]:
         """The same for expired mail, whoever it was for."""
 
+    def forget_recipient(self, recipient: str) -> None:  # noqa: B027
+        """Remove what its claims have left behind. It is long gone, and no mail waits for it."""
+
     @abstractmethod
     def collections(self) -> list[str]:
         """All that have records, and perhaps some that had."""

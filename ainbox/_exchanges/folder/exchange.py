@@ -93,6 +93,10 @@ class FolderExchange(Exchange):
             while names:
                 yield self._claim(index, _parts_of(group)[0], names, expired_only=True)
 
+    def forget_recipient(self, recipient: str) -> None:
+        with self.root.reaching():
+            files.remove(self.root.folder("locks", f"{_claim_lock(recipient)}.lock"))
+
     def watch_paths(self, collections: Iterable[str]) -> list[str]:
         return [self._queue, *(self.root.folder("records", collection) for collection in collections)]
 
@@ -176,9 +180,7 @@ class FolderExchange(Exchange):
         patience = 0 if expired_only else locks.PATIENCE_SECONDS
         with ExitStack() as stack:
             with self.root.reaching():
-                stack.enter_context(
-                    self.root.lock(f"claim-{caches.short_name(recipient)}", patience=patience)
-                )
+                stack.enter_context(self.root.lock(_claim_lock(recipient), patience=patience))
                 if not os.access(self._queue, os.W_OK):
                     raise OSError(errno.EACCES, os.strerror(errno.EACCES), self._queue)
             parcels, edited = [], []
@@ -214,6 +216,10 @@ def _group_of(message: Message) -> str:
 def _parts_of(group: str) -> tuple[str, Route]:
     recipient, origin, destination = group.rsplit("\n", 2)
     return recipient, Route(origin, destination)
+
+
+def _claim_lock(recipient: str) -> str:
+    return f"claim-{caches.short_name(recipient)}"
 
 
 def _is_record_name(name: str) -> bool:
