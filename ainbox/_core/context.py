@@ -63,6 +63,8 @@ class Context:
         """What the exchange was last told of this inbox."""
         self.is_tool_call = False
         """Whether a server acts on the agent's own call, which like a command shows that it is alive."""
+        self.has_noted_use = False
+        """Its settings are recorded for hooks only once, since the user may change them while it runs."""
         self.known_names: set[str] = set()
         self._extensions = extensions
         self._failures: dict[str, str] = {}

@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterator
 from functools import partial
 from typing import Any
 
-from ainbox._core.config import paths, settings
+from ainbox._core.config import kept, paths, settings
 from ainbox._core.config.setting_type import Setting
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, typed_errors
@@ -124,6 +124,10 @@ def _settings(table: Collection[Setting[Any]], context: Context) -> Iterator[Fin
 
 def _workspace(context: Context) -> Iterator[Finding]:
     workspace = context.workspace
+    if loss := kept.loss(workspace.path):
+        yield Finding(
+            check="workspace", status="warning", message=loss, remedy="Run `mailbox init --private`."
+        )
     if not os.path.lexists(workspace.mailbox) or paths.is_home(workspace.path):
         message = f"none in {workspace.path}; `mailbox init` makes one"
         yield Finding(check="workspace", status="ok", message=message)

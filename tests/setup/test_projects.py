@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from support import Agent, eventually, git, repository
+from support import Agent, eventually, finish, git, repository
 from support.crypto import SECRET, in_transit, with_keys
 from support.hooks import HostSession
 from support.mcp_client import Client, Lines
@@ -99,6 +99,7 @@ def test_after_git_clean_the_gate_stays_shut_and_mail_stays_sealed(
     assert "git clean" in " ".join(client.warnings)
     assert SECRET not in in_transit(exchange).read_text()
     assert "mail from" in HostSession(main).hook("start").out
+    assert "git clean" in linked.run("doctor", status=None, env={"PATH": home}).out
     assert "unread mail, drafts and runs" in linked.run("list").err
     assert not linked.run("list").err
 
@@ -143,4 +144,15 @@ def test_a_change_of_team_moves_every_agent_with_its_mail(agent, main, linked, a
     main.send("watcher", "After")
     assert "After" in watching.line()
     assert [one.subjects() for one in (main, helper, unused)] == [["Before"]] * 3
+    assert [one.name for one in alice.api().who()] == ["alice"]
+
+
+def test_a_wait_follows_the_team_and_does_not_take_hooks_back(main, linked, alice):
+    waiting = linked.start("wait", "--timeout", 20)
+    eventually(lambda: "waiting" in alice.run("status").out)
+    main.run("init", "--private", "--team", "red")
+    main.send("linked", "After")
+    assert finish(waiting).status == 0
+    main.send("linked", "For the hook")
+    assert "For the hook" in HostSession(linked)("start")
     assert [one.name for one in alice.api().who()] == ["alice"]

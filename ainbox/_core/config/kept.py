@@ -74,18 +74,28 @@ def note_creation(workspace: str) -> None:
             files.replace(marker, _LOST if os.path.exists(marker) else b"", durable=False)
 
 
+def loss(workspace: str) -> str | None:
+    """What to tell the user, if its `.mailbox/` has been deleted and no command has said so yet."""
+    marker = _marker(workspace)
+    noted = files.read_bytes(marker) if marker else None
+    if noted is None or (noted != _LOST and _has_inbox(workspace)):
+        return None
+    return (
+        f"{os.path.join(workspace, paths.MAILBOX)} was removed, as by `git clean`. "
+        "Any unread mail, drafts and runs in it are lost; `mailbox status` shows what can be sent again. "
+        "The name, team and `encrypt` still hold."
+    )
+
+
 def report_loss(workspace: str, warn: Callable[[str], None], *, once: bool) -> None:
-    if not (marker := _marker(workspace)):
-        return
-    mailbox = os.path.join(workspace, paths.MAILBOX)
-    noted, is_there = files.read_bytes(marker), os.path.isdir(os.path.join(mailbox, "inbox"))
-    is_lost = noted == _LOST or (noted is not None and not is_there)
-    if is_lost:
-        warn(
-            f"{mailbox} was removed, as by `git clean`. Any unread mail, drafts and runs in it are lost; "
-            "`mailbox status` shows what can be sent again. The name, team and `encrypt` still hold."
-        )
-    if is_lost and once and not is_there:
-        files.remove(marker)
-    elif is_there and (once if is_lost else noted is None):
-        files.replace(marker, b"", durable=False)
+    if text := loss(workspace):
+        warn(text)
+    if (marker := _marker(workspace)) and (once if text else not os.path.exists(marker)):
+        if _has_inbox(workspace):  # Also one that 0.3.0 made.
+            files.replace(marker, b"", durable=False)
+        else:
+            files.remove(marker)
+
+
+def _has_inbox(workspace: str) -> bool:
+    return os.path.isdir(os.path.join(workspace, paths.MAILBOX, "inbox"))

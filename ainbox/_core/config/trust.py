@@ -66,8 +66,10 @@ def forget(path: str, workspace_id: str | None) -> None:
 
 def note_use(context: Context) -> None:
     """Record that a command has used this workspace. A failure to do so does not fail the command."""
+    is_first, context.has_noted_use = not context.has_noted_use, True
     with suppress(MailboxError, OSError):
-        _keep(context)
+        if is_first:
+            _keep(context)
     if context.settings.from_hook:
         return
     host_session = context.settings.host_session
@@ -75,7 +77,8 @@ def note_use(context: Context) -> None:
         with suppress(OSError):
             context.identity.store()
         try:
-            remember(context.identity, context.settings.for_hooks())
+            if is_first or settings_of(context.workspace.path) is None:
+                remember(context.identity, context.settings.for_hooks())
             if host_session:
                 host_sessions.note_use(host_session)
         except OSError:
@@ -91,8 +94,9 @@ def _keep(context: Context) -> None:
         return
     with suppress(OSError):
         kept.report_loss(workspace, context.warn_once, once=not from_hook)
-    current = Settings(workspace)
-    if not from_hook or current.for_hooks() == from_hook.recorded:
+    if not from_hook:
+        context.settings.keep()
+    elif (current := Settings(workspace)).for_hooks() == from_hook.recorded:
         current.keep()
 
 
