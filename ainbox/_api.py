@@ -15,7 +15,7 @@ from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
 from ainbox._core.exchange import presence
 from ainbox._core.exchange.presence import Agent
-from ainbox._core.mail import ask, read, send, sync, threads
+from ainbox._core.mail import ask, read, routing, send, sync, threads
 from ainbox._core.mail.compose import Letter, compose
 from ainbox._core.mail.sync import SyncResult
 from ainbox._core.mail.workspace import Workspace
@@ -158,7 +158,7 @@ class Mailbox:
         letter = threads.reply_to(
             self._context, threads.find_any(self._context, id), body, subject, expires_at, encrypt=encrypt
         )
-        presence.warn_of_departed(self._context, letter.to)
+        presence.warn_of_departed(self._context, letter.to, letter.destinations)
         return self._queue(letter, send_key, now=True)[0]
 
     @typed_errors()
@@ -179,7 +179,7 @@ class Mailbox:
         letter = threads.reply_to(
             self._context, original, body, subject, expires_at, self._audience, encrypt=encrypt
         )
-        presence.warn_of_departed(self._context, letter.to)
+        presence.warn_of_departed(self._context, letter.to, letter.destinations)
         return self._queue(letter, send_key, now=True)
 
     @typed_errors()
@@ -283,7 +283,8 @@ class Mailbox:
 
     def _check_recipients(self, letter: Letter, *, strict: bool) -> None:
         presence.announce(self._context)
-        presence.check_recipients(self._context, letter.to, strict=strict)
+        aimed = routing.aimed(self._context, letter)
+        presence.check_recipients(self._context, aimed.to, aimed.destinations, strict=strict)
 
     def _queue(self, letter: Letter, send_key: str | None, *, now: bool) -> builtins.list[Message]:
         is_first = not self._context.workspace.exists()

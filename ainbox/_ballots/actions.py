@@ -11,11 +11,12 @@ from typing import Any
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError, UsageError
 from ainbox._core.exchange import presence
+from ainbox._core.mail import routing
 from ainbox._core.message import ids, names
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, valid_unicode
 
-from . import index, listing, refs, rules, signatures, store
+from . import index, listing, refs, roles, rules, signatures, store
 from .gate import motions_for_gate
 from .model import DEFAULT_SCOPE, ELECTION, KINDS, MICROSECONDS, MOTION, OPEN, Act, Ballot, Kind
 
@@ -60,6 +61,7 @@ def create(
         kind.topic_field: rules.checked_line(topic, kind.topic_field),
         **terms,
         "created_by": context.agent,
+        "origin": routing.own_address(context),
         "created_at": clock.format_time(clock.from_epoch(second)),
         "order": max(moment, last_order + 1),  # This clock may be behind.
         "participants": voters,
@@ -107,6 +109,7 @@ def show(context: Context, kind: Kind, ballot_id: str) -> Ballot:
 
 def vote(context: Context, kind: Kind, ballot_id: str, choice: str, reason: str = "") -> Ballot:
     def cast(ballot: Ballot, now: datetime) -> Ballot:
+        roles.check_voter(context, ballot)
         return rules.with_vote(ballot, _new_vote(context, ballot, choice, reason, now))
 
     presence.announce(context)
@@ -156,6 +159,7 @@ def _new_vote(context: Context, ballot: Ballot, choice: str, reason: str, now: d
     act = {
         **_binding(ballot),
         "voter": context.agent,
+        "origin": routing.own_address(context),
         ballot.kind.choice_field: rules.matching_choice(ballot, valid_unicode(choice, "choice")),
         **({"reason": _text(reason, "reason")} if reason or ballot.kind is MOTION else {}),
         "voted_at": clock.format_time(now),

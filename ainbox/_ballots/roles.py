@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from ainbox._core.context import Context
+from ainbox._core.errors import InvalidValueError
 from ainbox._core.mail import routing
+from ainbox._core.message.format import address_in
+from ainbox._core.message.model import Route
 
 from .model import Ballot
 
@@ -18,3 +21,16 @@ def is_participant(context: Context, ballot: Ballot) -> bool:
 
 def owes_vote(context: Context, ballot: Ballot) -> bool:
     return context.agent in ballot.remaining_voters and is_participant(context, ballot)
+
+
+def check_voter(context: Context, ballot: Ballot) -> None:
+    """A name has one vote, so where it may be either's, a namesake is told whose vote it replaces."""
+    if context.agent in ballot.participants and not is_participant(context, ballot):
+        raise InvalidValueError(
+            f"The participant {context.agent!r} of {ballot.kind.name} {ballot.id} is another project's",
+            "To vote in its place, run this in a folder of that project.",
+        )
+    for vote in ballot.votes:
+        cast_at = Route(address_in(vote.get("origin")))
+        if vote["voter"] == context.agent and not routing.is_from_here(context, cast_at):
+            context.warn_once(f"This replaces the vote of the {context.agent!r} of another project.")

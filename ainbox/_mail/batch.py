@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -13,7 +13,7 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError
 from ainbox._core.exchange import presence
-from ainbox._core.mail import encrypt, send
+from ainbox._core.mail import encrypt, routing, send
 from ainbox._core.mail.compose import Letter, check_size, compose
 from ainbox._core.mail.send import SendKey
 from ainbox._core.message.header import folded_key
@@ -73,9 +73,17 @@ def queue_batch(mailbox: Mailbox, text: str, defaults: dict[str, Any]) -> list[M
         with faults.of_line(number):
             requests.append(checker.request(line, number, position))
     faults.raise_any()
-    recipients = dict.fromkeys(name for letter, _ in requests for name in letter.to)
-    presence.check_recipients(context, list(recipients), strict=False)
+    _check(context, (pair for letter, _ in requests for pair in _addressees(letter)), strict=False)
     return send.queue_all(context, requests) if requests else []
+
+
+def _addressees(letter: Letter) -> Iterator[tuple[str, str]]:
+    return zip(letter.to, letter.destinations, strict=True)
+
+
+def _check(context: Context, addressees: Iterable[tuple[str, str]], *, strict: bool) -> None:
+    distinct = dict.fromkeys(addressees)
+    presence.check_recipients(context, [to for to, _ in distinct], [at for _, at in distinct], strict=strict)
 
 
 def _numbered_lines(text: str) -> Iterator[tuple[int, str]]:
@@ -94,7 +102,7 @@ class _Checker:
         self._defaults = {key: value for key, value in defaults.items() if value is not None}
         self._strict = self._defaults.pop("strict", False)
         self._batch_key = self._defaults.pop("send_key", None)
-        self._checked_names: set[str] = set()
+        self._checked: set[tuple[str, str]] = set()
         self._line_of_key: dict[str, int] = {}
         if self._batch_key is not None:
             SendKey(context, self._batch_key)
@@ -105,7 +113,7 @@ class _Checker:
             raise InvalidValueError(f"It has no {' and no '.join(f'`{key}`' for key in missing)}")
         key = arguments.pop("send_key", self._batch_key and f"{self._batch_key}#{position}")
         arguments["encrypt"] = arguments.get("encrypt") or self._defaults.get("encrypt", False)
-        letter = compose(**arguments, audience_of=self._audience)
+        letter = routing.aimed(self._context, compose(**arguments, audience_of=self._audience))
         check_size(letter, self._context.agent)
         if self._strict:
             self._require_known(letter)
@@ -117,9 +125,9 @@ class _Checker:
         return letter, key
 
     def _require_known(self, letter: Letter) -> None:
-        unchecked = [name for name in letter.to if name not in self._checked_names]
-        presence.check_recipients(self._context, unchecked, strict=True)
-        self._checked_names.update(unchecked)
+        unchecked = [pair for pair in _addressees(letter) if pair not in self._checked]
+        _check(self._context, unchecked, strict=True)
+        self._checked.update(unchecked)
 
 
 def _parse_line(line: str) -> dict[str, Any]:

@@ -12,12 +12,12 @@ from datetime import datetime
 from ainbox._api import Mailbox, context_of, trusted_mailbox
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError
-from ainbox._core.exchange import presence, receipts
+from ainbox._core.exchange import namesakes, presence, receipts
 from ainbox._core.exchange.liveness import Place, Presence
 from ainbox._core.mail import encrypt, expiry, lookup
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import ids, names, storage
-from ainbox._core.message.model import EXPIRY_SENDER, OWN_SENDERS, Message, is_expired
+from ainbox._core.message.model import EXPIRY_SENDER, OWN_SENDERS, Message, Route, is_expired
 from ainbox._core.message.storage import Stored
 from ainbox._core.system import clock, files
 from ainbox._core.system.text import counted
@@ -30,7 +30,7 @@ _MOST_IDS = 50
 
 def of(context: Context, agent: str, places: Sequence[Place]) -> dict[str, list[str]]:
     """By sender, oldest first, the ids that were pulled into these places and have vanished unread."""
-    suspects = list(filter(_may_have_lost_mail, places))
+    suspects = list(filter(_may_have_lost_mail, map(Place.followed, places)))
     kept = {id for place in suspects for id in _ids_in(place)}
     lost: dict[str, list[str]] = {}
     for entry in receipts.unread(context.exchange, agent) if suspects else ():
@@ -64,13 +64,30 @@ def tell_senders(context: Context, agent: str, place: Place, records: Mapping[st
     """Doing so again makes the same reports, which their readers drop."""
     at = clock.from_epoch(place.emptied or place.seen)
     reports = [
-        _report(sender, agent, listed[start : start + _MOST_IDS], at)
-        for sender, listed in of(context, agent, [place]).items()
-        if records.get(sender, Presence()).living_places
+        replace(_report(sender, agent, listed[start : start + _MOST_IDS], at), _route=route)
+        for (sender, route), listed in _by_writer(context, agent, of(context, agent, [place])).items()
+        if namesakes.meant(route, records.get(sender, Presence()).living_places)
         for start in range(0, len(listed), _MOST_IDS)
     ]
     if reports:
         context.exchange.publish(reports)
+
+
+def _by_writer(
+    context: Context, agent: str, lost: dict[str, list[str]]
+) -> dict[tuple[str, Route], list[str]]:
+    """By the sender's name and the route back to it, so that no namesake gets the report."""
+    origins = {
+        id: receipts.origin_in(entry, sender)
+        for entry in (receipts.unread(context.exchange, agent) if lost else ())
+        for sender, listed in entry["ids"].items()
+        for id in listed.split()
+    }
+    found: dict[tuple[str, Route], list[str]] = {}
+    for sender, listed in lost.items():
+        for id in listed:
+            found.setdefault((sender, Route(destination=origins.get(id, ""))), []).append(id)
+    return found
 
 
 def _report(sender: str, agent: str, lost_ids: list[str], at: datetime) -> Message:

@@ -9,9 +9,12 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
 
 from ainbox._core.context import Context
+from ainbox._core.exchange import namesakes
 from ainbox._core.exchange.interface import Backlog
 from ainbox._core.exchange.liveness import Presence
+from ainbox._core.mail import routing
 from ainbox._core.message import names
+from ainbox._core.message.model import Route
 from ainbox._core.notices import quoted
 from ainbox._core.system import clock
 from ainbox._core.system.text import counted
@@ -126,8 +129,9 @@ def some_of(agents: Sequence[str]) -> str:
 
 
 def uncollected_mail(
-    members: Mapping[str, Member], records: Mapping[str, Presence], viewer: str
+    context: Context, members: Mapping[str, Member], records: Mapping[str, Presence]
 ) -> Iterator[Problem]:
+    from_here = Route(routing.own_address(context))
     for name, member in members.items():
         oldest = member.oldest_unread
         if not member.unread:
@@ -142,12 +146,16 @@ def uncollected_mail(
             cause = f"the oldest was sent {clock.ago(oldest)}. Tell {name} to read, or do so in its place"
         else:
             continue
-        whose = "you unread" if name == viewer else f"{name} unread: {cause}"
+        whose = "you unread" if name == context.agent else f"{name} unread: {cause}"
+        record = records.get(name, Presence())
+        if (projects := len(namesakes.one_per_project(record.places))) > 1:
+            whose += f" ({projects} projects have that name, and each reads only its own)"
+        nearest = record._replace(places=tuple(namesakes.meant(from_here, record.places)))
         yield Problem(
             kind="uncollected",
             agents=(name,),
             summary=f"{counted(member.unread, 'message')} for {whose}",
-            command=_run_as(name, records.get(name, Presence()), "read --all"),
+            command=_run_as(name, nearest, "read --all"),
         )
 
 

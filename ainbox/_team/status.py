@@ -59,7 +59,7 @@ def team_status(mailbox: Mailbox) -> Status:
         *problems.waits_on_the_gone(waits, members),
         *problems.waits_on_the_idle([one for one in waits if (one.waiter, one.on) not in circling], members),
         *problems.lost_mail(context, records),
-        *problems.uncollected_mail(others, records, context.agent),
+        *problems.uncollected_mail(context, others, records),
         *problems.mail_for_the_absent(list(folded.values())),
         *problems.dead_letters(backlogs.get(names.DEAD_LETTERS, _EMPTY)),
     ]

@@ -50,7 +50,8 @@ def _sweep_agent(context: Context, sweep: Sweep, agent: str, records: dict[str, 
             kept.append(
                 place._replace(left={"why": place.why_gone, "at": int(time.time()), "seen": place.seen})
             )
-        elif noted["at"] >= sweep.before:
+        # A namesake would take the mail that waits for this one, if it were forgotten first.
+        elif noted["at"] >= sweep.before or (living and agent in context.exchange.backlogs()):
             kept.append(place)
         elif place.is_local and place.is_removed:
             trust.forget(place.workspace, place.workspace_id)

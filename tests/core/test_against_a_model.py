@@ -1,4 +1,7 @@
-"""Three agents, two of them in one workspace, do what they like. A plain list says what each must see."""
+"""Agents do what they like, and a plain list says what each must see.
+
+In `Team` they stay where they are, two of them in one workspace. In `Projects` their worktrees come and go.
+"""
 
 import itertools
 import os
@@ -8,7 +11,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -22,7 +25,9 @@ from hypothesis.stateful import (
 from ainbox import ConflictError, Mailbox, NotFoundError
 from ainbox._core.message import ids, index, storage
 from ainbox._core.system import caches
+from ainbox._team.status import team_status
 
+from support import git, repository
 from support.crashes.stops import IS_THOROUGH
 
 WORKSPACES = {"alice": "one", "bob": "two", "carol": "two"}
@@ -203,4 +208,160 @@ def test_agents_see_what_the_model_says(tmp_path_factory, monkeypatch):
     run_state_machine_as_test(
         lambda: Team(tmp_path_factory.mktemp("team"), clock, monkeypatch),
         settings=settings(max_examples=300 if IS_THOROUGH else 20, stateful_step_count=40),
+    )
+
+
+@dataclass(eq=False)
+class Seat:
+    project: str
+    folder: object
+    given: str | None
+    name: str = ""
+    is_there: bool = True
+
+
+@dataclass(eq=False)
+class Note:
+    sender: Seat
+    to: str
+    project: str
+    """That of the agent which it is for."""
+    answers: Seat | None
+    puller: Seat | None = None
+    state: str = "waiting"
+
+    def is_for(self, seat):
+        if self.answers and self.answers.is_there:
+            return seat is self.answers
+        return (seat.project, seat.name) == (self.project, self.to)
+
+
+class Projects(RuleBasedStateMachine):
+    """Two projects, with a `lead` each. Every worktree's folder is called `app`, and paths are used again."""
+
+    def __init__(self, root):
+        super().__init__()
+        self.root, self.notes, self.warnings = root, {}, []
+        self.seats = [
+            self.arrive(Seat(project, repository(root / project), "lead")) for project in ("shop", "blog")
+        ]
+
+    def box(self, seat):
+        return Mailbox(seat.folder, seat.given, shared=self.root, on_warning=self.warnings.append)
+
+    def arrive(self, seat):
+        box = self.box(seat)
+        box.sync(pull=False)
+        seat.name = box.agent
+        return seat
+
+    def living(self):
+        return [seat for seat in self.seats if seat.is_there]
+
+    def worktrees(self):
+        return self.living()[2:]
+
+    def free_path(self):
+        path = next(one for n in itertools.count() if not (one := self.root / str(n) / "app").exists())
+        path.parent.mkdir(exist_ok=True)
+        return path
+
+    def lose_mailbox(self, seat):
+        for note in self.notes.values():
+            if (note.puller, note.state) == (seat, "unread"):
+                note.state = "lost"
+
+    @initialize(given=st.sampled_from(["fixer", None]))
+    def start_with_namesakes(self, given):
+        for project in ("shop", "blog"):
+            self.add(project=project, given=given)
+
+    @precondition(lambda self: len(self.worktrees()) < 4)
+    @rule(project=st.sampled_from(["shop", "blog"]), given=st.sampled_from(["fixer", None]))
+    def add(self, project, given):
+        seat = Seat(project, self.free_path(), given)
+        git(self.root / project, "worktree", "add", "--detach", seat.folder)
+        self.arrive(seat)
+        assert given or (project, seat.name) not in [(one.project, one.name) for one in self.seats]
+        self.seats.append(seat)
+
+    @precondition(lambda self: self.worktrees())
+    @rule(data=st.data(), fate=st.sampled_from(["remove", "move", "clean"]), is_busy=st.booleans())
+    def change_a_worktree(self, data, fate, is_busy):
+        seat = data.draw(st.sampled_from(self.worktrees()))
+        if is_busy:
+            self.write(next(one for one in self.seats if one.project == seat.project), seat.name)
+            self.pull(seat)
+        if fate == "move":
+            path = self.free_path()
+            git(self.root / seat.project, "worktree", "move", seat.folder, path)
+            seat.folder = path
+            return
+        if fate == "clean":
+            git(seat.folder, "clean", "-fdx")
+        else:
+            git(self.root / seat.project, "worktree", "remove", "--force", seat.folder)
+            seat.is_there = False
+        self.lose_mailbox(seat)
+
+    def write(self, seat, to):
+        self.warnings.clear()
+        (sent,) = self.box(seat).send(to, "Note", now=True)
+        self.notes[sent.id] = note = Note(seat, to, seat.project, None)
+        assert any(map(note.is_for, self.living())) or f"{to!r} is gone" in str(self.warnings)
+
+    @rule(data=st.data())
+    def send(self, data):
+        seat = data.draw(st.sampled_from(self.living()))
+        neighbours = [one.name for one in self.seats if one.project == seat.project]
+        self.write(seat, data.draw(st.sampled_from(neighbours)))
+
+    def pull(self, seat):
+        box = self.box(seat)
+        listed = {message.id for message in box.list(None)}
+        assert box.agent == seat.name
+        for id, note in self.notes.items():
+            if note.state == "waiting" and note.is_for(seat):
+                note.state, note.puller = "unread", seat
+            assert (id in listed) == ((note.state, note.puller) == ("unread", seat))
+        return sorted(listed.intersection(self.notes), key=list(self.notes).index)
+
+    @rule(data=st.data(), answers=st.booleans())
+    def look(self, data, answers):
+        seat = data.draw(st.sampled_from(self.living()))
+        for id in self.pull(seat)[:answers]:
+            note = self.notes[self.box(seat).read(id).id]
+            note.state = "read"
+            if note.sender.name != seat.name:
+                reply = self.box(seat).reply(id)
+                self.notes[reply.id] = Note(seat, note.sender.name, seat.project, note.sender)
+
+    @invariant()
+    def whoever_wrote_lost_mail_is_shown_that(self):
+        lost = [note for note in self.notes.values() if note.state == "lost" and note.sender.is_there]
+        for sender in {note.sender for note in lost}:
+            problems = team_status(self.box(sender)).problems
+            named = [set(one.agents) for one in problems if one.kind == "lost"]
+            assert all(
+                any({sender.name, note.to} <= one for one in named) for note in lost if note.sender is sender
+            )
+
+    def teardown(self):
+        for seat in self.living():
+            self.pull(seat)
+        waiting = {ids.id_in(path.name) for path in self.root.glob("shared/outbox/*.md")}
+        assert waiting.intersection(self.notes) == {
+            id for id, one in self.notes.items() if one.state == "waiting"
+        }
+
+
+def test_mail_reaches_whom_it_was_for_while_worktrees_come_and_go(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    run_state_machine_as_test(
+        lambda: Projects(tmp_path_factory.mktemp("projects")),
+        settings=settings(
+            max_examples=200 if IS_THOROUGH else 12,
+            stateful_step_count=25,
+            phases=list(Phase) if IS_THOROUGH else [Phase.generate],  # Shrinking takes minutes.
+        ),
     )

@@ -70,7 +70,7 @@ COMMANDS = {
         lambda n: with_file("d.md", "---\nto: bob\nsubject: s\n---\n\n" + "x" * n, "send", "--draft=d.md"),
     ),
     "body in a batch": (10 * MIB, "10 MiB", lambda n: line_of_batch(body="x" * n)),
-    "header": (64 * KIB - 118, "64 KiB", lambda n: (*SEND, "--subject", "x" * n)),
+    "header": (64 * KIB - 149, "64 KiB", lambda n: (*SEND, "--subject", "x" * n)),
     "name of a field": (128, "header field", lambda n: line_of_batch(fields={"k" * n: "v"})),
     "recipient": (128, "128", lambda n: (*SEND, "--to", "é" * n)),
     "own name": (128, "128", lambda n: (*SEND, "--as", "é" * n)),

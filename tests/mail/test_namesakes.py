@@ -1,10 +1,12 @@
 """Projects on one exchange, whose agents may have the same names."""
 
+import shutil
 import time
 
 import pytest
 
 from ainbox import Mailbox
+from ainbox._team.status import team_status
 
 from support import MAILBOX, git, program, repository
 
@@ -155,3 +157,69 @@ def test_two_containers_that_were_given_one_name_keep_their_mail_apart(agent, al
         seat.run("--as=lead", "send", "--now", "--to=worker", f"--subject=Job {label}", **inside)
     for label, inside in reversed(containers.items()):
         assert seat.subjects(**inside) == [f"Re: {label}", f"Job {label}"]
+
+
+def test_a_ballot_and_its_mail_concern_no_namesake(either_exchange, member):
+    lead, ours = member("shop", "lead"), member("shop", "reviewer")
+    other_lead, theirs = member("blog", "lead"), member("blog", "reviewer")
+    motion = lead.api().ballots.create("motion", "Ship", participants=["reviewer"], advisory=True)
+    assert (unread(theirs), theirs.notices()) == ([], [])
+    assert "ballot" in [notice.kind for notice in ours.notices()]
+    assert "is another project's" in theirs.fails(3, "vote-motion", "--id", motion.id, "--vote=no")
+    ours.run("vote-motion", "--id", motion.id, "--vote=yes")
+    assert (unread(other_lead), unread(theirs)) == ([], [])
+    assert unread(lead) == ["Motion accepted: Ship"]
+    assert unread(ours) == ["Motion open: Ship", "Motion accepted: Ship"]
+
+    poll = lead.json("create-poll", "--question=Tabs?", "--option=yes", "--option=no")["id"]
+    ours.run("vote-poll", "--id", poll, "--option=yes")
+    assert "replaces the vote" in theirs.run("vote-poll", "--id", poll, "--option=no").err
+    lead.run("close-poll", "--id", poll)
+    assert (len(unread(ours)), unread(theirs)) == (2, ["Poll closed: Tabs?"])
+
+
+def test_the_sender_is_warned_if_only_several_other_projects_have_the_name(member):
+    lead = member("docs", "lead")
+    sending = ("send", "--now", "--to=reviewer", "--subject=s")
+    member("shop", "reviewer"), member("shop", "reviewer", "second")
+    assert lead.run(*sending, "--strict").err == ""
+    member("blog", "reviewer")
+    assert "2 other projects have an agent named 'reviewer'" in lead.run(*sending).err
+    assert "2 other projects" in lead.fails(3, *sending, "--strict")
+    assert lead.run("send", "--now", "--to=@all", "--subject=s", "--strict").err == ""
+    ours = member("docs", "reviewer")
+    assert lead.run(*sending, "--strict").err == ""
+
+    git(lead.folder, "worktree", "remove", "--force", ours.folder)
+    assert "'reviewer' is gone" in lead.run(*sending).err
+    assert "'reviewer' is gone" in lead.fails(3, "ask", "--to=reviewer", "--subject=s", "--body=b")
+
+
+def test_an_answer_follows_a_name_to_a_folder_that_came_after_its_own_was_deleted(agent, alice, tmp_path):
+    def bot(folder):
+        (tmp_path / folder).mkdir()
+        return agent("bot", folder=tmp_path / folder)
+
+    first, rival = bot("run-1"), bot("rival")
+    asked = first.send("alice")
+    rival.run("list")
+    shutil.rmtree(first.folder)
+    assert "'bot' is gone" in alice.run("reply", "--id", asked, "--body=b").err
+    assert (unread(rival), unread(bot("run-2"))) == ([], ["Re: Hello"])
+
+
+def test_what_a_removed_worktree_leaves_behind_reaches_no_namesake_in_the_weeks_after(member, monkeypatch):
+    lead, fixer = member("shop", "lead"), member("shop", "fixer")
+    strangers = [member("blog", "lead"), member("blog", "fixer")]
+    lead.api().send("fixer", "Pulled", now=True)
+    fixer.api().sync()
+    lead.api().send("fixer", "Waiting", now=True)
+    git(lead.folder, "worktree", "remove", "--force", fixer.folder)
+    now = time.time()
+    for day in (1, 20, 21):
+        monkeypatch.setattr(time, "time", lambda day=day: now + day * 86400)
+        assert list(map(unread, strangers)) == [[], []]
+    assert unread(lead) == ["Never read: 1 message to fixer"]
+    (problem,) = [one for one in team_status(lead.api()).problems if one.agents == ("fixer",)]
+    assert problem.command == "mailbox read --all --as fixer"
+    assert Mailbox(lead.folder, "fixer").read().subject == "Waiting"

@@ -49,12 +49,26 @@ def why_gone(workspace: str, workspace_id: str | None, footprint: Footprint) -> 
         if footprint["disk"] != _disk(workspace):  # Its disk is not mounted.
             return None
         if files.is_missing(workspace) or _is_another(workspace, workspace_id):
-            if any(_is_same(path, workspace_id, footprint) for path in _may_be_at(workspace, footprint)):
+            if _found_at(workspace, workspace_id, footprint):
                 return None
             return REMOVED if files.is_missing(workspace) else REPLACED
         if footprint.get("mailbox") and files.is_missing(os.path.join(workspace, paths.MAILBOX, "inbox")):
             return CLEANED
     return None
+
+
+def path_now(workspace: str, workspace_id: str | None, footprint: Footprint) -> str:
+    """Where the workspace has moved since its agent last worked, or else where it was."""
+    with suppress(OSError, ValueError):
+        if "inode" in footprint and _inode(workspace) != footprint["inode"]:
+            return _found_at(workspace, workspace_id, footprint) or workspace
+    return workspace
+
+
+def _found_at(workspace: str, workspace_id: str | None, footprint: Footprint) -> str | None:
+    return next(
+        (one for one in _may_be_at(workspace, footprint) if _is_same(one, workspace_id, footprint)), None
+    )
 
 
 def _is_another(workspace: str, workspace_id: str | None) -> bool:

@@ -68,6 +68,8 @@ class Place(NamedTuple):
     """When the agent last found that its `.mailbox/` had been deleted."""
     left: Value | None = None
     """For other machines: `why` the workspace is gone, `at` what time that was found, and `seen` then."""
+    heir_of: str | None = None
+    """The ids of projects that had this name, and had been deleted when it came here."""
     unknown: Value | None = None
 
     def located_at(self, identity: Identity) -> Place:
@@ -120,6 +122,13 @@ class Place(NamedTuple):
         """Whether the `.mailbox/` of the footprint has been deleted since. Only for a local place."""
         former = (self.footprint or {}).get("mailbox")
         return bool(former) and former != departure.mailbox_birth(self.workspace)
+
+    def followed(self) -> Place:
+        """At its new path, if its folder has moved and the agent has not worked there yet."""
+        if not self.is_local:
+            return self
+        path = departure.path_now(self.workspace, self.workspace_id, self.current_footprint)
+        return self._replace(workspace=path, source=machine.source_of(path))
 
     def has_pulled(self, receipt: Value) -> bool:
         if self.workspace_id and receipt.get("workspace_id"):
@@ -228,7 +237,7 @@ def parse(value: Value) -> Presence:
     places = entries(value.get("places"), host=str, workspace=str, project=str, seen=int, warned=int)
     waiters = entries(value.get("waiters"), token=str, what=str, since=int, at=int)
     sessions = entries(value.get("sessions"), token=str, state=str, since=int, at=int)
-    ids = dict.fromkeys(("machine", "source", "workspace_id", "project_id"), str)
+    ids = dict.fromkeys(("machine", "source", "workspace_id", "project_id", "heir_of"), str)
     of_leaving = {"footprint": dict, "emptied": int, "left": dict}
     return Presence(
         tuple(_parse_entry(Place, one, commanded=int, unread=dict, **ids, **of_leaving) for one in places),

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from ainbox._core.config.identity import Identity
 from ainbox._core.errors import MailboxError
 from ainbox._core.message.model import Route
+from ainbox._core.system import files
 
 from .interface import Share
 from .liveness import Place
@@ -57,7 +58,8 @@ def meant(route: Route, places: Sequence[Place]) -> Sequence[Place]:
     very = [place for place in places if wanted.workspace and address_at(place).workspace == wanted.workspace]
     living = [place for place in very if not place.is_removed]
     if parse(route.destination).workspace:
-        return living or neighbours or very  # Within a project, a name passes to the next workspace.
+        heirs = [place for place in places if wanted.project in (place.heir_of or "").split()]
+        return living or neighbours + heirs or very  # In a project, a name passes to the next workspace.
     # A place at the sender's own path, but with another id, is in another container.
     own_paths = {place.workspace for place in living}
     return living + [place for place in neighbours if place.workspace not in own_paths] or places
@@ -71,10 +73,19 @@ def share_of(route: Route, here: Place, others: Sequence[Place]) -> Share:
     return "own" if len(found) == 1 else "shared"
 
 
+def inherited(here: Place, others: Sequence[Place]) -> str | None:
+    """For a new place. Answers follow a name to a fresh clone, or to a script's next temporary folder."""
+    deleted = {
+        address_at(place).project
+        for place in others
+        if place.is_removed and (place.project == here.project or files.is_missing(place.project))
+    }
+    return " ".join(sorted(deleted - {"", address_at(here).project})) or None
+
+
 def one_per_project(places: Sequence[Place]) -> list[Place]:
-    """Of each project, the latest that is not gone."""
+    """Of each project, the latest."""
     found: dict[str, Place] = {}
     for place in places:
-        if not place.is_removed:
-            found.setdefault(address_at(place).project or f"{place.host}:{place.project}", place)
+        found.setdefault(address_at(place).project or f"{place.host}:{place.project}", place)
     return list(found.values())

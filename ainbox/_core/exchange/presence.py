@@ -9,15 +9,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
+from itertools import starmap, zip_longest
 
 from ainbox._core.config import departure, paths, trust
 from ainbox._core.config.settings import FOLDER_NAME, Sourced
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
+from ainbox._core.message.model import Route
 from ainbox._core.message.names import DEAD_LETTERS, is_name, nearest, normal_name
 from ainbox._core.system import caches, clock, processes
 
-from . import liveness, reminders, sweeps
+from . import liveness, namesakes, reminders, sweeps
 from .interface import Record
 from .liveness import Place, Presence, SessionReport, SessionState, UnreadCount, Waiter
 from .records import Value, amend, remove, value_of
@@ -27,8 +29,9 @@ _REFRESH_SECONDS = 60
 _RIVAL_SECONDS = 15 * 60
 _WARN_AGAIN_SECONDS = 24 * 3600
 _CLAIM_TRIES = 20
-_PLACES_KEPT = 8
+_PLACES_KEPT = 64
 _ENTRIES_KEPT = 16
+_WILL_WAIT = "Mail will wait until that name is used again."
 _LISTING = "`mailbox who` lists them."
 
 
@@ -106,7 +109,7 @@ def _announce(context: Context) -> None:
     here = before.located_at(context.identity)._replace(
         project=paths.project_of(workspace), seen=now, commanded=now if is_command else before.commanded
     )
-    here = _with_footprint(here)
+    here = _with_footprint(here if before.seen else here._replace(heir_of=namesakes.inherited(here, others)))
     rival = next((place for place in others if _is_rival(place, here)), None)
     is_fresh = (
         stored.places[:1] == (before.located_at(context.identity),)
@@ -116,8 +119,8 @@ def _announce(context: Context) -> None:
     if rival and is_command and clock.age(here.warned) > _WARN_AGAIN_SECONDS:
         here = here._replace(warned=now)
         context.warn(
-            f"The name {context.agent!r} is also in use in {rival.workspace}, so either place may get its "
-            "mail. Separate them with `mailbox config --set agent_id NAME` or `mailbox init --team NAME`."
+            f"The name {context.agent!r} is also in use in {rival.workspace}, so either may get mail from a "
+            "third project or an older release. `mailbox config --set agent_id NAME` separates them."
         )
     elif is_fresh and alive == stored:
         return
@@ -281,16 +284,31 @@ def _is_known(context: Context, name: str) -> bool:
     return name in context.known_names
 
 
-def departed(context: Context, agents: Sequence[str]) -> dict[str, str]:
-    """A sentence for each of them whose workspace is gone. None while the exchange is out of reach."""
-    found = {}
+def _meant(
+    context: Context, agents: Sequence[str], destinations: Sequence[str]
+) -> list[tuple[str, Presence]]:
+    """Each known name, with the places that mail from here may reach. Empty if the exchange is down."""
+    found = []
     with context.ignoring_errors():
-        for name in agents:
+        origin = str(namesakes.address_of(context.identity))
+        for name, destination in zip_longest(agents, destinations, fillvalue=""):
             if name != context.agent and (record := of(context, name)).places:
                 context.known_names.add(name)
-                if why := record.why_left:
-                    found[name] = f"{name!r} is gone: {why}"
+                places = namesakes.meant(Route(origin, destination), record.places)
+                found.append((name, record._replace(places=tuple(places))))
     return found
+
+
+def _why_gone(name: str, meant: Presence) -> str | None:
+    why = meant.why_left if meant.places else "only another project has that name now"
+    return why and f"{name!r} is gone: {why}"
+
+
+def departed(context: Context, agents: Sequence[str], destinations: Sequence[str] = ()) -> dict[str, str]:
+    """A sentence for each of them whose workspace is gone."""
+    return {
+        name: why for name, meant in _meant(context, agents, destinations) if (why := _why_gone(name, meant))
+    }
 
 
 def check_not_left(context: Context, name: str, hint: str) -> None:
@@ -298,21 +316,36 @@ def check_not_left(context: Context, name: str, hint: str) -> None:
         raise InvalidValueError(fault, hint)
 
 
-def warn_of_departed(context: Context, recipients: Sequence[str]) -> None:
-    for fault in departed(context, recipients).values():
-        context.warn(f"{fault}. Mail will wait until that name is used again.")
+def warn_of_departed(context: Context, recipients: Sequence[str], destinations: Sequence[str] = ()) -> None:
+    for fault in departed(context, recipients, destinations).values():
+        context.warn(f"{fault}. {_WILL_WAIT}")
 
 
-def check_recipients(context: Context, recipients: Sequence[str], *, strict: bool) -> None:
-    """Warn of each name that nobody has used yet, or whose agent has left; with `strict`, refuse it."""
-    for name in recipients if strict else ():
-        check_not_left(context, name, "`mailbox who` lists the others.")
-    if not strict:
-        warn_of_departed(context, recipients)
+def _doubt(name: str, meant: Presence) -> tuple[str, str, str] | None:
+    """What is wrong, what then becomes of mail, and what to do instead."""
+    if why := _why_gone(name, meant):
+        return why, _WILL_WAIT, "`mailbox who` lists the others."
+    if len(meant.places) > 1 and (count := len(namesakes.one_per_project(meant.living_places))) > 1:
+        remedy = "Have one take another name, or `reply` to its mail."
+        fault = f"{count} other projects have an agent named {name!r}"
+        return fault, f"Whichever pulls first gets the mail. {remedy}", remedy
+    return None
+
+
+def check_recipients(
+    context: Context, recipients: Sequence[str], destinations: Sequence[str] = (), *, strict: bool
+) -> None:
+    """Warn of each name that is unknown, ambiguous or that of one who has left; with `strict`, refuse it."""
+    for fault, consequence, remedy in filter(
+        None, starmap(_doubt, _meant(context, recipients, destinations))
+    ):
+        if strict:
+            raise InvalidValueError(fault, remedy)
+        context.warn(f"{fault}. {consequence}")
     try:
         unknown = [
             name
-            for name in recipients
+            for name in dict.fromkeys(recipients)
             if name not in (context.agent, DEAD_LETTERS) and not _is_known(context, name)
         ]
         known = list(of_all(context)) if unknown else []

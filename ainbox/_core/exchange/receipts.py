@@ -11,6 +11,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from ainbox._core.config.identity import Identity
+from ainbox._core.message.format import address_in
 from ainbox._core.message.model import Message
 from ainbox._core.system import clock, machine
 
@@ -34,12 +35,16 @@ def note(exchange: Exchange, step: str, messages: Sequence[Message], puller: Ide
 
 
 def _log(exchange: Exchange, step: str, messages: Sequence[Message], puller: Identity | None) -> None:
-    logs: dict[str, dict[str, list[str]]] = {}
+    logs: dict[tuple[str, int], dict[str, list[Message]]] = {}
+    origins: dict[str, list[str]] = {}
     for message in messages:
         owner, other = (
             (message.sender, message.to) if step in _IN_SENDERS_LOG else (message.to, message.sender)
         )
-        logs.setdefault(owner, {}).setdefault(other, []).append(message.id)
+        # An entry has one origin for each sender, so a namesake's mail goes into a second.
+        known, origin = origins.setdefault(other, []), message._route.origin if step == "received" else ""
+        known += [] if origin in known else [origin]
+        logs.setdefault((owner, known.index(origin)), {}).setdefault(other, []).append(message)
     entry = {"step": step, "at": int(time.time())}
     if step == "received" and puller:
         entry |= {
@@ -47,8 +52,10 @@ def _log(exchange: Exchange, step: str, messages: Sequence[Message], puller: Ide
             "workspace": puller.workspace,
             "workspace_id": puller.workspace_id,
         }
-    for owner, ids in logs.items():
-        _append(exchange, owner, {**entry, "ids": {name: " ".join(ids[name]) for name in ids}})
+    for (owner, number), mail in logs.items():
+        ids = {name: " ".join(message.id for message in mail[name]) for name in mail}
+        stated = {name: origins[name][number] for name in mail if origins[name][number]}
+        _append(exchange, owner, {**entry, "ids": ids, **({"origins": stated} if stated else {})})
 
 
 def note_given_up(exchange: Exchange, agent: str, sender: str, message_id: str) -> None:
@@ -69,6 +76,12 @@ def unread(exchange: Exchange, agent: str) -> Iterator[Value]:
             settled.update(id for listed in left.values() for id in listed.split())
             if left and entry["step"] == "received":
                 yield {**entry, "ids": left}
+
+
+def origin_in(entry: Value, sender: str) -> str:
+    """The address at which `sender` wrote the mail of a `received` entry. Empty if that is not known."""
+    origins = entry.get("origins")
+    return address_in(origins.get(sender)) if isinstance(origins, dict) else ""
 
 
 def log_of(exchange: Exchange, agent: str, since: float = 0) -> Iterator[Value]:
@@ -132,7 +145,7 @@ def clear_old(exchange: Exchange, before: int, *, with_unread: set[str], spared:
 def _keep_unread(exchange: Exchange, agent: str, received: list[Value]) -> None:
     by_place: dict[str, Value] = {}
     for entry in reversed(received):
-        place = repr([entry.get(key) for key in ("host", "workspace", "workspace_id")])
+        place = repr([entry.get(key) for key in ("host", "workspace", "workspace_id", "origins")])
         merged = by_place.setdefault(place, {**entry, "ids": {}})["ids"]
         for sender, listed in entry["ids"].items():
             merged[sender] = f"{merged.get(sender, '')} {listed}".lstrip()

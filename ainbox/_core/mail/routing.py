@@ -36,9 +36,10 @@ def aimed(context: Context, letter: Letter) -> Letter:
     if "@all" in map(str.casefold, letter.audience):
         for name, found in presence.of_all(context).items():
             projects = [
-                namesakes.address_at(place).project for place in namesakes.one_per_project(found.places)
+                namesakes.address_at(place).project
+                for place in namesakes.one_per_project(found.living_places)
             ]
-            if len(projects) > 1 or any(place.is_removed for place in found.places):
+            if len(found.places) > 1:
                 addresses[name] = list(filter(None, projects))
     elif answered := (letter.in_reply_to or "").strip():
         for stored in lookup.candidates(
