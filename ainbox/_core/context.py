@@ -179,6 +179,9 @@ class Context:
             self.defer(partial(self._record, kind, messages, with_receipt))
 
     def _record(self, kind: EventKind, messages: Sequence[Message], with_receipt: bool) -> None:
+        if not self.identity.is_stored:  # Outside git, that had to wait until there was a `.mailbox/`.
+            with self.ignoring_errors():
+                self.identity.store()
         if with_receipt:
             with self.ignoring_errors():
                 receipts.note(self.exchange, kind, messages, self.identity)

@@ -10,7 +10,7 @@ import click
 from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import kept, settings
-from ainbox._core.config.paths import global_config
+from ainbox._core.config.paths import current_folder, find_workspace, global_config
 from ainbox._core.config.setting_type import Setting, as_text
 from ainbox._core.config.settings import Settings, Sourced
 from ainbox._core.errors import InvalidValueError, UsageError
@@ -117,10 +117,12 @@ def _change(invocation: Invocation, typed_key: str, typed: str, *, for_user: boo
         raise InvalidValueError(f"{key} is the user's setting, and no workspace's", "Add -g.")
     settings.refuse_login(typed, "--set")
     value = setting._to_store(typed) if typed else ""
-    former = context_of(invocation.mailbox)
+    # A session that sets up another worktree must not change its own name or exchange by that.
+    mailbox = invocation.mailbox_in(find_workspace(current_folder()))
+    former = context_of(mailbox)
     workspace, before = former.workspace, identity_change.name_of(former)
     path = setting._user_file() if for_user else workspace.config
-    with team_change.moving_agents(invocation.mailbox) if setting is settings.SHARED_ROOT else nullcontext():
+    with team_change.moving_agents(mailbox) if setting is settings.SHARED_ROOT else nullcontext():
         if not for_user:
             workspace.create()
             with former.ignoring_errors():

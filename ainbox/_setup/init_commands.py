@@ -101,6 +101,7 @@ def _initialize(
     # Whoever runs `init -g` in the home folder is no agent, and would never read what goes to @all.
     if not (for_user and os.path.realpath(folder) == os.path.realpath(files.home())):
         presence.announce(updated)
+        agent = updated.agent  # In the team's exchange, its default name may have been taken.
     lines = [f"Initialized mailbox at {context.workspace.mailbox}", f"Agent ID: {agent}"]
     return (
         [*lines, *([f"Shared root: {root.value}"] if team_root else [])],

@@ -96,6 +96,31 @@ def test_its_name_outlasts_git_clean_and_its_worktree(app, worktree, alice):
     assert not home.folder.exists()
 
 
+def test_a_session_that_sets_up_another_worktree_stays_itself(app, worktree):
+    HostSession(app)("start")
+    other = worktree("other")
+    session = HostSession(other)
+    session.shell("config", "--set", "agent_id", "worker")
+    assert (session.shell("name").out, name_of(other)) == ("Agent ID: app\n", "worker")
+
+
+def test_the_main_checkout_needs_no_set_up_either(at, tmp_path):
+    main = at(repository(tmp_path / "app"))
+    git(main.folder, "worktree", "add", "--detach", tmp_path / "first")
+    at(tmp_path / "first").run("--run", "job", "run-create", "--label", "Job")
+    assert main.box.exists()
+    assert told_name(HostSession(main)("start")) == "app"
+
+
+def test_a_folder_outside_git_moves_with_its_name_and_its_own_exchange(bob, at, tmp_path):
+    bob.send("alice", "Its first command")
+    moved = at(bob.folder.rename(tmp_path / "moved"))
+    moved.run("config", "--set", "shared_mailbox_path", "exchange")
+    moved.run("send", "--to", "bob", "--subject", "To itself", "--body", ".")
+    assert "To itself" in HostSession(at(moved.folder.rename(tmp_path / "again")))("start")
+    assert not moved.folder.exists()
+
+
 def test_a_server_follows_its_session(app, worktree):
     inside = worktree("feature")
     HostSession(inside)("start")

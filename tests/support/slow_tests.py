@@ -19,7 +19,7 @@ _COSTLY = """
     mcp_server/test_channel_commands mcp_server/test_push
     compatibility/*flags compatibility/*output compatibility/*shares_an_exchange
     crypto/test_encryption crypto/test_keys crypto/test_signed_ballots
-    hosts/test_hook.py hosts/test_names reservations/test_reserving
+    hosts/test_hook.py hosts/test_identity hosts/test_names reservations/test_reserving
     runs/test_protocol runs/test_storage runs/test_tasks
     search/test_search team/test_activity team/*a_year web/test_web_mail
 """

@@ -109,7 +109,7 @@ class Identity:
 
     @property
     def is_stored(self) -> bool:
-        return bool(self._of_workspace.stored)
+        return self._of_workspace.is_stored
 
     def name_of_session(self, session_id: str) -> str | None:
         """The name that it has taken, or has brought from a home that is gone."""
@@ -185,6 +185,10 @@ class _Label:
         own = (one for one in self._found if self._is_own(one, is_first=one is self._found[0]))
         self.stored = next(own, {})
         self.id: str = self.stored.get("id") or digest(ascii([self._facts, _birth(git)]))[:16]
+
+    @property
+    def is_stored(self) -> bool:
+        return bool(self.stored) and self.stored in self._found
 
     def _is_own(self, stored: dict[str, Any], *, is_first: bool) -> bool:
         if not all(isinstance(stored.get(key), str) for key in ("id", "path", "source")):

@@ -70,7 +70,10 @@ def note_use(context: Context) -> None:
     with suppress(MailboxError, OSError):
         if is_first:
             _keep(context)
-    if context.settings.from_hook:
+    if from_hook := context.settings.from_hook:
+        with suppress(OSError):
+            if is_first:
+                _follow_move(context.identity, from_hook.recorded)
         return
     host_session = context.settings.host_session
     with suppress(MailboxError, OSError):
@@ -85,6 +88,13 @@ def note_use(context: Context) -> None:
             if host_session:
                 context.workspace.create()
                 files.replace(request_path(context.workspace.path, host_session), b"", durable=False)
+
+
+def _follow_move(workspace: Identity, settings: dict[str, str]) -> None:
+    before = state_files.load(_record_path_by_id(workspace.workspace_id)).get("workspace")
+    if before not in (None, workspace.workspace):
+        workspace.store()
+        remember(workspace, settings)
 
 
 def _keep(context: Context) -> None:
@@ -120,7 +130,10 @@ def settings_of(workspace: str) -> dict[str, str] | None:
         record = state_files.load(record_path(workspace))
         if record.get("workspace") != workspace or "workspace_id" in record:
             return None
-    return _settings_in(record)
+    settings, before = _settings_in(record), os.path.join(str(record.get("workspace")), "")
+    if settings and settings.get(_ROOT, "").startswith(before):  # An exchange inside it has moved along.
+        settings[_ROOT] = os.path.join(workspace, settings[_ROOT].removeprefix(before))
+    return settings
 
 
 def _settings_in(record: dict[str, Any]) -> dict[str, str] | None:
@@ -158,20 +171,20 @@ def admit(folder: str) -> str | None:
     top = paths.work_tree_top(folder)
     if top is None:
         return None
-    is_linked = paths.is_linked_worktree(top)
-    if not (is_linked or paths.superproject(top) or os.path.isdir(os.path.join(top, ".git"))):
+    git, is_linked = os.path.join(top, ".git"), paths.is_linked_worktree(top)
+    if not (is_linked or paths.superproject(top) or (os.path.isdir(git) and not os.path.islink(git))):
         return None
     workspace = top
-    if settings_of(top) is None and os.path.lexists(Workspace(top).mailbox):
+    if settings_of(top) is None and _may_have_brought_mailbox(top, is_linked=is_linked):
         if not is_linked:
             return None
         workspace = identity.substitute_for(top)
-    if settings_of(workspace) is not None:
-        return workspace if is_linked else None
     if not (used := _used_in_project(Identity(workspace))):
         return None
-    if workspace != top:
-        files.replace(os.path.join(workspace, ".gitignore"), b"*\n")
+    if workspace != top and not os.path.lexists(ignoring := os.path.join(workspace, ".gitignore")):
+        files.replace(ignoring, b"*\n")
+    if settings_of(workspace) is not None:
+        return workspace if is_linked else None
     new = Settings(workspace)
     settings = new.for_hooks()
     if _ROOT in settings and not _is_users_own(new.identity, settings[_ROOT]):
@@ -180,6 +193,17 @@ def admit(folder: str) -> str | None:
         new.identity.store()
     remember(new.identity, settings)
     return workspace
+
+
+def _may_have_brought_mailbox(top: str, *, is_linked: bool) -> bool:
+    workspace = Workspace(top)
+    if not os.path.lexists(workspace.mailbox):
+        return False
+    if is_linked:  # Only use of the mailbox there stores its id.
+        return not Identity(top).is_stored
+    # A run or `init --team` in a worktree makes one in the main checkout, with no mail and no name.
+    has_mail = any(map(files.list_folder, (workspace.inbox, workspace.outbox)))
+    return has_mail or not Identity(top).is_main_checkout or AGENT_ID.name in Settings(top).of_workspace()
 
 
 def refuse_links_out(workspace: Workspace) -> None:
