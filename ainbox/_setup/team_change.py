@@ -13,8 +13,9 @@ from ainbox._core.config.identity import Identity
 from ainbox._core.config.settings import SHARED_ROOT, HookSettings, Settings, store
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, MailboxError
-from ainbox._core.exchange import presence
+from ainbox._core.exchange import presence, receipts
 from ainbox._core.exchange.liveness import Place
+from ainbox._core.mail.inbox import Inbox
 from ainbox._core.mail.sync import pull
 from ainbox._core.mail.workspace import Workspace
 
@@ -146,16 +147,18 @@ def _move(mailbox: Mailbox, workspaces: list[str], old: str, new: str) -> None:
         for name in sorted(names):
             if workspace != mailbox.workspace:
                 trust.refuse_links_out(Workspace(workspace))
-            pull(opened(workspace, name, old))
+            pull(context := opened(workspace, name, old))
+            Inbox(context).expire()  # It also notes what is unread, for `status`.
             unclaimed.discard(name)
             with source.warn_on_error(f"{name!r} has no key in the new exchange"):
-                list(
-                    mailbox._plugins.ask(
-                        "ainbox_agent_moved", (object,), context=opened(workspace, name, new)
-                    )
-                )
+                opened(workspace, name, new).tell_plugins("ainbox_agent_moved")
     for name in unclaimed:
         _forward(source, target, name)
+    for name, one in known.items():  # So that mail which vanishes unread can still be sent again.
+        places = list(filter(is_moving, one.places))
+        for entry in reversed(list(receipts.unread(source.exchange, name))) if places else ():
+            if any(place.has_pulled(entry) for place in places):
+                receipts.append(target.exchange, name, entry)
     presence.move(source, target, is_moving)
 
 

@@ -147,6 +147,15 @@ def test_a_change_of_team_moves_every_agent_with_its_mail(agent, main, linked, a
     assert [one.name for one in alice.api().who()] == ["alice"]
 
 
+def test_mail_that_was_unread_when_the_team_changed_can_be_recovered(main, linked):
+    linked.run("list")
+    main.send("linked", "Unread")
+    main.run("init", "--private", "--team", "red")
+    clean(linked)
+    main.run("resend", "--lost", "linked")
+    assert linked.subjects() == ["Unread"]
+
+
 def test_a_wait_follows_the_team_and_does_not_take_hooks_back(main, linked, alice):
     waiting = linked.start("wait", "--timeout", 20)
     eventually(lambda: "waiting" in alice.run("status").out)

@@ -21,7 +21,7 @@ _COSTLY = """
     crypto/test_encryption crypto/test_keys crypto/test_signed_ballots
     hosts/test_hook.py hosts/test_identity hosts/test_names reservations/test_reserving
     runs/test_protocol runs/test_storage runs/test_tasks
-    search/test_search team/test_activity team/*a_year web/test_web_mail
+    search/test_search setup/test_projects team/test_activity team/*a_year web/test_web_mail
 """
 
 

@@ -55,12 +55,12 @@ def _log(exchange: Exchange, step: str, messages: Sequence[Message], puller: Ide
     for (owner, number), mail in logs.items():
         ids = {name: " ".join(message.id for message in mail[name]) for name in mail}
         stated = {name: origins[name][number] for name in mail if origins[name][number]}
-        _append(exchange, owner, {**entry, "ids": ids, **({"origins": stated} if stated else {})})
+        append(exchange, owner, {**entry, "ids": ids, **({"origins": stated} if stated else {})})
 
 
 def note_given_up(exchange: Exchange, agent: str, sender: str, message_id: str) -> None:
     """For lost mail that cannot be sent again."""
-    _append(exchange, agent, {"step": "given up", "at": int(time.time()), "ids": {sender: message_id}})
+    append(exchange, agent, {"step": "given up", "at": int(time.time()), "ids": {sender: message_id}})
 
 
 def unread(exchange: Exchange, agent: str) -> Iterator[Value]:
@@ -107,7 +107,7 @@ def _page_number(page: Value) -> int:
     return number if isinstance(number, int) else time.time_ns() // 1_000_000
 
 
-def _append(exchange: Exchange, agent: str, entry: Value) -> None:
+def append(exchange: Exchange, agent: str, entry: Value) -> None:
     def with_entry(page: Value) -> Value:
         number, earlier = _page_number(page), _entries(page)
         if _is_full(earlier):
