@@ -67,7 +67,7 @@ class Channel:
         while not self._stopping.is_set():
             try:
                 with typed_errors(), self._cancellation.in_this_thread():
-                    if mailbox := self._finder.used_mailbox(self._warn):
+                    if mailbox := self._finder.mailbox_to_follow(self._warn):
                         self._follow(mailbox)
                         continue
                     self._rules.refresh()
@@ -94,7 +94,7 @@ class Channel:
             while not self._stopping.is_set():
                 if not (until_check := checking.seconds_to_rest()):
                     with checking.working():
-                        if _identity(self._finder.used_mailbox(self._warn)) != _identity(mailbox):
+                        if _identity(self._finder.mailbox_to_follow(self._warn)) != _identity(mailbox):
                             return
                 rules.refresh()
                 until_sync = self._sync_if_due(mailbox)

@@ -43,6 +43,11 @@ class MailboxFinder:
             return None
         return trusted_mailbox(workspace, session, name, on_warning=warn, plugins=self.plugins)
 
+    def mailbox_to_follow(self, warn: Warn) -> Mailbox | None:
+        """None for a passer-by too: it would use up the events of the session that it runs beside."""
+        session = self._session(None)
+        return None if session and host_sessions.is_passer_by(session) else self.used_mailbox(warn)
+
     def mailbox_for_call(self, warn: Warn, agent: str | None, session: str | None) -> Mailbox:
         """A tool call counts as use, as a command does, unless the workspace brings settings of its own.
 

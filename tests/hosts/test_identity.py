@@ -298,6 +298,15 @@ def test_a_passer_by_is_told_nothing_until_it_uses_the_mailbox(app, alice):
     assert "Unread" in passing("stop")
 
 
+def test_a_passer_bys_server_leaves_the_events_to_the_open_session(app, alice):
+    HostSession(app)("start")
+    HostSession(app, id="passing", env=HEADLESS)("start")
+    passing = Client(app, env={"CLAUDE_CODE_SESSION_ID": "passing"})
+    alice.send("app", "News")
+    assert Client(app, env={"CLAUDE_CODE_SESSION_ID": "session-1"}).steps(1) == [("received", "News")]
+    assert passing.close() == []
+
+
 def test_hooks_can_be_switched_off(app, alice):
     alice.send("app", "Unread")
     session = HostSession(app, env={"MAILBOX_HOOKS": "off"})
