@@ -41,6 +41,19 @@ def read_body(body: str | None, body_file: str | None, *, exact: bool = False) -
         raise NotFoundError(f"There is no file {body_file}", "Check the path given to --body-file.") from None
 
 
+def read_mail_body(body: str | None, body_file: str | None, *, is_reply: bool = False) -> str:
+    """Mail may be only a subject. An empty reply, pipe or file is most often a mistake."""
+    read = read_body(body, body_file)
+    if is_reply or body == "-" or body_file is not None:
+        warn_if_empty(read)
+    return read
+
+
+def warn_if_empty(body: str) -> None:
+    if not body.strip():
+        output.warn("The body is empty.")
+
+
 def _read_stdin(exact: bool) -> str:
     if sys.stdin is None:
         return ""

@@ -6,7 +6,7 @@ import click
 
 from ainbox._api import context_of
 from ainbox._cli import completion, output
-from ainbox._cli.bodies import body_options, read_batch, read_body
+from ainbox._cli.bodies import body_options, read_batch, read_mail_body, warn_if_empty
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
 from ainbox._core.errors import InvalidValueError, UsageError
@@ -15,7 +15,7 @@ from ainbox._core.mail.send import is_queued, place_of
 from ainbox._core.message.model import Message, is_expired, summary_json
 from ainbox._core.system.text import counted, inert_line
 
-from . import drafts
+from . import drafts, views
 from .batch import queue_batch
 
 _QUEUED = "Queued; `mailbox sync` delivers it (--now saves that call)."
@@ -96,10 +96,14 @@ def send(
         if drafted:
             raise InvalidValueError(f"{draft} has no `{missing}:` line", f"Add one, or give --{missing}.")
         raise UsageError(f"Missing option '--{missing}'", "See `mailbox send --help`.")
+    if drafted and body is None and body_file is None:
+        warn_if_empty(text := drafted.body)
+    else:
+        text = read_mail_body(body, body_file)
     messages = mailbox.send(
         to,
         subject,
-        drafted.body if drafted and body is None and body_file is None else read_body(body, body_file),
+        text,
         correlation_id=correlation_id,
         expires_at=expires_at,
         in_reply_to=drafted.in_reply_to if drafted else None,
@@ -155,7 +159,7 @@ def reply(
     encrypt: bool,
 ) -> None:
     """Answer a message in its thread, and deliver the answer at once."""
-    text = read_body(body, body_file)
+    text = read_mail_body(body, body_file, is_reply=True)
     reply_with = invocation.mailbox.reply_all if to_all else invocation.mailbox.reply
     made = reply_with(
         message_id, text, subject=subject, expires_at=expires_at, send_key=send_key, encrypt=encrypt
@@ -177,5 +181,6 @@ def _show_created(invocation: Invocation, messages: list[Message], summary: str 
         for message in messages
     ]
     created = (inert_line(f"Message created: {result['path'] or result['id']}") for result in results)
-    invocation.show(summary or "\n".join(created), results)
+    lines = [summary] if summary else list(created)
+    invocation.show("\n".join([*lines, *views.deliveries(workspace, messages)]), results)
     return any(result["queued"] for result in results)

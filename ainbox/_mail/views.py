@@ -10,13 +10,15 @@ from ainbox._api import context_of
 from ainbox._cli import output, page
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import host_sessions
-from ainbox._core.mail import lookup
+from ainbox._core.mail import lookup, send
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import format
-from ainbox._core.message.model import Message, full_json
+from ainbox._core.message.model import Message, full_json, is_expired
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
 
 _LISTED_LENGTH = 200
+_NAMES_SHOWN = 20
 
 
 def _start(message: Message) -> str:
@@ -31,6 +33,20 @@ def one_line(message: Message) -> str:
     if message.correlation_id:
         line += f"  [{clip(message.correlation_id, _LISTED_LENGTH)}]"
     return inert_line(line)
+
+
+def deliveries(workspace: Workspace, messages: list[Message]) -> list[str]:
+    """Whom new mail went to: a line for each state that it is in."""
+    by_state: dict[str, dict[str, None]] = {}
+    for message in messages:
+        state = "queued" if send.is_queued(workspace, message) else "delivered"
+        by_state.setdefault("expired" if is_expired(message) else state, {})[message.to] = None
+    return [inert_line(f"To {_listed(list(names))}: {state}.") for state, names in by_state.items()]
+
+
+def _listed(names: list[str]) -> str:
+    rest = len(names[_NAMES_SHOWN:])
+    return ", ".join(names[:_NAMES_SHOWN]) + f" and {rest} more" * bool(rest)
 
 
 def conversation(messages: list[Message]) -> str:

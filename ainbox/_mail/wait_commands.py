@@ -6,13 +6,14 @@ from functools import partial
 
 import click
 
-from ainbox._api import ASK_TIMEOUT
+from ainbox._api import ASK_TIMEOUT, context_of
 from ainbox._cli import completion, output
-from ainbox._cli.bodies import body_options, read_body
+from ainbox._cli.bodies import body_options, read_mail_body
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.options import timeout_option
 from ainbox._core.errors import UsageError
-from ainbox._core.message.model import summary_json
+from ainbox._core.mail import sync
+from ainbox._core.message.model import Message, summary_json
 
 from . import views
 from .send_commands import encrypt_option, send_key_option, strict_option
@@ -67,12 +68,23 @@ def ask(
     if question_id is None:
         if not to or subject is None:
             raise UsageError("`ask` needs --to and --subject, or --id", "See `mailbox ask --help`.")
-        text = read_body(body, body_file)
-        question_id = mailbox._put_question(
+        text = read_mail_body(body, body_file)
+        question = mailbox._put_question(
             to, subject, text, timeout, correlation_id, send_key, strict, encrypt
-        ).id
-        # A host may end the command before its timeout, and then only this line says how to go on.
-        output.note(f"Asked as {question_id}.")
+        )
+        _deliver(invocation, question)
+        question_id = question.id
     elif to or any(value is not None for value in (subject, body, body_file, correlation_id, send_key)):
         raise UsageError("`ask --id` resumes a wait and sends nothing", "Give only --id and --timeout.")
     mailbox.answer(question_id, timeout=timeout, handle=partial(views.show_message, invocation))
+
+
+def _deliver(invocation: Invocation, question: Message) -> None:
+    """It reports on stderr, since stdout is for the answer."""
+    context = context_of(invocation.mailbox)
+    # A host may end the command before its timeout, and then only this line says how to go on.
+    output.note(f"Asked as {question.id}.")
+    with context.ignoring_errors():  # The wait tries again, and reports a failure.
+        sync.push(context)
+    if not invocation._json:
+        output.note(*views.deliveries(context.workspace, [question]))

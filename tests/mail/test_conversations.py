@@ -111,4 +111,5 @@ def test_ctrl_c_ends_a_wait_with_one_line(alice, bob):
     asking.send_signal(signal.SIGINT)
     result = finish(asking)
     assert result.status == 130
-    assert result.err.endswith(f"Asked as {question}.\nError: Interrupted. Nothing was lost.\n")
+    assert result.err.endswith("Error: Interrupted. Nothing was lost.\n")
+    assert f"Asked as {question}.\n" in result.err

@@ -16,7 +16,7 @@ def test_a_message_goes_from_outbox_to_exchange_to_inbox_to_archive(alice, bob, 
         "send", "--to", "bob", "--subject", "Ready", "--body", "Done.", "--correlation-id", "t"
     ).out
     (queued,) = alice.files("outbox")
-    assert created == f"Message created: {queued}\n"
+    assert created == f"Message created: {queued}\nTo bob: queued.\n"
     message_id = re.fullmatch(r"\d{8}T\d{6}Z_([0-9a-f]{8}-[0-9a-f]{4})\.md", queued.name)[1]
 
     assert alice.run("sync").out == "Sync complete: 1 pushed, 0 pulled\n"
@@ -37,6 +37,30 @@ def test_a_message_goes_from_outbox_to_exchange_to_inbox_to_archive(alice, bob, 
     assert bob.json("list") == []
     assert "No unread messages" in bob.fails(1, "read")
     assert bob.run("read", "--id", message_id).out == printed
+
+
+def test_send_reply_and_ask_say_who_got_the_message(alice, bob):
+    sending = ("send", "--now", "--subject", "s", "--to")
+    assert alice.run(*sending, "bob,carol").out.endswith("\nTo bob, carol: delivered.\n")
+    assert alice.run(*sending, "bob", "--expires-at", "2001-01-01T00:00:00Z").out.endswith(": expired.\n")
+    answered = bob.run("reply", "--id", bob.json("list")[0]["id"], "--body", "Yes")
+    assert (answered.out.splitlines()[1:], answered.err) == (["To alice: delivered."], "")
+    asked = alice.run("ask", "--to", "bob", "--subject", "s", "--timeout", 0, status=5)
+    assert (asked.out, asked.err.splitlines()[1]) == ("", "To bob: delivered.")
+
+
+def test_an_empty_body_is_warned_of_where_one_was_meant(alice, bob, tmp_path):
+    (empty := tmp_path / "empty.md").write_text("\n")
+    bob.send("alice")
+    sending = ("send", "--now", "--to", "bob", "--subject", "s")
+    assert alice.run(*sending).err == ""
+    for line in (
+        (*sending, "--body", "-"),
+        (*sending, "--body-file", empty),
+        ("reply", "--id", alice.json("list")[0]["id"]),
+    ):
+        assert alice.run(*line).err == "Warning: The body is empty.\n"
+    assert len(bob.subjects()) == 4
 
 
 def test_sync_can_go_one_way(alice, bob):

@@ -67,7 +67,8 @@ class Agent:
     def fails(self, status, *arguments, **options):
         """Returns the one line that says why."""
         result = self.run(*arguments, status=status, **options)
-        errors = [line for line in result.err.splitlines() if not line.startswith(("Warning: ", "Asked as"))]
+        notes = ("Warning: ", "Asked as", "To ")
+        errors = [line for line in result.err.splitlines() if not line.startswith(notes)]
         assert not result.out
         assert len(errors) == 1, result
         assert errors[0].startswith("Error: ")
