@@ -76,7 +76,7 @@ def _outcome(ballot: Ballot) -> dict[str, Any] | None:
     return {
         "cause": ballot.outcome["cause"],
         "at": ballot.outcome["at"],
-        "forced": ballot.outcome["cause"] == rules.BY_CLOSE,
+        "forced": ballot.outcome["cause"] == rules.BY_CLOSE and ballot.was_forced,
         "closed_by": close.get("closed_by"),
         "reason": close.get("reason"),
     }

@@ -12,7 +12,7 @@ from ainbox._core.mail import send, sync
 from ainbox._core.mail.compose import RECIPIENTS_FIELD, compose, listed_recipients
 from ainbox._core.message import ids
 from ainbox._core.message.format import address_in
-from ainbox._core.message.model import CREATOR_FIELD, Message, Route
+from ainbox._core.message.model import CREATOR_FIELD, SIGNATURE_FIELD, Message, Route
 from ainbox._core.message.names import is_name
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
@@ -45,12 +45,16 @@ def outcomes_for(context: Context, agent: str, ballots: Iterable[Ballot]) -> lis
 
 
 def _routed(context: Context, ballot: Ballot, outcome: Message) -> Message:
-    """With `require_signed`, 0.3.0 would take an outcome that has a route for a forgery."""
+    """With `require_signed`, 0.3.0 would take an outcome that has a route, or other words, for a forgery."""
     if not any(place.project_id for place in presence.of(context, outcome.to).places):
-        return outcome
+        return _in_words_of_0_3(outcome) if SIGNATURE_FIELD in ballot.definition else outcome
     acted_at = {vote["voter"]: address_in(vote.get("origin")) for vote in ballot.votes}
     acted_at[ballot.creator] = ballot.route.origin
     return replace(outcome, _route=Route(ballot.route.origin, acted_at.get(outcome.to, "")))
+
+
+def _in_words_of_0_3(outcome: Message) -> Message:
+    return replace(outcome, body=outcome.body.replace("\nClosed by ", "\nThe close was forced by "))
 
 
 def is_genuine_outcome(context: Context, message: Message) -> bool:
@@ -71,7 +75,9 @@ def is_genuine_outcome(context: Context, message: Message) -> bool:
         return False
     as_sent = replace(message, received_at=None, read_at=None, body=message.body.rstrip())
     return signatures.verified_only(context, ballot, clock.now()) == ballot and any(
-        as_sent == replace(outcome, body=outcome.body.rstrip()) for outcome in _outcomes(ballot)
+        as_sent == replace(worded, body=worded.body.rstrip())
+        for outcome in _outcomes(ballot)
+        for worded in (outcome, _in_words_of_0_3(outcome))
     )
 
 

@@ -158,6 +158,11 @@ class Ballot:
         return bool(self.participants) and not self.remaining_voters
 
     @property
+    def was_forced(self) -> bool:
+        """Closing is the ordinary end of a poll or an election in which all have voted."""
+        return self.close is not None and (self.kind is MOTION or not self.all_have_voted)
+
+    @property
     def counts(self) -> dict[str, int]:
         counts = dict.fromkeys(self.choices, 0)
         for vote in self.votes:

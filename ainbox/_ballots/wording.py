@@ -20,8 +20,8 @@ def result(ballot: Ballot) -> str:
     leaders = ballot.leaders
     if not leaders:
         return "No votes"
-    so_far = " so far" if ballot.is_open and not ballot.all_have_voted else ""
-    return f"{'Tie' if len(leaders) > 1 else 'Winner'}{so_far}: {', '.join(leaders)}"
+    one, several = ("Leading", "Tie so far") if ballot.is_open else ("Winner", "Tie")
+    return f"{several if len(leaders) > 1 else one}: {', '.join(leaders)}"
 
 
 def headline(ballot: Ballot) -> str:
@@ -35,7 +35,8 @@ def ending(ballot: Ballot) -> str | None:
     if close := ballot.close:
         who = close.get("closed_by") or "someone using AInbox 0.2"
         reason = f": {close['reason']}" if close["reason"] else ""
-        return f"The close was forced by {who} at {close['closed_at']}{reason}"
+        how = "The close was forced" if ballot.was_forced else "Closed"
+        return f"{how} by {who} at {close['closed_at']}{reason}"
     if ballot.outcome and ballot.outcome["cause"] == rules.BY_DEADLINE:
         return f"The deadline passed at {ballot.outcome['at']}"
     return None

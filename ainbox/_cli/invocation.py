@@ -18,6 +18,7 @@ class Invocation:
     def __init__(self) -> None:
         self._agent: str | None = None
         self._json = False
+        self._asks_for_text = False
         self._plugins = Plugins(output.warn)
         self._running: Plugin | None = None
         self._command: click.Command | None = None

@@ -34,7 +34,7 @@ def run(arguments: list[str]) -> int:
         interrupts.hold()
         failure = CancelledError("Interrupted", "Nothing was lost.")
         if command_set := chosen_after(error, invocation, arguments):
-            return _report_in(command_set, failure)
+            return _report_in(command_set, failure, arguments)
         return _report(failure, invocation, arguments)
     return status
 
@@ -77,14 +77,14 @@ def _run_set(command_set: CommandSet, arguments: list[str], invocation: Invocati
         failure = expected_failure(error, invocation)
         if failure is None:
             raise
-        return _report_in(command_set, failure)
+        return _report_in(command_set, failure, arguments)
     return 0
 
 
-def _report_in(command_set: CommandSet, failure: MailboxError) -> int:
+def _report_in(command_set: CommandSet, failure: MailboxError, arguments: list[str]) -> int:
     interrupts.hold()
-    report: Callable[[MailboxError], int] = import_target(command_set.report)
-    return report(failure)
+    report: Callable[[MailboxError, bool], int] = import_target(command_set.report)
+    return report(failure, _asks_for("text", arguments))
 
 
 def expected_failure(
@@ -128,15 +128,15 @@ def _misuse(error: click.UsageError) -> UsageError:
     return UsageError(message, f"See `{context.command_path if context else 'mailbox'} --help`.")
 
 
-def _asks_for_json(arguments: list[str]) -> bool:
+def _asks_for(format: str, arguments: list[str]) -> bool:
     """A usage error can come before the option is parsed."""
     words = [word.lower() for word in arguments]
-    return "--format=json" in words or ("--format", "json") in pairwise(words)
+    return f"--format={format}" in words or ("--format", format) in pairwise(words)
 
 
 def _report(failure: MailboxError, invocation: Invocation, arguments: list[str]) -> int:
     interrupts.hold()
-    if (invocation._json or _asks_for_json(arguments)) and not isinstance(failure, output.OutputError):
+    if (invocation._json or _asks_for("json", arguments)) and not isinstance(failure, output.OutputError):
         with suppress(output.OutputError):
             output.write_json(
                 {"error": {"code": failure.code, "message": failure.message, "hint": failure.hint}}

@@ -36,6 +36,7 @@ def _set_agent(ctx: click.Context, _: click.Parameter, name: str | None) -> None
 def _set_format(ctx: click.Context, _: click.Parameter, name: str | None) -> None:
     if name is not None:
         _invocation(ctx)._json = name == "json"
+        _invocation(ctx)._asks_for_text = name == "text"
 
 
 def _show_help(ctx: click.Context, _: click.Parameter, wanted: bool) -> None:

@@ -35,7 +35,10 @@ class Call:
         self.run: str | None = None
         self.body: str | None = None
         """Stands in for stdin, when a program calls rather than a shell."""
-        self.deliver: Callable[[Data], None] = envelope.write
+        self.deliver: Callable[[Data], None] = self._print
+
+    def _print(self, success: Data) -> None:
+        envelope.write(success, as_text=self.invocation._asks_for_text)
 
     @staticmethod
     def of(ctx: click.Context) -> Call:

@@ -8,6 +8,8 @@ from typing import Any
 from ainbox._cli import interrupts, output
 from ainbox._core.errors import MailboxError
 
+from . import text_view
+
 _SCHEMA_VERSION = 1
 _STATUSES = {
     "storage_error": 1,
@@ -30,12 +32,18 @@ def failure(error: MailboxError) -> dict[str, Any]:
     return {"schema_version": _SCHEMA_VERSION, "ok": False, "error": described}
 
 
-def write(envelope: dict[str, Any]) -> None:
+def write(envelope: dict[str, Any], *, as_text: bool = False) -> None:
     interrupts.hold()  # From here on, a Ctrl-C would print a second envelope.
-    output.write_json(envelope)
+    if as_text:
+        output.write(text_view.render(envelope["data"]))
+    else:
+        output.write_json(envelope)
 
 
-def report(error: MailboxError) -> int:
+def report(error: MailboxError, as_text: bool) -> int:
+    if as_text and not isinstance(error, output.OutputError):
+        output.note(f"Error: {error}")
+        return _STATUSES[_code(error)]
     with suppress(output.OutputError):
         if not isinstance(error, output.OutputError):
             write(failure(error))

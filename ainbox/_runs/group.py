@@ -26,8 +26,8 @@ from .options import checked_name, checked_text
 _HELP = """\
 A run is one lead and its teammates on one job, in a SQLite file.
 
-Every command prints one JSON object, with `data` or `error`. Exit status: 1 storage_error,
-2 invalid_input, 3 not_found, 4 conflict, 5 timeout, 6 busy, 130 interrupted.
+Every command prints one JSON object, with `data` or `error`, unless you give --format text.
+Exit status: 1 storage_error, 2 invalid_input, 3 not_found, 4 conflict, 5 timeout, 6 busy, 130 interrupted.
 """
 _DATABASE_HELP = "An absolute path. Default: .mailbox/runs.sqlite3 in the main checkout."
 

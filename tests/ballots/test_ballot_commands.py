@@ -276,7 +276,7 @@ def test_a_terminal_shows_bars_and_who_has_yet_to_vote(alice):
     assert shown.decode().splitlines()[1:] == [
         f"  tabs    {12 * '█'}{12 * '░'} 1 (alice)",
         f"  spaces  {24 * '░'} 0",
-        "Winner so far: tabs",
+        "Leading: tabs",
         "Yet to vote: bob",
     ]
     assert "█" not in alice.run("show-poll", "--id", poll).out

@@ -40,7 +40,7 @@ def test_the_last_vote_wakes_a_wait_though_0_2_casts_it(alice):
     waiting = asleep(alice, "wait-poll", "--id", poll)
     old_vote("poll", poll, "bob", "tabs")
     result = finish(waiting)
-    assert (result.status, "Winner: tabs" in result.out) == (0, True)
+    assert (result.status, "Leading: tabs" in result.out) == (0, True)
 
 
 @pytest.mark.linux
@@ -61,7 +61,7 @@ def test_a_deadline_wakes_a_wait(alice):
 def test_a_sole_candidate_is_not_waited_for(alice):
     election = create(alice, "election", choices=["bob"])
     api.vote(alice.api(), "election", election, "bob")
-    assert "Winner: bob" in alice.run("wait-election", "--id", election, "--timeout-seconds", 0).out
+    assert "Leading: bob" in alice.run("wait-election", "--id", election, "--timeout-seconds", 0).out
 
 
 def test_a_timeout_names_who_is_missing(alice):

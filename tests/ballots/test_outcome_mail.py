@@ -47,9 +47,11 @@ def test_an_answer_to_all_reaches_everyone_and_nobody_else(alice, bob, is_closed
 
 def test_an_outcome_starts_with_the_result(alice, bob):
     poll = create(alice, "poll", ["bob"])
-    api.vote(bob.api(), "poll", poll, "tabs")
-    api.close(alice.api(), "poll", poll)
-    assert alice.api().read().body.startswith("Winner: tabs\n\n")
+    assert bob.run("vote-poll", "--id", poll, "--option", "tabs").out.endswith("Leading: tabs\n")
+    assert not api.close(alice.api(), "poll", poll)["votes"]["outcome"]["forced"]
+    body = alice.api().read().body
+    assert body.startswith("Winner: tabs\n\n")
+    assert ("\nClosed by alice at " in body, "forced" in body) == (True, False)
 
 
 def test_hooks_announce_the_outcomes_of_allowed_creators_and_ones_own(alice, bob, agent):

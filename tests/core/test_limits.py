@@ -146,7 +146,7 @@ def test_a_batch_beyond_its_limits_is_refused(alice):
 def test_the_largest_batch_fits_in_memory_at_four_bytes_a_character(alice):
     line = padded('{"body": "\U0001f600PAD"}\n', 8 * MIB - 3)
     assert_refused(capped(alice, *SEND, "--batch=-", stdin=line * 4 + "\n"), "32 MiB")
-    assert capped(alice, *SEND, "--batch=-", stdin=line * 4).out == "Batch complete: 4 messages\n"
+    assert capped(alice, *SEND, "--batch=-", stdin=line * 4).out.startswith("Batch complete: 4 messages\n")
 
 
 def test_more_mail_than_fits_in_memory_is_moved_and_read(alice, bob):

@@ -25,7 +25,7 @@ def test_each_line_is_a_message_in_order_with_the_options_as_defaults(alice, bob
         {"to": ["bob", "carol"], "subject": "three", "expires_at": "1h"},
     )
     result = alice.run(*BATCH, "--to", "bob", "--correlation-id", "t", stdin=batch)
-    assert result.out == "Batch complete: 4 messages\n"
+    assert result.out.startswith("Batch complete: 4 messages\nTo ")
     assert result.err.count("'bob' is known") == 1
     read = bob.json("read", "--all")
     assert [(m["subject"], m["correlation_id"]) for m in read] == [
