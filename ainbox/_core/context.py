@@ -63,6 +63,8 @@ class Context:
         """What the exchange was last told of this inbox."""
         self.is_tool_call = False
         """Whether a server acts on the agent's own call, which like a command shows that it is alive."""
+        self.is_in_next = False
+        """Whether notices are listed in order to be printed, so that the oldest of a backlog matter."""
         self.has_noted_use = False
         """Its settings are recorded for hooks only once, since the user may change them while it runs."""
         self.known_names: set[str] = set()
@@ -201,6 +203,11 @@ class Context:
                 self.warn(failure)
         else:
             self._failures.pop(consequence, None)
+
+    @property
+    def has_failures(self) -> bool:
+        """Whether a step in `warn_on_error` has failed, and has not succeeded since."""
+        return bool(self._failures)
 
     def report_damage(self, place: str, cause: str) -> None:
         """Warn once for each state of a file, since an agent pays for a warning on every call."""

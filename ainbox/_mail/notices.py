@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
 
 from ainbox._core.config import allowlist
 from ainbox._core.context import Context
 from ainbox._core.mail.inbox import Inbox
-from ainbox._core.message.model import announced_author, as_announced, is_question
-from ainbox._core.notices import PREVIEW_LENGTH, Notice
+from ainbox._core.message.model import Message, announced_author, as_announced, is_automatic, is_question
+from ainbox._core.message.storage import Stored, is_short
+from ainbox._core.notices import PREVIEW_LENGTH, Notice, Rank
 from ainbox._core.system import clock
 
 NEWEST = 200
@@ -18,27 +24,65 @@ NEWEST = 200
 def unread_mail(context: Context) -> Iterator[Notice]:
     inbox = Inbox(context)
     names = inbox.names()
-    if len(names) > NEWEST and context.settings.from_hook:
+    if len(names) > NEWEST and context.settings.from_hook and not context.is_in_next:
         names = inbox.admitted_names(allowlist.admission(context.warn_once))
-    for name in names[-NEWEST:]:
+    oldest = names[:-NEWEST][: NEWEST * context.is_in_next]
+    for name in [*oldest, *names[-NEWEST:]]:
         if stored := inbox.load(name, header_only=True):
-            message = as_announced(stored.message)
-            yield Notice(
-                key=f"mail:{message.id}",
-                kind="question" if is_question(stored.message) else "mail",
-                sender=announced_author(message),
-                summary=message.subject,
-                command=f"mailbox read --id {message.id}",
-                at=message.sent_at,
-                preview=message.body[:PREVIEW_LENGTH],
-            )
-    if older := len(names[:-NEWEST]):
+            yield _notice(context, inbox, stored)
+    if older := len(names[len(oldest) : -NEWEST]):
         yield Notice(
             key="mail-backlog",
             kind="backlog",
             sender=None,
             summary=f"{older} older unread",
             command="mailbox read",
-            at=clock.from_epoch(0),
+            at=clock.now() if oldest else clock.from_epoch(0),
             count=older,
+            handling=nullcontext,
         )
+
+
+def _notice(context: Context, inbox: Inbox, stored: Stored) -> Notice:
+    message = as_announced(stored.message)
+    is_whole = message.body == stored.message.body and is_short(stored)
+    notice = Notice(
+        key=f"mail:{message.id}",
+        id=message.id,
+        kind="question" if is_question(stored.message) else "mail",
+        sender=announced_author(message),
+        summary=message.subject,
+        command=f"mailbox read --id {message.id}",
+        at=message.sent_at,
+        preview=message.body[:PREVIEW_LENGTH],
+        body=message.body if is_whole and not message.encrypted else None,
+        rank=_rank(stored.message),
+    )
+    return replace(notice, handling=partial(_archiving, context, inbox, stored, notice))
+
+
+def _rank(message: Message) -> Rank:
+    return "awaited" if is_question(message) else "normal"
+
+
+@contextmanager
+def _archiving(context: Context, inbox: Inbox, stored: Stored, notice: Notice) -> Iterator[Notice | None]:
+    with inbox.taking(stored) as message:
+        if message is None:
+            yield None
+            return
+        yield replace(
+            notice,
+            summary=f"{'(invalid signature) ' * (message.signature == 'invalid')}{message.subject}",
+            body=message.body,
+            command="" if is_automatic(message) else f"mailbox reply --id {message.id} --body TEXT",
+            where=where_to_read(context, message, stored.name),
+        )
+
+
+def where_to_read(context: Context, message: Message, file_name: str) -> str:
+    """Where to find all of a long message. The archived file of an encrypted one is no use for that."""
+    if message.encrypted:
+        naming = f" --as {shlex.quote(context.agent)}" * context.settings.is_name_given
+        return f"`mailbox{naming} read --id {message.id} > FILE` saves all of it."
+    return f"All of it is in {os.path.join(context.workspace.archive, file_name)}"

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, TypeVar
 
+from ainbox._core.notices import RANKS
+
 Answer = TypeVar("Answer")
 
 
@@ -51,5 +53,6 @@ _FIELD_TYPES: dict[str, Callable[[Any], bool]] = {
     "tuple[str, ...]": _are_strings,
     "Sequence[str]": _are_strings,
     "Mapping[str, Schema]": _are_schemas,
+    "Rank": lambda value: value in RANKS,
     "Topic": lambda value: type(value).__name__ == "Topic",
 }

@@ -84,7 +84,15 @@ class Inbox:
         return self._index.counts()
 
     def take(self, stored: Stored, present: Presenter, *, patient: bool = False) -> Message | None:
-        """Present a message, then archive it. None if another reader got there first.
+        """Present a message, then archive it. None if another reader got there first."""
+        with self.taking(stored, patient=patient) as message:
+            if message:
+                present(message)
+        return message
+
+    @contextmanager
+    def taking(self, stored: Stored, *, patient: bool = False) -> Iterator[Message | None]:
+        """The same, for a caller that presents it in the block.
 
         The archive's copy is written before and published after, so neither a full disk nor a
         reader that went away leaves a message archived but unseen.
@@ -94,15 +102,16 @@ class Inbox:
             current = self._as_stored(name) if alone else None
             shown = decrypt_and_verify(self._context, current)
             if current is None or shown is None:
-                return None
+                yield None
+                return
             archived = replace(current.message, read_at=clock.now())
             message = replace(shown.message, read_at=archived.read_at)
             archive = self._workspace.archive
             with files.staged(archive, format.render(archived).encode()) as copy:
-                present(message)
+                yield message
                 if not files.publish(copy, os.path.join(archive, current.name)):
                     self._context.report_damage(current.place, ID_TAKEN)
-                    return message
+                    return
             files.sync_folder(archive)
             is_known = self._stamp == caches.change_stamp(self._workspace.inbox)
             files.remove(current.place)
@@ -112,7 +121,6 @@ class Inbox:
         if len(self._without_receipt) >= self._receipts_at_once:
             self._report()
         self._context.emit("read", [archived], with_receipt=False)
-        return message
 
     @contextmanager
     def taking_many(self) -> Iterator[None]:

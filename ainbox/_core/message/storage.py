@@ -37,6 +37,14 @@ class Stored(NamedTuple):
         return name if ids.id_in(name) == self.message.id else file_name(self.message)
 
 
+def is_short(stored: Stored) -> bool:
+    """Whether its file is so short that `header_only` has read all of it."""
+    try:
+        return os.path.getsize(stored.place) < _FIRST_READ
+    except OSError:
+        return False
+
+
 def is_message_name(name: str) -> bool:
     return name[-3:].lower() == ".md" and not name.startswith(".")
 

@@ -1,0 +1,40 @@
+"""Which notices an agent has been shown whole: by a hook, or by `next` if nothing else marks them as handled.
+
+Each is an empty file, so no lock is needed. If you delete them, a notice may appear twice.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Literal
+
+from .context import Context
+from .message import ids
+from .message.names import safe_name
+from .system import caches, files
+
+
+class Shown:
+    """The keys that were noted when this was made."""
+
+    def __init__(self, context: Context, by: Literal["hook", "next"]) -> None:
+        self.folder = os.path.join(context.workspace.state, f"shown-by-{by}", safe_name(context.agent))
+        self._names = set(files.list_folder(self.folder))
+
+    def __contains__(self, key: str) -> bool:
+        return bool(self._names) and _file_name(key) in self._names
+
+    def add(self, keys: Iterable[str]) -> None:
+        for name in set(map(_file_name, keys)) - self._names:
+            os.close(files.open_creating(os.path.join(self.folder, name), os.O_WRONLY | os.O_CREAT, None))
+            self._names.add(name)
+
+    def keep_only(self, keys: Iterable[str]) -> None:
+        """Give it all that awaits now. It forgets the rest, so a notice that comes back is news again."""
+        for name in self._names - set(map(_file_name, keys)) if self._names else ():
+            caches.discard(os.path.join(self.folder, name))
+
+
+def _file_name(key: str) -> str:
+    return ids.digest(key)[:32]
