@@ -127,8 +127,11 @@ class Bench:
         self.rounds = rounds
         """If set, it replaces each figure's own number of rounds."""
 
+    def unused_place(self, name: str) -> Place:
+        return Place(self._root / name)
+
     def place(self, name: str) -> Place:
-        place = Place(self._root / name)
+        place = self.unused_place(name)
         place.run(MAILBOX, "init")
         return place
 

@@ -31,7 +31,7 @@ def is_missed(figure: Figure, value: float) -> bool:
 def row(figure: Figure, value: float) -> str:
     digits = {"x": 2, " s": 1}.get(figure.unit, 0)
     shown = f"{value:.{digits}f}{figure.unit}{' (missed)' * is_missed(figure, value)}"
-    target = "" if figure.target is None else f"{figure.target:.3g}{figure.unit}"
+    target = "" if figure.target is None else f"{figure.target:.4g}{figure.unit}"
     return f"| {figure.what} | {shown} | {target} |"
 
 
