@@ -83,6 +83,13 @@ def ainbox_derived() -> list[Derived]:
 
 
 @hookimpl
+def ainbox_project_moves(source: Mailbox, target: Mailbox, agents: set[str]) -> None:
+    from .move import copy_of_project
+
+    copy_of_project(context_of(source), context_of(target), agents)
+
+
+@hookimpl
 def ainbox_tools() -> list[Tool]:
     from .tools import TOOLS
 

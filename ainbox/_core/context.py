@@ -19,7 +19,6 @@ from ainbox._core.message.names import safe_name
 
 from .errors import MailboxError, storage_error
 from .exchange import forgotten, liveness, receipts
-from .exchange.records import value_of
 from .system import caches, files, installation
 
 # One delivery defers three chores. A long pull must not keep all of its batches in memory.
@@ -83,12 +82,10 @@ class Context:
 
     def _is_name_taken(self, name: str) -> bool:
         try:
-            record = self.exchange.get(liveness.COLLECTION, name)
-            if record is None:
-                return forgotten.keeps_name_from(self.exchange, self.identity, name)
+            known = forgotten.recall(self.exchange, name, self.exchange.get(liveness.COLLECTION, name))
         except (MailboxError, OSError):  # The usual case can be told without the exchange.
             return name in map(os.path.basename, self.identity.counterparts)
-        return liveness.parse(value_of(record)).keeps_name_from(self.identity, name)
+        return known.keeps_name_from(self.identity, name)
 
     @cached_property
     def exchange(self) -> Exchange:

@@ -167,6 +167,11 @@ def ainbox_project_removals(folder: str) -> Iterable[Removal]:
 
 
 @hookspec
+def ainbox_project_moves(source: Mailbox, target: Mailbox, agents: set[str]) -> None:
+    """These agents are changing teams. Take along what their project has stored. It may be called again."""
+
+
+@hookspec
 def ainbox_agent_moved(context: Context) -> None:
     """The agent's project has changed teams. Publish in the new exchange what others need of it."""
 

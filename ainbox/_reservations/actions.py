@@ -104,6 +104,22 @@ def renew(mailbox: Mailbox) -> datetime | None:
     return min(map(_renewal_due, own), default=None)
 
 
+def move(source: Mailbox, target: Mailbox, holders: set[str]) -> None:
+    """Take what these agents hold in this repository to another exchange."""
+
+    def without(one: Reservation, held: list[Reservation]) -> list[Reservation]:
+        return [other for other in held if (other.holder, other.pattern) != (one.holder, one.pattern)]
+
+    def including(one: Reservation, held: list[Reservation]) -> list[Reservation]:
+        return [*without(one, held), one]
+
+    with suppress(store.DamagedError):  # It must not keep the mail from moving.
+        for one in store.held_here(source):
+            if one.holder in holders:
+                store.change(target, one.repository, partial(including, one))
+                store.change(source, one.repository, partial(without, one))
+
+
 def _renewal_due(reservation: Reservation) -> datetime:
     return datetime.now(timezone.utc) + timedelta(seconds=min(reservation.ttl / 10, _RENEW_SECONDS))
 

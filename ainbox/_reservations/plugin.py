@@ -40,6 +40,13 @@ def ainbox_reminder(mailbox: Mailbox) -> datetime | None:
 
 
 @hookimpl
+def ainbox_project_moves(source: Mailbox, target: Mailbox, agents: set[str]) -> None:
+    from .actions import move
+
+    move(source, target, agents)
+
+
+@hookimpl
 def ainbox_status(mailbox: Mailbox) -> Iterator[Wait]:
     from .status import waits
 

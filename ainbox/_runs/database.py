@@ -13,7 +13,7 @@ from typing import Any, Literal
 from ainbox._core.errors import BusyError, MailboxError, NotFoundError, StorageError
 from ainbox._core.system import clock
 
-from . import layout, schema
+from . import layout, registry, schema
 
 LOCK_TIMEOUT_SECONDS = 5.0
 # SQLite's busy handler ignores Ctrl-C and backs off until newcomers overtake it, so we retry in short steps.
@@ -137,6 +137,11 @@ def _uri(path: str, mode: Mode) -> str:
 
 
 def _no_runs(path: str) -> NotFoundError:
+    if not os.path.exists(path) and registry.was_used(path):
+        return NotFoundError(
+            f"There are no runs in {path}: it has been removed, as by `git clean`, and its runs are lost",
+            "A lead starts anew with `run-create`. With --db, runs can be kept outside the repository.",
+        )
     return NotFoundError(f"There are no runs in {path}", "Check --db; a lead starts one with `run-create`.")
 
 

@@ -53,6 +53,12 @@ def databases(workspace: str, agent: str | None) -> list[str]:
     return sorted({entry["database"] for subfolder in subfolders for entry in _entries(workspace, subfolder)})
 
 
+def was_used(database: str) -> bool:
+    """By the list in the home folder, which outlasts `git clean`."""
+    root, name = _home_root(), _entry_name(ids.digest(database))
+    return any(os.path.exists(os.path.join(root, subfolder, name)) for subfolder in _list(root))
+
+
 def watched(context: Context) -> dict[str, Names]:
     """The databases in which something may await this agent, under its mail name or another."""
     workspace = context.workspace.path
@@ -92,7 +98,7 @@ def _names(workspace: str, subfolder: str) -> dict[str, Names]:
 def _add_entry(workspace: str, subfolder: str, digest: str, entry: dict[str, str]) -> bool:
     for root, owner in _roots(workspace):
         folder = os.path.join(root, subfolder)
-        path = os.path.join(folder, f"{digest[:32]}.json")
+        path = os.path.join(folder, _entry_name(digest))
         if entry.items() <= _read(path, check_inodes=owner is not None).items():
             return True
         with suppress(OSError):
@@ -114,8 +120,16 @@ def _entries(workspace: str, subfolder: str) -> Iterator[dict[str, Any]]:
                     yield entry
 
 
+def _entry_name(digest: str) -> str:
+    return f"{digest[:32]}.json"
+
+
+def _home_root() -> str:
+    return os.path.join(paths.global_folder(), "state", "runs")
+
+
 def _roots(workspace: str) -> Iterator[tuple[str, Workspace | None]]:
-    yield os.path.join(paths.global_folder(), "state", "runs"), None
+    yield _home_root(), None
     for folder in dict.fromkeys([paths.project_of(workspace), workspace]):
         owner = Workspace(folder)
         yield os.path.join(owner.state, "runs"), owner

@@ -87,6 +87,7 @@ def _initialize(
     mailbox = invocation._mailbox_in(folder)
     context, agent = context_of(mailbox), mailbox.agent
     team_root = None if team is None else _team_root(context.settings, team)
+    team_change.inherit(folder)
     context.workspace.create()
     if team_root:
         with team_change.moving_agents(mailbox):

@@ -10,14 +10,16 @@ from contextlib import contextmanager, suppress
 from ainbox._api import Mailbox, context_of
 from ainbox._core.config import kept, paths, trust
 from ainbox._core.config.identity import Identity
-from ainbox._core.config.settings import SHARED_ROOT, HookSettings, Settings, store
+from ainbox._core.config.settings import ENCRYPT, SHARED_ROOT, HookSettings, Settings, store
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, MailboxError
 from ainbox._core.exchange import presence, receipts
 from ainbox._core.exchange.liveness import Place
+from ainbox._core.exchange.records import entries
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.mail.sync import pull
 from ainbox._core.mail.workspace import Workspace
+from ainbox._core.system import files, state_files
 
 _ROOT = SHARED_ROOT.name
 
@@ -50,6 +52,18 @@ def set_team(workspace: str, root: str, *, private: bool) -> None:
             if _root_of(folder) == former:
                 trust.refuse_links_out(Workspace(folder))
                 _set_root(folder, root, may_show_in_git=False)
+
+
+def inherit(folder: str) -> None:
+    """A new workspace in a subfolder starts with the exchange and `encrypt` of the one around it."""
+    if paths.work_tree_top(folder) is None or (around := paths.find_workspace(folder)) == folder:
+        return
+    workspace, root = Workspace(folder), _root_of(around)
+    if root and not _root_of(folder):
+        _set_root(folder, root, may_show_in_git=False)
+    if Settings(around).encrypt and not Settings(folder).encrypt:
+        workspace.create()
+        store(workspace.config, ENCRYPT, True)
 
 
 def _refuse_if_committed(folder: str, root: str) -> None:
@@ -106,9 +120,35 @@ def moving_agents(mailbox: Mailbox) -> Iterator[None]:
                 if _root_of(other) == chosen:
                     trust.accept_root(other, chosen)
                     moved.append(other)
-        for old in {former[workspace] for workspace in moved} - {new}:
-            with context.warn_on_error(f"Mail may still wait in {old}"):
-                _move(mailbox, [workspace for workspace in moved if former[workspace] == old], old, new)
+        _move_all(mailbox, {workspace: former[workspace] for workspace in moved}, new)
+
+
+def _move_all(mailbox: Mailbox, former: dict[str, str], new: str) -> None:
+    """Each move is noted until it is done, so that a repeat finishes one that failed or was killed."""
+    context = context_of(mailbox)
+    path = os.path.join(context.identity.project_state, "moves.json")
+    noted = entries(state_files.load(path).get("due"), workspace=str, exchange=str)
+    due = {(one["workspace"], one["exchange"]) for one in noted} | set(former.items())
+    due -= {(workspace, new) for workspace in former}
+
+    def note() -> None:
+        with suppress(OSError):
+            if due:
+                state_files.save(
+                    path, {"due": [{"workspace": one, "exchange": at} for one, at in sorted(due)]}
+                )
+            else:
+                files.remove(path)
+
+    note()
+    for old in sorted({exchange for workspace, exchange in due if workspace in former}):
+        workspaces = [workspace for workspace in former if (workspace, old) in due]
+        with context.warn_on_error(
+            f"Repeat this command to fetch the mail and ballots that are still in {old}"
+        ):
+            _move(mailbox, workspaces, old, new)
+            due -= {(workspace, old) for workspace in workspaces}
+    note()
 
 
 def _workspaces_of(identity: Identity) -> list[str]:
@@ -126,11 +166,12 @@ def _exchange_of(workspace: str, recorded: dict[str, str] | None) -> str:
 def _move(mailbox: Mailbox, workspaces: list[str], old: str, new: str) -> None:
     """Mail is pulled before any agent leaves, since their presence tells whose it is."""
 
-    def opened(workspace: str, name: str | None, exchange: str) -> Context:
+    def opened(workspace: str, name: str | None, exchange: str) -> Mailbox:
         warn, plugins = context_of(mailbox).warn, mailbox._plugins
-        return context_of(Mailbox(workspace, name, shared=exchange, on_warning=warn, _plugins=plugins))
+        return Mailbox(workspace, name, shared=exchange, on_warning=warn, _plugins=plugins)
 
-    source, target = opened(mailbox.workspace, None, old), opened(mailbox.workspace, None, new)
+    at_old, at_new = opened(mailbox.workspace, None, old), opened(mailbox.workspace, None, new)
+    source, target = context_of(at_old), context_of(at_new)
     identities, known = list(map(Identity, workspaces)), presence.of_all(source)
 
     def is_moving(place: Place) -> bool:
@@ -138,6 +179,9 @@ def _move(mailbox: Mailbox, workspaces: list[str], old: str, new: str) -> None:
         return any(map(place.is_of, identities)) or (is_of_project and place.is_removed and takes_all)
 
     takes_all = any(identity.is_main_checkout for identity in identities) or len(identities) > 1
+    agents = {name for name, one in known.items() if any(map(is_moving, one.places))}
+    if agents:
+        mailbox._plugins.tell("ainbox_project_moves", source=at_old, target=at_new, agents=agents)
     unclaimed = {name for name, one in known.items() if one.places and all(map(is_moving, one.places))}
     for identity in identities:
         workspace = identity.workspace
@@ -147,11 +191,11 @@ def _move(mailbox: Mailbox, workspaces: list[str], old: str, new: str) -> None:
         for name in sorted(names):
             if workspace != mailbox.workspace:
                 trust.refuse_links_out(Workspace(workspace))
-            pull(context := opened(workspace, name, old))
+            pull(context := context_of(opened(workspace, name, old)))
             Inbox(context).expire()  # It also notes what is unread, for `status`.
             unclaimed.discard(name)
             with source.warn_on_error(f"{name!r} has no key in the new exchange"):
-                opened(workspace, name, new).tell_plugins("ainbox_agent_moved")
+                context_of(opened(workspace, name, new)).tell_plugins("ainbox_agent_moved")
     for name in unclaimed:
         _forward(source, target, name)
     for name, one in known.items():  # So that mail which vanishes unread can still be sent again.

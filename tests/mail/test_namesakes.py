@@ -6,6 +6,9 @@ import time
 import pytest
 
 from ainbox import Mailbox
+from ainbox._api import context_of
+from ainbox._core.exchange import presence
+from ainbox._core.mail import sync
 from ainbox._team.status import team_status
 
 from support import MAILBOX, git, program, repository
@@ -206,6 +209,21 @@ def test_an_answer_follows_a_name_to_a_folder_that_came_after_its_own_was_delete
     shutil.rmtree(first.folder)
     assert "'bot' is gone" in alice.run("reply", "--id", asked, "--body=b").err
     assert (unread(rival), unread(bot("run-2"))) == ([], ["Re: Hello"])
+
+
+def test_mail_for_a_forgotten_agent_reaches_no_newcomer_in_another_project(member, agent, monkeypatch):
+    lead, fixer = member("shop", "lead"), member("shop", "fixer")
+    lead.api().send("fixer", "Waiting", now=True)
+    git(lead.folder, "worktree", "remove", "--force", fixer.folder)
+    now = time.time()
+    for day in (1, 20, 21):
+        monkeypatch.setattr(time, "time", lambda day=day: now + day * 86400)
+        lead.api().sync()
+    assert "fixer" not in presence.of_all(context_of(lead.api()))
+    blog = member("blog", "lead")
+    assert sync.pull(context_of(Mailbox(blog.folder, "fixer"))) == 0  # A hook pulls before it announces.
+    assert unread(member("blog", "fixer")) == []
+    assert unread(member("shop", "fixer", "second")) == ["Waiting"]
 
 
 def test_what_a_removed_worktree_leaves_behind_reaches_no_namesake_in_the_weeks_after(member, monkeypatch):

@@ -165,3 +165,58 @@ def test_a_wait_follows_the_team_and_does_not_take_hooks_back(main, linked, alic
     main.send("linked", "For the hook")
     assert "For the hook" in HostSession(linked)("start")
     assert [one.name for one in alice.api().who()] == ["alice"]
+
+
+def test_gates_and_reservations_hold_through_a_change_of_team(main, linked, alice):
+    def motion(one, scope):
+        return one.api().ballots.create("motion", "Ship?", participants=["linked", "alice"], scope=scope).id
+
+    for one in (linked, alice):
+        one.api().sync()
+    pending, refused = motion(main, "deploy"), motion(main, "merge")
+    motion(alice, "hers")
+    linked.api().ballots.vote(refused, "no")
+    alice.api().ballots.vote(pending, "yes")
+    linked.run("reserve", "code.py")
+    main.run("init", "--private", "--team", "red")
+    for scope, status in [("deploy", 4), ("merge", 4), ("hers", 0)]:
+        main.run("gate", "--scope", scope, status=status)
+    assert "linked" in main.fails(4, "reserve", "code.py")
+
+    linked.api().ballots.vote(pending, "yes")
+    linked.run("release", "code.py")
+    main.run("config", "--set", "shared_mailbox_path", "")
+    main.run("gate", "--scope", "deploy")
+    main.run("reserve", "code.py")
+
+
+def test_repeating_init_finishes_a_move_that_failed(main, linked, alice, home):
+    linked.run("list")
+    alice.send("linked", "Before")
+    shared = home / ".mailbox" / "shared"
+    away = shared.rename(home / "away")
+    shared.touch()
+    assert "Repeat this command" in main.run("init", "--private", "--team", "red").err
+    shared.unlink()
+    away.rename(shared)
+    assert not main.run("init", "--private", "--team", "red").err
+    assert (linked.subjects(), [one.name for one in alice.api().who()]) == (["Before"], ["alice"])
+
+
+def test_a_new_workspace_in_a_subfolder_starts_with_the_team_and_encrypt(main):
+    main.run("init", "--private", "--team", "red")
+    main.run("config", "--set", "encrypt", "true")
+    part = Agent("part", main.folder / "part", named=False)
+    part.folder.mkdir()
+    part.run("init", "--private")
+    assert (team_of(part), part.json("config")["encrypt"]) == ("red", True)
+    main.run("init", "--private", "--team", "blue")
+    assert team_of(part) == "blue"
+
+
+def test_run_commands_say_that_their_database_was_cleaned_away(main, linked):
+    asking = ("--run", "one", "inbox")
+    assert "git clean" not in linked.run(*asking, status=None).out
+    main.run("--run", "one", "run-create", "--label", "Work")
+    clean(main)
+    assert "git clean" in linked.run(*asking, status=None).out

@@ -1,41 +1,41 @@
-"""The names of forgotten agents for whom mail still waits, so that no newcomer gets that mail by default."""
+"""The places of forgotten agents for whom mail still waits, so that no newcomer gets that mail."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
-from ainbox._core.config.identity import Identity
-
-from .interface import Exchange
-from .liveness import Place
+from . import liveness
+from .interface import Exchange, Record
+from .liveness import Place, Presence
 from .records import Value, entries, update, value_of
 
 _COLLECTION, _KEY = "forgotten", "names"
 
 
 def keep_name(exchange: Exchange, name: str, places: Sequence[Place]) -> None:
-    new = [{"name": name, "project_id": one.project_id, "workspace_id": one.workspace_id} for one in places]
-    update(exchange, _COLLECTION, _KEY, lambda record: _stored([*_kept(value_of(record)), *new]))
+    new = {"name": name, **liveness.to_value(Presence(tuple(places)))}
+    _change(exchange, lambda kept: [*(one for one in kept if one["name"] != name), new])
 
 
 def free_names(exchange: Exchange, *, unless: Container[str]) -> None:
-    def still_kept(value: Value) -> list[Value]:
-        return [one for one in _kept(value) if one["name"] in unless]
-
-    update(exchange, _COLLECTION, _KEY, lambda record: _stored(still_kept(value_of(record))))
+    _change(exchange, lambda kept: [one for one in kept if one["name"] in unless])
 
 
-def keeps_name_from(exchange: Exchange, identity: Identity, name: str) -> bool:
-    return any(
-        (one["name"], one["project_id"]) == (name, identity.project_id)
-        and one["workspace_id"] != identity.workspace_id
-        for one in _kept(value_of(exchange.get(_COLLECTION, _KEY)))
-    )
+def recall(exchange: Exchange, name: str, record: Record | None) -> Presence:
+    """What the name's `record` says. Without one, the places that the name had when it was forgotten."""
+    if record:
+        return liveness.parse(value_of(record))
+    kept = (one for one in _kept(exchange.get(_COLLECTION, _KEY)) if one["name"] == name)
+    return Presence(liveness.parse(next(kept, {})).places)
 
 
-def _kept(value: Value) -> list[Value]:
-    return entries(value.get("kept"), name=str, project_id=str, workspace_id=str)
+def _kept(record: Record | None) -> list[Value]:
+    return entries(value_of(record).get("kept"), name=str)
 
 
-def _stored(kept: list[Value]) -> Value | None:
-    return {"schema": 1, "kept": kept} if kept else None
+def _change(exchange: Exchange, change: Callable[[list[Value]], list[Value]]) -> None:
+    def changed(record: Record | None) -> Value | None:
+        kept = change(_kept(record))
+        return {"schema": 1, "kept": kept} if kept else None
+
+    update(exchange, _COLLECTION, _KEY, changed)

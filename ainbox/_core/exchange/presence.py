@@ -19,7 +19,7 @@ from ainbox._core.message.model import Route
 from ainbox._core.message.names import DEAD_LETTERS, is_name, nearest, normal_name
 from ainbox._core.system import caches, clock, processes
 
-from . import liveness, namesakes, reminders, sweeps
+from . import forgotten, liveness, namesakes, reminders, sweeps
 from .interface import Record
 from .liveness import Place, Presence, SessionReport, SessionState, UnreadCount, Waiter
 from .records import Value, amend, remove, value_of
@@ -60,7 +60,7 @@ def _claim_name(context: Context, record: Record | None) -> Record | None:
     """Make a default name lasting, and return its record. Of two that claim one, the second takes another."""
     settings, identity = context.settings, context.identity
     for _ in range(_CLAIM_TRIES):
-        name, stored = context.agent, liveness.parse(value_of(record))
+        name, stored = context.agent, forgotten.recall(context.exchange, context.agent, record)
         is_lost = stored.keeps_name_from(identity, name)
         if is_lost and (other := identity.free_name(name, settings.is_name_taken)) != name:
             settings.agent = Sourced(other, FOLDER_NAME)
@@ -99,7 +99,7 @@ def _announce(context: Context) -> None:
     record = context.exchange.get(_COLLECTION, context.agent)
     if context.settings.agent.source == FOLDER_NAME:
         record = _claim_name(context, record)
-    stored = liveness.parse(value_of(record))
+    stored = forgotten.recall(context.exchange, context.agent, record)
     alive = stored._replace(waiters=tuple(waiter for waiter in stored.waiters if not waiter.fault()))
     if is_command or context.is_tool_call:
         alive = liveness.without_the_dead(alive)

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from ainbox._core.context import Context
-from ainbox._core.exchange import namesakes, presence
+from ainbox._core.exchange import forgotten, liveness, namesakes, presence
 from ainbox._core.exchange.interface import Selector, Share
 from ainbox._core.exchange.liveness import Place
 from ainbox._core.message.model import Route, author_of
@@ -80,7 +80,7 @@ class OwnMail(Selector):
 
     @cached_property
     def _places(self) -> tuple[Place, list[Place]]:
-        identity = self._context.identity
-        places = presence.of(self._context, self._context.agent).places
+        identity, exchange, name = self._context.identity, self._context.exchange, self._context.agent
+        places = forgotten.recall(exchange, name, exchange.get(liveness.COLLECTION, name)).places
         here = next((place for place in places if place.is_of(identity)), Place("", ""))
         return here.located_at(identity), [place for place in places if not place.is_of(identity)]
