@@ -19,6 +19,7 @@ if TYPE_CHECKING:
         UsageError,
     )
     from ainbox._core.exchange.presence import Agent
+    from ainbox._core.items import Batch, Item
     from ainbox._core.mail.sync import SyncResult
     from ainbox._core.message.model import Message
     from ainbox._plugins.checks import Finding, Removal
@@ -30,6 +31,7 @@ __all__ = [
     "Agent",
     "Ballot",
     "Ballots",
+    "Batch",
     "BusyError",
     "Command",
     "ConflictError",
@@ -38,6 +40,7 @@ __all__ = [
     "Gate",
     "InvalidValueError",
     "Invocation",
+    "Item",
     "Mailbox",
     "MailboxError",
     "Message",
@@ -58,11 +61,13 @@ _HOMES = {
     "Agent": "_core.exchange.presence",
     "Ballot": "_ballots.public",
     "Ballots": "_ballots.public",
+    "Batch": "_core.items",
     "Command": "_plugins.hookspecs",
     "Event": "_core.context",
     "Finding": "_plugins.checks",
     "Gate": "_ballots.public",
     "Invocation": "_cli.invocation",
+    "Item": "_core.items",
     "Mailbox": "_api",
     "Message": "_core.message.model",
     "Removal": "_plugins.checks",

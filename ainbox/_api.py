@@ -15,6 +15,7 @@ from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
 from ainbox._core.exchange import presence
 from ainbox._core.exchange.presence import Agent
+from ainbox._core.items import Batch
 from ainbox._core.mail import ask, read, routing, send, sync, threads
 from ainbox._core.mail.compose import Letter, compose
 from ainbox._core.mail.sync import SyncResult
@@ -22,8 +23,10 @@ from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import names
 from ainbox._core.message.model import Message, thread_of
 from ainbox._core.system.text import inert_line
+from ainbox._plugins import replies
 from ainbox._plugins.builtin import SCRIPT_APIS
 from ainbox._plugins.manager import Plugins, import_target
+from ainbox._plugins.next import hand_out
 
 if TYPE_CHECKING:
     from ainbox._ballots.public import Ballots
@@ -45,7 +48,7 @@ def _refuse_empty(**arguments: object) -> None:
             raise InvalidValueError(f"The value of `{name}` is empty", "Give one, or leave it out.")
 
 
-def _show_nothing(message: Message) -> None:
+def _show_nothing(shown: object) -> None:
     pass
 
 
@@ -155,11 +158,19 @@ class Mailbox:
         """Answer a message in its thread, and push the answer. That to an encrypted one is encrypted."""
         _refuse_empty(expires_at=expires_at)
         read.fresh_inbox(self._context)
-        letter = threads.reply_to(
-            self._context, threads.find_any(self._context, id), body, subject, expires_at, encrypt=encrypt
-        )
+        original = replies.find(self, id)
+        if isinstance(original, replies.ReplyTarget):
+            if encrypt or expires_at:
+                raise InvalidValueError(
+                    f"{original.id} is not mail, so its answer can neither be encrypted nor expire",
+                    "Leave that option out, or use `mailbox send`.",
+                )
+            return original.send(body, send_key)
+        letter = threads.reply_to(self._context, original, body, subject, expires_at, encrypt=encrypt)
         presence.warn_of_departed(self._context, letter.to, letter.destinations)
-        return self._queue(letter, send_key, now=True)[0]
+        answer = self._queue(letter, send_key, now=True)[0]
+        read.archive_if_shown(self._context, original)
+        return answer
 
     @typed_errors()
     def reply_all(
@@ -180,7 +191,23 @@ class Mailbox:
             self._context, original, body, subject, expires_at, self._audience, encrypt=encrypt
         )
         presence.warn_of_departed(self._context, letter.to, letter.destinations)
-        return self._queue(letter, send_key, now=True)
+        answers = self._queue(letter, send_key, now=True)
+        read.archive_if_shown(self._context, original)
+        return answers
+
+    @typed_errors()
+    def next(
+        self,
+        *,
+        timeout: float | None = ASK_TIMEOUT,
+        take: bool = False,
+        handle: Callable[[Batch], None] = _show_nothing,
+    ) -> Batch:
+        """Sync, and return all that needs this agent, or wait for it. At the timeout there are no items.
+
+        `handle` gets the batch first; if it raises, or the process dies, the items come again.
+        """
+        return hand_out(self, handle, timeout=timeout, take=take)
 
     @typed_errors()
     def sync(self, *, push: bool = True, pull: bool = True) -> SyncResult:

@@ -29,11 +29,13 @@ from ainbox._core.notices import Notice, Triggers, quoted
 from ainbox._core.system import caches, clock
 from ainbox._core.system.clock import parse_duration
 from ainbox._core.system.text import clip, inert_line, single_line
+from ainbox._plugins.replies import ReplyTarget
 from ainbox._plugins.status import BriefLine, Topic, Wait
 from ainbox._plugins.tools import Tool
 
 __all__ = [
-    "BriefLine", "Notice", "Record", "Records", "Setting", "Tool", "Topic", "Triggers", "Wait", "Waiter",
+    "BriefLine", "Notice", "Record", "Records", "ReplyTarget", "Setting", "Tool", "Topic", "Triggers",
+    "Wait", "Waiter",
     "announce", "check_exchange", "clip", "find_workspace", "format_time", "get_setting", "has_host_session",
     "host_session", "inert_line", "is_name", "is_name_given", "parse_duration", "project_of", "quoted",
     "remind_at", "send_once", "single_line", "timeout_option", "wait_until", "waiters", "warn",

@@ -6,13 +6,15 @@ Each is an empty file, so no lock is needed. If you delete them, a notice may ap
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Literal
 
 from .context import Context
 from .message import ids
 from .message.names import safe_name
-from .system import caches, files
+from .notices import Notice
+from .system import caches, files, locks
 
 
 class Shown:
@@ -34,6 +36,21 @@ class Shown:
         """Give it all that awaits now. It forgets the rest, so a notice that comes back is news again."""
         for name in self._names - set(map(_file_name, keys)) if self._names else ():
             caches.discard(os.path.join(self.folder, name))
+
+
+@contextmanager
+def once(context: Context, notice: Notice) -> Iterator[Notice | None]:
+    """The `handling` of a notice that lasts beyond being printed, such as a vote that is due."""
+    context.workspace.create()
+    with locks.claimed(
+        context.workspace.lock_path(f"next-{_file_name(context.agent + notice.key)}")
+    ) as is_ours:
+        printed = Shown(context, "next")
+        if is_ours and notice.key not in printed:
+            yield notice
+            printed.add([notice.key])
+        else:
+            yield None
 
 
 def _file_name(key: str) -> str:

@@ -18,6 +18,7 @@ def ainbox_commands() -> list[Command]:
     return commands_in(
         __package__,
         "Mail",
+        ("next", "Print all that needs you now, or wait for it.", "next_commands:next_items"),
         ("send", "Write to one or more agents.", "send_commands:send"),
         ("list", "List unread mail, newest first.", "read_commands:list_unread"),
         ("read", "Print the oldest unread message and archive it.", "read_commands:read"),

@@ -45,6 +45,8 @@ def list_unread(invocation: Invocation, limit: int) -> None:
     invocation.show(
         "\n".join(lines) or "No messages in inbox", [summary_json(message) for message in messages]
     )
+    if not unread:
+        views.point_to_next(invocation)
     # A hook may have done the pulling, and nobody reads its warnings.
     if context_of(mailbox).requires_signed and (count := len(set_aside.paths(context_of(mailbox)))):
         output.note(f"{count} set aside for want of a good signature; see `mailbox keys list`.")
@@ -87,7 +89,9 @@ def read(invocation: Invocation, /, ids: tuple[str, ...], every: bool, **filters
         _read_several(invocation, ids, filters, every=every)
     else:
         show = partial(views.show_message, invocation)
-        invocation.mailbox.read(next(iter(ids), None), correlation_id=filters["correlation_id"], handle=show)
+        thread = filters["correlation_id"]
+        with views.pointing_to_next(invocation):
+            invocation.mailbox.read(next(iter(ids), None), correlation_id=thread, handle=show)
 
 
 @click.command()
@@ -135,6 +139,7 @@ def _read_several(
             show = printer.show if every else partial(views.show_message, invocation)
             tally = read_matching(context, wanted, show, only_one=not every)
     if not tally.read:
+        views.point_to_next(invocation)
         raise nothing_matches(context, wanted)
     if tally.left:
         next_step = "Give the remaining ids again." if ids else "Run this command again."

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-import os
-import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import groupby
 
 from ainbox._api import context_of
 from ainbox._cli import output, page
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import host_sessions
+from ainbox._core.errors import NotFoundError, TimedOutError
 from ainbox._core.mail import lookup, send
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import format
 from ainbox._core.message.model import Message, full_json, is_expired
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
+from ainbox._plugins.next import what_else_awaits
+
+from .notices import where_to_read
 
 _LISTED_LENGTH = 200
 _NAMES_SHOWN = 20
@@ -78,11 +82,21 @@ def show_message(invocation: Invocation, message: Message) -> None:
 
 
 def full_text_hint(invocation: Invocation, message: Message) -> str:
-    """Where to find all of a long message. The archived file of an encrypted one is no use for that."""
     context = context_of(invocation.mailbox)
-    if message.encrypted:
-        naming = f" --as {shlex.quote(context.agent)}" * context.settings.is_name_given
-        return f"`mailbox{naming} read --id {message.id} > FILE` saves all of it."
-    archive = context.workspace.archive
-    name = lookup.find(context, message.id, (context.workspace.inbox, archive)).name
-    return inert_line(f"All of it is in {os.path.join(archive, name)}")
+    name = lookup.find(context, message.id, (context.workspace.inbox, context.workspace.archive)).name
+    return inert_line(where_to_read(context, message, name))
+
+
+def point_to_next(invocation: Invocation) -> None:
+    """For a command that has found no mail."""
+    if hint := what_else_awaits(invocation.mailbox):
+        output.note(hint)
+
+
+@contextmanager
+def pointing_to_next(invocation: Invocation) -> Iterator[None]:
+    try:
+        yield
+    except (NotFoundError, TimedOutError):
+        point_to_next(invocation)
+        raise

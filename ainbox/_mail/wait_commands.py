@@ -13,9 +13,11 @@ from ainbox._cli.invocation import Invocation
 from ainbox._cli.options import timeout_option
 from ainbox._core.errors import UsageError
 from ainbox._core.mail import sync
+from ainbox._core.mail.ask import find_question
 from ainbox._core.message.model import Message, summary_json
 
 from . import views
+from .next_commands import print_next
 from .send_commands import encrypt_option, send_key_option, strict_option
 
 
@@ -28,12 +30,13 @@ def wait(
     invocation: Invocation, timeout: float | None, sender: str | None, correlation_id: str | None
 ) -> None:
     """Wait until matching unread mail is there, and list the oldest. It stays unread."""
-    invocation.mailbox.wait(
-        timeout=timeout,
-        sender=sender,
-        correlation_id=correlation_id,
-        handle=lambda message: invocation.show(views.one_line(message), summary_json(message)),
-    )
+    with views.pointing_to_next(invocation):
+        invocation.mailbox.wait(
+            timeout=timeout,
+            sender=sender,
+            correlation_id=correlation_id,
+            handle=lambda message: invocation.show(views.one_line(message), summary_json(message)),
+        )
 
 
 @click.command()
@@ -43,6 +46,7 @@ def wait(
 @timeout_option(f"Exit 5 after this long (default: {ASK_TIMEOUT:g}).", ASK_TIMEOUT)
 @click.option("--id", "question_id", metavar="ID", help="Go on waiting for the answer to this question.")
 @click.option("--correlation-id", metavar="THREAD", help="Ask in this thread.")
+@click.option("--next", "then_next", is_flag=True, help="Go on as `next`: return with whatever comes first.")
 @send_key_option
 @strict_option
 @encrypt_option
@@ -56,6 +60,7 @@ def ask(
     timeout: float,
     question_id: str | None,
     correlation_id: str | None,
+    then_next: bool,
     send_key: str | None,
     strict: bool,
     encrypt: bool,
@@ -76,7 +81,12 @@ def ask(
         question_id = question.id
     elif to or any(value is not None for value in (subject, body, body_file, correlation_id, send_key)):
         raise UsageError("`ask --id` resumes a wait and sends nothing", "Give only --id and --timeout.")
-    mailbox.answer(question_id, timeout=timeout, handle=partial(views.show_message, invocation))
+    if then_next:
+        asked = find_question(context_of(mailbox), question_id).to
+        print_next(invocation, timeout, what=f"an answer from {asked}")
+    else:
+        with views.pointing_to_next(invocation):
+            mailbox.answer(question_id, timeout=timeout, handle=partial(views.show_message, invocation))
 
 
 def _deliver(invocation: Invocation, question: Message) -> None:

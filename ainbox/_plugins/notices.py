@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ainbox._core.notices import Notice, Triggers, in_order
 from ainbox._core.shown import Shown
 
-from .manager import Around
+from .answers import checked
+from .manager import Around, Plugin, Plugins
 
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
@@ -24,10 +28,39 @@ def unhandled(mailbox: Mailbox, *, unread_mail: bool = True, around: Around = nu
     """In order, and with the silent ones."""
     skip = "" if unread_mail else "mail"
     printed = Shown(mailbox._context, "next")
-    found = list(mailbox._plugins.ask("ainbox_notices", (Notice,), around, skip=skip, mailbox=mailbox))
+    found = asked_for(mailbox, "ainbox_notices", around, skip)
     if not mailbox._context.has_failures:  # A plugin that could not answer may still have its notices.
         printed.keep_only(notice.key for notice in found)
     return in_order(notice for notice in found if notice.key not in printed)
+
+
+def asked_for(mailbox: Mailbox, hook: str, around: Around, skip: str = "") -> list[Notice]:
+    plugins = mailbox._plugins
+    return [
+        replace(one, handling=partial(_guarded, plugins, plugin, one))
+        if plugin.package and one.handling
+        else one
+        for plugin, notices in plugins.ask_each(hook, (Notice,), around, skip=skip, mailbox=mailbox)
+        for one in notices
+    ]
+
+
+@contextmanager
+def _guarded(plugins: Plugins, plugin: Plugin, notice: Notice) -> Iterator[Notice | None]:
+    """A fault in another package's `handling` disables that plugin, and costs no other item."""
+    stack, whole = ExitStack(), None
+    with plugins.guard(plugin):
+        if notice.handling and (given := stack.enter_context(notice.handling())) is not None:
+            (whole,) = checked("handling", [[given]], (Notice,), with_fields=True)
+    try:
+        yield whole
+    except BaseException as error:
+        with plugins.guard(plugin):
+            stack.__exit__(type(error), error, error.__traceback__)
+        raise
+    with plugins.guard(plugin):
+        if not plugin.fault:
+            stack.close()
 
 
 def triggers_for(mailbox: Mailbox, *, unread_mail: bool = True, around: Around = nullcontext) -> Triggers:

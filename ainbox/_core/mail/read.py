@@ -13,6 +13,7 @@ from ainbox._core.errors import NotFoundError
 from ainbox._core.exchange import presence
 from ainbox._core.message import names
 from ainbox._core.message.model import Message
+from ainbox._core.shown import Shown
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 
@@ -52,6 +53,13 @@ def read_by_id(context: Context, inbox: Inbox, wanted: str, present: Presenter) 
         stored = lookup.find(context, stored.message.id, (workspace.archive,))
     present(stored.message)
     return stored.message
+
+
+def archive_if_shown(context: Context, answered: Message) -> None:
+    """Mail that a hook has shown whole and that has its answer needs no further call."""
+    if f"mail:{answered.id}" in Shown(context, "hook"):
+        with context.ignoring_errors():
+            read_by_id(context, Inbox(context), answered.id, lambda _: None)
 
 
 class NoRoom(Exception):

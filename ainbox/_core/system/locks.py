@@ -7,7 +7,7 @@ import os
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 
 from ainbox._core.errors import BusyError
 
@@ -74,3 +74,22 @@ def locked(
                 _unlock(descriptor)
     finally:
         os.close(descriptor)
+
+
+@contextmanager
+def claimed(path: str, sharing: files.Sharing | None = None) -> Iterator[bool]:
+    """One try at the lock of a job that is done only once. The block must check that it is still to do.
+
+    If the block ends well the job is done, so it no longer matters who holds the lock, and its file goes.
+    """
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(path, patience=0, sharing=sharing))
+        except BusyError:
+            is_ours = False
+        else:
+            is_ours = True
+        yield is_ours
+    if is_ours:
+        with suppress(OSError):
+            os.unlink(path)

@@ -1,0 +1,213 @@
+"""`next`: wait for notices, hand out those that fit, and only then mark them as handled.
+
+Each is held from before it is handed out until it is marked, so two callers never get the same one.
+A caller that dies in between leaves it for the next.
+"""
+
+from __future__ import annotations
+
+import math
+import os
+import shlex
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ainbox._core.config.settings import is_url
+from ainbox._core.context import Context
+from ainbox._core.errors import MailboxError
+from ainbox._core.items import Batch, Item
+from ainbox._core.mail import read, sync
+from ainbox._core.message import ids
+from ainbox._core.notices import Notice, Triggers, count
+from ainbox._core.shown import Shown, once
+from ainbox._core.system import files
+from ainbox._core.system.text import clip, inert_line
+from ainbox._core.wait import check_not_cancelled, wait_until
+
+from .notices import asked_for, notices_for, triggers_for, unhandled
+
+if TYPE_CHECKING:
+    from ainbox._api import Mailbox
+
+Fits = Callable[[Batch], bool]
+ANYTHING = "anything new"
+_MOST_ITEMS = 100
+_CUT_LINE_LENGTH = 300
+_LONGEST_START = 8000
+
+
+class _Unwanted(Exception):
+    """Thrown into the blocks of `Notice.handling`, so that they mark nothing."""
+
+
+def hand_out(
+    mailbox: Mailbox,
+    present: Callable[[Batch], None],
+    *,
+    timeout: float | None,
+    take: bool = False,
+    fits: Fits = lambda batch: True,
+    what: str = ANYTHING,
+) -> Batch:
+    """The batch that `present` got, or at the timeout an empty one that it did not get."""
+    context = mailbox._context
+    deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+    optional = partial(_warning_of_errors, context)
+
+    def look() -> Batch | None:
+        is_last = time.monotonic() >= deadline
+        sync.push_if_possible(context)
+        with context.deferring(), suppress(_Unwanted), ExitStack() as held:
+            read.fresh_inbox(context)
+            notices = _without_silent(unhandled(mailbox, around=optional))
+            by_hook = Shown(context, "hook")
+            known = [
+                one for one in notices if (one.kind, one.rank) == ("mail", "normal") and one.key in by_hook
+            ]
+            collector = _Collector(context, held, fits)
+            if len(known) < len(notices):
+                collector.add_all(notices)
+                if not {one.key for one in known}.issuperset(collector.keys):
+                    return collector.hand_to(present)
+                if collector.keys and not (is_last or collector.more):
+                    raise _Unwanted  # Another caller was quicker with all that is new.
+            elif (take and collector.add_first(asked_for(mailbox, "ainbox_offers", optional))) or is_last:
+                collector.add_all(known)
+            if collector.keys:
+                return collector.hand_to(present)
+        _check_not_shut_out(context)
+        return None
+
+    def triggers() -> Triggers:
+        with suppress(OSError):
+            context.workspace.create()
+        return replace(triggers_for(mailbox, around=optional), mail=True)
+
+    context.is_in_next = True
+    try:
+        return wait_until(context, what, look, triggers, timeout) or Batch()
+    finally:
+        context.is_in_next = False
+
+
+def what_else_awaits(mailbox: Mailbox) -> str | None:
+    """A line for a command that has found nothing of the one kind that it looks for."""
+    context = mailbox._context
+    with context.ignoring_errors():
+        sync.pull(context)
+    with context.ignoring_errors():
+        if waiting := count(notices_for(mailbox, around=context.ignoring_errors)):
+            return f"Something else awaits you ({waiting}): `{_as_agent(context, 'mailbox next')}` shows it."
+    return None
+
+
+@contextmanager
+def _warning_of_errors(context: Context) -> Iterator[None]:
+    """One feature's broken store must not hide what the others have."""
+    try:
+        yield
+    except (MailboxError, OSError) as error:
+        context.warn_once(f"Something may be missing: {error}")
+
+
+def _check_not_shut_out(context: Context) -> None:
+    """From a sandbox nothing could ever be pulled, whereas a server may come back."""
+    root = context.settings.shared_root.value
+    if not is_url(root) and not os.access(root, os.W_OK):
+        context.exchange.check_writable()
+
+
+def _without_silent(notices: list[Notice]) -> list[Notice]:
+    for notice in notices:
+        if notice.rank == "silent" and notice.handling:
+            with suppress(MailboxError, OSError), notice.handling():
+                pass
+    return [notice for notice in notices if notice.rank != "silent"]
+
+
+def _as_agent(context: Context, command: str) -> str:
+    """A command must act as the same agent as the one that printed it."""
+    if context.settings.agent.source == "--as" and command.startswith("mailbox ") and " --as " not in command:
+        return f"{command} --as {shlex.quote(context.agent)}"
+    return command
+
+
+class _Collector:
+    """Fills a batch. Its notices are marked as handled when `held` ends without an exception."""
+
+    def __init__(self, context: Context, held: ExitStack, fits: Fits) -> None:
+        self.keys: list[str] = []
+        self.more = 0
+        self._items: list[Item] = []
+        self._context = context
+        self._held = held
+        self._fits = fits
+
+    def add_all(self, notices: list[Notice]) -> None:
+        for index, notice in enumerate(notices):
+            try:
+                self._add(notice, then=count(notices[index + 1 :]))
+            except _Unwanted:
+                self.more = count(notices[index:])
+                return
+
+    def add_first(self, notices: list[Notice]) -> bool:
+        return any(self._add(notice, then=0) for notice in notices)
+
+    def hand_to(self, present: Callable[[Batch], None]) -> Batch:
+        check_not_cancelled()
+        present(batch := Batch(items=tuple(self._items), more=self.more))
+        return batch
+
+    def _add(self, notice: Notice, *, then: int) -> bool:
+        """False if another caller has it. `then` is how many come after it."""
+
+        def fits(item: Item) -> bool:
+            return self._fits(Batch(items=(*self._items, item), more=then))
+
+        if len(self._items) == _MOST_ITEMS:
+            raise _Unwanted
+        with ExitStack() as own:
+            whole = own.enter_context(notice.handling() if notice.handling else once(self._context, notice))
+            if whole is None:
+                return False
+            item = Item(
+                kind=whole.kind,
+                id=whole.id or whole.key,
+                sender=whole.sender,
+                subject=whole.summary,
+                body=whole.preview if whole.body is None else whole.body,
+                command=_as_agent(self._context, whole.command),
+            )
+            if not fits(item):
+                if self._items:
+                    raise _Unwanted
+                item = _start_of(item, whole.where or self._save(item), fits)
+            self._held.push(own.pop_all())
+        self._items.append(item)
+        self.keys.append(notice.key)
+        return True
+
+    def _save(self, item: Item) -> str:
+        self._context.workspace.create()
+        text = f"{item.subject}\n\n{item.body}"
+        path = os.path.join(self._context.workspace.state, "long-items", f"{ids.digest(text)[:16]}.md")
+        files.replace(path, text.encode(errors="replace"))
+        return f"All of it is in {path}"
+
+
+def _start_of(item: Item, where: str, fits: Callable[[Item], bool]) -> Item:
+    short = replace(item, subject=clip(item.subject, _CUT_LINE_LENGTH))
+
+    def cut(length: int) -> Item:
+        return replace(short, body=f"{item.body[:length]}\n[Cut here. {inert_line(where)}]")
+
+    too_long = bisect_left(
+        range(min(len(item.body), _LONGEST_START)), True, key=lambda length: not fits(cut(length))
+    )
+    return cut(max(0, too_long - 1))
