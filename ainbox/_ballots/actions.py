@@ -16,7 +16,7 @@ from ainbox._core.message import ids, names
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, valid_unicode
 
-from . import index, listing, refs, roles, rules, signatures, store
+from . import index, listing, mail, refs, roles, rules, signatures, store
 from .gate import motions_for_gate
 from .model import DEFAULT_SCOPE, ELECTION, KINDS, MICROSECONDS, MOTION, OPEN, Act, Ballot, Kind
 
@@ -113,7 +113,9 @@ def vote(context: Context, kind: Kind, ballot_id: str, choice: str, reason: str 
         return rules.with_vote(ballot, _new_vote(context, ballot, choice, reason, now))
 
     presence.announce(context)
-    return get(context, kind, ballot_id, cast)
+    voted = get(context, kind, ballot_id, cast)
+    mail.archive_invitation(context, voted)
+    return voted
 
 
 def close(context: Context, kind: Kind, ballot_id: str, status: str | None, reason: str = "") -> Ballot:

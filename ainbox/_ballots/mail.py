@@ -10,6 +10,7 @@ from ainbox._core.errors import Malformed
 from ainbox._core.exchange import presence
 from ainbox._core.mail import send, sync
 from ainbox._core.mail.compose import RECIPIENTS_FIELD, compose, listed_recipients
+from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message import ids
 from ainbox._core.message.format import address_in
 from ainbox._core.message.model import CREATOR_FIELD, SIGNATURE_FIELD, Message, Route
@@ -33,6 +34,23 @@ def invite(context: Context, ballot: Ballot) -> None:
         letter = compose(to, _subject(ballot), body, correlation_id=ballot.address, fields=fields)
         send.queue(context, letter._replace(is_public=True), f"invitation to {ballot.address}")
         sync.push_if_possible(context)
+
+
+def is_invitation(ballot: Ballot, message: Message) -> bool:
+    """AInbox 0.2 marks its invitations by their subject alone."""
+    is_marked = message.fields.get("message_type") == "invitation"
+    has_subject = message.subject == f"{ballot.kind.label} open: {ballot.topic}"
+    return message.sender == ballot.creator and not message.in_reply_to and (is_marked or has_subject)
+
+
+def archive_invitation(context: Context, ballot: Ballot) -> None:
+    """For an agent that has voted."""
+    with context.ignoring_errors():
+        sync.pull(context)
+        inbox = Inbox(context)
+        for stored in inbox.unread(thread=ballot.address):
+            if is_invitation(ballot, stored.message):
+                inbox.take(stored, lambda _: None)
 
 
 def announce(context: Context, ballot: Ballot) -> None:

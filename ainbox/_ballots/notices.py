@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+from functools import partial
+
 from ainbox._core.context import Context
+from ainbox._core.errors import InvalidValueError
+from ainbox._core.message import ids
+from ainbox._core.message.model import Message, is_automatic
 from ainbox._core.notices import PREVIEW_LENGTH, Notice, Triggers
+from ainbox._core.shown import once
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
+from ainbox._plugins.replies import ReplyTarget
 
-from . import index, listing, roles, rules, wording
+from . import index, listing, mail, roles, rules, store, wording
 from .legacy import MOST_FOLDERS_WATCHED
 from .model import KINDS, MOTION, Ballot
 
@@ -51,23 +59,67 @@ def _concerns(context: Context, ballot: Ballot) -> bool:
 
 
 def _notice(context: Context, ballot: Ballot) -> Notice | None:
+    about = partial(
+        Notice,
+        key=ballot.address,
+        id=ballot.id,
+        sender=ballot.creator,
+        command=wording.show_command(ballot),
+        at=ballot.created_at,
+    )
     if roles.owes_vote(context, ballot):
-        kind, summary = "ballot", f"{ballot.kind.label} awaits your vote: {ballot.topic}"
         choices = (
             f" (one of: {', '.join(ballot.choices_for(context.agent))})" if ballot.kind.choices_field else ""
         )
-        preview = wording.vote_command(ballot) + choices
-    elif ballot.blocked_scope:
-        kind, summary = "gate", f"Motion blocks {ballot.blocked_scope}: {ballot.topic}"
-        preview = f"Yet to vote: {', '.join(ballot.remaining_voters)}"
-    else:
+        due = about(
+            kind="ballot",
+            summary=f"{ballot.kind.label} awaits your vote: {ballot.topic}",
+            preview=clip(wording.vote_command(ballot) + choices, PREVIEW_LENGTH),
+            rank="awaited",
+        )
+        vote = replace(
+            due,
+            kind="vote",
+            summary=ballot.topic,
+            body=wording.terms_of_vote(ballot, context.agent),
+            command=wording.vote_command(ballot),
+        )
+        return replace(due, handling=partial(once, context, vote))
+    has_acted = roles.is_creator(context, ballot) or roles.is_participant(context, ballot)
+    if not ballot.blocked_scope or has_acted:
         return None
-    return Notice(
-        key=ballot.address,  # The same after the agent's vote, which is no news to it.
-        kind=kind,
-        sender=ballot.creator,
-        summary=summary,
-        command=wording.show_command(ballot),
-        at=ballot.created_at,
-        preview=clip(preview, PREVIEW_LENGTH),
+    return about(
+        kind="gate",
+        summary=f"Motion blocks {ballot.blocked_scope}: {ballot.topic}",
+        preview=clip(f"Yet to vote: {', '.join(ballot.remaining_voters)}", PREVIEW_LENGTH),
     )
+
+
+def is_redundant(context: Context, message: Message) -> bool:
+    """An invitation, for which the ballot's notice or outcome stands; and the outcome of one's own close."""
+    kind_name, _, ballot_id = (message.correlation_id or "").partition(":")
+    if kind_name not in KINDS or not ids.is_id(ballot_id):
+        return False
+    with context.ignoring_errors():
+        stored = context.exchange.get(KINDS[kind_name].collection, ballot_id)
+        ballot = store.parsed(KINDS[kind_name], stored) if stored else None
+        if ballot and is_automatic(message):
+            return (ballot.close or {}).get("closed_by") == context.agent
+        return bool(ballot and mail.is_invitation(ballot, message) and roles.is_participant(context, ballot))
+    return False
+
+
+def reply_targets(context: Context, prefix: str) -> list[ReplyTarget]:
+    """A reply would look like a vote and count as none, so it is refused with the command that votes."""
+
+    def refuse(ballot: Ballot, body: str, send_key: str | None) -> Message:
+        raise InvalidValueError(
+            f"{ballot.id} is a ballot, and a reply is no vote",
+            f"Vote with `{wording.vote_command(ballot)}`, or write to {ballot.creator} with `mailbox send`.",
+        )
+
+    with context.ignoring_errors():
+        opened = [marker.opened for marker in index.markers(context.exchange) if marker.id.startswith(prefix)]
+        own = [ballot for ballot in opened if ballot and context.agent in ballot.participants]
+        return [ReplyTarget(id=ballot.id, send=partial(refuse, ballot)) for ballot in own]
+    return []

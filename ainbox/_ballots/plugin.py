@@ -10,6 +10,7 @@ from ainbox._core.message.model import Message
 from ainbox._core.notices import Notice, Triggers
 from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, Companion, Derived, hookimpl
+from ainbox._plugins.replies import ReplyTarget
 from ainbox._plugins.status import BriefLine, Wait
 from ainbox._plugins.tools import Tool
 
@@ -51,6 +52,20 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
     from .notices import triggers
 
     return [triggers(context_of(mailbox))]
+
+
+@hookimpl
+def ainbox_is_redundant(context: Context, message: Message) -> bool:
+    from .notices import is_redundant
+
+    return is_redundant(context, message)
+
+
+@hookimpl
+def ainbox_reply_targets(mailbox: Mailbox, prefix: str) -> list[ReplyTarget]:
+    from .notices import reply_targets
+
+    return reply_targets(context_of(mailbox), prefix)
 
 
 @hookimpl

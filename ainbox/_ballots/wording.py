@@ -72,6 +72,19 @@ def invitation(ballot: Ballot) -> str:
     return _joined([*_terms(ballot), *choices, f"Vote with `{vote_command(ballot)}`."])
 
 
+def terms_of_vote(ballot: Ballot, voter: str) -> str:
+    """What a voter needs beside the topic and the command."""
+    if ballot.kind.choices_field:
+        choices = [
+            f"{ballot.kind.choices_field.capitalize()}:",
+            *(f"  {c}" for c in ballot.choices_for(voter)),
+        ]
+    else:
+        choices = [f"It needs {_thresholds(ballot)}."]
+    description = ballot.definition["description"].rstrip("\n")
+    return f"{description}\n" * bool(description) + _joined([*_conditions(ballot), *choices])
+
+
 def report(ballot: Ballot, *, bars: bool = False) -> str:
     lines = [*_terms(ballot), *_tally(ballot, bars)]
     lines += [
@@ -95,6 +108,11 @@ def _thresholds(motion: Ballot) -> str:
 def _terms(ballot: Ballot) -> list[str]:
     lines = [f"{ballot.kind.label} {ballot.id} by {ballot.creator}, {ballot.status}: {ballot.topic}"]
     lines += [f"> {line}" for line in ballot.definition["description"].splitlines()]
+    return lines + _conditions(ballot)
+
+
+def _conditions(ballot: Ballot) -> list[str]:
+    lines = []
     if ballot.kind is MOTION:
         lines.append(
             f"Scope: {ballot.definition['scope']} ({'blocking' if ballot.blocked_scope else 'advisory'})"

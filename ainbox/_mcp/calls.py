@@ -12,12 +12,12 @@ from ainbox._api import context_of
 from ainbox._core.errors import BusyError, MailboxError, typed_errors
 from ainbox._core.exchange import reminders
 from ainbox._core.system.text import clip
-from ainbox._core.wait import Cancellation
+from ainbox._core.wait import Cancellation, CancelledError
 from ainbox._plugins.tools import Arguments, Tool, tools_of
 
 from . import schemas
 from .mailbox_finder import MailboxFinder
-from .results import tool_result
+from .results import AnswersFirst, tool_result
 from .transport import INVALID_PARAMS, ProtocolError, RequestId, Transport, internal_error, is_request_id
 
 _MOST_WAITS = 32
@@ -31,6 +31,7 @@ class Call:
         self.arguments = arguments
         self.cancellation = Cancellation()
         self.is_cancelled = False
+        self.is_answered = False
         self.finished = threading.Event()
 
 
@@ -82,7 +83,7 @@ class Calls:
     def _serve(self, call: Call) -> None:
         try:
             result = None if call.is_cancelled else self._result(call)
-            if not call.is_cancelled:
+            if not (call.is_cancelled or call.is_answered):
                 self._transport.answer(call.request, result)
         except Exception as error:
             self._transport.refuse(call.request, internal_error(error))
@@ -93,6 +94,14 @@ class Calls:
     def _result(self, call: Call) -> dict[str, Any]:
         warnings: list[str] = []
         failed = False
+
+        def answer_now(text: str) -> None:
+            call.cancellation.check()
+            call.is_answered = True
+            result = tool_result(text, warnings, self._transport.client, failed=False)
+            if not self._transport.answer(call.request, result):
+                raise CancelledError("The client has gone", "Nothing was lost.")
+
         try:
             with typed_errors(), self._room_for(call), call.cancellation.in_this_thread():
                 arguments = schemas.checked_arguments(call.tool, call.arguments)
@@ -101,6 +110,8 @@ class Calls:
                 context_of(mailbox).is_tool_call = True
                 reminders.deliver_if_due(context_of(mailbox))
                 value = call.tool.run(mailbox, arguments)
+                if isinstance(value, AnswersFirst):
+                    value = value.run(answer_now)
         except MailboxError as error:
             failed = True
             value = {"error": {"code": error.code, "message": error.message, "hint": error.hint}}

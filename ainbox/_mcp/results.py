@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 SHOWN_BY_EVERY_HOST = 8000
 """So many characters of a result are never cut."""
@@ -13,6 +13,15 @@ SHOWN_BY_EVERY_HOST = 8000
 # Names in the handshake. These hosts show their model `structuredContent` beside the text or instead of it,
 # and may drop whatever follows a long text.
 _HOSTS_THAT_WANT_TEXT = re.compile("claude-code|codex|copilot")
+
+
+class AnswersFirst(NamedTuple):
+    """Returned by a tool that must not mark anything as handled until its answer has left.
+
+    `run` gets the function that sends the answer. If it does not call that, what it returns is the answer.
+    """
+
+    run: Callable[[Callable[[str], None]], str]
 
 
 def tool_result(value: object, warnings: Sequence[str], client: str, *, failed: bool) -> dict[str, Any]:

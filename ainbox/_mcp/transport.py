@@ -60,8 +60,9 @@ class Transport:
                     else:
                         yield message
 
-    def answer(self, request: RequestId, result: object) -> None:
-        self._write({"id": request, "result": result})
+    def answer(self, request: RequestId, result: object) -> bool:
+        """Whether it has left this process."""
+        return self._write({"id": request, "result": result})
 
     def refuse(self, request: RequestId | None, error: ProtocolError) -> None:
         """Unlike JSON-RPC, MCP has no null id: one that is not known is left out."""

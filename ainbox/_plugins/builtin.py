@@ -26,6 +26,8 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         (
             "ainbox_vouch",
             "ainbox_remake",
+            "ainbox_is_redundant",
+            "ainbox_reply_targets",
             "ainbox_derived",
             "ainbox_project_moves",
             "ainbox_commands",
@@ -45,6 +47,7 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         "ainbox._runs.plugin",
         (
             "ainbox_command_sets",
+            "ainbox_reply_targets",
             "ainbox_notices",
             "ainbox_notice_triggers",
             "ainbox_search_sources",

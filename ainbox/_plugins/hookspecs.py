@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from ainbox._plugins.search import Source
     from ainbox._plugins.status import BriefLine, Task, Wait
 
+    from .replies import ReplyTarget
     from .tools import Tool
 
 PROJECT = "ainbox"
@@ -105,7 +106,17 @@ def ainbox_notices(mailbox: Mailbox) -> Iterable[Notice]:
 
 @hookspec
 def ainbox_notice_triggers(mailbox: Mailbox) -> Iterable[Triggers]:
-    """Say what must change before `ainbox_notices` can answer otherwise."""
+    """Say what must change before `ainbox_notices` or `ainbox_offers` can answer otherwise."""
+
+
+@hookspec
+def ainbox_offers(mailbox: Mailbox) -> Iterable[Notice]:
+    """List the work that `next --take` may take, the best first, and take nothing: `handling` does that."""
+
+
+@hookspec
+def ainbox_reply_targets(mailbox: Mailbox, prefix: str) -> Iterable[ReplyTarget]:
+    """List what this agent may answer with `reply`, of those things whose id starts with `prefix`."""
 
 
 @hookspec
@@ -197,6 +208,11 @@ def ainbox_vouch(context: Context, message: Message) -> bool | None:
 
     A lock may be held, so change nothing.
     """
+
+
+@hookspec
+def ainbox_is_redundant(context: Context, message: Message) -> bool | None:
+    """True for mail that tells this agent nothing new, as when a notice of this plugin says the same."""
 
 
 @hookspec

@@ -62,13 +62,10 @@ def hand_out(
     def look() -> Batch | None:
         is_last = time.monotonic() >= deadline
         sync.push_if_possible(context)
+        read.fresh_inbox(context)
         with context.deferring(), suppress(_Unwanted), ExitStack() as held:
-            read.fresh_inbox(context)
             notices = _without_silent(unhandled(mailbox, around=optional))
-            by_hook = Shown(context, "hook")
-            known = [
-                one for one in notices if (one.kind, one.rank) == ("mail", "normal") and one.key in by_hook
-            ]
+            known = _known_from_hooks(context, notices)
             collector = _Collector(context, held, fits)
             if len(known) < len(notices):
                 collector.add_all(notices)
@@ -128,6 +125,12 @@ def _without_silent(notices: list[Notice]) -> list[Notice]:
             with suppress(MailboxError, OSError), notice.handling():
                 pass
     return [notice for notice in notices if notice.rank != "silent"]
+
+
+def _known_from_hooks(context: Context, notices: list[Notice]) -> list[Notice]:
+    """Plain mail that a hook has shown whole. It is no reason to end a wait."""
+    shown = Shown(context, "hook")
+    return [one for one in notices if (one.kind, one.rank) == ("mail", "normal") and one.key in shown]
 
 
 def _as_agent(context: Context, command: str) -> str:

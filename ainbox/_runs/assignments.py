@@ -19,6 +19,7 @@ from .tasks import Task
 
 LONGEST_PART = 64 * 1024
 """Of the successor's task: the lead's note, and the quoted original."""
+_RECEIPT = "Accepted the task {}.\n"
 
 
 class Scope(NamedTuple):
@@ -113,12 +114,18 @@ def _check_sole_acceptor(member: Member, task: Message, acceptor: Acceptor) -> N
         )
 
 
+def is_receipt(message: Message) -> bool:
+    """By its text too: a teammate that writes its own receipt may say more in it."""
+    task = message.reply_to or ""
+    return message.send_key == f"receipt:{task}" and message.body == _RECEIPT.format(task)
+
+
 def _receipt(member: Member, message: Message) -> Message:
     task = tasks.get_unless_handed_over(member, message.id)
     member.check_open()
     key = f"receipt:{task.id}"
     if not (earlier := messages.sent_with(member, key)):
-        body = f"Accepted the task {task.id}.\n"
+        body = _RECEIPT.format(task.id)
         return send.post(member, key, Intent(task.sender_id, "message", body, reply_to=task.id))
     if earlier.reply_to != task.id:
         raise ConflictError(f"The send key {key!r} is used up", "Use `claim`, `reply` and `ack` instead.")

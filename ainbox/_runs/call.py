@@ -19,6 +19,7 @@ from ainbox._core.mail.compose import LARGE_BODY_HINT
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.format import MAX_BODY, body_size
 from ainbox._core.system.text import clip, valid_unicode
+from ainbox._plugins.next import what_else_awaits
 
 from . import envelope, layout, registry
 from .database import opened
@@ -73,6 +74,7 @@ class Call:
                 yield member
             except TimedOutError:
                 self._note_use(member)
+                self.point_to_next()
                 raise
             self._note_use(member)
 
@@ -82,6 +84,11 @@ class Call:
                 f"{agent!r} gets no notices of this run: {paths.global_folder()} and the workspace cannot "
                 "be written to. `wait` and `inbox` work."
             )
+
+    def point_to_next(self) -> None:
+        """For a command that has found no message."""
+        if hint := what_else_awaits(self.invocation.mailbox):
+            self.invocation.warn(hint)
 
     def _note_use(self, member: Member) -> None:
         self.remember(member, member.agent)

@@ -253,7 +253,10 @@ def _send(call: Call, key: str, intent: Intent) -> Data:
 def inbox(call: Call, limit: int) -> Data:
     """List available messages: a handoff first, then the oldest. Nothing is reserved."""
     with call.member() as member, member.reading():
-        return {"messages": leases.available(member, limit)}
+        available = leases.available(member, limit)
+    if not available:
+        call.point_to_next()
+    return {"messages": available}
 
 
 @click.command()
@@ -272,7 +275,10 @@ def wait(call: Call, timeout: int) -> Data:
 def claim(call: Call, id: str | None, lease_seconds: int) -> Data:
     """Take a message under a lease. Unless it is acked in time, it becomes available again."""
     with call.member() as member:
-        return {"message": leases.claim(member, id, lease_seconds)}
+        claimed = leases.claim(member, id, lease_seconds)
+    if not claimed:
+        call.point_to_next()
+    return {"message": claimed}
 
 
 @click.command()

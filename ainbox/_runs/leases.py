@@ -46,6 +46,11 @@ def available(member: Member, limit: int) -> list[Message]:
     return [messages.get(member, id) for id in available_ids(member, limit)]
 
 
+def is_available(member: Member, id: str) -> bool:
+    query = f"SELECT 1 FROM messages WHERE {_INCOMING} AND {_IS_FREE} AND id = ?"
+    return bool(member.db.value(query, member.run, member.agent, member.db.now, id))
+
+
 def available_by_sender(member: Member) -> dict[str, int]:
     query = f"SELECT sender_id, count(*) FROM messages WHERE {_INCOMING} AND {_IS_FREE} GROUP BY sender_id"
     return dict(member.db.execute(query, member.run, member.agent, member.db.now).fetchall())

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ainbox._api import Mailbox, context_of
 from ainbox._core.notices import Notice, Triggers
 from ainbox._plugins.hookspecs import CommandSet, hookimpl
+from ainbox._plugins.replies import ReplyTarget
 from ainbox._plugins.search import Source
 from ainbox._plugins.status import BriefLine, Task, Wait
 from ainbox._plugins.tools import Tool
@@ -44,6 +45,14 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> Iterator[Triggers]:
         from .notices import next_change
 
         yield Triggers(paths=layout.watch_paths(database), due=next_change(database, mailbox.agent, names))
+
+
+@hookimpl
+def ainbox_reply_targets(mailbox: Mailbox, prefix: str) -> Iterator[ReplyTarget]:
+    for database, names in registry.watched(context_of(mailbox)).items():
+        from .replies import targets_in
+
+        yield from targets_in(context_of(mailbox), database, names, prefix)
 
 
 @hookimpl
