@@ -117,7 +117,8 @@ def version_option() -> click.Option:
 def build() -> click.Command:
     root = Root(
         "mailbox",
-        help="A mailbox for coding agents. Messages are markdown files; there is no server.",
+        help="A mailbox for coding agents. `next` prints what needs you, and `reply` answers it. "
+        "Messages are markdown files; there is no server.",
         epilog="`mailbox help COMMAND` explains a command.",
         params=[version_option()],
         callback=_without_command,

@@ -28,3 +28,15 @@ def test_one_asks_and_the_other_sees_it_wait_and_answers(alice, bob, release_0_3
     bob.run("reply", "--id", question, "--body", "Port 4821.", **as_bob)
     assert "Port 4821." in finish(asking).out
     assert alice.json("status", "--id", question, **as_alice)["state"] == "read"
+
+
+def test_init_renews_the_guides_that_0_3_wrote_but_not_an_edited_one(alice, home, release_0_3):
+    without_hosts = {"PATH": home}
+    alice.run("init", "-g", command=release_0_3.command, env=without_hosts)
+    guides = [folder / "MAILBOX.md" for folder in (home / ".agents", alice.folder / ".claude")]
+    assert ["mailbox next" in guide.read_text() for guide in guides] == [False, False]
+    edited = alice.folder / ".agents" / "MAILBOX.md"
+    edited.write_text(own := edited.read_text().replace("--timeout 60", "--timeout 90"))
+    alice.run("init", "-g", env=without_hosts)
+    assert ["mailbox next" in guide.read_text() for guide in guides] == [True, True]
+    assert edited.read_text() == own

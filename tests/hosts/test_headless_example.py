@@ -59,7 +59,7 @@ def test_it_elects_hands_off_and_reports(real, model, home, shell, votes, roles)
         model.script(f"You are {voter}. Three agents", step("vote-election", NAME=choice))
     briefing = model.script("the elected orchestrator", step("send", TEXT="chain"))
     for role in ("proposer", "reviewer", "orchestrator"):
-        model.script(f", the {role}. ", step("read"), step("send", TEXT=passing_on(role)))
+        model.script(f", the {role}. ", step("next"), step("send", TEXT=passing_on(role)))
     done = run(real("claude"), shell)
     assert done.returncode == 0, done.stderr
     report = json.loads(Path(done.stdout.strip()).read_text("utf-8"))

@@ -17,7 +17,7 @@ from support import ROOT
 GUIDE = ROOT / "ainbox" / "_setup" / "MAILBOX.md"
 TEXTS = [*ROOT.glob("agents/*.md"), *ROOT.glob("skills/*/SKILL.md"), *ROOT.glob("marketplace/commands/*.md")]
 # Waits are cut short, and nothing of the user's is set up.
-INSTEAD = {"--timeout 100": "--timeout 0", "--timeout 60": "--timeout 0", "--timeout 30": "--timeout 1"}
+INSTEAD = {"--timeout 100": "--timeout 0", "mailbox next": "mailbox next --timeout 0"}
 INSTEAD |= {"mailbox ask ": "mailbox ask --timeout 0 ", "init -g": "init -g --dry-run", " MS": " 500"}
 INSTEAD |= {"--wait 100": "--wait 0"}
 # A process for each line would take twenty times as long.
@@ -30,8 +30,18 @@ print("\\n", [run(words) for words in json.loads(sys.argv[1])])
 
 def mailbox_lines(text):
     inline = re.findall(r"`(mailbox [^`]+)`", text)
-    in_blocks = re.findall(r"^mailbox .*", text, re.MULTILINE)
-    return [part.strip() for line in inline + in_blocks for part in line.partition("<<")[0].split("&&")]
+    in_blocks = re.findall(r"^mailbox (?:[^'\n]|'[^']*')*", "".join(text.split("```")[1::2]), re.MULTILINE)
+    return inline + in_blocks
+
+
+def every_line():
+    return [line for path in [GUIDE, *sorted(TEXTS)] for line in mailbox_lines(path.read_text("utf-8"))]
+
+
+def passes_permission_rules(line):
+    """Hosts match the subcommand as the second word, and ask about any line that is more than words."""
+    unquoted = re.sub(r"'[^']*'", "", line)
+    return not re.search(r"^mailbox -|[|&;<>$`\"\\\n]", unquoted) and not re.search(r"\n\s*#", line)
 
 
 def usage_errors(one, lines):
@@ -48,15 +58,62 @@ def usage_errors(one, lines):
 
 
 def test_the_real_command_line_takes_every_line(alice):
-    lines = [line for path in [GUIDE, *sorted(TEXTS)] for line in mailbox_lines(path.read_text("utf-8"))]
-    wrong = ["mailbox read --newest", "mailbox --run RUN assign --to NAME"]
+    lines = every_line()
+    wrong = ["mailbox read --newest", "mailbox assign --run RUN --to NAME"]
     assert len(lines) > 100
     assert usage_errors(alice, [*lines, *wrong]) == wrong
 
 
+def test_every_line_is_written_so_that_permission_rules_match_it():
+    wrong = ["mailbox --as bob list", "mailbox sync && mailbox list", "mailbox send <<'END'"]
+    assert [line for line in [*every_line(), *wrong] if not passes_permission_rules(line)] == wrong
+
+
+def test_only_the_skills_of_runs_teach_runs():
+    teaching = [path for path in [GUIDE, *TEXTS] if re.search("--run|mailbox-lead", path.read_text("utf-8"))]
+    assert sorted(path.parent.name for path in teaching) == ["mailbox-lead", "mailbox-teammate"]
+
+
+def following(path, one, start, **words):
+    """Runs the first line of a text that has `start` in it, with `words` for those in capitals."""
+    line = next(line for line in mailbox_lines(path.read_text("utf-8")) if start in line)
+    return one.run(*(words.get(word, word) for word in shlex.split(line)[1:])).out
+
+
+def id_to_answer(printed):
+    return re.search(r"mailbox .*reply .*--id (\S+)", printed)[1]
+
+
+def test_the_loop_of_the_guide_takes_a_job_to_its_result(alice, bob):
+    bob.run("sync")
+    following(GUIDE, alice, "send", NAME="bob", TEXT="Mend the parser")
+    job = following(GUIDE, bob, "next")
+    following(GUIDE, bob, "reply", ID=id_to_answer(job), TEXT="Mended")
+    assert "Mended" in following(GUIDE, alice, "next")
+
+
+def test_the_skills_of_runs_take_a_running_teammate_from_task_to_result(alice):
+    lead, teammate = (ROOT / "skills" / name / "SKILL.md" for name in ("mailbox-lead", "mailbox-teammate"))
+    (alice.folder / "FILE").write_text("Export the rows.\n")
+    following(lead, alice, "run-create")
+    packet = json.loads(following(lead, alice, "assign", NAME="ben"))["data"]["packet"]
+    own = {"DB": packet["mailbox_db"], "ME": "ben", "LEAD": "alice", "TASK": packet["task_message_id"]}
+    assert "Export the rows." in following(teammate, alice, "next --as", **own)
+    assert "packet" in following(teammate, alice, "brief --as", **own)
+    following(teammate, alice, "--type question", **own, TEXT="Which rows?")
+    following(lead, alice, "reply", ID=id_to_answer(following(lead, alice, "next")), TEXT="All of them.")
+    assert "All of them." in following(teammate, alice, "next --as", **own)
+    (alice.folder / "FILE").write_text("Exported.\n")
+    following(teammate, alice, "--id TASK --body-file", **own)
+    assert "Exported." in following(lead, alice, "next")
+    assert json.loads(following(lead, alice, "tasks"))["data"]["tasks"] == []
+
+
 def test_every_option_named_in_passing_exists():
     reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
-    named = {flag for path in TEXTS for flag in re.findall(r"`(--[a-z-]+)", path.read_text("utf-8"))}
+    named = {
+        flag for path in [GUIDE, *TEXTS] for flag in re.findall(r"`(--[a-z-]+)", path.read_text("utf-8"))
+    }
     assert [flag for flag in named if not re.search(rf" {flag}\b", reference)] == []
 
 
