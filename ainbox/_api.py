@@ -16,7 +16,7 @@ from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
 from ainbox._core.exchange import presence
 from ainbox._core.exchange.presence import Agent
 from ainbox._core.items import Batch
-from ainbox._core.mail import ask, read, routing, send, sync, threads
+from ainbox._core.mail import ask, read, retract, routing, send, sync, threads
 from ainbox._core.mail.compose import Letter, compose
 from ainbox._core.mail.sync import SyncResult
 from ainbox._core.mail.workspace import Workspace
@@ -122,10 +122,11 @@ class Mailbox:
         strict: bool = False,
         now: bool = False,
         encrypt: bool = False,
+        urgent: bool = False,
     ) -> builtins.list[Message]:
         """Queue one message per recipient; with `now` or the setting `auto_sync`, push them too.
 
-        `to` may name `@all` or a group.
+        `to` may name `@all` or a group. `urgent` mail is pushed at once, and shown before other mail.
         A repeat with the same `send_key` returns the first messages. `strict` refuses unknown names.
         """
         _refuse_empty(expires_at=expires_at)
@@ -139,8 +140,9 @@ class Mailbox:
             fields=fields,
             audience_of=self._audience,
             encrypt=encrypt,
+            urgent=urgent,
         )
-        now = self._context.settings.auto_sync or now
+        now = self._context.settings.auto_sync or now or urgent
         self._check_recipients(letter, strict=strict)
         return self._queue(letter, send_key, now=now)
 
@@ -208,6 +210,11 @@ class Mailbox:
         `handle` gets the batch first; if it raises, or the process dies, the items come again.
         """
         return hand_out(self, handle, timeout=timeout, take=take)
+
+    @typed_errors()
+    def retract(self, id: str) -> builtins.list[Message]:
+        """Withdraw a message that this agent sent, and return its copies. Whoever has seen it is told."""
+        return retract.retract(self._context, id)
 
     @typed_errors()
     def sync(self, *, push: bool = True, pull: bool = True) -> SyncResult:

@@ -55,6 +55,10 @@ class Notice:
     """A sentence on where all of a long body is. Without one, `next` saves that in a file."""
 
 
+def mail_key(message_id: str) -> str:
+    return f"mail:{message_id}"
+
+
 def in_order(notices: Iterable[Notice]) -> list[Notice]:
     """By rank, and then oldest first."""
     return sorted(notices, key=lambda notice: (RANKS.index(notice.rank), notice.at))

@@ -20,7 +20,8 @@ from .system import caches, files, locks
 class Shown:
     """The keys that were noted when this was made."""
 
-    def __init__(self, context: Context, by: Literal["hook", "next"]) -> None:
+    def __init__(self, context: Context, by: Literal["hook", "next", "preview"]) -> None:
+        """`preview` is for all that a hook, the channel or `watch` has shown, whole or not."""
         self.folder = os.path.join(context.workspace.state, f"shown-by-{by}", safe_name(context.agent))
         self._names = set(files.list_folder(self.folder))
 
@@ -31,6 +32,10 @@ class Shown:
         for name in set(map(_file_name, keys)) - self._names:
             os.close(files.open_creating(os.path.join(self.folder, name), os.O_WRONLY | os.O_CREAT, None))
             self._names.add(name)
+
+    def discard(self, key: str) -> None:
+        if key in self:
+            caches.discard(os.path.join(self.folder, _file_name(key)))
 
     def keep_only(self, keys: Iterable[str]) -> None:
         """Give it all that awaits now. It forgets the rest, so a notice that comes back is news again."""

@@ -24,7 +24,7 @@ from ainbox._core.system.text import clip
 _CAUSES_SHOWN = 10
 _MOST_LINES = 100_000
 _TEXTS = ("subject", "body", "correlation_id", "expires_at", "in_reply_to", "send_key")
-_KEYS = ("to", *_TEXTS, "fields", "encrypt")
+_KEYS = ("to", *_TEXTS, "fields", "encrypt", "urgent")
 
 
 class Faults:
@@ -173,7 +173,7 @@ def _check_value(key: str, value: object) -> None:
         fits, wanted = _all_text(value if isinstance(value, list) else [value]), "a name or a list of names"
     elif key == "fields":
         fits, wanted = isinstance(value, dict) and _all_text([*value.values()]), "an object of strings"
-    elif key == "encrypt":
+    elif key in ("encrypt", "urgent"):
         fits, wanted = isinstance(value, bool), "true or false"
     else:
         fits, wanted = isinstance(value, str), "a string"

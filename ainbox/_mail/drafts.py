@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, Malformed, NotFoundError
 from ainbox._core.message import format, header, storage
 from ainbox._core.message.header import Field, Structure
-from ainbox._core.message.model import ROUTE_FIELDS, SEALED_FIELD, SEALED_WITH, SIGNATURE_FIELD
+from ainbox._core.message.model import ROUTE_FIELDS, SEALED_FIELD, SEALED_WITH, SIGNATURE_FIELD, URGENT_FIELD
 
 # `read` prints `encrypted`, so a message that is saved and sent on is encrypted again.
 _ENCRYPT_FIELDS = ("encrypt", SEALED_FIELD)
@@ -26,6 +27,7 @@ class Draft(NamedTuple):
     in_reply_to: str | None
     fields: dict[str, str]
     encrypt: bool
+    urgent: bool
 
 
 def read(context: Context, path: str) -> Draft:
@@ -39,6 +41,7 @@ def read(context: Context, path: str) -> Draft:
         lines, body = header.split(_plain_text(context, storage.read_text(found)))
         known, others = format.sort_fields(lines)
         switches = {key: others.pop(key) for key in [*others] if header.folded_key(key) in _ENCRYPT_FIELDS}
+        urgent = _take_urgent(others)
         return Draft(
             to=_recipients(known.get("to")),
             subject=_value(known.get("subject")),
@@ -50,12 +53,24 @@ def read(context: Context, path: str) -> Draft:
                 key: value for key, value in others.items() if key not in (SIGNATURE_FIELD, *ROUTE_FIELDS)
             },
             encrypt=any(parse_bool(value, f"`{key}` in {found}") for key, value in switches.items()),
+            urgent=urgent,
         )
     except Malformed as error:
         raise InvalidValueError(
             f"Cannot send {found}: {error}",
             "A draft is UTF-8 text: ---, `to:` and `subject:` lines, ---, then the body.",
         ) from None
+
+
+def _take_urgent(fields: dict[str, str]) -> bool:
+    """A value that is neither yes nor no stays the user's own field."""
+    for key, value in fields.items():
+        if header.folded_key(key) == URGENT_FIELD:
+            with suppress(InvalidValueError):
+                urgent = parse_bool(value, key)
+                del fields[key]
+                return urgent
+    return False
 
 
 def _plain_text(context: Context, text: str) -> str:

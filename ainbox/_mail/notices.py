@@ -12,9 +12,16 @@ from functools import partial
 from ainbox._core.config import allowlist
 from ainbox._core.context import Context
 from ainbox._core.mail.inbox import Inbox
-from ainbox._core.message.model import Message, announced_author, as_announced, is_automatic, is_question
+from ainbox._core.message.model import (
+    Message,
+    announced_author,
+    as_announced,
+    is_automatic,
+    is_question,
+    is_urgent,
+)
 from ainbox._core.message.storage import Stored, is_short
-from ainbox._core.notices import PREVIEW_LENGTH, Notice, Rank
+from ainbox._core.notices import PREVIEW_LENGTH, Notice, Rank, mail_key
 from ainbox._core.system import clock
 
 NEWEST = 200
@@ -47,7 +54,7 @@ def _notice(context: Context, inbox: Inbox, stored: Stored) -> Notice:
     message = as_announced(stored.message)
     is_whole = message.body == stored.message.body and is_short(stored)
     notice = Notice(
-        key=f"mail:{message.id}",
+        key=mail_key(message.id),
         id=message.id,
         kind="question" if is_question(stored.message) else "mail",
         sender=announced_author(message),
@@ -62,6 +69,8 @@ def _notice(context: Context, inbox: Inbox, stored: Stored) -> Notice:
 
 
 def _rank(message: Message) -> Rank:
+    if is_urgent(message):
+        return "urgent"
     return "awaited" if is_question(message) else "normal"
 
 

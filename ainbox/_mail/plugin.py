@@ -23,6 +23,7 @@ def ainbox_commands() -> list[Command]:
         ("list", "List unread mail, newest first.", "read_commands:list_unread"),
         ("read", "Print the oldest unread message and archive it.", "read_commands:read"),
         ("reply", "Answer a message in its thread.", "send_commands:reply"),
+        ("retract", "Withdraw a message that you sent.", "send_commands:retract"),
         ("ask", "Send a question and wait for its answer.", "wait_commands:ask"),
         ("wait", "Wait until mail is there.", "wait_commands:wait"),
         ("thread", "Print a conversation, both directions.", "read_commands:thread"),

@@ -1,4 +1,4 @@
-"""`send` and `reply`."""
+"""`send`, `reply` and `retract`."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
 from ainbox._core.errors import InvalidValueError, UsageError
 from ainbox._core.mail import sync
+from ainbox._core.mail.retract import is_pending
 from ainbox._core.mail.send import is_queued, place_of
-from ainbox._core.message.model import Message, is_expired, summary_json
+from ainbox._core.message.model import Message, is_expired, is_urgent, summary_json
 from ainbox._core.system.text import counted, inert_line
 
 from . import drafts, views
@@ -39,6 +40,7 @@ encrypt_option = click.option(
 @click.option("--subject", metavar="TEXT", help="One line.")
 @body_options
 @click.option("--now", is_flag=True, help="Deliver at once, without a `sync`.")
+@click.option("--urgent", is_flag=True, help="Deliver at once, to be shown before other mail.")
 @click.option("--correlation-id", metavar="THREAD", help="Any name that ties messages into a thread.")
 @expires_at_option
 @send_key_option
@@ -58,6 +60,7 @@ def send(
     body: str | None,
     body_file: str | None,
     now: bool,
+    urgent: bool,
     correlation_id: str | None,
     expires_at: str | None,
     send_key: str | None,
@@ -79,9 +82,8 @@ def send(
             )
         defaults = {"to": to or None, "subject": subject, "body": body, "correlation_id": correlation_id}
         defaults |= {"expires_at": expires_at, "send_key": send_key}
-        _send_batch(
-            invocation, read_batch(batch), {**defaults, "strict": strict, "encrypt": encrypt}, now=now
-        )
+        switches = {"strict": strict, "encrypt": encrypt, "urgent": urgent}
+        _send_batch(invocation, read_batch(batch), {**defaults, **switches}, now=now)
         return
     drafted = None
     if draft is not None:
@@ -91,6 +93,7 @@ def send(
         correlation_id = correlation_id or drafted.correlation_id
         expires_at = expires_at or drafted.expires_at
         encrypt = encrypt or drafted.encrypt
+        urgent = urgent or drafted.urgent
     if not to or subject is None:
         missing = "subject" if to else "to"
         if drafted:
@@ -112,8 +115,9 @@ def send(
         strict=strict,
         now=now,
         encrypt=encrypt,
+        urgent=urgent,
     )
-    tried_to_push = now or context_of(mailbox).settings.auto_sync
+    tried_to_push = now or urgent or context_of(mailbox).settings.auto_sync
     if _show_created(invocation, messages) and not tried_to_push and not invocation._json:
         output.note(_QUEUED)
 
@@ -124,7 +128,7 @@ def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], 
     now = context.settings.auto_sync or now
     with showing_progress(context):
         messages = queue_batch(mailbox, text, defaults)
-        if now:
+        if now := now or any(map(is_urgent, messages)):
             sync.push_if_possible(context)
     summary = f"Batch complete: {counted(len(messages), 'message')}"
     if _show_created(invocation, messages, summary) and not now and not invocation._json:
@@ -165,6 +169,21 @@ def reply(
         message_id, text, subject=subject, expires_at=expires_at, send_key=send_key, encrypt=encrypt
     )
     _show_created(invocation, [made] if isinstance(made, Message) else made)
+
+
+@click.command()
+@click.option("--id", "message_id", metavar="ID", required=True, help="A message that you sent.")
+@click.pass_obj
+def retract(invocation: Invocation, message_id: str) -> None:
+    """Withdraw your message from all its recipients.
+
+    Unread, it is never shown. A recipient who has seen it is told.
+    """
+    copies = invocation.mailbox.retract(message_id)
+    queued = is_pending(context_of(invocation.mailbox))
+    names = views.listed(list(dict.fromkeys(copy.to for copy in copies)))
+    text = f"Queued the retraction from {names}." if queued else f"Retracted from {names}."
+    invocation.show(inert_line(text), [{**summary_json(copy), "queued": queued} for copy in copies])
 
 
 def _show_created(invocation: Invocation, messages: list[Message], summary: str = "") -> bool:

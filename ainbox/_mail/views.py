@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import groupby
@@ -14,7 +15,7 @@ from ainbox._core.errors import NotFoundError, TimedOutError
 from ainbox._core.mail import lookup, send
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import format
-from ainbox._core.message.model import Message, full_json, is_expired
+from ainbox._core.message.model import Message, file_name, full_json, is_expired
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
 from ainbox._plugins.next import what_else_awaits
@@ -44,11 +45,13 @@ def deliveries(workspace: Workspace, messages: list[Message]) -> list[str]:
     by_state: dict[str, dict[str, None]] = {}
     for message in messages:
         state = "queued" if send.is_queued(workspace, message) else "delivered"
+        if os.path.exists(os.path.join(workspace.retracted_sent, file_name(message))):  # By its send key.
+            state = "retracted"
         by_state.setdefault("expired" if is_expired(message) else state, {})[message.to] = None
-    return [inert_line(f"To {_listed(list(names))}: {state}.") for state, names in by_state.items()]
+    return [inert_line(f"To {listed(list(names))}: {state}.") for state, names in by_state.items()]
 
 
-def _listed(names: list[str]) -> str:
+def listed(names: list[str]) -> str:
     rest = len(names[_NAMES_SHOWN:])
     return ", ".join(names[:_NAMES_SHOWN]) + f" and {rest} more" * bool(rest)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import MailboxError, NotFoundError, TimedOutError, UsageError
-from ainbox._core.mail import lookup, read, send, threads
+from ainbox._core.mail import lookup, read, retract, send, threads
 from ainbox._core.message import format
 from ainbox._core.message.model import Message, summary_json, thread_of
 from ainbox._core.system import clock
@@ -30,6 +30,8 @@ def _send(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
 
 
 def _reply(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
+    if not arguments.get("body", "").strip():
+        context_of(mailbox).warn("The body is empty.")
     if answered := arguments.pop("id", None):
         read.fresh_inbox(context_of(mailbox))
         original = threads.find_any(context_of(mailbox), answered)
@@ -39,6 +41,12 @@ def _reply(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
         with suppress(NotFoundError):
             arguments["encrypt"] = any(one.encrypted for one in threads.collect(context_of(mailbox), thread))
     return _send(mailbox, arguments)
+
+
+def _retract(mailbox: Mailbox, arguments: Arguments) -> list[dict[str, Any]]:
+    copies = mailbox.retract(arguments["id"])
+    queued = retract.is_pending(context_of(mailbox))
+    return [{"id": copy.id, "to": copy.to, "queued": queued} for copy in copies]
 
 
 def _mark_read(mailbox: Mailbox, arguments: Arguments) -> str:
@@ -101,7 +109,7 @@ TOOLS = [
     Tool(
         "send",
         "Mail agents now (to: a,b or @project). A retry with one send_key sends once.",
-        {**_LETTER, "expires_at": TEXT, "send_key": TEXT, "encrypt": BOOLEAN},
+        {**_LETTER, "expires_at": TEXT, "send_key": TEXT, "encrypt": BOOLEAN, "urgent": BOOLEAN},
         _send,
         required=("to", "subject"),
         commands=("send",),
@@ -114,6 +122,15 @@ TOOLS = [
         required=("to", "subject", "body"),
         commands=("reply",),
         never_empty=("id",),
+    ),
+    Tool(
+        "retract",
+        "Withdraw mail you sent.",
+        {"id": TEXT},
+        _retract,
+        required=("id",),
+        commands=("retract",),
+        destructive=True,
     ),
     Tool(
         "list_inbox",

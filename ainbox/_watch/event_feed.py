@@ -17,7 +17,8 @@ from ainbox._core.mail.decrypt import decrypt_and_verify
 from ainbox._core.message import storage
 from ainbox._core.message.model import Message, is_expired
 from ainbox._core.message.storage import is_message_name
-from ainbox._core.notices import PREVIEW_LENGTH, Notice
+from ainbox._core.notices import PREVIEW_LENGTH, Notice, mail_key
+from ainbox._core.shown import Shown
 from ainbox._core.system import caches, file_events
 from ainbox._core.wait import Watcher
 
@@ -62,6 +63,7 @@ class EventFeed:
         self._new_files = {step: _NewFiles(folder, watcher.wake) for step, folder in folders.items()}
         self._journal: Journal | None = None
         self._withheld: set[str] = set()
+        self._previewed = Shown(self._context, "preview")
 
     def close(self) -> None:
         self._cleanup.close()
@@ -118,9 +120,18 @@ class EventFeed:
                 if not reporter(MailEvent(taken, shown.message)) and step == "received":
                     self._withheld.add(name)
                     return
+                self._note_preview(step, stored.message)
                 journal.add_step(taken, stored.name)
                 journal.save()
         journal.add_step(step, name)
+
+    def _note_preview(self, step: str, message: Message) -> None:
+        """So that the agent is told if it is retracted."""
+        if step == "received":
+            with self._context.ignoring_errors():
+                self._previewed.add([mail_key(message.id)])
+        elif step == "read":
+            self._previewed.discard(mail_key(message.id))
 
     def _links_outside(self, path: str) -> bool:
         inside = os.path.join(self._context.workspace.path, "")

@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 
 from ainbox._core.context import Context
+from ainbox._core.mail.retractions import withdraws
 from ainbox._core.mail.routing import OwnMail
 from ainbox._core.message import storage
 from ainbox._core.message.index import FolderIndex
-from ainbox._core.message.model import file_name, is_expired, thread_of
+from ainbox._core.message.model import file_name, is_expired, is_retraction, thread_of
 from ainbox._core.message.storage import Stored, ignore_damage
 from ainbox._core.system import caches, files
 
@@ -69,7 +70,18 @@ class Uncollected:
 
     @property
     def names(self) -> list[str]:
-        return sorted(self._held)
+        return sorted(self._held.keys() - self._retracted())
+
+    def _retracted(self) -> set[str]:
+        """The names of retractions and their originals, which a pull would drop together."""
+        return {
+            one
+            for name, retraction in self._held.items()
+            if is_retraction(retraction.message)
+            for other, original in self._held.items()
+            if withdraws(self._context, retraction.message, original.message)
+            for one in (name, other)
+        }
 
     def refresh(self) -> None:
         exchange, agent = self._context.exchange, self._context.agent
@@ -93,7 +105,7 @@ class Uncollected:
                 return
 
     def in_thread(self, thread: str) -> list[str]:
-        return [name for name in self._held if self.thread_of(name) == thread]
+        return [name for name in self.names if self.thread_of(name) == thread]
 
     def thread_of(self, name: str) -> str | None:
         return thread_of(self._held[name].message)

@@ -28,8 +28,8 @@ def test_the_public_names_are_these_and_all_load():
 
 
 MEMBERS = {
-    "Mailbox": "agent workspace send reply reply_all sync list read archive thread wait ask answer who "
-    "ballots reservations",
+    "Mailbox": "agent workspace send reply reply_all retract sync list read archive thread wait ask answer "
+    "who ballots reservations",
     "Reservations": "reserve release list",
     "Reservation": "pattern holder shared reason since expires_at repository",
     "Ballots": "create get list vote close wait gate",

@@ -9,7 +9,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ainbox._core.message import format, ids, names
-from ainbox._core.message.model import Message, Route, is_question, thread_of
+from ainbox._core.message.model import Message, Route, is_question, is_retraction, thread_of
 from ainbox._core.system import clock
 
 from .interface import Exchange
@@ -18,6 +18,7 @@ from .records import Value, amend, entries
 KEPT_SECONDS = 14 * 86400
 _COLLECTION = "questions"
 _MOST_KEPT = 200
+_ASKERS_STEPS = ("queued", "expired", "retracted")
 
 
 class Question(NamedTuple):
@@ -33,7 +34,8 @@ def note(exchange: Exchange, step: str, messages: Sequence[Message]) -> None:
     """A question is entered before it leaves, so that its answer cannot come first."""
     by_asker: dict[str, list[Message]] = {}
     for message in messages:
-        if step in ("queued", "expired") and is_question(message):
+        is_own = is_question(message) if step in _ASKERS_STEPS else step == "sent" and is_retraction(message)
+        if is_own:
             by_asker.setdefault(message.sender, []).append(message)
         elif step in ("sent", "received") and (message.in_reply_to or message.correlation_id):
             by_asker.setdefault(message.to, []).append(message)
@@ -98,6 +100,6 @@ def _after(step: str, messages: list[Message], value: Value) -> Value:
 
 
 def _ends(step: str, message: Message, entry: Value) -> bool:
-    if step in ("queued", "expired"):
+    if step in _ASKERS_STEPS:
         return bool(message.id == entry["id"])
     return answers(message, entry["id"], entry["to"])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.message import format, header, ids, names
-from ainbox._core.message.model import MARKS, ROUTE_FIELDS, Message, Route
+from ainbox._core.message.model import MARKS, ROUTE_FIELDS, URGENT_FIELD, Message, Route
 from ainbox._core.system import clock, text
 
 LARGE_BODY_HINT = "Save it in a file and send that file's path."
@@ -54,6 +54,7 @@ def compose(
     fields: Mapping[str, str] | None = None,
     audience_of: Callable[[str], list[str]] | None = None,
     encrypt: bool = False,
+    urgent: bool = False,
 ) -> Letter:
     """With `audience_of`, which resolves `@name`, a letter to a group or several names is a broadcast."""
     given = names.recipients(to, groups=audience_of is not None)
@@ -64,6 +65,7 @@ def compose(
     ]
     is_broadcast = audience_of is not None and (len(given) > 1 or given != reached)
     body = text.valid_unicode(body, "body")
+    fields = {**(fields or {}), **({URGENT_FIELD: "true"} if urgent else {})}
     if format.body_size(body) > format.MAX_BODY:
         raise InvalidValueError("The body is longer than 10 MiB", LARGE_BODY_HINT)
     return Letter(
@@ -74,7 +76,7 @@ def compose(
         expires_at=None if expires_at in (None, "") else clock.deadline(expires_at, "expiry"),
         expiry_as_given=str(expires_at),
         in_reply_to=text.single_line(in_reply_to, "id of the answered message") if in_reply_to else None,
-        fields={_checked_key(key): _checked_value(key, value) for key, value in (fields or {}).items()},
+        fields={_checked_key(key): _checked_value(key, value) for key, value in fields.items()},
         audience=tuple(given) if is_broadcast else (),
         encrypt=encrypt,
     )

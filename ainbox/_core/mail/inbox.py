@@ -98,7 +98,7 @@ class Inbox:
         reader that went away leaves a message archived but unseen.
         """
         name = os.path.basename(stored.place)
-        with self._exclusive(name, patient=patient) as alone:
+        with self.exclusive(name, patient=patient) as alone:
             current = self._as_stored(name) if alone else None
             shown = decrypt_and_verify(self._context, current)
             if current is None or shown is None:
@@ -154,7 +154,7 @@ class Inbox:
                 self._index.correct(names)
 
     def _expire(self, name: str) -> None:
-        with self._exclusive(name, patient=False) as alone:
+        with self.exclusive(name, patient=False) as alone:
             path = os.path.join(self._workspace.inbox, name)
             stored = storage.load(path, self._context.report_damage) if alone else None
             if not (stored and is_expired(stored.message)) or self._is_archived(stored):
@@ -179,7 +179,7 @@ class Inbox:
         return True
 
     @contextmanager
-    def _exclusive(self, name: str, *, patient: bool) -> Iterator[bool]:
+    def exclusive(self, name: str, *, patient: bool) -> Iterator[bool]:
         lock = f"read-{caches.short_name(name)}"
         self._workspace.create()
         with ExitStack() as stack:

@@ -18,7 +18,12 @@ from .decrypt import decrypt_and_verify
 
 
 def owner(context: Context, folder: str, message: Message) -> str:
-    return message.sender if folder in (context.workspace.outbox, context.workspace.sent) else message.to
+    workspace = context.workspace
+    return (
+        message.sender
+        if folder in (workspace.outbox, workspace.sent, workspace.retracted_sent)
+        else message.to
+    )
 
 
 def find(context: Context, typed: str, folders: Sequence[str], *, whole: bool = False) -> Stored:

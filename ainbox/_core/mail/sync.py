@@ -18,13 +18,14 @@ from ainbox._core.message.model import (
     Message,
     file_name,
     is_expired,
+    is_retraction,
     is_same_message,
     signature_in,
 )
 from ainbox._core.message.storage import ID_TAKEN, Stored
 from ainbox._core.system import clock, files
 
-from . import decrypt, expiry, routing, set_aside
+from . import decrypt, expiry, retractions, routing, set_aside
 from .encrypt import sealed_in_outbox
 from .inbox import Inbox
 from .send import OUTBOX_LOCK, finish_interrupted
@@ -196,13 +197,19 @@ def _receive(context: Context, claim: Claim) -> list[Message]:
     workspace = context.workspace
     arrivals: dict[str, Message] = {}
     accepted: list[Stored] = []
-    for parcel in _admitted(context, claim):
+    parcels = _admitted(context, claim)
+    untold = {
+        parcel.message.id
+        for parcel in parcels
+        if is_retraction(parcel.message) and not retractions.apply(context, parcel.message, parcels)
+    }
+    for parcel in parcels:
         message = parcel.message
         if earlier := arrivals.get(message.id) or _copy_held(workspace, parcel):
             if not is_same_message(earlier, message):
                 context.report_damage(parcel.place, ID_TAKEN)
                 continue
-        else:
+        elif message.id not in untold:
             arrivals[message.id] = replace(message, received_at=clock.now())
         accepted.append(parcel)
     # The ledger comes first, so that a crash leaves a stale name in it and not a missing one.
@@ -220,7 +227,7 @@ def _receive(context: Context, claim: Claim) -> list[Message]:
 def _copy_held(workspace: Workspace, parcel: Stored) -> Message | None:
     """Reading fills the archive before it empties the inbox, hence the order."""
     names = {parcel.name, file_name(parcel.message), *workspace.ledger.names_of(parcel.message.id)}
-    for folder in (workspace.inbox, workspace.archive):
+    for folder in (workspace.inbox, workspace.archive, workspace.retracted_inbox):
         for name in names:
             held = storage.load(os.path.join(folder, name), storage.ignore_damage)
             if held and held.message.id == parcel.message.id:

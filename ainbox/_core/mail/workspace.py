@@ -27,6 +27,8 @@ class Workspace:
         self.sent = os.path.join(self.mailbox, "sent")
         self.archive = os.path.join(self.mailbox, "archive")
         self.draft = os.path.join(self.mailbox, "draft")
+        self.retracted_inbox = os.path.join(self.mailbox, "retracted", "inbox")
+        self.retracted_sent = os.path.join(self.mailbox, "retracted", "sent")
         self.state = os.path.join(self.mailbox, "state")
         self.cache = os.path.join(self.mailbox, "cache")
         self.message_folders = (self.inbox, self.archive, self.outbox, self.sent)

@@ -21,6 +21,14 @@ def new_id(microsecond: int) -> str:
     return _shaped(f"{microsecond:05x}{os.urandom(4).hex()}")
 
 
+def microsecond_in(message_id: str) -> int:
+    """The one that `new_id` was given. For an id from elsewhere it means nothing."""
+    try:
+        return int(message_id[:5], 16)
+    except ValueError:
+        return 0
+
+
 def derived_id(*cause: str) -> str:
     """The same id for the same cause, so that mail made again after a crash is no duplicate."""
     return _shaped(digest(*cause))

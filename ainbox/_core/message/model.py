@@ -27,6 +27,7 @@ AUTOMATIC_SENDERS = ("mailbox-ballots",)
 OWN_SENDERS = (*AUTOMATIC_SENDERS, EXPIRY_SENDER)
 """Unsigned mail in these names passes checks that an agent's does not, so it never comes from an outbox."""
 QUESTION_FIELD = "reply_expected"
+URGENT_FIELD = "urgent"
 ROUTE_FIELDS = ("ainbox_from", "ainbox_to")
 
 
@@ -83,6 +84,21 @@ def is_expired(message: Message) -> bool:
 
 def is_question(message: Message) -> bool:
     return message.fields.get(QUESTION_FIELD) == "true"
+
+
+def is_urgent(message: Message) -> bool:
+    return message.fields.get(URGENT_FIELD) == "true"
+
+
+def retraction_key(message_id: str) -> str:
+    return f"retraction of {message_id}"
+
+
+def is_retraction(message: Message) -> bool:
+    """Its id says so, since that can be read while it is sealed."""
+    if not (message.in_reply_to and (is_urgent(message) or is_sealed(message) or message.encrypted)):
+        return False
+    return message.id == ids.derived_id(message.sender, message.to, retraction_key(message.in_reply_to))
 
 
 def is_expiry_notice(message: Message) -> bool:

@@ -226,6 +226,14 @@ def publish(source: str, target: str) -> bool:
     return True
 
 
+def move(path: str, folder: str) -> None:
+    """Durably, in one step, and over a file of the same name."""
+    make_folder(folder)
+    os.replace(path, os.path.join(folder, os.path.basename(path)))
+    sync_folder(folder)
+    sync_folder(os.path.dirname(path))
+
+
 def replace(path: str, data: bytes, sharing: Sharing | None = None, *, durable: bool = True) -> None:
     folder = os.path.dirname(path)
     with staged(folder, data, sharing, durable=durable) as temporary:

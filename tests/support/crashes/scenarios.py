@@ -4,7 +4,10 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ainbox._api import context_of
 from ainbox._ballots import api as ballots
+from ainbox._core.notices import mail_key
+from ainbox._core.shown import Shown
 from ainbox._core.system import files
 from ainbox._reservations import api as reservations
 
@@ -125,6 +128,27 @@ def read_all(alice, bob):
         alice.api().send("bob", subject, f"Body {subject}", now=True)
     bob.api().sync()
     return Scenario(mailbox(bob, "read", "--all"), is_atomic=False, repeat="refused")
+
+
+@scenario
+def retract(alice, bob):
+    """One copy is in an inbox, and one still in the exchange."""
+    _known(alice, bob)
+    first, _ = alice.api().send("bob,carol", "Wrong", now=True)
+    bob.api().sync()
+    return Scenario(mailbox(alice, "retract", "--id", first.id), is_atomic=False)
+
+
+@scenario
+def pull_retractions(alice, bob):
+    """Of mail that a hook has shown, of mail in the inbox, and of mail in the same pull."""
+    _known(alice, bob)
+    sent = [alice.api().send("bob", subject, now=True)[0] for subject in "AB"]
+    bob.api().sync()
+    Shown(context_of(bob.api()), "preview").add([mail_key(sent[0].id)])
+    for message in [*sent, *alice.api().send("bob", "C", now=True)]:
+        alice.api().retract(message.id)
+    return Scenario(mailbox(bob, "sync"))
 
 
 @scenario
