@@ -36,13 +36,14 @@ None.
 class Agent:
     def __init__(self, folder: Path, name: str, database: str, run: str) -> None:
         self._folder = folder
-        self._start = ["mailbox", "--db", database, "--run", run, "--as", name]
+        self._name = name
+        self._in_run = ["--db", database, "--run", run]
 
-    def attempt(self, *words: str, body: str = "") -> Any:
+    def _mailbox(self, *words: str, body: str = "") -> Any:
         # A home folder of its own keeps this run out of your agents' notices.
         home = dict.fromkeys(("HOME", "USERPROFILE"), str(self._folder))
         done = subprocess.run(
-            [*self._start, *words],
+            ["mailbox", *words, "--as", self._name, "--format", "json"],
             input=body.encode(),
             stdout=subprocess.PIPE,
             cwd=self._folder,
@@ -52,21 +53,18 @@ class Agent:
         return json.loads(done.stdout)
 
     def __call__(self, *words: str, body: str = "") -> Any:
-        envelope = self.attempt(*words, body=body)
+        """A command of the run."""
+        envelope = self._mailbox(*words, *self._in_run, body=body)
         return envelope["data"] if envelope["ok"] else sys.exit(envelope["error"]["message"])
 
-    def next_of_type(self, kind: str) -> Any:
-        """Accept what comes, up to the first message of that type."""
-        while True:
-            message = self("wait", "--timeout", "30")["message"]
-            self("accept", "--id", message["id"])
-            if message["type"] == kind:
-                return message
+    def next(self, kind: str) -> Any:
+        """Take all that has come, and return the item of that kind."""
+        (item,) = [item for item in self._mailbox("next")["items"] if item["kind"] == kind]
+        return item
 
-
-def replying(to: Any, kind: str) -> list[str]:
-    key = f"{kind}-{to['id']}"
-    return ["reply", "--to", to["sender_id"], "--reply-to", to["id"], "--type", kind, "--send-key", key]
+    def reply(self, to: Any, body: str) -> Any:
+        """A reply to a question is its answer, and one to a task its result."""
+        return self._mailbox("reply", "--id", to["id"], body=body)
 
 
 def start_teammate(folder: Path, packet: Any) -> tuple[Agent, Any]:
@@ -91,10 +89,11 @@ def play(folder: Path) -> None:
     ann, task = start_teammate(folder, given["packet"])
     report("accept")
 
-    ann(*replying(task, "question"), body="Local time or UTC?")
+    asking = ("--to", "lead", "--reply-to", task["id"], "--type", "question", "--send-key", "zone")
+    ann("reply", *asking, body="Local time or UTC?")
     report("question")
-    lead(*replying(lead.next_of_type("question"), "answer"), body="UTC.")
-    ann.next_of_type("answer")
+    lead.reply(lead.next("question"), "UTC.")
+    ann.next("answer")
     report("answer")
 
     export.write_text("order,date\n")
@@ -103,16 +102,16 @@ def play(folder: Path) -> None:
 
     packet = lead("handoff", "--task", task["id"], "--to", "ben", "--send-key", "csv-2")["packet"]
     report("handoff")
-    late = ann.attempt(*replying(task, "result"), body="Done after all.")
+    late = ann.reply(task, "Done after all.")
     print(f"{'late result':<12}refused: {late['error']['code']}")
 
     ben, task = start_teammate(folder, packet)
     inherited = Path(packet["checkpoint"]["path"]).read_text("utf-8")
     print(f"{'ben reads':<12}{inherited.partition('## Next action')[2].strip().splitlines()[0]}")
     export.write_text(export.read_text() + "1,2030-01-31T17:00:00Z\n")
-    ben(*replying(task, "result"), body=f"export.csv has {len(export.read_text().splitlines())} lines.")
+    ben.reply(task, f"export.csv has {len(export.read_text().splitlines())} lines.")
     report("result")
-    print(f"{'lead reads':<12}{lead.next_of_type('result')['body']}")
+    print(f"{'lead reads':<12}{lead.next('result')['body']}")
     lead("run-close")
 
 
