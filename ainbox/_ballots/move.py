@@ -13,8 +13,10 @@ from ainbox._core.exchange.records import Value, update
 from ainbox._core.mail import routing
 from ainbox._core.system import clock
 
-from . import index, listing, record, store
+from . import index, legacy, listing, record, rules, store
 from .model import KINDS, MOTION, Ballot
+
+_MOVED = "moved"
 
 
 @contextmanager
@@ -59,28 +61,47 @@ def _add_placeholders(source: Exchange, target: Exchange, motions: set[str]) -> 
 def copy_of_project(source: Context, target: Context, agents: Collection[str]) -> None:
     """The ballots that were opened in the project. Of those that do not say where, the ones by `agents`."""
     for ballot in listing.everything(source, list(KINDS.values())).ballots:
-        is_ours = (
-            routing.is_from_here(source, ballot.route) if ballot.route.origin else ballot.creator in agents
-        )
-        if is_ours and (stored := source.exchange.get(ballot.kind.collection, ballot.id)):
-            index.mark_incomplete(target.exchange)
-            ours = store.parsed(ballot.kind, stored)
-            update(target.exchange, ballot.kind.collection, ballot.id, partial(_merged, ours))
-            absent = [one for one in ballot.remaining_voters if one not in agents]
-            if ballot.is_open and absent and ballot.creator in agents:
+        kind, route, has_moved = ballot.kind, ballot.route, ballot.creator in agents
+        is_ours = routing.is_from_here(source, route) if route.origin else has_moved
+        stored = source.exchange.get(kind.collection, ballot.id)
+        if not (is_ours and stored) or _MOVED in ballot.unknown:
+            continue
+        ours = store.parsed(kind, stored)
+        index.mark_incomplete(target.exchange)
+        update(target.exchange, kind.collection, ours.id, partial(_arriving, target.exchange, ours))
+        if ours.is_open and has_moved:
+            _end_quietly(source, ours, stored)
+            if absent := [one for one in ours.remaining_voters if one not in agents]:
                 source.warn(
-                    f"{ballot.kind.label} {ballot.id} has moved too, but waits for {', '.join(absent)}, "
-                    f"who did not. `mailbox close-{ballot.kind.name} --id {ballot.id}` ends it."
+                    f"{kind.label} {ours.id} has moved too, but waits for {', '.join(absent)}, who did not. "
+                    f"`mailbox close-{kind.name} --id {ours.id}` ends it."
                 )
     listing.reindex(target)
 
 
-def _merged(ours: Ballot, stored: Record | None) -> Value:
+def _arriving(target: Exchange, ours: Ballot, stored: Record | None) -> Value:
     """The target has a copy if the project has been there before."""
     with suppress(store.DamagedBallotError):
         if stored and ours.is_open:
             theirs = store.parsed(ours.kind, stored)
-            votes = sorted((*theirs.votes, *ours.votes), key=lambda vote: clock.parse_time(vote["voted_at"]))
-            latest = tuple({vote["voter"]: vote for vote in votes}.values())
-            return record.stored(replace(theirs, votes=latest) if theirs.is_open else theirs)
+            if _MOVED not in theirs.unknown:
+                return record.stored(theirs)
+            if target.mirror:  # Or its status would be taken for a close by AInbox 0.2.
+                target.mirror.write(ours.kind.collection, stored, legacy.files_to_write(ours, {}))
     return record.stored(ours)
+
+
+def _end_quietly(source: Context, ballot: Ballot, stored: Record) -> None:
+    """Or it would wait for ever for those who have left. No outcome is sent, since it goes on elsewhere."""
+    now = clock.now()
+    close = {
+        "closed_by": None,
+        "status": ballot.kind.endings[0],
+        "reason": "It has moved to another exchange.",
+        "closed_at": clock.format_time(now),
+    }
+    ended = rules.concluded(replace(ballot, close=close, unknown={**ballot.unknown, _MOVED: True}), now)
+    if marker := index.marker(source.exchange, ballot.kind, ballot.id):
+        index.note_announced(source.exchange, marker)
+    source.exchange.put(ballot.kind.collection, ballot.id, record.stored(ended), replacing=stored)
+    store.load(source, ballot.kind, ballot.id)

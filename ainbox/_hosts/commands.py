@@ -50,7 +50,11 @@ def _bind(invocation: Invocation, typed: str, *, force: bool) -> str:
             "This is not the shell of an agent's host, so there is no session to name",
             "Use --as NAME, or `mailbox config --set agent_id NAME`.",
         )
-    sessions.take_name(context_of(invocation.mailbox).workspace, session_id, new_name, force=force)
+    former = context_of(invocation._mailbox_in(invocation.mailbox.workspace))
+    with former.ignoring_errors():
+        _ = former.agent  # It must be read before the new name is bound.
+    sessions.take_name(former.workspace, session_id, new_name, force=force)
+    sessions.leave_default_name(former, session_id)
     return new_name
 
 

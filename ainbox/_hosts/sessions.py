@@ -11,7 +11,11 @@ from ainbox._api import Mailbox, context_of, trusted_mailbox
 from ainbox._core.config import host_sessions, identity, paths, trust
 from ainbox._core.config.host_sessions import HOME_FIELDS, Session
 from ainbox._core.config.identity import Identity
+from ainbox._core.config.settings import FOLDER_NAME
+from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError
+from ainbox._core.exchange import presence
+from ainbox._core.mail.inbox import Inbox
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import clock, files, processes, state_files
@@ -153,6 +157,17 @@ def take_name(workspace: Workspace, session_id: str, name: str, *, force: bool) 
             note(session_id, id=session_id, agent=name, ended=None, **place)
             for holder in holders:
                 state_files.update(host_sessions.record_path(holder), ended="closed")
+
+
+def leave_default_name(former: Context, session_id: str) -> None:
+    """A name that nobody goes by any more would stay in `@project`, and ballots would wait for it."""
+    here = former.identity
+    with former.ignoring_errors():
+        if former.settings.agent.source != FOLDER_NAME or not here.counterparts:
+            return
+        has_mail = Inbox(former).names() or former.agent in former.exchange.backlogs()
+        if not (has_mail or others_named(here, former.agent, session_id)):
+            presence.leave(former)
 
 
 def _inherit(call: Call) -> None:

@@ -205,6 +205,22 @@ def test_default_names_differ_and_last(app, worktree, at, tmp_path):
     assert name_of(app) == "app"
 
 
+def test_a_worktree_whose_folder_name_will_not_do_gets_one_too(worktree):
+    assert told_name(HostSession(worktree("@fix,again"))("start")) == "worktree"
+
+
+def test_a_default_name_that_nobody_goes_by_is_no_voter_and_is_never_shared(app, worktree):
+    first = worktree("1/fix")
+    session = HostSession(first)
+    session("start")
+    session.shell("name", "reviewer")
+    session("tool")
+    assert app.api().ballots.create("motion", "Ship?", participants="@project").participants == ["reviewer"]
+    assert {one["name"] for one in app.json("status")["agents"]} == {"app", "reviewer"}
+    assert told_name(HostSession(worktree("2/fix"), id="second")("start")) == "fix"
+    assert told_name(HostSession(first, id="third")("start")).startswith("fix-")
+
+
 def test_a_copy_of_a_worktree_leaves_the_original_its_id(app, worktree, at, tmp_path):
     worktree("first").run("list")
     git(app.folder, "worktree", "move", tmp_path / "first", tmp_path / "moved")

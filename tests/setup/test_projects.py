@@ -182,10 +182,11 @@ def test_gates_and_reservations_hold_through_a_change_of_team(main, linked, alic
     for scope, status in [("deploy", 4), ("merge", 4), ("hers", 0)]:
         main.run("gate", "--scope", scope, status=status)
     assert "linked" in main.fails(4, "reserve", "code.py")
+    assert "main" not in alice.run("status").out
 
-    linked.api().ballots.vote(pending, "yes")
     linked.run("release", "code.py")
     main.run("config", "--set", "shared_mailbox_path", "")
+    linked.api().ballots.vote(pending, "yes")
     main.run("gate", "--scope", "deploy")
     main.run("reserve", "code.py")
 

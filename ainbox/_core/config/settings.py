@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
 from ainbox._core.errors import InvalidValueError
-from ainbox._core.message.names import checked_name, nearest
+from ainbox._core.message.names import checked_name, is_name, nearest, normal_name
 from ainbox._core.system import files
 
 from . import config_file, host_sessions, kept
@@ -165,8 +165,11 @@ class Settings:
             return chosen
         hint = "Choose one with --as NAME, or `mailbox config --set agent_id NAME`."
         identity = self.identity
+        wanted = identity.folder_name
+        if not is_name(normal_name(wanted)) and identity.counterparts:  # A host chose that folder.
+            wanted = "worktree"
         name = identity.kept_name or identity.free_name(
-            checked_name(identity.folder_name, FOLDER_NAME, hint), self.is_name_taken
+            checked_name(wanted, FOLDER_NAME, hint), self.is_name_taken
         )
         return Sourced(name, FOLDER_NAME)
 

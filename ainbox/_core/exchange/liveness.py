@@ -218,17 +218,18 @@ class Presence(NamedTuple):
         """Whether that workspace must leave this record's name, its default, to another."""
         others = [place for place in self.places if not place.is_of(identity)]
         is_newcomer = len(others) == len(self.places)
-        if identity.kept_name:
-            return is_newcomer and any(p.machine and p.is_in_other_container(identity) for p in others)
-        if any(place.is_in_other_container(identity) for place in others):
-            return True
         beside = [place for place in others if place.is_beside(identity)]
-        if is_newcomer:
-            return bool(beside)
-        # 0.3.0 gave it this name. It gave the same one to every folder that is called so.
         doubles = [
             p for p in beside if normal_name(os.path.basename(p.workspace)) == name and not p.is_removed
         ]
+        if identity.kept_name:  # It may have been taken while this workspace was not known by it.
+            rivals = doubles + [p for p in others if p.is_in_other_container(identity)]
+            return is_newcomer and any(place.machine for place in rivals)
+        if any(place.is_in_other_container(identity) for place in others):
+            return True
+        if is_newcomer:
+            return bool(beside)
+        # 0.3.0 gave it this name. It gave the same one to every folder that is called so.
         return bool(doubles) and not identity.is_main_checkout
 
 

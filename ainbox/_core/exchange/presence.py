@@ -179,6 +179,8 @@ def note_session(context: Context, session: str, state: SessionState, host: proc
 
     def change(own: Presence) -> Presence:
         since = next((one.since for one in own.sessions if (one.token, one.state) == (token, state)), now)
+        if state == "ended" and not own.places:  # The name has been given up.
+            return own
         others = [one for one in own.sessions if one.token != token and one.state != "ended"]
         report = SessionReport(token, state, min(since, now), now, host)
         return own._replace(sessions=(*others, report)[-_ENTRIES_KEPT:])

@@ -161,7 +161,9 @@ class HookRun:
         """It also settles who the session is. One that stops passing by is introduced then."""
         call, context = self._call, context_of(mailbox)
         stamp.watch([host_sessions.binding_path(mailbox.workspace, call.session)])
-        if context.settings.agent.source == FOLDER_NAME and not context.identity.kept_name:
+        if context.settings.agent.source == FOLDER_NAME and (
+            self._is_opening or not context.identity.kept_name
+        ):
             presence.announce(context)  # Claims the name, before any mail is pulled for it.
         is_passing = sessions.is_passer_by(self._host, call, mailbox)
         sessions.meet(call, mailbox)
