@@ -32,7 +32,7 @@ def _commands(*verbs: str) -> list[str]:
 TOOLS = [
     Tool(
         "ballots",
-        "List open ballots, show one (kind, id), or check a gate (scope).",
+        "List, show (kind, id), or check a gate (scope).",
         {"kind": _KIND, "id": TEXT, "scope": TEXT, "ref": TEXT, "require": TEXTS},
         _look,
         read_only=True,
@@ -41,7 +41,7 @@ TOOLS = [
     ),
     Tool(
         "vote",
-        "Choose an option, a candidate, or yes/no.",
+        "Option, candidate or yes/no.",
         {"kind": _KIND, "id": TEXT, "choice": TEXT, "reason": TEXT},
         lambda mailbox, arguments: api.vote(mailbox, **arguments),
         required=("kind", "id", "choice"),
@@ -50,7 +50,7 @@ TOOLS = [
     ),
     Tool(
         "create_ballot",
-        "Open a ballot; its outcome comes as mail. Arguments from scope on are for motions.",
+        "Arguments from scope on are for motions.",
         {
             "kind": _KIND,
             "topic": TEXT,
@@ -71,7 +71,7 @@ TOOLS = [
     ),
     Tool(
         "close_ballot",
-        "End a ballot for good.",
+        "End it for good.",
         {"kind": _KIND, "id": TEXT, "status": TEXT, "reason": TEXT},
         lambda mailbox, arguments: api.close(mailbox, **arguments),
         required=("kind", "id"),

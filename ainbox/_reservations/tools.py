@@ -27,7 +27,7 @@ def _run(mailbox: Mailbox, arguments: dict[str, Any]) -> str:
 
 TOOL = Tool(
     "reservations",
-    "Keep other agents off files. paths: globs from the repo top.",
+    "Keep agents off files (globs from the repo top).",
     {
         "action": {"type": "string", "enum": ["reserve", "release", "list"]},
         "paths": {"type": "array", "items": {"type": "string"}},

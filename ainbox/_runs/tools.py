@@ -52,7 +52,7 @@ def _refuse_new_file_outside(workspace: str, database: str) -> None:
 TOOLS = [
     Tool(
         "run",
-        "A `mailbox --run RUN ...` command: args are its words (try --help), body its stdin.",
+        "A run command's words (try --help) and stdin.",
         {"args": TEXTS, "body": TEXT},
         _run,
         required=("args",),

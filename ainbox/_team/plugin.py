@@ -24,9 +24,7 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_tools() -> list[Tool]:
-    return [
-        Tool("brief", "Your name, team, tasks, questions, votes and mail, after losing context.", {}, _brief)
-    ]
+    return [Tool("brief", "Restore lost context.", {}, _brief)]
 
 
 @hookimpl
