@@ -12,9 +12,10 @@ SEND = (MAILBOX, "send", "--to", "me", "--subject", "Ready", "--body", "The pars
 
 
 def timers(place: Place) -> dict[str, Timer]:
-    """`read` pulls a message that has just been sent; it comes first, while the outbox is empty."""
+    """`read` and `next` pull a message that was just sent; they come first, while the outbox is empty."""
     return {
         "read": place.timer(MAILBOX, "read", before=lambda: place.run(*SEND, "--now")),
+        "next": place.timer(MAILBOX, "next", before=lambda: place.run(*SEND, "--now")),
         "list": place.timer(MAILBOX, "list"),
         "send": place.timer(*SEND),
     }

@@ -134,15 +134,15 @@ class Contest:
         self._hcom.listen("answerer").close()
         return elapsed
 
-    def delivery(self) -> float:
-        with closing(Process(self._answering, MAILBOX, "wait", "--format", "json")) as waiting:
+    def delivery(self, command: str = "wait") -> float:
+        with closing(Process(self._answering, MAILBOX, command, "--format", "json")) as waiting:
             time.sleep(_SETTLING_SECONDS)
             start = time.perf_counter()
             self._asker.begin("send", to="answerer", subject="Ready", body=BODY)
             waiting.read()
             elapsed = time.perf_counter() - start
         self._asker.result()
-        self._answering.run(MAILBOX, "read")
+        self._answering.run(MAILBOX, "archive", "--all")
         return elapsed
 
     def hcom_delivery(self) -> float:
@@ -197,6 +197,12 @@ def measure(bench: Bench) -> Iterator[Figure]:
                 "From an MCP send to `wait` printing it, against hcom",
                 contest.delivery,
                 contest.hcom_delivery,
+                None,
+            ),
+            (
+                "From an MCP send to `next` printing it, against `wait`",
+                lambda: contest.delivery("next"),
+                contest.delivery,
                 None,
             ),
             (

@@ -54,6 +54,7 @@ TOUR = {
         Step("wait"),
         Step("read"),
         Step("reply --id {sent[0][id]} --body Text"),
+        Step("next"),
         Step("archive --id {sent[0][id]}"),
         Step("thread --id {sent[0][id]}"),
         Step("resend --id {sent[0][id]}"),

@@ -62,7 +62,12 @@ def test_everything_comes_once_whole_and_in_order(alice, lead, ann, ben):
     assert found[3:] == [
         {"kind": "mail", "id": plain, "from": "alice", "subject": "Plain", "body": CODE, "command": command}
     ]
-    assert (has_nothing(ann.agent), ann.agent.subjects(), ann.inbox(), ann.agent.notices()) == (True, [], [], [])
+    assert (has_nothing(ann.agent), ann.agent.subjects(), ann.inbox(), ann.agent.notices()) == (
+        True,
+        [],
+        [],
+        [],
+    )
 
 
 def test_no_body_can_pass_for_the_start_of_an_item(alice, bob):
@@ -199,7 +204,7 @@ def test_the_command_acts_as_the_same_agent(alice):
 
 def test_a_command_that_finds_nothing_names_next(alice, lead, ann):
     lead.send("ann", type="question")
-    hint = "`mailbox next`"
+    hint = "`mailbox next"
     asks = ("ask", "--to=lead", "--subject=s", "--body=b", "--timeout=0")
     for status, line in ((0, ["list"]), (1, ["read"]), (1, ["read", "--all"]), (5, ["wait", "--timeout=0"])):
         assert hint in ann.agent.run(*line, status=status).err
@@ -217,6 +222,9 @@ def test_the_tools_do_the_same_and_a_cancelled_call_takes_nothing(alice, lead, a
     client.request("ping")
     question, mail = lead.send("ann", CODE, type="question"), alice.send("ann")
     assert CODE in client.call("ask", to="alice", subject="Port?", next=True)
-    assert [client.call("reply", id=id, body="So.")[0]["to"] for id in (question["id"], mail)] == ["lead", "alice"]
+    assert [client.call("reply", id=id, body="So.")[0]["to"] for id in (question["id"], mail)] == [
+        "lead",
+        "alice",
+    ]
     eventually(lambda: len(ann.agent.files("archive")) == 1)
     assert client.call("next", timeout=0) == "Nothing needs you now.\n"

@@ -23,14 +23,15 @@ from support.mcp_client import Client
 MANUAL = (ROOT / "docs" / "plugins.md").read_text("utf-8")
 # A name may be added here, and never taken away.
 NAMES = """
-    BriefLine Notice Record Records Setting Tool Topic Triggers Wait Waiter announce check_exchange clip
-    find_workspace format_time get_setting has_host_session host_session inert_line is_name is_name_given
-    parse_duration project_of quoted remind_at send_once single_line timeout_option wait_until waiters warn
-    work_tree_top
+    BriefLine Notice Record Records ReplyTarget Setting Tool Topic Triggers Wait Waiter announce
+    check_exchange clip find_workspace format_time get_setting has_host_session host_session inert_line
+    is_name is_name_given parse_duration project_of quoted remind_at send_once single_line timeout_option
+    wait_until waiters warn work_tree_top
 """
-HOOKS = (
-    "commands settings event notices notice_triggers brief status tools audience reminder checks uninstall"
-)
+HOOKS = """
+    commands settings event notices notice_triggers offers reply_targets brief status tools audience reminder
+    checks uninstall
+"""
 
 
 def parameters(function):
@@ -122,6 +123,16 @@ def test_the_rota_is_shared_and_reaches_an_idle_hook(alice, bob, agent, oncall, 
     assert alice.subjects() == ["bob is on call"]
     carol.send("@oncall", "The site is down")
     assert bob.subjects() == ["The site is down"]
+
+
+def test_next_prints_a_notice_once_and_again_when_it_comes_back(alice, bob, oncall, kind):
+    alice.run("oncall", "set", "alice", "bob")
+    waiting = bob.start("next")
+    alice.run("oncall", "next")
+    assert "It is your turn to be on call" in finish(waiting).out
+    bob.run("next", "--timeout", 0, status=5)
+    alice.run("oncall", "next"), alice.run("oncall", "next")
+    assert "It is your turn to be on call" in bob.run("next", "--timeout", 0).out
 
 
 def test_a_group_comes_before_a_plugins_audience_which_never_reaches_the_sender(alice, bob, oncall):

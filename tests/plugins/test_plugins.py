@@ -4,12 +4,14 @@ import importlib
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 from ainbox._plugins.builtin import BUILTIN
+from ainbox.plugin import Records
 
-from support import ROOT, eventually
+from support import ROOT, eventually, finish
 from support.hooks import HostSession
 
 
@@ -34,6 +36,65 @@ def names(one, **options):
 
 
 OBSERVER = "@hookimpl\ndef ainbox_event(event):\n    print('saw', event.kind)\n"
+
+
+CHORES = """
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from ainbox.plugin import *
+
+def chore(id, **more):
+    more |= {"sender": "alice", "summary": "Sweep", "command": "", "at": datetime.now(timezone.utc)}
+    return Notice(key=f"chore:{id}", id=id, kind="task", **more)
+
+@contextmanager
+def taking(mailbox, record):
+    yield chore(record.key, body="x" * 9000) if Records(mailbox, "chores").delete(record) else None
+
+@hookimpl
+def ainbox_offers(mailbox):
+    for one in Records(mailbox, "chores").all():
+        yield chore(one.key, handling=lambda one=one: taking(mailbox, one))
+
+@hookimpl
+def ainbox_notice_triggers():
+    return [Triggers(collections=("chores",))]
+
+@hookimpl
+def ainbox_reply_targets(mailbox, prefix):
+    ask = lambda body, key: mailbox.send("alice", "About the chore", body, send_key=key, now=True)[0]
+    return [ReplyTarget(id=id, send=ask) for id in ("zz1", "zz2") if id.startswith(prefix)]
+"""
+
+
+def test_a_plugin_offers_work_and_takes_replies(alice, bob, site):
+    install(site, "chores", CHORES)
+    waiting = bob.start("next", "--take", "--format", "json")
+    eventually(lambda: "waiting" in [one["state"] for one in alice.json("status")["agents"]])
+    Records(alice.api(), "chores").update("zz1", lambda _: {"size": 1})
+    (item,) = finish(waiting).json()["items"]
+    assert (item["kind"], item["id"]) == ("task", "zz1")
+    assert "x" * 9000 in Path(item["body"].rpartition(" is in ")[2].rstrip("]")).read_text()
+    Records(alice.api(), "chores").update("zz2", lambda _: {"size": 1})
+    bob.run("next", "--timeout", 0, status=5)
+    alice.send("bob")
+    assert [one["kind"] for one in bob.json("next", "--take")["items"]] == ["mail"]
+    assert "2 ids start" in bob.fails(3, "reply", "--id", "zz", "--body", "Where?")
+    bob.run("reply", "--id", "zz1", "--body", "Where?")
+    assert alice.subjects() == ["About the chore"]
+
+
+@pytest.mark.parametrize("handling", ["lambda: 1 / 0", "lambda: __import__('contextlib').nullcontext(5)"])
+def test_a_broken_handling_costs_no_other_item(alice, bob, site, handling):
+    install(
+        site,
+        "chores",
+        f"{CHORES}\n@hookimpl\ndef ainbox_notices():\n    yield chore('a', handling={handling})",
+    )
+    alice.send("bob")
+    result = bob.run("next", "--format", "json")
+    assert [one["kind"] for one in result.json()["items"]] == ["mail"]
+    assert "Skipped the plugin 'chores'" in result.err
 
 
 def test_the_example_adds_a_command_and_observes_mail_once_pip_installs_it(alice, bob, site, home, tmp_path):
