@@ -88,7 +88,7 @@ def _is_same(path: str, workspace_id: str | None, footprint: Footprint) -> bool:
 
 def _may_be_at(workspace: str, footprint: Footprint) -> Iterator[str]:
     """Where git has moved it, where a rename of it or a folder above leads, and one folder down."""
-    if isinstance(git := footprint.get("git"), str) and (top := _work_tree_of(git)):
+    if isinstance(git := footprint.get("git"), str) and git and (top := paths.work_tree_of(git)):
         parts = workspace.split(os.sep)
         yield from (os.path.join(top, *parts[start:]) for start in range(len(parts), 0, -1))
     above = _nearest_existing(os.path.dirname(workspace))
@@ -96,12 +96,6 @@ def _may_be_at(workspace: str, footprint: Footprint) -> Iterator[str]:
     for name in os.listdir(above):
         yield os.path.join(above, name, *rest)
         yield os.path.join(above, name, first, *rest)
-
-
-def _work_tree_of(git: str) -> str | None:
-    """Git notes where each linked worktree is."""
-    noted = files.read_bytes(os.path.join(git, "gitdir")) if git else None
-    return os.path.dirname(os.path.join(git, os.fsdecode(noted).strip())) if noted else None
 
 
 def _nearest_existing(path: str) -> str:

@@ -15,7 +15,7 @@ from typing import Any
 
 from ainbox._core.message.ids import digest
 from ainbox._core.message.names import is_name, safe_name
-from ainbox._core.system import files, machine, state_files
+from ainbox._core.system import machine, state_files
 
 from . import host_sessions, paths
 
@@ -223,10 +223,8 @@ def _may_write(file: str) -> bool:
 
 def _is_of_another(git: str, top: str) -> bool:
     """A copy of a worktree still names the git folder of the original."""
-    if paths.is_linked_worktree(top):
-        return False
-    owner = os.fsdecode(files.read_bytes(os.path.join(git, "gitdir")) or b"").strip()
-    return bool(owner) and paths.git_folder(os.path.dirname(os.path.join(git, owner))) == git
+    owner = paths.work_tree_of(git)
+    return owner is not None and owner != top and paths.git_folder(owner) == git
 
 
 def _label_in(git: str, from_top: str) -> str:

@@ -127,19 +127,22 @@ def git_folder(top: str) -> str | None:
 
 def is_linked_worktree(top: str) -> bool:
     """Its repository must confirm it, since a `.git` file can come in an archive and name any folder."""
+    git = git_folder(top)
+    return bool(git and work_tree_of(git) == top)
+
+
+def work_tree_of(git: str) -> str | None:
+    """The top that a linked worktree's git folder has noted. It may be gone."""
     with suppress(OSError, ValueError):
-        git = git_folder(top)
-        return bool(git and _path_in(os.path.join(git, "gitdir")) == os.path.join(top, ".git"))
-    return False
+        top, name = os.path.split(_path_in(os.path.join(git, "gitdir")))
+        return top if name == ".git" else None
+    return None
 
 
 def linked_worktrees(repository: str) -> list[str]:
     """The tops that git has noted. Some may be gone."""
-    tops, folder = [], os.path.join(repository, "worktrees")
-    for name in files.list_folder(folder):
-        with suppress(OSError, ValueError):
-            tops.append(os.path.dirname(_path_in(os.path.join(folder, name, "gitdir"))))
-    return tops
+    folder = os.path.join(repository, "worktrees")
+    return [top for name in files.list_folder(folder) if (top := work_tree_of(os.path.join(folder, name)))]
 
 
 def _common_folder(git: str) -> str:
