@@ -35,6 +35,8 @@ class Extensions(Protocol):
 
     def vouch_for(self, context: Context, message: Message) -> bool: ...
 
+    def is_redundant(self, context: Context, message: Message) -> bool: ...
+
     def tell_observers(self, event: Event) -> None: ...
 
     def tell(self, hook: str, **arguments: object) -> None: ...
@@ -133,6 +135,9 @@ class Context:
 
     def is_vouched_for(self, message: Message) -> bool:
         return self._extensions.vouch_for(self, message)
+
+    def is_redundant(self, message: Message) -> bool:
+        return self._extensions.is_redundant(self, message)
 
     def tell_plugins(self, hook: str, **arguments: object) -> None:
         self._extensions.tell(hook, context=self, **arguments)

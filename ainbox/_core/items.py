@@ -11,7 +11,7 @@ from .system.text import inert_line
 
 @dataclass(frozen=True, kw_only=True)
 class Item:
-    """One thing that needed the agent. `command` answers it, and is empty if it needs no answer."""
+    """One thing that needed the agent. `command` is the line that answers it."""
 
     kind: str
     id: str

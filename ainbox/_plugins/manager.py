@@ -133,6 +133,9 @@ class Plugins:
     def vouch_for(self, context: Context, message: Message) -> bool:
         return any(self.ask("ainbox_vouch", (bool,), context=context, message=message))
 
+    def is_redundant(self, context: Context, message: Message) -> bool:
+        return any(self.ask("ainbox_is_redundant", (bool,), context=context, message=message))
+
     def audience(self, mailbox: Mailbox, name: str) -> list[str]:
         """Whom `@name` reaches: never the sender, and never nobody. Groups come before other plugins."""
         unknown: list[NotFoundError] = []

@@ -22,14 +22,16 @@ def test_the_public_names_are_these_and_all_load():
     """A name may be added here, and never taken away."""
     errors = "Busy Conflict InvalidValue Mailbox NotFound Storage TimedOut Unreachable Usage"
     others = "Agent Command Event Finding Invocation Mailbox Message Removal SyncResult __version__ hookimpl"
-    others += " Ballot Ballots Gate Reservation Reservations"
+    others += " Ballot Ballots Batch Gate Item Reservation Reservations"
     assert set(ainbox.__all__) == {*(f"{name}Error" for name in errors.split()), *others.split()}
     assert all(getattr(ainbox, name) for name in ainbox.__all__)
 
 
 MEMBERS = {
     "Mailbox": "agent workspace send reply reply_all retract sync list read archive thread wait ask answer "
-    "who ballots reservations",
+    "next who ballots reservations",
+    "Batch": "items more",
+    "Item": "kind id sender subject body command",
     "Reservations": "reserve release list",
     "Reservation": "pattern holder shared reason since expires_at repository",
     "Ballots": "create get list vote close wait gate",

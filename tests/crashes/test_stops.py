@@ -35,7 +35,9 @@ class Trial:
             assert repeat.status == 0, repeat
             assert outcome(self.scenario, self.agents) == self.undisturbed
             shown += repeat.out
-        assert all(body in shown for body in self.bodies_archived() - self.archived_before)
+        assert all(
+            text in shown for text in self.scenario.shows or self.bodies_archived() - self.archived_before
+        )
 
     def is_done_once_all_have_synced(self, run):
         found = outcome(self.scenario, self.agents)

@@ -10,6 +10,7 @@ from ainbox._core.notices import mail_key
 from ainbox._core.shown import Shown
 from ainbox._core.system import files
 from ainbox._reservations import api as reservations
+from ainbox._runs import api as runs
 
 from support import drop
 from support.ballots import create, move_deadline, shared
@@ -35,6 +36,8 @@ class Scenario(NamedTuple):
     """What a repeat is once the command has taken effect: also "refused", or "a second one"."""
     records: Callable[[], object] = lambda: None
     """What there is to compare besides the mail."""
+    shows: tuple[str, ...] = ()
+    """What the command or its repeat must have printed."""
 
 
 def scenario(prepare):
@@ -149,6 +152,26 @@ def pull_retractions(alice, bob):
     for message in [*sent, *alice.api().send("bob", "C", now=True)]:
         alice.api().retract(message.id)
     return Scenario(mailbox(bob, "sync"))
+
+
+@scenario
+def next_items(alice, bob):
+    """Mail, a vote with its invitation, and a run's task."""
+    _known(alice, bob)
+    alice.api().send("bob", "A", "Body A", now=True)
+    create(alice, "motion", ["bob"])
+    for words in (["run-create", "--label=Job"], ["assign", "--to=bob", "--send-key=k", "--body=Body B"]):
+        assert runs.execute(alice.api(), ["--run=job", *words])["ok"]
+    bob.api().sync()
+
+    def records():
+        tasks = runs.execute(alice.api(), ["--run=job", "tasks"])["data"]["tasks"]
+        return [[task["state"] for task in tasks], [notice.kind for notice in bob.notices()]]
+
+    command = mailbox(bob, "next", "--timeout=0")
+    return Scenario(
+        command, is_atomic=False, repeat="refused", records=records, shows=("Body A", "Body B", "Ship")
+    )
 
 
 @scenario
