@@ -78,9 +78,9 @@ def test_a_changed_vote_that_was_stored_is_not_undone_by_the_old_file(alice, by_
 
 
 @pytest.mark.posix
-def test_a_close_killed_at_any_step_is_announced_once(alice, bob):
-    motion = create(alice, "motion", ["bob"])
+def test_a_close_killed_at_any_step_is_announced_once(alice, bob, agent):
+    motion, carol = create(alice, "motion", ["bob"]), agent("carol")
     for _ in kills(bob, "close-motion", "--id", motion):
         alice.api().sync()  # What the dead process did send is taken before anyone sends it again.
-        has_ended = not [notice for notice in alice.notices() if notice.kind == "gate"]
+        has_ended = not [notice for notice in carol.notices() if notice.kind == "gate"]
         assert [outcomes(one) for one in (alice, bob)] == 2 * [has_ended * ["Motion cancelled: Ship"]]

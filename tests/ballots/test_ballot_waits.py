@@ -86,12 +86,12 @@ def test_a_ballot_is_a_notice_until_the_agent_has_voted(alice, bob, agent):
     assert notices(bob) == []
 
 
-def test_an_open_blocking_motion_is_a_notice_for_everyone(alice, bob, agent):
+def test_an_open_blocking_motion_is_a_notice_for_those_who_have_no_part_in_it(alice, bob, agent):
     carol, motion, advisory = agent("carol"), create(alice, "motion"), create(alice, "motion", advisory=True)
     for ballot in (motion, advisory):
         api.vote(alice.api(), "motion", ballot, "yes")
     assert notices(bob) == [("ballot", f"motion:{motion}"), ("ballot", f"motion:{advisory}")]
-    assert notices(alice) == notices(carol) == [("gate", f"motion:{motion}")]
+    assert (notices(alice), notices(carol)) == ([], [("gate", f"motion:{motion}")])
     api.vote(bob.api(), "motion", motion, "yes")
     assert notices(alice) == notices(carol) == []
 

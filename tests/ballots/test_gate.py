@@ -243,7 +243,7 @@ def test_it_needs_no_right_to_write_even_for_motions_of_0_2(alice):
 def test_it_works_on_an_exchange_without_a_mirror(alice, bob, monkeypatch):
     monkeypatch.setattr(FolderExchange, "mirror", None)
     motion = create(alice, "motion", ["bob"], ref="r1")
-    assert (passes(alice), [notice.kind for notice in alice.notices()]) == (False, ["gate"])
+    assert (passes(alice), [notice.kind for notice in bob.notices()]) == (False, ["ballot"])
     api.vote(bob.api(), "motion", motion, "yes")
     assert (passes(alice, "r1"), len(api.list_ballots(alice.api()))) == (True, 1)
     assert not (shared() / "motions").exists()

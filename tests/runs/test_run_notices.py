@@ -40,18 +40,21 @@ def stamps_of(one):
     return stamps
 
 
-def test_a_task_is_a_notice_from_its_assignment_to_its_result(lead, member):
+def test_a_task_is_a_notice_until_it_is_accepted_and_again_if_its_owner_is_quiet(lead, member, db):
     ann, task = member("ann"), lead.assign("ann", "Write the parser.\nBy noon.")
     (new,) = ann.agent.notices()
     assert (new.kind, new.sender, new.preview) == ("run-message", "lead", task["body"])
     assert new.summary == "task in the run job: Write the parser."
     ann.agent.run(*shlex.split(new.command)[1:])
+    assert kinds(ann) == kinds(lead) == []
+    sql(db, "UPDATE messages SET created_at = created_at - 700000, acked_at = acked_at - 700000")
+    sql(db, "DELETE FROM ainbox_activity")
     (open_,) = ann.agent.notices()
     assert open_.kind == "run-task"
     assert open_.key != new.key
     assert data_of(ann.agent.run(*shlex.split(open_.command)[1:]))["packet"]["task_message_id"] == task["id"]
     ann(*replying(task, "result"))
-    assert (kinds(ann), kinds(lead)) == ([], ["run-message"] * 2)
+    assert (kinds(ann), kinds(lead)) == ([], ["run-message"])
 
 
 def test_notices_come_from_every_database(lead, ann, agent, tmp_path):
@@ -72,8 +75,8 @@ def test_a_session_gets_the_notices_of_the_name_it_first_used_in_a_run(lead, mem
     anns.shell(*ann.flags, "accept", "--id", task["id"])
     leads.shell(*ann.flags, "inbox")  # As its subagent would.
     stop = lead.hand_off(task, "ben")["stop_message"]
-    (receipt,) = lead.inbox()
-    for session, own, other in ((anns, stop, receipt), (leads, receipt, stop)):
+    note = ann.send("lead")
+    for session, own, other in ((anns, stop, note), (leads, note, stop)):
         shown = session("tool")
         assert own["id"] in shown
         assert other["id"] not in shown
@@ -122,7 +125,7 @@ def test_asking_moves_no_timestamp_and_every_change_does(lead, member, db):
     ann = member("ann")
     stamps = stamps_of(ann)
     before = stamps()
-    task = lead.assign("ann")
+    task, _ = lead.assign("ann"), lead.send("ann")
     assert stamps() != before
     stamps = stamps_of(ann)
     with connected(db) as bystander:
