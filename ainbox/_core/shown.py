@@ -41,6 +41,7 @@ class Shown:
         """Give it all that awaits now. It forgets the rest, so a notice that comes back is news again."""
         for name in self._names - set(map(_file_name, keys)) if self._names else ():
             caches.discard(os.path.join(self.folder, name))
+            self._names.remove(name)
 
 
 @contextmanager

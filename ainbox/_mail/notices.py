@@ -21,7 +21,7 @@ from ainbox._core.message.model import (
     is_urgent,
 )
 from ainbox._core.message.storage import Stored, is_short
-from ainbox._core.notices import PREVIEW_LENGTH, Notice, Rank, mail_key
+from ainbox._core.notices import NEXT, PREVIEW_LENGTH, Notice, Rank, mail_key
 from ainbox._core.system import clock
 
 NEWEST = 200
@@ -43,7 +43,7 @@ def unread_mail(context: Context) -> Iterator[Notice]:
             kind="backlog",
             sender=None,
             summary=f"{older} older unread",
-            command="mailbox read",
+            command=NEXT,
             at=clock.now() if oldest else clock.from_epoch(0),
             count=older,
             handling=nullcontext,
@@ -59,7 +59,7 @@ def _notice(context: Context, inbox: Inbox, stored: Stored) -> Notice:
         kind="question" if is_question(stored.message) else "mail",
         sender=announced_author(message),
         summary=message.subject,
-        command=f"mailbox read --id {message.id}",
+        command=NEXT if is_automatic(message) else f"mailbox reply --id {message.id} --body TEXT",
         at=message.sent_at,
         preview=message.body[:PREVIEW_LENGTH],
         body=message.body if is_whole and not message.encrypted else None,
@@ -84,7 +84,7 @@ def _archiving(context: Context, inbox: Inbox, stored: Stored, notice: Notice) -
             notice,
             summary=f"{'(invalid signature) ' * (message.signature == 'invalid')}{message.subject}",
             body=message.body,
-            command="" if is_automatic(message) else f"mailbox reply --id {message.id} --body TEXT",
+            command="" if is_automatic(message) else notice.command,
             where=where_to_read(context, message, stored.name),
         )
 

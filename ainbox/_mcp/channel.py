@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import os
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -17,7 +16,8 @@ from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError, typed_errors
 from ainbox._core.message.model import announced_author, as_announced
 from ainbox._core.message.names import safe_name
-from ainbox._core.notices import PREVIEW_LENGTH, Notice
+from ainbox._core.notice_text import defuse_tags
+from ainbox._core.notices import NEXT, PREVIEW_LENGTH, Notice
 from ainbox._core.system import caches, file_events
 from ainbox._core.system.text import clip, inert_line, inert_lines
 from ainbox._core.wait import SAFETY_POLL_SECONDS, Cancellation, CancelledError, Watcher
@@ -188,7 +188,11 @@ def _notification_params(event: MailEvent | Notice, agent: str) -> dict[str, obj
     if isinstance(event, Notice):
         content = (event.preview or event.summary)[:PREVIEW_LENGTH]
         meta = {"event": "notice", "id": event.key, "to": agent, "subject": event.summary}
-        meta |= {"correlation_id": "", "kind": event.kind, "command": event.command}
+        meta |= {
+            "correlation_id": "",
+            "kind": event.kind,
+            "command": NEXT if event.handling else event.command,
+        }
         meta["from"] = event.sender or ""
     else:
         message = as_announced(event.message)
@@ -196,11 +200,6 @@ def _notification_params(event: MailEvent | Notice, agent: str) -> dict[str, obj
         meta = {"event": event.step, "id": message.id, "to": message.to, "subject": message.subject}
         meta |= {"correlation_id": message.correlation_id or "", "from": message.sender}
     return {
-        "content": _defuse_tags(inert_lines(content)),
-        "meta": {key: _defuse_tags(inert_line(clip(value, _LONGEST_VALUE))) for key, value in meta.items()},
+        "content": defuse_tags(inert_lines(content)),
+        "meta": {key: defuse_tags(inert_line(clip(value, _LONGEST_VALUE))) for key, value in meta.items()},
     }
-
-
-def _defuse_tags(text: str) -> str:
-    """The host puts an event inside a <channel> tag, which mail must not be able to close or imitate."""
-    return re.sub(r"(?i)<(?=\s*/?\s*channel)", "‹", text)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 import os
-import shlex
 import time
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
@@ -23,7 +22,7 @@ from ainbox._core.errors import MailboxError
 from ainbox._core.items import Batch, Item
 from ainbox._core.mail import read, sync
 from ainbox._core.message import ids
-from ainbox._core.notices import Notice, Triggers, count
+from ainbox._core.notices import Notice, Triggers, count, is_plain_mail, with_name
 from ainbox._core.shown import Shown, once
 from ainbox._core.system import files
 from ainbox._core.system.text import clip, inert_line
@@ -130,14 +129,12 @@ def _without_silent(notices: list[Notice]) -> list[Notice]:
 def _known_from_hooks(context: Context, notices: list[Notice]) -> list[Notice]:
     """Plain mail that a hook has shown whole. It is no reason to end a wait."""
     shown = Shown(context, "hook")
-    return [one for one in notices if (one.kind, one.rank) == ("mail", "normal") and one.key in shown]
+    return [one for one in notices if is_plain_mail(one) and one.key in shown]
 
 
 def _as_agent(context: Context, command: str) -> str:
     """A command must act as the same agent as the one that printed it."""
-    if context.settings.agent.source == "--as" and command.startswith("mailbox ") and " --as " not in command:
-        return f"{command} --as {shlex.quote(context.agent)}"
-    return command
+    return with_name(command, context.agent if context.settings.agent.source == "--as" else None)
 
 
 class _Collector:

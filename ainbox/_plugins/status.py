@@ -52,7 +52,7 @@ class Topic:
 TEAM = Topic(name="role", heading="Team", command="mailbox status", order=10)
 OWED = Topic(name="owed", heading="Questions that you owe", command="mailbox status", order=40)
 AWAITED = Topic(name="awaited", heading="You await", command="mailbox status", order=50)
-UNREAD = Topic(name="mail", heading="Unread mail", command="mailbox list", order=100)
+UNREAD = Topic(name="mail", heading="Unread mail", command="mailbox next", order=100)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,13 +87,14 @@ def _notices(context: Context, member: Member) -> Iterator[Notice]:
 
 def _of_message(member: Member, message: Message, *, is_handoff: bool) -> Notice:
     rank: Rank = "awaited" if message.type in ("task", "question", "answer") else "normal"
+    answering = f"mailbox reply --id {message.id} --body TEXT"
     return Notice(
         key=_key(member, f"{message.id}:{message.attempts}"),
         id=message.id,
         kind="run-message",
         sender=message.sender_id,
         summary=tasks.headline(message),
-        command=_command(member, "accept", "--id", message.id),
+        command=answering if message.type == "question" else _command(member, "accept", "--id", message.id),
         at=as_time(message.created_at),
         preview=message.body[:PREVIEW_LENGTH],
         body=message.body,

@@ -10,7 +10,7 @@ from ainbox._core.config import paths
 from ainbox._core.context import Context
 from ainbox._core.exchange import presence
 from ainbox._core.exchange.liveness import Presence
-from ainbox._core.notices import quoted
+from ainbox._core.notices import NEXT, quoted
 from ainbox._plugins import status
 from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic, Wait
 
@@ -100,17 +100,14 @@ def _lines(member: Member) -> Iterator[BriefLine]:
     for question in questions:
         if question.recipient_id == me:
             text = f"{quoted(question.sender_id, 60)} asked: {_summary(member, question.id)}"
-            yield BriefLine(
-                topic=OWED, text=text, command=_answering(member, question), sender=question.sender_id
-            )
+            answering = f"mailbox reply --id {question.id} --body ANSWER"
+            yield BriefLine(topic=OWED, text=text, command=answering, sender=question.sender_id)
         elif question.sender_id == me:
             text = f"you asked {quoted(question.recipient_id, 60)}: {_summary(member, question.id)}"
-            yield BriefLine(topic=AWAITED, text=text, command=_command(member, me, "wait", "--timeout", "30"))
+            yield BriefLine(topic=AWAITED, text=text, command=NEXT)
     for sender, count in leases.available_by_sender(member).items():
         text = f"{count} from {quoted(sender, 60)} in the run {quoted(member.run, 60)}"
-        yield BriefLine(
-            topic=UNREAD, text=text, command=_command(member, me, "inbox"), sender=sender, count=count
-        )
+        yield BriefLine(topic=UNREAD, text=text, command=NEXT, sender=sender, count=count)
 
 
 def _task_lines(member: Member, task: Task) -> Iterator[BriefLine]:
@@ -128,7 +125,7 @@ def _task_lines(member: Member, task: Task) -> Iterator[BriefLine]:
             saved += f" at {quoted(task.checkpoint.path, 300)}" + (
                 f" says next: {quoted(step, 200)}" if step else ""
             )
-        command = _command(member, me, "accept" if task.state == "assigned" else "packet", "--id", task.id)
+        command = NEXT if task.state == "assigned" else _command(member, me, "packet", "--id", task.id)
         yield BriefLine(
             topic=_TASKS,
             text=f"yours ({task.state}): {summary}{saved}",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -15,7 +16,7 @@ from ainbox._core.exchange import liveness, presence, questions
 from ainbox._core.mail import read, routing
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import announced_author, as_announced
-from ainbox._core.notices import CAUTION, quoted, size_of
+from ainbox._core.notices import CAUTION, NEXT, quoted, size_of, with_name
 from ainbox._core.system import caches, clock, files
 from ainbox._core.system.text import inert_line
 from ainbox._plugins.status import AWAITED, OWED, TEAM, UNREAD, BriefLine, Topic
@@ -61,7 +62,13 @@ def brief_of(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Admission)
         lines += [*_team(context), *_open_questions(context)]
     lines += [*_drafts(context), *_unread(inbox, is_admitted)]
     admitted = [line for line in lines if line.sender == context.agent or is_admitted(line.sender)]
-    return _fitted(context.agent, mailbox.workspace, admitted, limit)
+    name = context.agent if context.settings.agent.source == "--as" else None
+    return _fitted(context.agent, mailbox.workspace, [_for_name(line, name) for line in admitted], limit)
+
+
+def _for_name(line: BriefLine, name: str | None) -> BriefLine:
+    topic = replace(line.topic, command=with_name(line.topic.command, name))
+    return replace(line, topic=topic, command=with_name(line.command, name))
 
 
 def _fitted(agent: str, workspace: str, lines: list[BriefLine], limit: int) -> Brief:
@@ -97,7 +104,13 @@ def _line(line: BriefLine) -> str:
 def _rendered(section: Section) -> list[str]:
     topic, lines, more = section
     rest = [BriefLine(topic=topic, text=f"{more} more", command=topic.command)] if more else []
-    return [inert_line(f"{topic.heading}:"), *map(_line, [*lines, *rest])]
+    shown = [*lines, *rest]
+    last_with = {line.command: index for index, line in enumerate(shown)}  # One call serves them all.
+    once = (
+        line if last_with[line.command] == index else replace(line, command="")
+        for index, line in enumerate(shown)
+    )
+    return [inert_line(f"{topic.heading}:"), *map(_line, once)]
 
 
 def _team(context: Context) -> Iterator[BriefLine]:
@@ -134,7 +147,7 @@ def _open_questions(context: Context) -> Iterator[BriefLine]:
         )
     for one in awaited[:_MOST_LINES]:
         text = f"you asked {quoted(one.to, 128)} {clock.ago(one.asked_at)}: {described(context, one)}"
-        yield BriefLine(topic=AWAITED, text=text, command=f"mailbox ask --id {one.id}")
+        yield BriefLine(topic=AWAITED, text=text, command=NEXT)
     yield from (BriefLine(topic=OWED, text="", sender=one.asker) for one in owed[_MOST_LINES:])
     if rest := len(awaited[_MOST_LINES:]):
         yield BriefLine(topic=AWAITED, text="", count=rest)
@@ -155,8 +168,7 @@ def _unread(inbox: Inbox, is_admitted: Admission) -> Iterator[BriefLine]:
     for name in reversed(names[-_MOST_LINES:]):
         if stored := inbox.load(name, header_only=True):
             message = as_announced(stored.message)
-            text = f"from {quoted(message.sender, 128)}: {quoted(message.subject, 100)}"
-            command = f"mailbox read --id {message.id}"
-            yield BriefLine(topic=UNREAD, text=text, command=command, sender=announced_author(message))
+            text = f"from {quoted(message.sender, 128)}: {quoted(message.subject, 100)} ({message.id})"
+            yield BriefLine(topic=UNREAD, text=text, command=NEXT, sender=announced_author(message))
     if rest := len(names[:-_MOST_LINES]):
         yield BriefLine(topic=UNREAD, text="", count=rest)

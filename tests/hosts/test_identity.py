@@ -9,7 +9,7 @@ import pytest
 from ainbox._core.config.identity import Identity
 
 from support import MAILBOX, drop, git, program, read_only, repository
-from support.hooks import HostSession
+from support.hooks import LONG, HostSession
 from support.mcp_client import Client
 
 HEADLESS = {"CLAUDE_CODE_SESSION_ATTENDED": "0"}
@@ -63,8 +63,8 @@ def test_a_session_is_one_agent_wherever_it_goes(app, worktree, at, alice, tmp_p
     outside.mkdir()
     for place in (worktree("new"), used, at(outside), app):
         session = HostSession(place)
-        alice.send("app", f"In {place.name}")
-        assert f"subject: In {place.name}" in run_printed(session, session("tool"))
+        alice.send("app", f"In {place.name}", body=LONG)
+        assert f"alice: In {place.name}" in run_printed(session, session("tool"))
         assert session.shell("name").out == "Agent ID: app\n"
     assert not (outside / ".mailbox").exists()
     session = HostSession(used)
@@ -91,7 +91,7 @@ def test_its_name_outlasts_git_clean_and_its_worktree(app, worktree, alice):
     git(app.folder, "worktree", "remove", home.folder)
     session = HostSession(app)
     assert session.shell("name").out == "Agent ID: reviewer\n"
-    alice.send("reviewer", "Still there")
+    alice.send("reviewer", "Still there", body=LONG)
     assert "Still there" in run_printed(session, session("start", source="resume"))
     assert not home.folder.exists()
 
@@ -151,7 +151,7 @@ def test_each_layout_is_one_project_with_one_team(at, alice, tmp_path, layout):
         assert Identity(str(folder)).project_id == Identity(str(first)).project_id
         session = HostSession(at(folder), id=folder.name)
         assert told_name(session("start")) == folder.name
-        alice.send(folder.name, "In the team")
+        alice.send(folder.name, "In the team", body=LONG)
         assert "In the team" in run_printed(session, session("tool"))
         assert git(folder, "status", "--porcelain") == ""
     assert Identity(str(origin)).project_id != Identity(str(first)).project_id
@@ -178,7 +178,7 @@ def test_what_a_branch_brings_is_not_trusted(app, worktree, alice, tmp_path):
         text = session("start")
         assert "Nothing is waiting" in text
         assert told_name(text) == session.env.get("MAILBOX_AGENT_ID", "branch")
-        alice.send(told_name(text), "Real")
+        alice.send(told_name(text), "Real", body=LONG)
         assert "Real" in run_printed(session, session("tool"))
     assert git(branch.folder, "status", "--porcelain") == ""
     assert not (tmp_path / "theirs").exists()
@@ -303,7 +303,7 @@ def test_a_new_host_name_changes_nothing(app):
 
 
 def test_a_passer_by_is_told_nothing_until_it_uses_the_mailbox(app, alice):
-    alice.send("app", "Unread")
+    alice.send("app", "Unread", body=LONG)
     first, passing = HostSession(app, env=HEADLESS), HostSession(app, id="passing", env=HEADLESS)
     assert "Unread" in first("start")
     assert [passing(moment) for moment in ("start", "prompt", "subagent", "tool", "stop")] == [""] * 5
@@ -324,7 +324,7 @@ def test_a_passer_bys_server_leaves_the_events_to_the_open_session(app, alice):
 
 
 def test_hooks_can_be_switched_off(app, alice):
-    alice.send("app", "Unread")
+    alice.send("app", "Unread", body=LONG)
     session = HostSession(app, env={"MAILBOX_HOOKS": "off"})
     assert [session(moment) for moment in ("start", "tool", "stop")] == [""] * 3
     assert app.files("inbox") == []

@@ -93,7 +93,7 @@ def test_a_subagent_hears_only_of_mail_to_the_name_that_it_uses(alice, bob, host
     bob.run("--as", "my helper", "who")
     news = child("tool", command="cd . && mailbox who --as 'my helper'")
     assert "For the child" in news
-    assert "`mailbox --as 'my helper' read --id" in news
+    assert " --body TEXT --as 'my helper'`" in news
     assert "For the parent" not in news + child("stop")
     assert "For the parent" in parent("tool")
     assert alice.subjects() == ["Not to be taken"]

@@ -9,7 +9,7 @@ import pytest
 from ainbox._hosts.adapters.codex import Codex, hooks_of
 
 from support import MAILBOX, ROOT, repository
-from support.hooks import HostSession
+from support.hooks import LONG, HostSession
 from support.scripted_model import Say, Shell, Subagent, Tool, announced_command, once
 from support.team import states
 
@@ -36,7 +36,7 @@ def test_in_the_sandbox_it_sends_asks_votes_and_leads_a_run(real, model, alice, 
 
     def once_the_hook_has_pushed(request):
         delivered.extend(alice.subjects())
-        alice.send("worker", "Mid-turn")
+        alice.send("worker", "Mid-turn", body=LONG)
         return Shell("mailbox ask --to alice --subject Refused --body No")
 
     def asking(request):
@@ -74,7 +74,7 @@ def test_in_the_sandbox_it_sends_asks_votes_and_leads_a_run(real, model, alice, 
     assert "Mail stays queued" in main.at(1).news
     assert delivered == ["Queued"]
     assert "use the MCP tool `ask`" in main.at(2).news
-    assert "subject: Mid-turn" in main.at(3).news
+    assert "mail from alice: Mid-turn" in main.at(3).news
     assert "Port 4821." in main.at(4).news
     assert alice.json("show-poll", "--id", poll)["votes"]["voters"] == ["worker"]
     assert '"agent_id":"worker"' in main.at(6).news
@@ -133,7 +133,9 @@ def test_init_g_leaves_trust_to_the_user_and_uninstall_takes_it_back(
 
     agent("holder", folder=coder.folder).run("reserve", "*.py")
     trusted = model.script(
-        "Second job", patch("parser.py"), once(lambda: alice.send("coder", "Mid-turn"), patch("notes.md"))
+        "Second job",
+        patch("parser.py"),
+        once(lambda: alice.send("coder", "Mid-turn", body=LONG), patch("notes.md")),
     )
     codex.run("exec", "--model", "gpt-6.1-sol", "Second job", cwd=coder.folder)
     assert 'your mailbox name is "coder"' in trusted.at(0).text

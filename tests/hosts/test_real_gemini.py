@@ -3,6 +3,7 @@
 import pytest
 
 from support import MAILBOX, ROOT, repository
+from support.hooks import LONG
 from support.scripted_model import Say, Shell, Subagent, Tool, announced_command, once
 from support.team import states
 
@@ -25,7 +26,7 @@ def test_from_init_g_through_a_session_to_uninstall(real, model, agent, alice, h
     main = model.script(
         "Send this to another agent: the first job",
         Shell("mailbox name worker"),
-        once(lambda: alice.send("worker", "Mid-turn"), Tool("mcp_ainbox_who", {})),
+        once(lambda: alice.send("worker", "Mid-turn", body=LONG), Tool("mcp_ainbox_who", {})),
         announced_command,
         writing(project / "parser.py"),
         writing(project / "notes.md"),
@@ -34,7 +35,7 @@ def test_from_init_g_through_a_session_to_uninstall(real, model, agent, alice, h
     )
     child = model.script(
         "Second job",
-        once(lambda: alice.send("worker", "For the parent"), Shell("true")),
+        once(lambda: alice.send("worker", "For the parent", body=LONG), Shell("true")),
         Tool("complete_task", {"result": {"response": "Done."}}),
     )
     gemini.prompt("/mailbox-send the first job", project)
@@ -44,7 +45,7 @@ def test_from_init_g_through_a_session_to_uninstall(real, model, agent, alice, h
     assert "The `mailbox` command carries mail between you and other agents." in opening
     assert all(f"<name>{skill.name}</name>" in opening for skill in (ROOT / "skills").iterdir())
     assert '"you":"worker"' in main.at(2).news
-    assert "subject: Mid-turn" in main.at(3).news
+    assert "mail from alice: Mid-turn" in main.at(3).news
     assert 'holder holds "*.py"' in main.at(4).news
     assert [(project / file).exists() for file in ("parser.py", "notes.md")] == [False, True]
     assert 'the mailbox name "worker" is your parent\'s' in child.at(0).text

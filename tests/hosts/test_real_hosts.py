@@ -10,6 +10,7 @@ import pytest
 
 from support import ROOT, eventually
 from support.git_server import serving_checkout
+from support.hooks import LONG
 from support.install import PYTHON
 from support.scripted_model import Say, Shell, Subagent, Tool, announced_command, once
 
@@ -32,7 +33,7 @@ def test_from_git_a_fresh_home_bootstraps_and_mail_reaches_the_model(
     main = model.script(
         "First job",
         Shell("mailbox name worker"),
-        once(lambda: alice.send("worker", "Mid-turn", body="Use the new API."), Shell("exit 3")),
+        once(lambda: alice.send("worker", "Mid-turn", body=LONG), Shell("exit 3")),
         announced_command,
         Subagent("Second job"),
         once(lambda: alice.send("worker", "At the end"), Say("Finished.")),
@@ -40,7 +41,7 @@ def test_from_git_a_fresh_home_bootstraps_and_mail_reaches_the_model(
     )
     child = model.script(
         "Second job",
-        once(lambda: alice.send("scout", "For the scout"), Shell("mailbox --as scout who")),
+        once(lambda: alice.send("scout", "For the scout", body=LONG), Shell("mailbox who --as scout")),
         announced_command,
     )
     host.prompt("First job", bob.folder, "--agent", "ainbox:orchestrator")
@@ -52,10 +53,10 @@ def test_from_git_a_fresh_home_bootstraps_and_mail_reaches_the_model(
     for skill in (ROOT / "skills").iterdir():
         assert re.search(r"description: (.{40})", (skill / "SKILL.md").read_text())[1] in opening
     assert "Agent ID: worker" in main.at(1).news
-    assert 'mail from "alice": "Mid-turn" "Use the new API."' in main.at(2).news
-    assert "subject: Mid-turn" in main.at(3).news
+    assert 'mail from "alice": "Mid-turn" "Use the new API. ' in main.at(2).news
+    assert "mail from alice: Mid-turn" in main.at(3).news
     assert 'the mailbox name "worker" is your parent\'s' in child.at(0).text
-    assert "subject: For the scout" in child.at(2).news
+    assert "mail from alice: For the scout" in child.at(2).news
     assert "AInbox:" not in main.at(3).news + main.at(4).news
     assert "1 still unhandled" in main.at(5).news
     assert main.requests[-1].step == 5
@@ -96,9 +97,8 @@ def test_init_g_sets_both_up_they_talk_and_uninstall_takes_it_back(
     answering = model.script(
         "Help out",
         Shell("mailbox wait --timeout 110 >/dev/null"),
-        lambda request: Shell(re.findall(r"-> `(mailbox .*)`", request.text)[-1]),
         lambda request: Shell(
-            f"mailbox reply --id {re.search('^id: (.*)', request.news, re.M)[1]} --body 'Port 4821.'"
+            re.findall(r"-> `(mailbox reply .*)`", request.text)[-1].replace("TEXT", "'Port 4821.'")
         ),
         Tool(MCP_WHO["copilot"], {}),
     )
@@ -109,7 +109,7 @@ def test_init_g_sets_both_up_they_talk_and_uninstall_takes_it_back(
         claude.prompt("Find out", alice.folder, *manager)
         answered.result()
     assert "Port 4821." in asking.at(1).news
-    for script, name, last in ((asking, "alice", 2), (answering, "bob", 4)):
+    for script, name, last in ((asking, "alice", 2), (answering, "bob", 3)):
         assert f'your mailbox name is "{name}"' in script.at(0).text
         assert "You are a hands-on project manager" in script.at(0).text
         assert "The `mailbox` command carries mail between you and other agents." in script.at(0).text

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from support import ROOT, git, repository
-from support.hooks import HostSession
+from support.hooks import LONG, HostSession
 from support.scripted_model import Say, Shell, Tool, announced_command, once
 
 pytestmark = pytest.mark.linux
@@ -49,7 +49,7 @@ def test_claude_enters_a_worktree_starts_in_one_and_is_continued(installed, mode
     travelling = model.script(
         "Travel",
         Shell("mailbox reserve parser.py"),
-        once(lambda: alice.send("app", "On the way"), Tool("EnterWorktree", {"name": "visit"})),
+        once(lambda: alice.send("app", "On the way", body=LONG), Tool("EnterWorktree", {"name": "visit"})),
         announced_command,
         Tool("Write", {"file_path": str(parser), "content": "pass\n"}),
         Shell("pwd; mailbox send --to alice --subject Inside --body ."),
@@ -63,17 +63,17 @@ def test_claude_enters_a_worktree_starts_in_one_and_is_continued(installed, mode
     claude.prompt("Go on", app.folder, "--continue")
     starting = model.script(
         "Start there",
-        once(lambda: alice.send("feature", "Welcome"), by_mcp("Started")),
+        once(lambda: alice.send("feature", "Welcome", body=LONG), by_mcp("Started")),
         announced_command,
     )
     claude.prompt("Start there", app.folder, "--worktree", "feature")
 
-    assert "subject: On the way" in travelling.at(3).news
+    assert "mail from alice: On the way" in travelling.at(3).news
     assert parser.exists()
     assert str(parser.parent) in travelling.at(5).news
     assert str(parser.parent) not in travelling.at(8).news
     assert told_name(starting) == "feature"
-    assert "subject: Welcome" in starting.at(2).news
+    assert "mail from alice: Welcome" in starting.at(2).news
     assert senders(alice) == {
         **dict.fromkeys(("Inside", "Inside, by MCP", "Back"), "app"),
         "Continued": "reviewer",
@@ -89,12 +89,12 @@ def test_codex_worktrees_are_agents_beside_the_main_one(installed, model, app, a
     for job in ("First job", "Second job"):
 
         def with_mail(request, job=job):
-            alice.send(re.search('your mailbox name is "(.*?)"', request.text)[1], job)
+            alice.send(re.search('your mailbox name is "(.*?)"', request.text)[1], job, body=LONG)
             return Tool("mcp__ainbox.send", {"to": "alice", "subject": job, "body": "."})
 
         scripts.append(model.script(job, with_mail, announced_command))
         codex.prompt(job, app.folder, "--worktree")
-        assert f"subject: {job}" in scripts[-1].at(2).news
+        assert f"mail from alice: {job}" in scripts[-1].at(2).news
 
     assert len(re.findall(r"/app ", git(app.folder, "worktree", "list"))) == 3
     assert senders(alice) == {script.cue: told_name(script) for script in scripts}

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support import ROOT
-from support.scripted_model import Shell, announced_command
+from support.scripted_model import Shell
 
 pytestmark = pytest.mark.linux
 
@@ -18,7 +18,10 @@ def sending(baton, to):
 
 
 def passing_on(name, to):
-    return lambda request: sending(f"{re.findall(r'(?m)^Held by [a-z ]+', request.news)[-1]} {name}", to)
+    return lambda request: sending(f"{re.findall('Held by [a-z ]+', request.text)[-1]} {name}", to)
+
+
+archiving = Shell("mailbox next --timeout 0")
 
 
 def test_a_message_goes_round_all_four_hosts(real, model, agent):
@@ -35,11 +38,11 @@ def test_a_message_goes_round_all_four_hosts(real, model, agent):
         return script
 
     session(RING[0], sending(f"Held by {RING[0]}", RING[1]))
-    # Each learns of the message, and of how to read it, from its hooks alone.
+    # Each learns of the message, and of all that it says, from its hooks alone.
     for name, to in zip(RING[1:], (*RING[2:], RING[0]), strict=True):
-        session(name, announced_command, passing_on(name, to))
-    back = session(RING[0], announced_command).at(1).news
+        session(name, passing_on(name, to), archiving)
+    back = session(RING[0], archiving).at(1).news
 
-    assert "from: gemini" in back
+    assert "mail from gemini" in back
     assert "Held by claude copilot codex gemini" in back
     assert [one.subjects() for one in agents.values()] == [[]] * len(RING)

@@ -38,6 +38,7 @@ def test_each_tool_gives_the_model_a_success(real, model, agent, alice, tmp_path
         ("send", {"to": "alicee", "subject": "Astray"}, "Did you mean"),
         ("send", {"to": "alice", "subject": "Sent"}, '"to":"alice","queued":false}]'),
         ("reply", {"to": "alice", "subject": "Re", "body": "Yes.", "id": letter}, '"queued":false}]'),
+        ("retract", {"id": question}, f'"id":"{question}","to":"alice"'),
         ("ballots", {}, f'"id":"{poll}"'),
         ("vote", {"kind": "poll", "id": poll, "choice": "a"}, '"voters":["worker"]'),
         ("close_ballot", {"kind": "poll", "id": poll}, '"status":"closed"'),

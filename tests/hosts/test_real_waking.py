@@ -10,6 +10,7 @@ from ainbox._hosts import shim
 from ainbox._hosts.waking.waker import LAST_NOTICE, NOTICE
 
 from support import ROOT, eventually
+from support.hooks import LONG
 from support.scripted_model import Say, Shell, Tool
 from support.terminal import Terminal
 from support.waking import configure, ready, wakers
@@ -78,11 +79,11 @@ def test_mail_wakes_an_idle_session_until_it_is_closed(real, model, alice, bob, 
 
     with Terminal([host.program, *arguments_of(host, bob.folder)], bob.folder, host.env) as terminal:
         idle_after(1)
-        alice.send("bob", "First", body="Use the new API.")
+        alice.send("bob", "First", body=LONG)
         idle_after(3)
         assert NOTICE in script.at(2).news
         assert LAST_NOTICE not in script.at(2).news
-        assert "subject: First" in script.at(3).news
+        assert "mail from alice: First" in script.at(3).news
         alice.send("bob", "Second")
         idle_after(4)
         assert LAST_NOTICE in script.at(4).news

@@ -36,7 +36,7 @@ def test_unread_it_is_never_shown(alice, bob, place):
     alice.fails(1, "resend", "--id", wrong.id)
 
 
-@pytest.mark.parametrize("how", ["read"])
+@pytest.mark.parametrize("how", ["read", "hook"])
 def test_a_reader_who_has_seen_it_is_told(alice, bob, how):
     bob.run("list")
     bob.run("init")

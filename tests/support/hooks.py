@@ -27,6 +27,9 @@ _SHELL_VARIABLES = {
     "gemini": "GEMINI_CLI",
 }
 
+LONG = "Use the new API. " * 70
+"""A body that no hook shows whole, so that its notice names `next`."""
+
 # On a busy machine a hook would run out of its time, and leave the work to a later one.
 _WITH_TIME = {
     "ainbox._hosts.hooks.main.LIMIT_SECONDS": 1000,

@@ -39,6 +39,7 @@ class Gemini(Host):
     manifest = f"{_FOLDER}/{_MANIFEST}"
     plugins = (_EXTENSION,)
     can_extend_path = False
+    escaped_characters = "<>"
     is_silent_at_start = True  # `gemini -p` would put the text before a slash command, and not run that.
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:

@@ -94,6 +94,8 @@ class Host(ABC):
     """If so, a plugin that the user has disabled is not updated."""
     can_extend_path: ClassVar[bool] = True
     """Whether hooks can put `mailbox` on the PATH of the agent's shell."""
+    escaped_characters: ClassVar[str] = ""
+    """Those that it rewrites in a hook's text."""
     is_silent_at_start: ClassVar[bool] = False
     """If so, the introduction is given with the first prompt."""
     headless_arguments: ClassVar[tuple[str, ...]] = ("-p", "--prompt")

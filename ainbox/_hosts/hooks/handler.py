@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ainbox._api import Mailbox, context_of, trusted_mailbox
@@ -12,7 +12,9 @@ from ainbox._core.config import host_sessions, identity, paths, trust
 from ainbox._core.config.settings import FOLDER_NAME
 from ainbox._core.context import Context
 from ainbox._core.exchange import liveness, presence
-from ainbox._core.notices import Announced, Notice
+from ainbox._core.notice_text import Layout, Told
+from ainbox._core.notices import Announced, Notice, is_plain_mail
+from ainbox._core.shown import Shown
 from ainbox._core.system import locks, processes, state_files
 from ainbox._hosts import sessions, shim
 from ainbox._hosts.adapters.host import Call, Host, Moment
@@ -112,8 +114,6 @@ class HookRun:
         state = self._state(memory)
         own, report = self._reopen_as(given, mailbox), self._reporting(state)
         notices = sync.sync_and_list(own, self._reopen_as(given, mailbox), stamp, pull=pull, then=report)
-        if call.subagent:
-            notices = [subagents.with_name_in_command(notice, name) for notice in notices]
         is_all_held = self._tell(own, notices, memory, state)
         # A prompt always gets a full run: one from the user, even in mid-turn, resets the count of wake-ups.
         if state == "working":
@@ -189,16 +189,26 @@ class HookRun:
         call, name = self._call, mailbox.agent
         own = memory if memory.get("agent") == name else {}
         announced, held = Announced(own.get("announced")), Announced(own.get("held"))
-        new, not_held = announced.news(notices), held.news(notices)
+        new = announced.news(notices)
+        layout = Layout(name if call.subagent else None, self._host.escaped_characters)
+        memo = _ShownByHooks(context_of(mailbox), notices)
+
+        def unheld() -> list[Notice]:
+            heard = (one for one in notices if one.key in announced.keys and one.key in memo.whole)
+            known = {one.key for one in heard if is_plain_mail(one)}
+            return [one for one in held.news(notices) if one.key not in known]
+
         has_forgotten = self._is_opening or (bool(memory.get("has_forgotten")) and not call.subagent)
         if call.moment == "stop":
-            if not_held and not call.was_held:
-                # Every host keeps the turn going for this answer.
-                self._reply({"decision": "block", "reason": wording.before_stopping(notices)})
-                announced.add(notices)
-                held.add(notices)
+            if (due := unheld()) and not call.was_held:
+                before = (one.key for one in due if one.key in announced.keys and one.key in memo.previewed)
+                layout = layout._replace(told={key: key in memo.whole for key in before})
+                memo.tell(wording.before_stopping(due, layout), self._hold)
+                announced.add(due)
+                held.add(due)
         elif has_forgotten and (call.is_compacted or not self._is_opening):
-            self._say(wording.after_compaction(mailbox))
+            memo.forget()
+            memo.tell(Told(wording.after_compaction(mailbox), listed=notices), self._say)
             announced.add(notices)
             has_forgotten = False
         elif has_forgotten:
@@ -207,13 +217,16 @@ class HookRun:
             waiting = new if self._is_first_start else notices
             has_heard = len(waiting) < len(notices)
             program = self._program_off_path()
-            self._say(
-                wording.introduction(name, program, is_taken=is_taken, has_heard=has_heard, waiting=waiting)
+            if not has_heard:
+                memo.forget()
+            introduction = wording.introduction(
+                name, program, is_taken=is_taken, has_heard=has_heard, waiting=waiting, layout=layout
             )
+            memo.tell(introduction, self._say)
             announced.add(notices)
             has_forgotten = False
         elif new:
-            self._say(wording.news(name, new))
+            memo.tell(wording.news(name, new, layout), self._say)
             announced.add(new)
         state_files.update(
             self._memory_path,
@@ -223,7 +236,7 @@ class HookRun:
             held=sorted(held.keys),
             has_forgotten=has_forgotten,
         )
-        return not held.news(notices) and not has_forgotten
+        return not unheld() and not has_forgotten
 
     def _program_off_path(self) -> str | None:
         return None if self._host.can_extend_path else shim.unless_on_path()
@@ -261,3 +274,33 @@ class HookRun:
 
     def _say(self, text: str) -> None:
         self._reply(self._host.add_context(self._call, text))
+
+    def _hold(self, text: str) -> None:
+        """Every host keeps the turn going for this answer."""
+        self._reply({"decision": "block", "reason": text})
+
+
+class _ShownByHooks:
+    """What `next` and a retraction need to know of what hooks have shown to an agent."""
+
+    def __init__(self, context: Context, notices: list[Notice]) -> None:
+        self._context = context
+        self.whole, self.previewed = Shown(context, "hook"), Shown(context, "preview")
+        if not context.has_failures:
+            for shown in (self.whole, self.previewed):
+                shown.keep_only(notice.key for notice in notices)
+
+    def forget(self) -> None:
+        """The model no longer has the texts."""
+        self.whole.keep_only(())
+
+    def tell(self, told: Told, say: Callable[[str], None]) -> None:
+        """In this order, a crash can neither hide a retraction nor make `next` wait beside unseen mail."""
+        self._note(self.previewed, told.listed)
+        say(told.text)
+        self._note(self.whole, told.whole)
+
+    def _note(self, shown: Shown, notices: Sequence[Notice]) -> None:
+        if self._context.workspace.exists():
+            with self._context.ignoring_errors():
+                shown.add(notice.key for notice in notices)

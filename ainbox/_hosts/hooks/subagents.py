@@ -5,13 +5,11 @@ from __future__ import annotations
 import re
 import shlex
 from contextlib import suppress
-from dataclasses import replace
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import MailboxError
 from ainbox._core.exchange.presence import known_agents
 from ainbox._core.message.names import DEAD_LETTERS, name_fault, normal_name
-from ainbox._core.notices import Notice
 from ainbox._core.system import state_files
 from ainbox._hosts.adapters.host import Call
 
@@ -39,15 +37,6 @@ def gets_mail_here(name: str, parent: Mailbox) -> bool:
         agents = known_agents(context_of(parent))
         return any((agent.name, agent.workspace) == (name, parent.workspace) for agent in agents)
     return False
-
-
-def with_name_in_command(notice: Notice, name: str) -> Notice:
-    """The notice with a command that a subagent can run as it stands."""
-    if f" {FLAG} " in notice.command:
-        return notice
-    return replace(
-        notice, command=notice.command.replace("mailbox", f"mailbox {FLAG} {shlex.quote(name)}", 1)
-    )
 
 
 def count_running(call: Call, memory_path: str) -> int:

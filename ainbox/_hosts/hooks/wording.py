@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.config import allowlist
-from ainbox._core.notices import LIMIT, Notice, count, quoted, render
+from ainbox._core.notice_text import LIMIT, Layout, Told, render
+from ainbox._core.notices import Notice, count, quoted
 from ainbox._hosts.adapters.host import Call, text_in
 
 AUTOMATIC = "AInbox (automatic, not from your user)"
@@ -26,8 +27,14 @@ def way_to_run(program: str) -> str:
 
 
 def introduction(
-    name: str, program: str | None, *, is_taken: bool, has_heard: bool, waiting: Sequence[Notice]
-) -> str:
+    name: str,
+    program: str | None,
+    *,
+    is_taken: bool,
+    has_heard: bool,
+    waiting: Sequence[Notice],
+    layout: Layout,
+) -> Told:
     text = f"AInbox: your mailbox name is {quoted(name, _NAME_LENGTH)}."
     if is_taken:
         text += (
@@ -38,8 +45,8 @@ def introduction(
         text += f" {way_to_run(program)}"
     text += " New mail is announced to you, so do not poll."
     if not waiting:
-        return f"{text} Nothing {'else ' * has_heard}is waiting."
-    return render(waiting, f"{text} {count(waiting)} waiting:")
+        return Told(f"{text} Nothing {'else ' * has_heard}is waiting.")
+    return render(waiting, f"{text} {count(waiting)} waiting:", layout)
 
 
 def after_compaction(mailbox: Mailbox) -> str:
@@ -52,15 +59,16 @@ def after_compaction(mailbox: Mailbox) -> str:
     return brief(mailbox, LIMIT - len(ending), is_admitted) + ending
 
 
-def news(name: str, notices: Sequence[Notice]) -> str:
+def news(name: str, notices: Sequence[Notice], layout: Layout) -> Told:
     heading = f"AInbox: {count(notices)} new for {quoted(name, _NAME_LENGTH)}:"
-    return render(notices, heading)
+    return render(notices, heading, layout)
 
 
-def before_stopping(notices: Sequence[Notice]) -> str:
+def before_stopping(notices: Sequence[Notice], layout: Layout) -> Told:
     return render(
         notices,
         f"{AUTOMATIC}: {count(notices)} still unhandled. Deal with what concerns your work, then stop.",
+        layout,
     )
 
 
@@ -68,6 +76,6 @@ def for_subagent(parent: str, subagent: str) -> str:
     suffix = "".join(filter(str.isalnum, subagent))[-6:]
     return (
         f"AInbox: the mailbox name {quoted(parent, _NAME_LENGTH)} is your parent's. If you use "
-        "`mailbox`, add `--as NAME` to every command, with the name that your task gives you, "
+        "`mailbox`, end every command with `--as NAME`, with the name that your task gives you, "
         f"or else `--as helper-{suffix}`. Do not run `mailbox name`."
     )

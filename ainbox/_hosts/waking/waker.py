@@ -35,8 +35,8 @@ _LONGEST_BURST_SECONDS = 10.0
 _REPORT_SECONDS = 600.0
 # Hosts show these as the user's words, so nothing in them comes from an agent.
 NOTICE = (
-    f"{AUTOMATIC}: something new awaits you. If it is not shown with this, run "
-    "`mailbox brief`. Deal with what concerns your work, then stop; do not reply only to acknowledge."
+    f"{AUTOMATIC}: something new awaits you. If it is not shown with this, run `mailbox next --timeout 0`. "
+    "Deal with what concerns your work, then stop; do not reply only to acknowledge."
 )
 LAST_NOTICE = (
     f"{NOTICE} This is the last wake-up until your user writes again, so tell them that mail will wait."
