@@ -65,7 +65,7 @@ def _notice(context: Context, ballot: Ballot) -> Notice | None:
         id=ballot.id,
         sender=ballot.creator,
         command=wording.show_command(ballot),
-        at=ballot.created_at,
+        at=ids.exact_time(ballot.created_at, ballot.id),
     )
     if roles.owes_vote(context, ballot):
         choices = (

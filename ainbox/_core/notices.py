@@ -54,6 +54,17 @@ class Notice:
     """A sentence on where all of a long body is. Without one, `next` saves that in a file."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class MailNotice(Notice):
+    author: str | None
+    """Not the sender, if AInbox wrote the mail on an agent's behalf."""
+
+
+def author_of(notice: Notice) -> str | None:
+    """The name to look for in the allowlist."""
+    return notice.author if isinstance(notice, MailNotice) else notice.sender
+
+
 def mail_key(message_id: str) -> str:
     return f"mail:{message_id}"
 

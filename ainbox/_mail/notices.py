@@ -12,17 +12,13 @@ from functools import partial
 from ainbox._core.config import allowlist
 from ainbox._core.context import Context
 from ainbox._core.mail.inbox import Inbox
-from ainbox._core.message.model import (
-    Message,
-    announced_author,
-    as_announced,
-    is_automatic,
-    is_question,
-    is_urgent,
-)
+from ainbox._core.message import ids
+from ainbox._core.message.model import Message, announced_author, as_announced, is_automatic, is_question
 from ainbox._core.message.storage import Stored, is_short
-from ainbox._core.notices import NEXT, PREVIEW_LENGTH, Notice, Rank, mail_key
+from ainbox._core.notices import NEXT, PREVIEW_LENGTH, MailNotice, Notice, mail_key
 from ainbox._core.system import clock
+
+from .ranks import rank_of
 
 NEWEST = 200
 """So many get a notice each. Older ones are only counted, so that a huge inbox costs no more."""
@@ -53,25 +49,20 @@ def unread_mail(context: Context) -> Iterator[Notice]:
 def _notice(context: Context, inbox: Inbox, stored: Stored) -> Notice:
     message = as_announced(stored.message)
     is_whole = message.body == stored.message.body and is_short(stored)
-    notice = Notice(
+    notice = MailNotice(
         key=mail_key(message.id),
         id=message.id,
         kind="question" if is_question(stored.message) else "mail",
-        sender=announced_author(message),
+        sender=message.sender,
+        author=announced_author(message),
         summary=message.subject,
         command=NEXT if is_automatic(message) else f"mailbox reply --id {message.id} --body TEXT",
-        at=message.sent_at,
+        at=ids.exact_time(message.sent_at, message.id),
         preview=message.body[:PREVIEW_LENGTH],
         body=message.body if is_whole and not message.encrypted else None,
-        rank=_rank(stored.message),
+        rank=rank_of(context, stored.message),
     )
     return replace(notice, handling=partial(_archiving, context, inbox, stored, notice))
-
-
-def _rank(message: Message) -> Rank:
-    if is_urgent(message):
-        return "urgent"
-    return "awaited" if is_question(message) else "normal"
 
 
 @contextmanager
@@ -84,7 +75,9 @@ def _archiving(context: Context, inbox: Inbox, stored: Stored, notice: Notice) -
             notice,
             summary=f"{'(invalid signature) ' * (message.signature == 'invalid')}{message.subject}",
             body=message.body,
-            command="" if is_automatic(message) else notice.command,
+            command=f"mailbox reply --id {message.id} --all --body TEXT"
+            if is_automatic(message)
+            else notice.command,
             where=where_to_read(context, message, stored.name),
         )
 

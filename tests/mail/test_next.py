@@ -57,7 +57,7 @@ def test_everything_comes_once_whole_and_in_order(alice, lead, ann, ben):
     stop = lead.hand_off(task, "ben")["stop_message"]
     found = items(ann.agent)
     assert (found[0]["id"], found[0]["from"]) == (stop["id"], "lead")
-    assert {(one["kind"], one["id"]) for one in found[1:3]} == {("vote", ballot), ("question", question)}
+    assert [(one["kind"], one["id"]) for one in found[1:3]] == [("vote", ballot), ("question", question)]
     command = f"mailbox reply --id {plain} --body TEXT"
     assert found[3:] == [
         {"kind": "mail", "id": plain, "from": "alice", "subject": "Plain", "body": CODE, "command": command}

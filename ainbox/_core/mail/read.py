@@ -13,6 +13,7 @@ from ainbox._core.errors import NotFoundError
 from ainbox._core.exchange import presence
 from ainbox._core.message import names
 from ainbox._core.message.model import Message
+from ainbox._core.notices import mail_key
 from ainbox._core.shown import Shown
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
@@ -57,7 +58,7 @@ def read_by_id(context: Context, inbox: Inbox, wanted: str, present: Presenter) 
 
 def archive_if_shown(context: Context, answered: Message) -> None:
     """Mail that a hook has shown whole and that has its answer needs no further call."""
-    if f"mail:{answered.id}" in Shown(context, "hook"):
+    if mail_key(answered.id) in Shown(context, "hook"):
         with context.ignoring_errors():
             read_by_id(context, Inbox(context), answered.id, lambda _: None)
 

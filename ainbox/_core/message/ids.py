@@ -29,6 +29,11 @@ def microsecond_in(message_id: str) -> int:
         return 0
 
 
+def exact_time(second: datetime, message_id: str) -> datetime:
+    """For ordering things of several kinds that were made within one second."""
+    return second.replace(microsecond=min(microsecond_in(message_id), 999_999))
+
+
 def derived_id(*cause: str) -> str:
     """The same id for the same cause, so that mail made again after a crash is no duplicate."""
     return _shaped(digest(*cause))

@@ -14,7 +14,7 @@ from ainbox._core.errors import BusyError, MailboxError, UnreachableError
 from ainbox._core.exchange import presence, reminders
 from ainbox._core.mail import sync
 from ainbox._core.mail.inbox import Inbox
-from ainbox._core.notices import Notice
+from ainbox._core.notices import Notice, author_of
 from ainbox._plugins.notices import notices_for, triggers_for
 
 from .stamps import Stamp
@@ -60,7 +60,7 @@ def sync_and_list(
             stamp.expire_in(_ASK_AGAIN_SECONDS)
     run_steps(context_of(for_syncing), stamp, _PUSHING | (_PULLING if pull else {}) | then)
     is_admitted = allowlist.admission(context.warn_once)
-    return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(notice.sender)]
+    return [notice for notice in notices_for(mailbox, around=optional) if is_admitted(author_of(notice))]
 
 
 def _watch_reminder(context: Context, stamp: Stamp) -> None:

@@ -14,7 +14,7 @@ from ainbox._cli import output
 from ainbox._core.config import allowlist, host_sessions
 from ainbox._core.errors import NotFoundError, UsageError
 from ainbox._core.exchange import presence
-from ainbox._core.notices import Notice
+from ainbox._core.notices import Notice, author_of
 from ainbox._core.system import processes
 from ainbox._core.wait import Watcher
 from ainbox._hosts import programs, sessions
@@ -101,7 +101,7 @@ class Waker:
         if not notices or state.is_at_limit(self._period.waker_state.load()):
             return set()
         is_admitted = allowlist.admission(context_of(mailbox).warn_once)
-        return {notice.key for notice in notices if is_admitted(notice.sender)}.difference(
+        return {notice.key for notice in notices if is_admitted(author_of(notice))}.difference(
             self._keys_at_launch or (),
             self._period.announced(),
             state.woken_for(mailbox.workspace, mailbox.agent),
