@@ -23,6 +23,7 @@ _SYSTEM = ("chromium", "curl", "git", "strace")
 _DEBIAN = ("age", "docker-registry", "nats-server")
 _CONDA = {
     "tools": {"powershell": "pwsh", "shellcheck": "shellcheck", "actionlint": "actionlint", "oras": "oras"},
+    "sandbox": {"bubblewrap": "bwrap", "socat": "socat"},  # For Claude Code's.
     **{f"python3.{minor}": {f"python=3.{minor}": f"python3.{minor}"} for minor in (10, 11, 12, 13)},
 }
 _HOSTS = {

@@ -32,25 +32,32 @@ def ainbox_hosts() -> list[Host]:
 
 
 @hookimpl
-def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterator[Finding]:
+def ainbox_user_setup(mailbox: Mailbox, dry_run: bool, allow: bool | None) -> Iterator[Finding]:
+    from . import permissions, setup
 
-    from .setup import set_up
-
-    return set_up(known_hosts(mailbox._plugins), dry_run=dry_run)
+    hosts = known_hosts(mailbox._plugins)
+    yield from setup.set_up(hosts, dry_run=dry_run)
+    if allow is None:
+        yield permissions.mention()
+    elif allow:
+        yield from permissions.allow(list(filter(setup.is_in_use, hosts)), mailbox._plugins, dry_run=dry_run)
+    else:
+        yield from permissions.take_back(dry_run=dry_run)
 
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
+    from . import checks, permissions
 
-    from .checks import findings
-
-    return findings(known_hosts(mailbox._plugins), context_of(mailbox))
+    hosts = known_hosts(mailbox._plugins)
+    yield from checks.findings(hosts, context_of(mailbox))
+    yield from permissions.findings(hosts, mailbox._plugins)
 
 
 @hookimpl
 def ainbox_uninstall() -> Iterator[Removal]:
+    from . import checks, permissions
 
-    from .checks import removals
-
+    yield from permissions.removals()
     # The command's own plugins have warned already.
-    return removals(known_hosts(Plugins(lambda warning: None)))
+    yield from checks.removals(known_hosts(Plugins(lambda warning: None)))

@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 
 from ainbox._core.config import paths
@@ -20,7 +21,9 @@ from . import marketplace, programs, shim
 _INSTRUCTING = threading.Lock()
 
 
-def for_each(hosts: list[Host], step: Callable[[Host], Finding]) -> list[Finding]:
+def for_each(
+    hosts: list[Host], step: Callable[[Host], Finding], check: Callable[[Host], str] = lambda host: host.title
+) -> list[Finding]:
     """Side by side, since hosts are slow to start. One that fails keeps no other from its turn."""
 
     def attempt(host: Host) -> Finding:
@@ -28,7 +31,7 @@ def for_each(hosts: list[Host], step: Callable[[Host], Finding]) -> list[Finding
             with typed_errors():
                 return step(host)
         except MailboxError as error:
-            return fault(host.title, error)
+            return fault(check(host), error)
 
     with ThreadPoolExecutor() as pool:
         return list(pool.map(attempt, hosts))
@@ -39,10 +42,21 @@ def set_up(hosts: list[Host], *, dry_run: bool) -> Iterator[Finding]:
     if dry_run:
         yield from for_each(hosts, _dry_run)
         return
-    with locks.locked(os.path.join(paths.global_folder(), "state", "locks", "hosts.lock"), patience=300):
+    with holding_lock():
         marketplace.mirror(wanted, marketplace.folder())
         shim.point_at_this_program()
         yield from for_each(hosts, _set_up)
+
+
+def holding_lock(*, dry_run: bool = False) -> AbstractContextManager[None]:
+    path = os.path.join(paths.global_folder(), "state", "locks", "hosts.lock")
+    return nullcontext() if dry_run else locks.locked(path, patience=300)
+
+
+def is_in_use(host: Host) -> bool:
+    with suppress(MailboxError):  # `set_up` reports a variable that names no program.
+        return _is_instructed(host, programs.find(host))
+    return False
 
 
 def is_our_copy(source: str) -> bool:

@@ -168,8 +168,11 @@ def ainbox_hosts() -> Iterable[Host]:
 
 
 @hookspec
-def ainbox_user_setup(mailbox: Mailbox, dry_run: bool) -> Iterable[Finding]:
-    """Do a part of `mailbox init -g`, and report a line each. A `fault` fails the command."""
+def ainbox_user_setup(mailbox: Mailbox, dry_run: bool, allow: bool | None) -> Iterable[Finding]:
+    """Do a part of `mailbox init -g`, and report a line each. A `fault` fails the command.
+
+    `allow` is None unless the user gave --allow or --no-allow.
+    """
 
 
 @hookspec

@@ -42,4 +42,5 @@ COMMANDS = {
 def command_line(
     database: str, run: str, agent: str, words: Sequence[str], program: Sequence[str] = ("mailbox",)
 ) -> str:
-    return shlex.join([*program, "--db", database, "--run", run, "--as", agent, *words])
+    """The command's name comes first, which is what hosts' permission rules match."""
+    return shlex.join([*program, *words, "--db", database, "--run", run, "--as", agent])

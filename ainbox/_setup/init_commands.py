@@ -12,7 +12,7 @@ from ainbox._api import Mailbox, context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import paths
 from ainbox._core.config.settings import SHARED_ROOT, Settings, is_url, split_login
-from ainbox._core.errors import InvalidValueError, MailboxError, typed_errors
+from ainbox._core.errors import InvalidValueError, MailboxError, UsageError, typed_errors
 from ainbox._core.exchange import presence
 from ainbox._core.message.names import checked_name, safe_name
 from ainbox._core.system import files
@@ -34,15 +34,24 @@ from . import guide, team_change
     is_flag=True,
     help="Also set up each agent host: its plugins, and your own instruction file.",
 )
+@click.option(
+    "--allow/--no-allow",
+    default=None,
+    help="With -g: let agents run the harmless commands and tools unasked, or take that back.",
+)
 @click.option("--dry-run", is_flag=True, help="Only say what would be done.")
 @click.pass_context
-def init(ctx: click.Context, private: bool, team: str | None, for_user: bool, dry_run: bool) -> None:
+def init(
+    ctx: click.Context, private: bool, team: str | None, for_user: bool, allow: bool | None, dry_run: bool
+) -> None:
     """Set up a mailbox in this folder, and tell its agents about it in CLAUDE.md and AGENTS.md.
 
     With --private, they learn of it from your own instruction files and the plugin, which -g sets up.
     It is safe to repeat.
     """
     invocation: Invocation = ctx.obj
+    if allow is not None and not for_user:
+        raise UsageError("Permissions are set for you, not for one project", "Add -g.")
     if dry_run:
         lines, data = _dry_run(invocation, team, private=private)
     else:
@@ -51,7 +60,7 @@ def init(ctx: click.Context, private: bool, team: str | None, for_user: bool, dr
         lines.append("To tell your agents about the mailbox, run once: mailbox init --private -g")
     findings = []
     if for_user:
-        findings = _set_up_user(invocation._mailbox_in(paths.current_folder()), dry_run=dry_run)
+        findings = _set_up_user(invocation._mailbox_in(paths.current_folder()), allow=allow, dry_run=dry_run)
         lines.append("Global agent integration:")
         for finding in findings:
             outcome = f"failed; {finding.message}" if finding.status == "fault" else finding.message
@@ -125,7 +134,7 @@ def _team_root(settings: Settings, team: str) -> str:
     return f"{base.rstrip('/')}/{files.TEAMS}/{name}"
 
 
-def _set_up_user(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
+def _set_up_user(mailbox: Mailbox, *, allow: bool | None, dry_run: bool) -> list[Finding]:
     findings: list[Finding] = []
 
     @contextmanager
@@ -137,7 +146,7 @@ def _set_up_user(mailbox: Mailbox, *, dry_run: bool) -> list[Finding]:
             findings.append(fault("Setup", error))
 
     for finding in mailbox._plugins.ask(
-        "ainbox_user_setup", (Finding,), errors_as_findings, mailbox=mailbox, dry_run=dry_run
+        "ainbox_user_setup", (Finding,), errors_as_findings, mailbox=mailbox, dry_run=dry_run, allow=allow
     ):
         findings.append(finding)
     with errors_as_findings():

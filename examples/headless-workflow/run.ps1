@@ -17,7 +17,8 @@ function Invoke-Turn([string] $Agent, [string] $Prompt, [string] $Next) {
     $text = $text.Replace('{me}', $Agent).Replace('{next}', $Next).Replace('{election}', $election)
     $env:MAILBOX_AGENT_ID = $Agent
     $text.Replace('{task}', $Task) |
-        claude -p --plugin-dir "$PSScriptRoot/../../plugins/claude/ainbox" --allowedTools 'Bash(mailbox *)' |
+        claude -p --plugin-dir "$PSScriptRoot/../../plugins/claude/ainbox" `
+            --allowedTools 'Bash(mailbox next *),Bash(mailbox send *),Bash(mailbox vote-election *)' |
         Set-Content -LiteralPath "$work/$Prompt-$Agent.log" -Encoding UTF8
     if ($LASTEXITCODE) { throw "claude failed. See $work/$Prompt-$Agent.log" }
 }

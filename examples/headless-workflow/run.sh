@@ -17,7 +17,8 @@ turn() {
     literal_task=$(printf %s "$task" | tr '\n' ' ' | sed 's/[\\&|]/\\&/g')
     sed -e "s|{me}|$1|; s|{next}|${3:-}|; s|{election}|$election|; s|{task}|$literal_task|" "$here/prompts/$2.md" |
         MAILBOX_AGENT_ID=$1 claude -p --plugin-dir "$here/../../plugins/claude/ainbox" \
-            --allowedTools 'Bash(mailbox *)' >"$work/$2-$1.log" 2>&1 || fail "claude failed. See $work/$2-$1.log"
+            --allowedTools 'Bash(mailbox next *),Bash(mailbox send *),Bash(mailbox vote-election *)' \
+            >"$work/$2-$1.log" 2>&1 || fail "claude failed. See $work/$2-$1.log"
 }
 
 # hand_off AGENT PROMPT NEXT: prints the id of the message that the turn must have sent.

@@ -7,7 +7,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from .host import MARKETPLACE, Call, Host, Installed, Moment, Run, listed, text_in
+from ainbox._core.system import state_files
+from ainbox._hosts.rule_files import Entries
+
+from .host import (
+    MARKETPLACE,
+    PLUGINS,
+    SERVER,
+    Call,
+    Harmless,
+    Host,
+    Installed,
+    Moment,
+    Permission,
+    Run,
+    listed,
+    text_in,
+)
 
 
 class Claude(Host):
@@ -45,6 +61,32 @@ class Claude(Host):
     def is_headless(self, call: Call) -> bool:
         attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
         return attended == "0" if attended else os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+
+    def permission(self, harmless: Harmless) -> Permission:
+        """With a wildcard before the name, as in `mailbox --as * list *`, a rule would admit any command."""
+        rules = [
+            *(f"Bash(mailbox {command} *)" for command in harmless.commands),
+            *(f"mcp__plugin_{PLUGINS[0]}_{SERVER}__{tool}" for tool in harmless.tools),
+        ]
+        lists = {("permissions", "allow"): rules, ("sandbox", "filesystem", "allowWrite"): harmless.folders}
+        scope = "the harmless commands and tools"
+        if harmless.folders:
+            scope += f", and its sandbox to write to {' and '.join(harmless.folders)}"
+            limits = "If you use the sandbox, any command in it can then change the mail that waits there."
+        else:
+            limits = "If you use the sandbox, agents reach your server through the tools."
+        return Permission(Entries(self._settings(), lists, harmless.folders), scope, limits)
+
+    def too_wide_rule(self) -> str | None:
+        permissions = state_files.load(self._settings()).get("permissions")
+        rules = permissions.get("allow") if isinstance(permissions, dict) else None
+        for rule in rules if isinstance(rules, list) else ():
+            if rule in ("Bash(mailbox *)", "Bash(mailbox:*)", "Bash(mailbox*)"):
+                return f"`{rule}` in {self._settings()}"
+        return None
+
+    def _settings(self) -> str:
+        return os.path.join(self.config_folder(), "settings.json")
 
     def usual_folders(self) -> list[str]:
         return [os.path.join(self.config_folder(), "local")]

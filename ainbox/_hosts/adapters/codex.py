@@ -19,7 +19,20 @@ from ainbox._hosts.programs import PATIENCE_SECONDS, environment_for
 from ainbox._plugins.checks import Removal
 from ainbox._version import __version__
 
-from .host import MARKETPLACE, PLUGINS, Call, Host, Installed, Moment, Run, files_in_patch, listed, text_in
+from .host import (
+    MARKETPLACE,
+    PLUGINS,
+    Call,
+    Harmless,
+    Host,
+    Installed,
+    Moment,
+    Permission,
+    Run,
+    files_in_patch,
+    listed,
+    text_in,
+)
 
 _OVERRIDE = "AGENTS.override.md"
 _SANDBOX_NOTE = (
@@ -87,6 +100,17 @@ class Codex(Host):
         override = os.path.join(self.config_folder(), _OVERRIDE)
         is_overridden = (files.read_bytes(override) or b"").strip()
         return override if is_overridden else os.path.join(self.config_folder(), self.instruction_file)
+
+    def permission(self, harmless: Harmless) -> Permission:
+        """Outside the sandbox, `send` would write to any exchange that the agent puts in its config."""
+        limits = "A rule would run commands outside the sandbox, where an agent could write to any folder."
+        if harmless.folders:
+            limits += (
+                " If you want `next`, `ask` and votes to work in the shell too, add "
+                f"{' and '.join(harmless.folders)} to sandbox_workspace_write.writable_roots in "
+                f"{os.path.join(self.config_folder(), 'config.toml')}."
+            )
+        return Permission(None, "no rules: it runs our tools unasked, and commands in its sandbox", limits)
 
     def marketplace_source(self, run: Run) -> str | None:
         for entry in listed(run, "plugin", "marketplace", "list", under="marketplaces"):

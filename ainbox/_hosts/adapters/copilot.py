@@ -10,9 +10,23 @@ from functools import partial
 from typing import Any, ClassVar
 
 from ainbox._core.system import files
+from ainbox._hosts.rule_files import Entries
 from ainbox._plugins.checks import Removal
 
-from .host import MARKETPLACE, Call, Host, Installed, Moment, Run, files_in_patch, listed, text_in
+from .host import (
+    MARKETPLACE,
+    SERVER,
+    Call,
+    Harmless,
+    Host,
+    Installed,
+    Moment,
+    Permission,
+    Run,
+    files_in_patch,
+    listed,
+    text_in,
+)
 
 _ENABLED = rf'\s*"[^"]*@{MARKETPLACE}"\s*:\s*(?:true|false)'.encode()
 
@@ -62,6 +76,18 @@ class Copilot(Host):
         else:
             prefix = f'export PATH={shlex.quote(folder)}:"$PATH"'
         return {"modifiedArgs": {**call.payload["toolArgs"], "command": f"{prefix}; {call.command}"}}
+
+    def permission(self, harmless: Harmless) -> Permission:
+        """A hook could pick subcommands, but its "allow" overrides the user's --deny-tool."""
+        approvals = [{"kind": "mcp", "serverName": SERVER, "toolName": tool} for tool in harmless.tools]
+        path = os.path.join(self.config_folder(), "permissions-config.json")
+        return Permission(
+            Entries(path, {("locations", harmless.project, "tool_approvals"): approvals}),
+            f"the harmless tools for {harmless.project}",
+            "Copilot keeps approvals by project, so repeat this in each. Commands still ask, since it can "
+            "only allow all of `mailbox`, which can run any program. If you accept that, approve `mailbox` "
+            "for good when Copilot asks.",
+        )
 
     def usual_folders(self) -> list[str]:
         import platformdirs

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import shutil
 from collections.abc import Mapping
@@ -9,12 +10,45 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from ainbox._core.system import files, state_files
+from ainbox._hosts.rule_files import OwnFile
 
-from .host import PLUGINS, Call, Host, Installed, Moment, Run, hook_output, text_in
+from .host import (
+    PLUGINS,
+    SERVER,
+    Call,
+    Harmless,
+    Host,
+    Installed,
+    Moment,
+    Permission,
+    Run,
+    hook_output,
+    text_in,
+)
 
 _EXTENSION = PLUGINS[0]
 _FOLDER = f"plugins/gemini/{_EXTENSION}"
 _MANIFEST = "gemini-extension.json"
+# Of two rules with one priority, that of the file which sorts first wins.
+_POLICY_FILE = "zz-ainbox.toml"
+# Without `allowRedirection`, which would let `mailbox read > FILE` write to any file.
+_POLICY = """\
+# Written by `mailbox init -g --allow`. Put rules of your own in another file.
+
+[[rule]]
+toolName = "run_shell_command"
+commandPrefix = {commands}
+decision = "allow"
+priority = 0
+modes = ["default", "autoEdit"]
+
+[[rule]]
+mcpName = "{server}"
+toolName = {tools}
+decision = "allow"
+priority = 0
+modes = ["default", "autoEdit"]
+"""
 
 PROCESS_VARIABLE = "AINBOX_HOST_PID"
 """The extension's hook commands set it."""
@@ -68,6 +102,19 @@ class Gemini(Host):
         """Trusts the empty folder of one command. Answering Gemini's own question would store that trust."""
         moved = {self.folder_variable: self._home()} if os.environ.get(self.folder_variable) else {}
         return {**moved, "GEMINI_CLI_TRUST_WORKSPACE": "true", "GEMINI_CLI_NO_RELAUNCH": "true"}
+
+    def permission(self, harmless: Harmless) -> Permission:
+        policy = _POLICY.format(
+            commands=json.dumps([f"mailbox {command}" for command in harmless.commands], indent=2),
+            server=SERVER,
+            tools=json.dumps(harmless.tools, indent=2),
+        )
+        return Permission(
+            OwnFile(os.path.join(self.config_folder(), "policies", _POLICY_FILE), policy),
+            "the harmless commands and tools",
+            "A command with a heredoc or a redirection still asks. Keep your deny rules in that folder, "
+            "since Gemini ranks those of a project lower.",
+        )
 
     def marketplace_source(self, run: Run) -> str | None:
         if not os.path.isdir(self._extensions(_EXTENSION)):

@@ -6,19 +6,22 @@ import json
 import os
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from ainbox._core.errors import MailboxError
 from ainbox._core.system import files, processes
 from ainbox._plugins.checks import Removal
 
 if TYPE_CHECKING:  # The release build imports the adapters without pluggy.
+    from ainbox._hosts.rule_files import Entries, OwnFile
     from ainbox._plugins.manager import Plugins
 
 MARKETPLACE = "ainbox-marketplace"
+SERVER = "ainbox"
+"""The name of our MCP server in each host."""
 PLUGINS = ("ainbox", "agent-poll", "elections")
 WAKER_SECONDS = 7 * 24 * 3600
 """How long a waker waits beside an idle session."""
@@ -66,6 +69,27 @@ class Call:
     """A hook has already kept this turn from stopping."""
     process: int | None = None
     """The id of the host's process, if the host gives it."""
+
+
+class Harmless(NamedTuple):
+    """What `init -g --allow` may let agents use unasked."""
+
+    commands: Sequence[str]
+    tools: Sequence[str]
+    folders: Sequence[str]
+    """Those of the user's exchange. The settings and records of trust that lie beside them are not in it."""
+    project: str
+    """The one that the user is in."""
+
+
+class Permission(NamedTuple):
+    """How a host allows that, with words for the user."""
+
+    rules: Entries | OwnFile | None
+    scope: str
+    """What the rules allow, or why there are none."""
+    limits: str = ""
+    """What they cannot do, and the user's choices."""
 
 
 class Host(ABC):
@@ -168,6 +192,13 @@ class Host(ABC):
         cache = os.path.join(self.config_folder(), "plugins", "cache", MARKETPLACE)
         if os.path.isdir(cache):
             yield Removal(what=cache, remove=partial(_remove_if_there, cache))
+
+    def permission(self, harmless: Harmless) -> Permission:
+        return Permission(None, "no rules, since AInbox knows none for this host")
+
+    def too_wide_rule(self) -> str | None:
+        """For `doctor`: a rule of the user's that allows all of `mailbox`, and where it is."""
+        return None
 
     def usual_folders(self) -> list[str]:
         """Where its program may be, besides PATH and the folders of common installers."""
