@@ -31,7 +31,7 @@ Outcome = Literal["resent", "pushed", "waiting", "expired", "plain", "elsewhere"
 class Delivery:
     id: str
     to: str
-    state: Literal["queued", "waiting", "delivered", "read", "expired", "unknown"]
+    state: Literal["queued", "waiting", "delivered", "read", "expired", "retracted", "unknown"]
     queued_at: datetime | None = None
     pushed_at: datetime | None = None
     delivered_at: datetime | None = None
@@ -60,6 +60,9 @@ def trace(context: Context, typed: str) -> Delivery:
     try:
         stored = _own_message(context, typed)
     except NotFoundError:
+        with suppress(NotFoundError):
+            message = lookup.find(context, typed, (context.workspace.retracted_sent,)).message
+            return Delivery(id=message.id, to=message.to, state="retracted", queued_at=message.sent_at)
         if expired := _expired_in_the_outbox(context, typed.strip()):
             return expired
         raise

@@ -22,6 +22,7 @@ _DELIVERY_STATES = {
     "delivered": "delivered, and not known to be read",
     "read": "read",
     "expired": "expired unread; its text goes to the mail of `dlq`",
+    "retracted": "retracted",
     "unknown": "unknown; it has left the exchange with no receipt, either pulled or expired",
 }
 

@@ -33,6 +33,7 @@ def test_unread_it_is_never_shown(alice, bob, place):
     for line in (["search", "--from", "alice"], ["brief"], ["status"], ["thread", "--id", wrong.id]):
         assert SECRET not in bob.run(*line, status=None).out
     bob.fails(1, "read", "--id", wrong.id)
+    assert alice.json("status", "--id", wrong.id)["state"] == "retracted"
     alice.fails(1, "resend", "--id", wrong.id)
 
 
