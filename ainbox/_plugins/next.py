@@ -63,7 +63,7 @@ def hand_out(
         sync.push_if_possible(context)
         read.fresh_inbox(context)
         with context.deferring(), suppress(_Unwanted), ExitStack() as held:
-            notices = _without_silent(unhandled(mailbox, around=optional))
+            notices = _without_silent(context, unhandled(mailbox, around=optional))
             known = _known_from_hooks(context, notices)
             collector = _Collector(context, held, fits)
             if len(known) < len(notices):
@@ -118,10 +118,10 @@ def _check_not_shut_out(context: Context) -> None:
         context.exchange.check_writable()
 
 
-def _without_silent(notices: list[Notice]) -> list[Notice]:
+def _without_silent(context: Context, notices: list[Notice]) -> list[Notice]:
     for notice in notices:
         if notice.rank == "silent" and notice.handling:
-            with suppress(MailboxError, OSError), notice.handling():
+            with context.warn_on_error(f"Skipped {notice.id or notice.key}"), notice.handling():
                 pass
     return [notice for notice in notices if notice.rank != "silent"]
 

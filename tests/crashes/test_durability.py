@@ -40,9 +40,11 @@ def test_all_is_on_disk_before_its_source_goes_or_it_is_reported(name, traced, a
         careless = [call for call in calls if call.kind != "fsync" or os.path.isdir(call.path) != of_folders]
         assert power_cut.faults_in(careless), "the check passes without fsyncs too"
 
-    # Python writes compiled modules by a way of its own.
+    # Python writes compiled modules by a way of its own, and SQLite its files.
     taken = [
-        f"{kind} {path}".replace(f"{sandbox_root()}/", "") for kind, path, _ in calls if ".pyc" not in path
+        f"{kind} {path}".replace(f"{sandbox_root()}/", "")
+        for kind, path, _ in calls
+        if not re.search(r"\.pyc|\.sqlite3(-\w+)?$", path)
     ]
     seen = [re.sub("^open", "create", step) for step in steps]
     assert not Counter(taken) - Counter(seen), "the harness cannot stop the program at these"

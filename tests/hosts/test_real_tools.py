@@ -26,6 +26,7 @@ def test_each_tool_gives_the_model_a_success(real, model, agent, alice, tmp_path
     alice.run("reply", "--id", question, "--body", "It is 4821.")
     letter = alice.send("worker", "Plan", "--correlation-id", "plan", body="Parse first.")
     drop(worker.box / "inbox", id="long", to="worker", body="A long line.\n" * 3000)
+    alice.send("worker", "Last")
     # Each call, and what only its success shows.
     calls = [
         ("who", {}, '{"you":"worker"'),
@@ -46,6 +47,7 @@ def test_each_tool_gives_the_model_a_success(real, model, agent, alice, tmp_path
         ("create_ballot", {"kind": "poll", "topic": "Next?", "choices": ["c", "d"]}, '"question":"Next?"'),
         ("reservations", {"action": "reserve", "paths": ["parser.py"]}, "Reserved"),
         ("run", {"args": ["--run", "r1", "run-create", "--label", "Parser"]}, '"ok":true'),
+        ("next", {"timeout": 0}, "] mail from alice: Last"),
     ]
     offered = Client(alice).request("tools/list")["result"]["tools"]
     assert {tool for tool, *_ in calls} == {tool["name"] for tool in offered}
