@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.context import Context
@@ -11,8 +12,10 @@ from ainbox._core.notices import Notice, Triggers
 from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, Companion, Derived, hookimpl
 from ainbox._plugins.replies import ReplyTarget
-from ainbox._plugins.status import BriefLine, Wait
 from ainbox._plugins.tools import Tool
+
+if TYPE_CHECKING:
+    from ainbox._plugins.status import BriefLine, Wait
 
 _KINDS = (
     ("poll", "a poll", "Ask agents to choose among options."),

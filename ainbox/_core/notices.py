@@ -52,17 +52,13 @@ class Notice:
     """
     where: str = ""
     """A sentence on where all of a long body is. Without one, `next` saves that in a file."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class MailNotice(Notice):
-    author: str | None
-    """Not the sender, if AInbox wrote the mail on an agent's behalf."""
+    _author: str | None = field(default="", repr=False)
+    """For mail, which AInbox may have written on an agent's behalf. Empty means the sender."""
 
 
 def author_of(notice: Notice) -> str | None:
     """The name to look for in the allowlist."""
-    return notice.author if isinstance(notice, MailNotice) else notice.sender
+    return notice.sender if notice._author == "" else notice._author
 
 
 def mail_key(message_id: str) -> str:

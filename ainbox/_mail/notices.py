@@ -15,7 +15,7 @@ from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message import ids
 from ainbox._core.message.model import Message, announced_author, as_announced, is_automatic, is_question
 from ainbox._core.message.storage import Stored, is_short
-from ainbox._core.notices import NEXT, PREVIEW_LENGTH, MailNotice, Notice, mail_key
+from ainbox._core.notices import NEXT, PREVIEW_LENGTH, Notice, mail_key
 from ainbox._core.system import clock
 
 from .ranks import rank_of
@@ -49,12 +49,12 @@ def unread_mail(context: Context) -> Iterator[Notice]:
 def _notice(context: Context, inbox: Inbox, stored: Stored) -> Notice:
     message = as_announced(stored.message)
     is_whole = message.body == stored.message.body and is_short(stored)
-    notice = MailNotice(
+    notice = Notice(
         key=mail_key(message.id),
         id=message.id,
         kind="question" if is_question(stored.message) else "mail",
         sender=message.sender,
-        author=announced_author(message),
+        _author=announced_author(message),
         summary=message.subject,
         command=NEXT if is_automatic(message) else f"mailbox reply --id {message.id} --body TEXT",
         at=ids.exact_time(message.sent_at, message.id),

@@ -149,12 +149,20 @@ class _Collector:
         self._fits = fits
 
     def add_all(self, notices: list[Notice]) -> None:
+        """One that cannot be had is an error only if there is no other to hand out."""
+        failures: list[tuple[Notice, Exception]] = []
         for index, notice in enumerate(notices):
             try:
                 self._add(notice, then=count(notices[index + 1 :]))
+            except (MailboxError, OSError) as error:
+                failures.append((notice, error))
             except _Unwanted:
                 self.more = count(notices[index:])
-                return
+                break
+        for notice, failure in failures[:1]:
+            if not self._items:
+                raise failure
+            self._context.warn(f"Skipped {notice.id or notice.key}: {failure}")
 
     def add_first(self, notices: list[Notice]) -> bool:
         return any(self._add(notice, then=0) for notice in notices)

@@ -7,13 +7,13 @@ from ainbox._plugins.notices import triggers_for
 from support import drop, eventually
 
 
-def test_unread_mail_is_a_notice_until_its_command_has_run(alice, bob):
+def test_unread_mail_is_a_notice_until_it_is_read(alice, bob):
     alice.send("bob", "First", body="x" * 1000)
     alice.send("bob", "Second")
     bob.run("sync")
     first, second = bob.notices()
     assert (first.sender, first.summary, first.preview) == ("alice", "First", "x" * 280)
-    bob.run(*first.command.split()[1:])
+    bob.run("read", "--id", first.id)
     assert bob.notices() == [second]
 
 

@@ -44,7 +44,7 @@ def test_all_is_on_disk_before_its_source_goes_or_it_is_reported(name, traced, a
     taken = [
         f"{kind} {path}".replace(f"{sandbox_root()}/", "")
         for kind, path, _ in calls
-        if not re.search(r"\.pyc|\.sqlite3(-\w+)?$", path)
+        if not re.search(r"\.pyc|/sqlite(/db[-\w]*)?$", path)
     ]
     seen = [re.sub("^open", "create", step) for step in steps]
     assert not Counter(taken) - Counter(seen), "the harness cannot stop the program at these"

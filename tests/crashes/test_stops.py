@@ -32,7 +32,7 @@ class Trial:
         shown = run.out
         if repeating_at_once or not self.is_done_once_all_have_synced(run):
             repeat = forked.run(self.scenario.command)
-            assert repeat.status == 0, repeat
+            assert repeat.status == 0 or (self.scenario.shows and repeat.status == 5), repeat
             assert outcome(self.scenario, self.agents) == self.undisturbed
             shown += repeat.out
         assert all(

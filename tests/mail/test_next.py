@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import Agent, drop, eventually, finish
+from support import Agent, drop, eventually, finish, read_only
 from support.hooks import HostSession
 from support.mcp_client import Client
 from support.runs import ann, ben, db, lead, member, teammate
@@ -157,6 +157,16 @@ def test_a_run_needs_only_next_and_reply(lead, ann):
     for _ in range(2):
         assert "To lead: delivered" in ann.agent.run("reply", "--id", task["id"], "--body", "Done.").out
     assert ([one["kind"] for one in items(lead.agent)], lead.states()) == (["result"], [("ann", "done")])
+
+
+@pytest.mark.posix
+def test_a_run_that_cannot_be_written_hides_no_mail(alice, lead, ann, db):
+    lead.send("ann"), alice.send("ann", "Plain")
+    with read_only(db.with_name(f"{db.name}.ainbox")) as bound:
+        result = ann.agent.run(*NOW, **bound)
+        assert ("Plain" in result.out, "Skipped" in result.err) == (True, True)
+        ann.agent.fails(1, *NOW, **bound)
+    assert [one["kind"] for one in items(ann.agent)] == ["message"]
 
 
 def test_a_wait_ends_with_whatever_comes(alice, lead, ann):

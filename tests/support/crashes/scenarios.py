@@ -160,12 +160,14 @@ def next_items(alice, bob):
     _known(alice, bob)
     alice.api().send("bob", "A", "Body A", now=True)
     create(alice, "motion", ["bob"])
+    (alice.folder / "sqlite").mkdir()
+    run = ["--run=job", f"--db={alice.folder / 'sqlite' / 'db'}"]
     for words in (["run-create", "--label=Job"], ["assign", "--to=bob", "--send-key=k", "--body=Body B"]):
-        assert runs.execute(alice.api(), ["--run=job", *words])["ok"]
+        assert runs.execute(alice.api(), [*run, *words])["ok"]
     bob.api().sync()
 
     def records():
-        tasks = runs.execute(alice.api(), ["--run=job", "tasks"])["data"]["tasks"]
+        tasks = runs.execute(alice.api(), [*run, "tasks"])["data"]["tasks"]
         return [[task["state"] for task in tasks], [notice.kind for notice in bob.notices()]]
 
     command = mailbox(bob, "next", "--timeout=0")
