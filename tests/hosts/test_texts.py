@@ -11,6 +11,7 @@ import pytest
 import yaml
 
 from ainbox import __version__
+from ainbox._hosts.permissions import HARMLESS
 
 from support import ROOT
 
@@ -18,7 +19,7 @@ GUIDE = ROOT / "ainbox" / "_setup" / "MAILBOX.md"
 TEXTS = [*ROOT.glob("agents/*.md"), *ROOT.glob("skills/*/SKILL.md"), *ROOT.glob("marketplace/commands/*.md")]
 # Waits are cut short, and nothing of the user's is set up.
 INSTEAD = {"--timeout 100": "--timeout 0", "mailbox next": "mailbox next --timeout 0"}
-INSTEAD |= {"mailbox ask ": "mailbox ask --timeout 0 ", "init -g": "init -g --dry-run", " MS": " 500"}
+INSTEAD |= {"mailbox ask ": "mailbox ask --timeout 0 ", " -g": " -g --dry-run", " MS": " 500"}
 INSTEAD |= {"--wait 100": "--wait 0"}
 # A process for each line would take twenty times as long.
 _EACH_IN_TURN = """
@@ -67,6 +68,11 @@ def test_the_real_command_line_takes_every_line(alice):
 def test_every_line_is_written_so_that_permission_rules_match_it():
     wrong = ["mailbox --as bob list", "mailbox sync && mailbox list", "mailbox send <<'END'"]
     assert [line for line in [*every_line(), *wrong] if not passes_permission_rules(line)] == wrong
+
+
+def test_only_setting_up_needs_approval_after_init_allow():
+    taught = {line.split()[1] for line in every_line()}
+    assert taught - set(HARMLESS) == {"init", "config", "doctor", "channel", "run-create"}
 
 
 def test_only_the_skills_of_runs_teach_runs():

@@ -37,7 +37,7 @@ from .host import (
 _OVERRIDE = "AGENTS.override.md"
 _SANDBOX_NOTE = (
     "Your sandbox keeps the shell from the team's exchange, so prefer the tools of the MCP server `ainbox` "
-    "(send, reply, ask, wait, vote, run), which work from there. What the shell sends is queued, and "
+    "(next, reply, send, ask, vote), which work from there. What the shell sends is queued, and "
     "delivered by a hook."
 )
 _TRUST = "Start `codex` and accept them when it asks, or in /hooks; again after each upgrade."
