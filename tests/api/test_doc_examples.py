@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, program
+from support import ROOT, git, program, repository
 
 pytestmark = pytest.mark.posix
 
@@ -18,7 +18,7 @@ PAGES = {
         "mailbox --as reviewer list",
         ["Patch", "Deploy?", "Plan"],
     ),
-    "broadcast": ("", "mailbox --as bob list", ["Freeze", "Patch", "Re: Hello"]),
+    "broadcast": ("", "cd ../bob; mailbox list", ["Freeze", "Patch", "Re: Hello"]),
     "batches": ("", "mailbox --as dave list; mailbox list", ["Tests", "No messages"]),
     "search": (
         "mailbox --as builder send --now --to app --subject Deployed --body 'parser timeout connection reset'"
@@ -45,10 +45,12 @@ def shell():
 
 
 @pytest.mark.parametrize("page", PAGES)
-def test_shell_examples(page, agent, shell):
+def test_shell_examples(page, agent, shell, sandbox):
     before, after, expected = PAGES[page]
     reader = agent("app")
     script = "\n".join(blocks(ROOT / "docs" / f"{page}.md", "sh"))
+    if "@project" in script:
+        git(repository(reader.folder), "worktree", "add", "--detach", sandbox.workspace("bob"))
     for sample, sender in SENDER_OF_SAMPLE.items():
         if f"--id {sample}" in script or f"--from {sender}" in script:
             sent = agent(sender).send("app")

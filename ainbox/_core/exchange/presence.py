@@ -48,6 +48,8 @@ def announce(context: Context) -> None:
     """Record that the agent is here, and run its reminders. A failure never fails the command."""
     if context.workspace.is_removed:
         return
+    with context.ignoring_errors():
+        context.workspace.make_folder_if_new()  # Others would take a missing one for removed.
     trust.note_use(context)
     if context.agent != DEAD_LETTERS:
         with context.ignoring_errors():

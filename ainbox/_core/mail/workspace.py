@@ -17,7 +17,7 @@ from ainbox._core.system import files, locks
 
 class Workspace:
     def __init__(self, path: str, *, may_be_new: bool = False) -> None:
-        """Only with `may_be_new` does `create` make the folder itself, and then only once."""
+        """Only with `may_be_new` is the folder itself made, and then only once."""
         self.path = path
         self._is_new = may_be_new and files.is_missing(path)
         self.mailbox = os.path.join(path, MAILBOX)
@@ -50,11 +50,14 @@ class Workspace:
         if self.is_removed:
             raise StorageError(f"{self.path} has been removed or moved", "Go on in a folder that exists.")
 
-    def create(self) -> None:
-        self.check_not_removed()
+    def make_folder_if_new(self) -> None:
         if self._is_new:
             files.make_folder(self.path)
             self._is_new = False
+
+    def create(self) -> None:
+        self.check_not_removed()
+        self.make_folder_if_new()
         present = files.list_folder(self.mailbox)
         if "inbox" not in present:
             kept.note_creation(self.path)
