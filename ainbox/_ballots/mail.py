@@ -44,9 +44,8 @@ def is_invitation(ballot: Ballot, message: Message) -> bool:
 
 
 def archive_invitation(context: Context, ballot: Ballot) -> None:
-    """For an agent that has voted."""
+    """For an agent that has voted. A vote pulls no mail, so an invitation that comes later is only silent."""
     with context.ignoring_errors():
-        sync.pull(context)
         inbox = Inbox(context)
         for stored in inbox.unread(thread=ballot.address):
             if is_invitation(ballot, stored.message):
