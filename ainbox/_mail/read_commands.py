@@ -85,13 +85,14 @@ def read(invocation: Invocation, /, ids: tuple[str, ...], every: bool, **filters
     """Pull new mail, print the oldest unread message and archive it. Exits 1 if there is none."""
     if ids:
         _refuse_beside_ids(every, filters)
+    show = partial(views.show_message, invocation)
     if every or len(ids) > 1 or filters["sender"] is not None or filters["older_than"] is not None:
         _read_several(invocation, ids, filters, every=every)
+    elif ids:
+        invocation.mailbox.read(ids[0], handle=show)
     else:
-        show = partial(views.show_message, invocation)
-        thread = filters["correlation_id"]
         with views.pointing_to_next(invocation):
-            invocation.mailbox.read(next(iter(ids), None), correlation_id=thread, handle=show)
+            invocation.mailbox.read(correlation_id=filters["correlation_id"], handle=show)
 
 
 @click.command()

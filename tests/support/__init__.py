@@ -67,7 +67,7 @@ class Agent:
     def fails(self, status, *arguments, **options):
         """Returns the one line that says why."""
         result = self.run(*arguments, status=status, **options)
-        notes = ("Warning: ", "Asked as", "To ")
+        notes = ("Warning: ", "Asked as", "Something else awaits", "To ")
         errors = [line for line in result.err.splitlines() if not line.startswith(notes)]
         assert not result.out
         assert len(errors) == 1, result

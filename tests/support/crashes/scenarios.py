@@ -206,6 +206,7 @@ def create_motion(alice, bob):
 def deciding_vote(alice, bob):
     _known(alice, bob)
     motion = create(alice, "motion", ["bob"])
+    bob.api().read()  # The invitation, which the vote would archive only if it had been pulled.
     return Scenario(
         mailbox(bob, "vote-motion", "--vote=yes", "--id", motion), repeat="refused", records=_motions(alice)
     )
