@@ -65,7 +65,7 @@ def test_claude(real, model, worker, alice, home):
     allow(claude, worker)
     worker.run("--run", "r1", "run-create", "--label", "Parser")
     steps = [
-        Shell("mailbox next"),
+        Shell("mailbox next --timeout 0"),
         Shell("mailbox tasks --run r1"),
         Shell(f"{SEND} Shell --body 'Use `x`.' --as worker"),
         Shell(f"{SEND} Heredoc <<'END'\n# Use `x`.\nEND"),
@@ -91,7 +91,7 @@ def test_claudes_sandbox_reaches_the_exchange_and_not_the_settings(real, model, 
     sandbox = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
     (home / ".claude" / "settings.json").write_text(json.dumps({"sandbox": sandbox, "permissions": own}))
     allow(claude, worker)
-    lines = ["mailbox reserve parser.py", "mailbox next", "mailbox config -g --set wake true"]
+    lines = ["mailbox reserve parser.py", "mailbox next --timeout 0", "mailbox config -g --set wake true"]
     got = play(model, claude, worker.folder, list(map(Shell, lines)))
     assert "Reserved" in got[0]
     assert "Parse first." in got[1]
@@ -128,7 +128,7 @@ def test_gemini(real, model, worker, alice, home):
     )
     allow(gemini, worker)
     steps = [
-        Shell("mailbox next"),
+        Shell("mailbox next --timeout 0"),
         Shell(f"{SEND} Shell --body 'Use `x`.\n# Then y.' --as worker"),
         Tool("mcp_ainbox_send", {"to": "alice", "subject": "Tool"}),
         Shell("mailbox ask --to alice --subject Denied --body x --timeout 0"),
