@@ -1,4 +1,4 @@
-"""Ballots that await an agent's vote, and open blocking motions, as notices."""
+"""Ballots that await an agent's vote or its close, and open blocking motions, as notices."""
 
 from __future__ import annotations
 
@@ -85,6 +85,17 @@ def _notice(context: Context, ballot: Ballot) -> Notice | None:
             command=wording.vote_command(ballot),
         )
         return replace(due, handling=partial(once, context, vote))
+    if roles.is_to_close(context, ballot):
+        return about(
+            key=f"{ballot.address}:tally",
+            kind="tally",
+            sender=None,
+            summary=f"All have voted in your {ballot.kind.name}: {ballot.topic}",
+            preview=clip(wording.result(ballot), PREVIEW_LENGTH),
+            body=wording.votes_so_far(ballot),
+            command=wording.close_command(ballot),
+            rank="awaited",
+        )
     has_acted = roles.is_creator(context, ballot) or roles.is_participant(context, ballot)
     if not ballot.blocked_scope or has_acted:
         return None

@@ -23,6 +23,11 @@ def owes_vote(context: Context, ballot: Ballot) -> bool:
     return context.agent in ballot.remaining_voters and is_participant(context, ballot)
 
 
+def is_to_close(context: Context, ballot: Ballot) -> bool:
+    """A poll or an election stays open after the last vote, until someone closes it."""
+    return ballot.is_open and ballot.all_have_voted and is_creator(context, ballot)
+
+
 def check_voter(context: Context, ballot: Ballot) -> None:
     """A name has one vote, so where it may be either's, a namesake is told whose vote it replaces."""
     if context.agent in ballot.participants and not is_participant(context, ballot):

@@ -37,7 +37,7 @@ def waits(context: Context) -> Iterator[Wait]:
                     id=ballot.id,
                     what=f"a vote in the {_named(ballot)}",
                     since=since[agent],
-                    command=f"mailbox close-{ballot.kind.name} --id {ballot.id}",
+                    command=wording.close_command(ballot),
                 )
 
 
@@ -56,6 +56,9 @@ def brief_lines(context: Context) -> Iterator[BriefLine]:
             yield BriefLine(
                 topic=_GATES, text=text, command=wording.show_command(ballot), sender=ballot.creator
             )
+        elif roles.is_to_close(context, ballot):
+            text = f"all have voted in your {_named(ballot)}"
+            yield BriefLine(topic=AWAITED, text=text, command=wording.close_command(ballot))
         elif roles.is_creator(context, ballot):
             text = f"your {_named(ballot)}{until}" + (f"; yet to vote: {missing}" if missing else "")
             yield BriefLine(topic=AWAITED, text=text, command=wording.show_command(ballot))

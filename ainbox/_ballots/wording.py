@@ -56,6 +56,10 @@ def show_command(ballot: Ballot) -> str:
     return f"mailbox show-{ballot.kind.name} --id {ballot.id}"
 
 
+def close_command(ballot: Ballot) -> str:
+    return f"mailbox close-{ballot.kind.name} --id {ballot.id}"
+
+
 def one_line(ballot: Ballot) -> str:
     cast = f"{len(ballot.votes)}" + (f"/{len(ballot.participants)}" if ballot.participants else "")
     scope = f"  [{ballot.definition['scope']}]" if ballot.kind is MOTION else ""
@@ -83,6 +87,10 @@ def terms_of_vote(ballot: Ballot, voter: str) -> str:
         choices = [f"It needs {_thresholds(ballot)}."]
     description = ballot.definition["description"].rstrip("\n")
     return f"{description}\n" * bool(description) + _joined([*_conditions(ballot), *choices])
+
+
+def votes_so_far(ballot: Ballot) -> str:
+    return _joined([*_tally(ballot, bars=False), result(ballot)])
 
 
 def report(ballot: Ballot, *, bars: bool = False) -> str:

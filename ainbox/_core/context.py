@@ -137,7 +137,9 @@ class Context:
         return self._extensions.vouch_for(self, message)
 
     def is_redundant(self, message: Message) -> bool:
-        return self._extensions.is_redundant(self, message)
+        # Features name their threads `kind:id`. Other mail is not worth asking them about.
+        is_of_feature = ":" in (message.correlation_id or "") and not message.in_reply_to
+        return is_of_feature and self._extensions.is_redundant(self, message)
 
     def tell_plugins(self, hook: str, **arguments: object) -> None:
         self._extensions.tell(hook, context=self, **arguments)

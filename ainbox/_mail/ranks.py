@@ -15,9 +15,7 @@ def rank_of(context: Context, message: Message) -> Rank:
         return "urgent"
     if is_question(message) or _answers_a_question(context, message):
         return "awaited"
-    # Features name their threads `kind:id`. Other mail is not worth asking them about.
-    is_of_feature = ":" in (message.correlation_id or "") and not message.in_reply_to
-    return "silent" if is_of_feature and context.is_redundant(message) else "normal"
+    return "silent" if context.is_redundant(message) else "normal"
 
 
 def _answers_a_question(context: Context, message: Message) -> bool:

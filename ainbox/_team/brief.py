@@ -60,7 +60,7 @@ def brief_of(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Admission)
     lines = list(mailbox._plugins.ask("ainbox_brief", (BriefLine,), optional, mailbox=mailbox))
     with optional():
         lines += [*_team(context), *_open_questions(context)]
-    lines += [*_drafts(context), *_unread(inbox, is_admitted)]
+    lines += [*_drafts(context), *_unread(context, inbox, is_admitted)]
     admitted = [line for line in lines if line.sender == context.agent or is_admitted(line.sender)]
     name = context.agent if context.settings.agent.source == "--as" else None
     return _fitted(context.agent, mailbox.workspace, [_for_name(line, name) for line in admitted], limit)
@@ -162,11 +162,12 @@ def _drafts(context: Context) -> Iterator[BriefLine]:
         yield BriefLine(topic=_DRAFTS, text=quoted(path, 200))
 
 
-def _unread(inbox: Inbox, is_admitted: Admission) -> Iterator[BriefLine]:
+def _unread(context: Context, inbox: Inbox, is_admitted: Admission) -> Iterator[BriefLine]:
     """The newest first."""
     names = inbox.admitted_names(is_admitted)
     for name in reversed(names[-_MOST_LINES:]):
-        if stored := inbox.load(name, header_only=True):
+        stored = inbox.load(name, header_only=True)
+        if stored and not context.is_redundant(stored.message):
             message = as_announced(stored.message)
             text = f"from {quoted(message.sender, 128)}: {quoted(message.subject, 100)} ({message.id})"
             yield BriefLine(topic=UNREAD, text=text, command=NEXT, sender=announced_author(message))

@@ -145,6 +145,24 @@ def test_a_ballot_is_one_item_and_ones_own_act_is_none(alice, bob, agent):
     assert told.sender == outcome["from"] == carol.api().read(outcome["id"]).sender
 
 
+@pytest.mark.parametrize(("kind", "choice"), [("poll", "--option"), ("election", "--candidate")])
+def test_the_last_vote_ends_the_creators_wait_with_the_command_that_closes(alice, bob, agent, kind, choice):
+    ballot = alice.api().ballots.create(kind, "Which?", choices=["x", "y"], participants=["bob", "carol"]).id
+    bob.run(f"vote-{kind}", "--id", ballot, choice, "x")
+    assert has_nothing(alice)
+    waiting = alice.start("next", "--format", "json")
+    eventually(lambda: state_of("alice", bob))
+    agent("carol").run(f"vote-{kind}", "--id", ballot, choice, "x")
+    (item,) = finish(waiting).json()["items"]
+    assert (item["kind"], item["id"]) == ("tally", ballot)
+    assert item["body"].splitlines() == ["  x: 2 (bob, carol)", "  y: 0", "Leading: x"]
+    assert has_nothing(alice)
+    assert has_nothing(bob)
+    assert item["command"] in alice.run("brief").out
+    assert "Winner: x" in alice.run(*item["command"].split()[1:]).out
+    assert has_nothing(alice)
+
+
 def test_a_run_needs_only_next_and_reply(lead, ann):
     task = lead.assign("ann", CODE, "--allow", "src")
     (item,) = items(ann.agent)

@@ -55,11 +55,13 @@ def test_a_lead_gets_back_its_role_team_tasks_and_open_questions(run, bob):
         "Gates": ['"deploy" is shut'],
         "Reservations": ['you hold "docs/**" for "The manual"'],
         "Drafts": ["plan.md"],
-        "Unread mail": ["Motion open", 'in the run "job"'],
+        "Unread mail": ["May I merge?", 'in the run "job"'],
     }
     told = sections(text)
     assert list(told) == list(expected)
     assert [word for heading in told for word in expected[heading] if word not in told[heading]] == []
+    assert "Motion open" not in text
+    assert re.findall(r"`mailbox -.*", text) == []  # Permission rules match the command's name.
     assert len(me.files("archive")) == 0
 
     for heading in ("Team", "Questions that you owe", "Votes due"):
