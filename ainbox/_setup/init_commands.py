@@ -15,7 +15,7 @@ from ainbox._core.config.settings import SHARED_ROOT, Settings, is_url, split_lo
 from ainbox._core.errors import InvalidValueError, MailboxError, UsageError, typed_errors
 from ainbox._core.exchange import presence
 from ainbox._core.message.names import checked_name, safe_name
-from ainbox._core.system import files
+from ainbox._core.system import files, machine
 from ainbox._core.system.text import inert_line
 from ainbox._plugins.checks import Finding, fault
 
@@ -52,6 +52,7 @@ def init(
     invocation: Invocation = ctx.obj
     if allow is not None and not for_user:
         raise UsageError("Permissions are set for you, not for one project", "Add -g.")
+    machine.is_dry_run.set(dry_run)
     if dry_run:
         lines, data = _dry_run(invocation, team, private=private)
     else:

@@ -6,9 +6,12 @@ import os
 import re
 import sys
 from contextlib import suppress
+from contextvars import ContextVar
 from functools import cache
 
 from . import caches, files
+
+is_dry_run = ContextVar("is_dry_run", default=False)
 
 
 def host_name() -> str:
@@ -24,10 +27,12 @@ def id_path() -> str:
 
 
 def stored_id() -> str:
-    """Empty if there is none yet and a sandbox keeps us from storing one."""
+    """Empty if there is none yet and a sandbox or a dry run keeps us from storing one."""
     path = id_path()
     try:
         if not files.is_taken(path):
+            if is_dry_run.get():
+                return ""
             with files.staged(os.path.dirname(path), os.urandom(8).hex().encode() + b"\n") as temporary:
                 files.publish(temporary, path)
         return (files.read_bytes(path) or b"")[:16].decode("ascii", "ignore").strip() + _id_of_system()
