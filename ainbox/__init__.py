@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ainbox._plugins.checks import Finding, Removal
     from ainbox._plugins.hookspecs import Command, hookimpl
     from ainbox._reservations.public import Reservation, Reservations
+    from ainbox._tasks.public import Task, TaskReport, Tasks
     from ainbox._version import __version__
 
 __all__ = [
@@ -50,6 +51,9 @@ __all__ = [
     "Reservations",
     "StorageError",
     "SyncResult",
+    "Task",
+    "TaskReport",
+    "Tasks",
     "TimedOutError",
     "UnreachableError",
     "UsageError",
@@ -74,6 +78,9 @@ _HOMES = {
     "Reservation": "_reservations.public",
     "Reservations": "_reservations.public",
     "SyncResult": "_core.mail.sync",
+    "Task": "_tasks.public",
+    "TaskReport": "_tasks.public",
+    "Tasks": "_tasks.public",
     "__version__": "_version",
     "hookimpl": "_plugins.hookspecs",
     **{name: "_core.errors" for name in __all__ if name.endswith("Error")},

@@ -31,6 +31,7 @@ from ainbox._plugins.next import hand_out
 if TYPE_CHECKING:
     from ainbox._ballots.public import Ballots
     from ainbox._reservations.public import Reservations
+    from ainbox._tasks.public import Tasks
 
 ASK_TIMEOUT = 100.0
 """Under the two minutes after which agent hosts commonly end a shell command."""
@@ -106,6 +107,11 @@ class Mailbox:
     def reservations(self) -> Reservations:
         """Keeping other agents off files."""
         return cast("Reservations", import_target(SCRIPT_APIS["reservations"])(self))
+
+    @property
+    def tasks(self) -> Tasks:
+        """The project's shared plan."""
+        return cast("Tasks", import_target(SCRIPT_APIS["tasks"])(self))
 
     @typed_errors()
     def send(

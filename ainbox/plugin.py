@@ -5,21 +5,23 @@ The functions take the `Mailbox` that a hook, a tool or a command was given, and
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Callable, Sequence
-from copy import deepcopy
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core import wait
+from ainbox._core import shown, wait
+from ainbox._core.config.git_config import checkout_of, origin_of
 from ainbox._core.config.paths import find_workspace, project_of, work_tree_top
 from ainbox._core.config.setting_type import Setting
 from ainbox._core.config.settings import is_url
 from ainbox._core.errors import InvalidValueError, UnreachableError, typed_errors
-from ainbox._core.exchange import presence, records, reminders
+from ainbox._core.exchange import liveness, presence, records, reminders
 from ainbox._core.exchange.interface import Record
 from ainbox._core.mail import send, sync
 from ainbox._core.mail.compose import compose
@@ -30,16 +32,18 @@ from ainbox._core.system import caches, clock
 from ainbox._core.system.clock import parse_duration
 from ainbox._core.system.text import clip, inert_line, single_line
 from ainbox._plugins.replies import ReplyTarget
-from ainbox._plugins.status import BriefLine, Topic, Wait
+from ainbox._plugins.search import Document, Source
+from ainbox._plugins.status import BriefLine, Hold, Topic, Wait
+from ainbox._plugins.status import Task as OpenTask
 from ainbox._plugins.tools import Tool
 
 __all__ = [
-    "BriefLine", "Notice", "Record", "Records", "ReplyTarget", "Setting", "Tool", "Topic", "Triggers",
-    "Wait", "Waiter",
-    "announce", "check_exchange", "clip", "find_workspace", "format_time", "get_setting", "has_host_session",
-    "host_session", "inert_line", "is_name", "is_name_given", "parse_duration", "project_of", "quoted",
-    "remind_at", "send_once", "single_line", "timeout_option", "wait_until", "waiters", "warn",
-    "work_tree_top",
+    "BriefLine", "Document", "Hold", "Notice", "OpenTask", "Record", "Records", "ReplyTarget", "Setting",
+    "Source", "Tool", "Topic", "Triggers", "Wait", "Waiter", "announce", "check_exchange", "checkout_of",
+    "clip", "find_workspace", "format_time", "get_setting", "has_host_session", "holds", "host_session",
+    "inert_line", "is_name", "is_name_given", "once", "origin_of", "parse_duration", "project_ids",
+    "project_of", "protections", "quoted", "read_body", "read_text", "remind_at", "send_once",
+    "single_line", "timeout_option", "wait_until", "waiters", "warn", "why_gone", "work_tree_top",
 ]  # fmt: skip
 
 _T = TypeVar("_T")
@@ -77,7 +81,7 @@ class Records:
 
         def checked(record: Record | None) -> dict[str, Any] | None:
             # A copy, or a value that was changed in place would look unchanged.
-            value = change(record and record._replace(value=deepcopy(record.value)))
+            value = change(record and record._replace(value=json.loads(json.dumps(record.value))))
             if not isinstance(value, dict | None):
                 raise TypeError(f"a record's value is a dict, not a {type(value).__name__}")
             return value
@@ -205,6 +209,38 @@ def is_name_given(mailbox: Mailbox) -> bool:
     return context_of(mailbox).settings.agent.source in ("--as", "MAILBOX_AGENT_ID")
 
 
+@typed_errors()
+def why_gone(mailbox: Mailbox, agent: str) -> str | None:
+    """Such as "its session has ended". None unless the agent is known to be gone."""
+    alive = liveness.of(presence.of(context_of(mailbox), agent))
+    return alive.why if alive.state == "gone" and agent != mailbox.agent else None
+
+
+@typed_errors()
+def project_ids(mailbox: Mailbox) -> list[str]:
+    """The id that the project's worktrees share, and then, if it has an origin, that of its clones."""
+    identity = context_of(mailbox).identity
+    return [identity.project_id, *([f"origin {identity.origin}"] if identity.origin else [])]
+
+
+@typed_errors()
+def protections(mailbox: Mailbox) -> list[str]:
+    """Which of `encrypt` and `require_signed` are set. Records have neither protection."""
+    context = context_of(mailbox)
+    return ["encrypt"] * context.settings.encrypts_now() + ["require_signed"] * context.requires_signed
+
+
+@typed_errors()
+def holds(mailbox: Mailbox) -> list[Hold]:
+    """The files that plugins hold for agents in this repository."""
+    return list(mailbox._plugins.ask("ainbox_holds", (Hold,), mailbox=mailbox))
+
+
+def once(mailbox: Mailbox, notice: Notice) -> AbstractContextManager[Notice | None]:
+    """For a `handling`: gives the notice to one of this agent's callers, and None to the others."""
+    return shown.once(context_of(mailbox), notice)
+
+
 def format_time(moment: datetime) -> str:
     """As all of AInbox shows and stores times, such as 2030-01-31T17:00:00Z."""
     return clock.format_time(clock.deadline(moment, "time"))
@@ -217,3 +253,19 @@ def timeout_option(
     from ainbox._cli import options  # Hooks import this module too, and must not load click.
 
     return options.timeout_option(help, default, also=also)
+
+
+@typed_errors()
+def read_body(body: str | None, body_file: str | None) -> str:
+    """The text that `--body` or `--body-file` gives, or else stdin, as for mail."""
+    from ainbox._cli import bodies
+
+    return bodies.read_body(body, body_file)
+
+
+@typed_errors()
+def read_text(path: str) -> str:
+    """A file of up to 32 MiB as an editor has saved it, or stdin for `-`."""
+    from ainbox._cli import bodies
+
+    return bodies.read_file(path)

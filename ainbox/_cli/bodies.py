@@ -71,14 +71,14 @@ def _read(stream: BinaryIO, source: str, exact: bool) -> str:
         raise InvalidValueError(f"Cannot send {source}: {error}", hint) from None
 
 
-def read_batch(path: str) -> str:
+def read_file(path: str) -> str:
     try:
         if path == "-":
             return text.read_limited(sys.stdin.buffer, _MAX_BATCH, _BATCH_TOO_LONG) if sys.stdin else ""
         with open(path, "rb") as stream:
             return text.read_limited(stream, _MAX_BATCH, _BATCH_TOO_LONG)
     except FileNotFoundError:
-        raise NotFoundError(f"There is no file {path}", "Check the path given to --batch.") from None
+        raise NotFoundError(f"There is no file {path}", "Check the path.") from None
     except Malformed as error:
         hint = "Split it." if str(error) == _BATCH_TOO_LONG else "Convert it to UTF-8."
-        raise InvalidValueError(f"Cannot send {'stdin' if path == '-' else path}: {error}", hint) from None
+        raise InvalidValueError(f"Cannot read {'stdin' if path == '-' else path}: {error}", hint) from None

@@ -24,7 +24,7 @@ from .setup import for_each, holding_lock
 HARMLESS = (
     *("next", "send", "reply", "ask", "retract", "list", "read", "wait", "thread", "archive", "sync"),
     *("who", "group", "search", "name", "help", "status", "brief", "resend", "step-in"),
-    *("reserve", "release", "reservations"),
+    *("reserve", "release", "reservations", "task"),
     *("create-poll", "list-polls", "show-poll", "vote-poll", "close-poll", "wait-poll"),
     *("create-election", "list-elections", "show-election", "vote-election", "close-election"),
     *("wait-election", "create-motion", "list-motions", "show-motion", "vote-motion", "close-motion"),

@@ -6,7 +6,7 @@ import click
 
 from ainbox._api import context_of
 from ainbox._cli import completion, output
-from ainbox._cli.bodies import body_options, read_batch, read_mail_body, warn_if_empty
+from ainbox._cli.bodies import body_options, read_file, read_mail_body, warn_if_empty
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
 from ainbox._core.errors import InvalidValueError, UsageError
@@ -83,7 +83,7 @@ def send(
         defaults = {"to": to or None, "subject": subject, "body": body, "correlation_id": correlation_id}
         defaults |= {"expires_at": expires_at, "send_key": send_key}
         switches = {"strict": strict, "encrypt": encrypt, "urgent": urgent}
-        _send_batch(invocation, read_batch(batch), {**defaults, **switches}, now=now)
+        _send_batch(invocation, read_file(batch), {**defaults, **switches}, now=now)
         return
     drafted = None
     if draft is not None:

@@ -21,6 +21,24 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
             "ainbox_checks",
         ),
     ),
+    "tasks": (
+        "ainbox._tasks.plugin",
+        (
+            "ainbox_commands",
+            "ainbox_tools",
+            "ainbox_notices",
+            "ainbox_notice_triggers",
+            "ainbox_offers",
+            "ainbox_reply_targets",
+            "ainbox_holds",
+            "ainbox_hold_collections",
+            "ainbox_status",
+            "ainbox_brief",
+            "ainbox_search_sources",
+            "ainbox_checks",
+            "ainbox_project_moves",
+        ),
+    ),
     "ballots": (
         "ainbox._ballots.plugin",
         (
@@ -80,5 +98,6 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
 SCRIPT_APIS = {
     "ballots": "ainbox._ballots.public:Ballots",
     "reservations": "ainbox._reservations.public:Reservations",
+    "tasks": "ainbox._tasks.public:Tasks",
 }
 """The classes behind properties such as `Mailbox.ballots`. Each is loaded on first use."""

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ainbox._hosts.adapters.host import Host
     from ainbox._plugins.checks import Finding, Removal
     from ainbox._plugins.search import Source
-    from ainbox._plugins.status import BriefLine, Task, Wait
+    from ainbox._plugins.status import BriefLine, Hold, Task, Wait
 
     from .replies import ReplyTarget
     from .tools import Tool
@@ -130,6 +130,26 @@ def ainbox_status(mailbox: Mailbox) -> Iterable[Wait | Task]:
 
 
 @hookspec
+def ainbox_holds(mailbox: Mailbox) -> Iterable[Hold]:
+    """List the files of this repository that work in progress holds. They count as reservations."""
+
+
+@hookspec
+def ainbox_hold_collections() -> Iterable[str]:
+    """Name the collections that must change before `ainbox_holds` can answer otherwise."""
+
+
+@hookspec
+def ainbox_search_sources(mailbox: Mailbox) -> Iterable[Source]:
+    """Offer what this agent may search. Called for every query, so load nothing yet."""
+
+
+@hookspec
+def ainbox_project_moves(source: Mailbox, target: Mailbox, agents: set[str]) -> None:
+    """These agents are changing teams. Take along what their project has stored. It may be called again."""
+
+
+@hookspec
 def ainbox_tools() -> Iterable[Tool]:
     """Offer tools to the clients of `mailbox mcp`."""
 
@@ -181,11 +201,6 @@ def ainbox_project_removals(folder: str) -> Iterable[Removal]:
 
 
 @hookspec
-def ainbox_project_moves(source: Mailbox, target: Mailbox, agents: set[str]) -> None:
-    """These agents are changing teams. Take along what their project has stored. It may be called again."""
-
-
-@hookspec
 def ainbox_agent_moved(context: Context) -> None:
     """The agent's project has changed teams. Publish in the new exchange what others need of it."""
 
@@ -193,11 +208,6 @@ def ainbox_agent_moved(context: Context) -> None:
 @hookspec
 def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
     """Open the exchange at `request.location`, or return None if it is of another kind."""
-
-
-@hookspec
-def ainbox_search_sources(mailbox: Mailbox) -> Iterable[Source]:
-    """Offer what this agent may search. Called for every query, so load nothing yet."""
 
 
 @hookspec

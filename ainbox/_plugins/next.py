@@ -64,6 +64,9 @@ def hand_out(
         read.fresh_inbox(context)
         with context.deferring(), suppress(_Unwanted), ExitStack() as held:
             notices = _without_silent(context, unhandled(mailbox, around=optional))
+            offers = asked_for(mailbox, "ainbox_offers", optional) if take else []
+            offered = {one.key for one in offers}
+            notices = [one for one in notices if one.key not in offered]
             known = _known_from_hooks(context, notices)
             collector = _Collector(context, held, fits)
             if len(known) < len(notices):
@@ -72,7 +75,7 @@ def hand_out(
                     return collector.hand_to(present)
                 if collector.keys and not (is_last or collector.more):
                     raise _Unwanted  # Another caller was quicker with all that is new.
-            elif (take and collector.add_first(asked_for(mailbox, "ainbox_offers", optional))) or is_last:
+            elif collector.add_first(offers) or is_last:
                 collector.add_all(known)
             if collector.keys:
                 return collector.hand_to(present)

@@ -34,6 +34,20 @@ class Task:
     active_at: datetime | None
     command: str
     """The `mailbox` line that gives it to another agent."""
+    outlasts_giver: bool = False
+    """An owner that is gone is a finding even if the giver is gone too."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hold:
+    """Files that are reserved for as long as a task lasts. `pattern` starts at the top of the repository."""
+
+    pattern: str
+    holder: str
+    task: str
+    since: datetime
+    command: str
+    """The `mailbox` line that frees them."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -45,9 +45,11 @@ _LIKELY_MISTAKES = {
 
 
 class HeldError(ConflictError):
-    def __init__(self, obstacles: Sequence[Reservation], start: str = "Nothing was reserved") -> None:
+    def __init__(
+        self, mailbox: Mailbox, obstacles: Sequence[Reservation], start: str = "Nothing was reserved"
+    ) -> None:
         held = wording.several([wording.holding(one) for one in obstacles])
-        super().__init__(f"{start}: {held}", wording.way_out(obstacles[0]))
+        super().__init__(f"{start}: {held}", wording.way_out(mailbox, obstacles[0]))
         self.obstacles = obstacles
 
 
@@ -76,19 +78,31 @@ def reserve(
     """All or none. A pattern that the agent holds already gets the new terms."""
     tree = repositories.tree_of(mailbox.workspace)
     spelled = repositories.spelled_out(typed, folder)
-    wanted = list(dict.fromkeys(repositories.locate(one, folder, tree)[1] for one in spelled))
+    wanted = resolve(mailbox, spelled, folder)
     if not wanted:
         raise UsageError("There is nothing to reserve", "Give a path such as src/parser.py or 'src/**'.")
     for sign, warning in _LIKELY_MISTAKES.items():
         if any(re.search(sign, one) and not os.path.lexists(os.path.join(folder, one)) for one in spelled):
             warn(mailbox, warning)
+    # What the agent holds through a task must stay free to follow that task.
+    own = [one for one in store.held_by_tasks(mailbox) if one.holder == mailbox.agent]
+    of_tasks = [one for one in own if any(patterns.includes(one.pattern, each) for each in wanted)]
+    wanted = [each for each in wanted if not any(patterns.includes(one.pattern, each) for one in of_tasks)]
     take = partial(_take, mailbox, tree, wanted, _seconds(ttl), _checked_reason(reason), shared)
     announce(mailbox)
+    if not wanted:
+        return of_tasks
     taken = _when_free(mailbox, take, wait, tree.key, wanted, shared) if wait else take()
     with suppress(MailboxError):
         remind_at(mailbox, _renewal_due(taken[0]))
         store.clear_lapsed(mailbox)
-    return taken
+    return taken + of_tasks
+
+
+def resolve(mailbox: Mailbox, typed: Iterable[str], folder: str) -> list[str]:
+    """The patterns as they are stored: from the top of the repository."""
+    tree, spelled = repositories.tree_of(mailbox.workspace), repositories.spelled_out(typed, folder)
+    return list(dict.fromkeys(repositories.locate(one, folder, tree)[1] for one in spelled))
 
 
 def renew(mailbox: Mailbox) -> datetime | None:
@@ -97,7 +111,7 @@ def renew(mailbox: Mailbox) -> datetime | None:
     def renewed(held: list[Reservation]) -> list[Reservation]:
         return [store.renewed(one) if one.holder == mailbox.agent else one for one in held]
 
-    own = [one for one in store.held_anywhere(mailbox) if one.holder == mailbox.agent]
+    own = [one for one in store.held_anywhere(mailbox) if one.holder == mailbox.agent and not one.hold]
     for repository in {one.repository for one in own}:
         with suppress(store.DamagedError):  # It must not make those of other repositories lapse.
             store.change(mailbox, repository, renewed)
@@ -115,7 +129,7 @@ def move(source: Mailbox, target: Mailbox, holders: set[str]) -> None:
 
     with suppress(store.DamagedError):  # It must not keep the mail from moving.
         for one in store.held_here(source):
-            if one.holder in holders:
+            if one.holder in holders and not one.hold:
                 store.change(target, one.repository, partial(including, one))
                 store.change(source, one.repository, partial(without, one))
 
@@ -135,14 +149,14 @@ def _take(
 
     def held_elsewhere() -> list[Reservation]:
         around = store.held_around(mailbox, (key for each in spellings.values() for key in each))
-        return [one for one in around if one.repository != repository]
+        return [one for one in around if one.repository != repository or one.hold]
 
     def without_wanted(held: list[Reservation]) -> list[Reservation]:
         return [one for one in held if one.holder != mailbox.agent or one.pattern not in spellings]
 
     def decide(held: list[Reservation]) -> list[Reservation]:
         if obstacles := in_the_way([*held, *held_elsewhere()]):
-            raise HeldError(obstacles)
+            raise HeldError(mailbox, obstacles)
         own = {one.pattern: one for one in held if one.holder == mailbox.agent}
         replaced[:] = [own[pattern] for pattern in wanted if pattern in own]
         if len({*own, *wanted}) > repositories.MOST_PATTERNS:
@@ -166,8 +180,8 @@ def _take(
         ]
         return [*without_wanted(held), *taken]
 
-    # A submodule and the project around it have a record each, and no swap covers both. So each agent
-    # writes and then looks again: of two that race, at least one sees the other, and steps back.
+    # A submodule and the project around it have a record each, as have tasks, and no swap covers two. So each
+    # agent writes and then looks again: of two that race, at least one sees the other, and steps back.
     while True:
         store.change(mailbox, repository, decide)
         if not in_the_way(held_elsewhere()):
@@ -198,7 +212,7 @@ def _when_free(
     triggers = Triggers(collections=(store.COLLECTION,))
     if taken := wait_until(mailbox, WAITING_FOR, attempt, triggers, timeout=timeout, detail=detail):
         return taken
-    raise HeldError(obstacles, f"Nothing was reserved within {timeout:g} s")
+    raise HeldError(mailbox, obstacles, f"Nothing was reserved within {timeout:g} s")
 
 
 def _seconds(ttl: str) -> int:
@@ -235,6 +249,8 @@ def release(mailbox: Mailbox, typed: Sequence[str], folder: str, *, force: bool 
             warn(mailbox, "The record of reservations was damaged, so their holders cannot be told.")
 
     def is_meant(one: Reservation, spellings: Spellings) -> bool:
+        if one.hold:
+            return False
         if one.holder == mailbox.agent:
             return in_any(_includes, spellings, one.spellings)
         return force and in_any(patterns.overlap, spellings, one.spellings)
@@ -283,6 +299,11 @@ def _includes(pattern: str, reserved: str) -> bool:
 
 
 def _refusal(mailbox: Mailbox, pattern: str, touched: list[Reservation]) -> ConflictError:
+    if all(one.hold for one in touched) and (hold := touched[0].hold):
+        return ConflictError(
+            f"Nothing was released: {wording.holding(touched[0])}", f"`{hold.command}` frees the files."
+        )
+    touched = [one for one in touched if not one.hold]
     if wider := next((one for one in touched if one.holder == mailbox.agent), None):
         return ConflictError(
             f"Nothing was released: {pattern!r} is only a part of your {wider.pattern!r}",

@@ -31,4 +31,4 @@ def refusal(
         conflicts.Clash(path, held if is_admitted(held.holder) else replace(held, reason=""))
         for path, held in found
     ]
-    return str(conflicts.refusal(told))
+    return str(conflicts.refusal(mailbox, told))

@@ -102,5 +102,5 @@ def check(invocation: Invocation, typed: tuple[str, ...], staged: bool) -> None:
     if commit and clashes(files):
         files -= commit.brought_in()
     if found := clashes(named, wild=True) + clashes(sorted(files)):
-        raise conflicts.refusal(found)
+        raise conflicts.refusal(mailbox, found)
     invocation.show("No other agent holds these files", {"checked": len(named) + len(files)})

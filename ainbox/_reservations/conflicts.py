@@ -62,6 +62,6 @@ def ownership(mailbox: Mailbox, name: str | None, session: str | None) -> Callab
     return is_own
 
 
-def refusal(found: list[Clash]) -> ConflictError:
+def refusal(mailbox: Mailbox, found: list[Clash]) -> ConflictError:
     texts = [f"{quoted(path, 200)} is reserved: {wording.holding(held)}" for path, held in found]
-    return ConflictError(wording.several(texts), wording.way_out(found[0].reservation))
+    return ConflictError(wording.several(texts), wording.way_out(mailbox, found[0].reservation))

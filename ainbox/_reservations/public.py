@@ -13,6 +13,7 @@ from datetime import datetime, timedelta
 from ainbox import Mailbox, StorageError
 
 from . import actions, repositories, store
+from .patterns import overlap as _overlap
 
 _Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -28,6 +29,8 @@ class Reservation:
     since: datetime
     expires_at: datetime
     repository: str
+    task: str | None = None
+    """The task that holds the files. They then stay reserved until that ends, whatever `expires_at` says."""
 
 
 class Reservations:
@@ -66,6 +69,15 @@ class Reservations:
         with self._tree():
             return _public(store.held_here(self._mailbox))
 
+    def resolve(self, patterns: _Paths, *, folder: str | None = None) -> builtins.list[str]:
+        """The patterns as `reserve` would store them. With `folder`, they start there."""
+        with self._tree() as tree:
+            return actions.resolve(self._mailbox, _texts(patterns), folder or tree.top)
+
+    def overlap(self, one: str, other: str) -> bool:
+        """Whether two resolved patterns can mean the same file."""
+        return _overlap(one, other)
+
     @contextmanager
     def _tree(self) -> Iterator[repositories.Tree]:
         try:
@@ -88,6 +100,7 @@ def _public(held: list[store.Reservation]) -> list[Reservation]:
             since=one.since,
             expires_at=one.expires_at,
             repository=one.project,
+            task=one.hold.task if one.hold else None,
         )
         for one in held
     ]

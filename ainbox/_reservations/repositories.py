@@ -9,18 +9,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ainbox import InvalidValueError
-from ainbox.plugin import clip, find_workspace, project_of, single_line, work_tree_top
+from ainbox.plugin import checkout_of, clip, find_workspace, origin_of, project_of, single_line, work_tree_top
 
 from . import patterns
 
 MOST_PATTERNS = 500
 _LONGEST_PATTERN = 500
 _LONGEST_FILE = 1024 * 1024
-_ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?\n[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)')
-_WORK_TREE = re.compile(r'\n[ \t]*worktree[ \t]*=[ \t]*"?([^\n"]+)')
-_URL = re.compile(r"(?!file:)[a-z+]+://(?:[^/]*@)?([^/:]+)(?::[0-9]*)?/([^?#]+).*")
-# A single letter before the colon is a drive.
-_LIKE_SCP = re.compile(r"(?:[^/:]*@)?([^/:\\]{2,}):(?!//)(.+)")
 
 Spellings = dict[str, str]
 """One path or pattern from the top of each repository around it, by key. A submodule's file has several."""
@@ -134,29 +129,6 @@ def locate(typed: str, folder: str, own: Tree, *, anywhere: bool = False) -> tup
 def _may_become_a_folder(path: str) -> bool:
     name = os.path.basename(path)
     return "." not in name and name != "*" and not os.path.lexists(path)
-
-
-def origin_of(project: str) -> str | None:
-    """Where it was cloned from, as `host/path`. None for a local folder, which other machines lack."""
-    if found := _ORIGIN.search(_config_of(project)):
-        url = found[1].lower()
-        if parts := _URL.fullmatch(url) or _LIKE_SCP.fullmatch(url):
-            return f"{parts[1]}/{parts[2].strip('/').removesuffix('.git')}"
-    return None
-
-
-def checkout_of(project: str) -> str | None:
-    """The worktrees of a submodule have only its git folder in common. This is where it is checked out."""
-    found = None if os.path.lexists(os.path.join(project, ".git")) else _WORK_TREE.search(_config_of(project))
-    return os.path.realpath(os.path.join(project, found[1].strip())) if found else None
-
-
-def _config_of(project: str) -> str:
-    """In a submodule `.git` is a file that names the folder, and a bare repository is the folder."""
-    folder = os.path.join(project, ".git")
-    if not os.path.isdir(folder):
-        folder = os.path.join(project, text_of(folder).removeprefix("gitdir:").strip())
-    return text_of(os.path.join(folder, "config"))
 
 
 def text_of(path: str) -> str:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shlex
 from collections.abc import Iterator
 
 from ainbox import Finding, Mailbox
@@ -11,7 +9,6 @@ from ainbox.plugin import BriefLine, Topic, Wait, quoted, waiters
 
 from . import repositories, store, wording
 from .actions import WAITING_FOR, obstacles_to
-from .store import Reservation
 
 _TOPIC = Topic(name="reservation", heading="Reservations", command="mailbox reservations", order=80)
 
@@ -32,7 +29,7 @@ def waits(mailbox: Mailbox) -> Iterator[Wait]:
                 id=one.pattern,
                 what=f"the files {quoted(one.pattern, 100)}",
                 since=waiter.since,
-                command=_force_command(mailbox, one),
+                command=wording.freeing_command(mailbox, one),
             )
 
 
@@ -48,13 +45,6 @@ def brief_lines(mailbox: Mailbox) -> Iterator[BriefLine]:
     for one in held:
         if one.holder != mailbox.agent and here in one.spellings:
             yield BriefLine(topic=_TOPIC, text=wording.listing([one]), sender=one.holder)
-
-
-def _force_command(mailbox: Mailbox, reservation: Reservation) -> str:
-    """The holder's checkout may be on another machine, so a clone that is here comes first."""
-    tree = repositories.tree_of(mailbox.workspace)
-    project = tree.project if tree.key == reservation.repository else reservation.project
-    return f"mailbox release --force {shlex.quote(os.path.join(project, reservation.pattern))}"
 
 
 def findings(mailbox: Mailbox) -> Iterator[Finding]:

@@ -12,7 +12,7 @@ from datetime import datetime, timezone
 from typing import Any
 
 from ainbox import Mailbox, MailboxError, StorageError
-from ainbox.plugin import Record, Records, format_time, is_name, warn
+from ainbox.plugin import Hold, Record, Records, format_time, holds, is_name, warn
 
 from . import patterns, repositories
 from .repositories import Spellings
@@ -22,6 +22,7 @@ DAMAGE_REMEDY = "Mend it, or start anew with `mailbox release --force .` at the 
 # What has lapsed stays in the record this long, so that a clock that is ahead does not wipe it out.
 _KEPT_SECONDS = 86400
 _SKEW_SECONDS = 5
+_HOLD_SECONDS = 1800
 _LATEST_TIME = 2**35
 _PLAIN_FIELDS = {"project": str, "pattern": str, "holder": str, "shared": bool, "reason": str}
 
@@ -41,6 +42,8 @@ class Reservation:
     ttl: int
     host_session: str | None = None
     """The token of the host session that made it."""
+    hold: Hold | None = None
+    """Set if a task holds the files. Such a one is in no record of ours, and lasts as long as its task."""
     spellings: Spellings = field(default_factory=dict, compare=False, repr=False)
     stored: dict[str, Any] = field(default_factory=dict, compare=False, repr=False)
 
@@ -53,6 +56,7 @@ class Reservation:
             "since": format_time(self.since),
             "expires_at": format_time(self.expires_at),
             "repository": self.project,
+            **({"task": self.hold.task} if self.hold else {}),
         }
 
 
@@ -88,7 +92,34 @@ def held_around(
     for record in (*own, *others):
         found += [one for one in _read(mailbox, record) if not one.spellings.keys().isdisjoint(keys)]
     _warn_of_damage(mailbox, others)
-    return found
+    return found + [one for one in held_by_tasks(mailbox) if not one.spellings.keys().isdisjoint(keys)]
+
+
+def held_by_tasks(mailbox: Mailbox) -> list[Reservation]:
+    try:
+        found = holds(mailbox)
+    except StorageError as error:
+        warn(mailbox, f"The files of tasks may be missing: {error}")
+        return []
+    if not found:
+        return []
+    tree = repositories.tree_of(mailbox.workspace)
+    return [
+        Reservation(
+            repository=tree.key,
+            project=tree.project,
+            pattern=hold.pattern,
+            holder=hold.holder,
+            shared=False,
+            reason=f"task {hold.task}",
+            since=hold.since,
+            expires_at=expiry_after(_HOLD_SECONDS),
+            ttl=_HOLD_SECONDS,
+            hold=hold,
+            spellings=repositories.spellings_in(tree, hold.pattern),
+        )
+        for hold in found
+    ]
 
 
 def held_here(mailbox: Mailbox) -> list[Reservation]:
@@ -101,12 +132,13 @@ def held_here(mailbox: Mailbox) -> list[Reservation]:
 def held_anywhere(mailbox: Mailbox) -> list[Reservation]:
     found = records(mailbox).all()
     _warn_of_damage(mailbox, found)
-    return [one for record in found for one in _read(mailbox, record)]
+    return [one for record in found for one in _read(mailbox, record)] + held_by_tasks(mailbox)
 
 
 def may_be_any(mailbox: Mailbox) -> bool:
     """False only if every record can be read, and nobody holds anything."""
-    return any(is_damaged(record) or _live(record) for record in records(mailbox).all())
+    stored = records(mailbox).all()
+    return any(is_damaged(record) or _live(record) for record in stored) or bool(held_by_tasks(mailbox))
 
 
 def change(

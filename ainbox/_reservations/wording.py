@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import shlex
 from collections.abc import Sequence
 
-from ainbox.plugin import format_time, inert_line, quoted
+from ainbox import Mailbox
+from ainbox.plugin import format_time, inert_line, quoted, why_gone
 
+from . import repositories
 from .store import Reservation
 
 _MOST_NAMED = 3
 
 
 def until(reservation: Reservation) -> str:
-    return f"until {format_time(reservation.expires_at)}"
+    return "until that task ends" if reservation.hold else f"until {format_time(reservation.expires_at)}"
 
 
 def holding(reservation: Reservation) -> str:
@@ -28,13 +31,27 @@ def several(texts: Sequence[str]) -> str:
     return "; ".join([*texts[:_MOST_NAMED], *more])
 
 
-def way_out(reservation: Reservation) -> str:
+def freeing_command(mailbox: Mailbox, reservation: Reservation) -> str:
+    """The holder's checkout may be on another machine, so a clone that is here comes first."""
+    if reservation.hold:
+        return reservation.hold.command
+    tree = repositories.tree_of(mailbox.workspace)
+    project = tree.project if tree.key == reservation.repository else reservation.project
+    return f"mailbox release --force {shlex.quote(os.path.join(project, reservation.pattern))}"
+
+
+def way_out(mailbox: Mailbox, reservation: Reservation) -> str:
+    if why := why_gone(mailbox, reservation.holder):
+        freeing = freeing_command(mailbox, reservation)
+        return inert_line(f"{reservation.holder} is gone: {why}. `{freeing}` frees the files.")
     ask = f"Ask with `mailbox ask --to {shlex.quote(reservation.holder)} --subject TEXT --body TEXT`"
     verb, option = ("join", "--shared") if reservation.shared else ("wait", "--wait 90")
     return inert_line(f"{ask}, {verb} with `mailbox reserve PATH {option}`, or work on other files.")
 
 
 def reserved(taken: list[Reservation]) -> str:
+    if taken[0].hold:
+        return f"You hold {_patterns(taken)} for {quoted(taken[0].reason, 200)} {until(taken[0])}."
     shared = ", shared," if taken[0].shared else ""
     return f"Reserved {_patterns(taken)}{shared} {until(taken[0])}; your activity extends that."
 

@@ -22,7 +22,7 @@ from .database import IndexFile, in_shared_cache, in_workspace, with_index
 from .index import Query, matches, update
 from .snippets import snippet
 
-FOLDERS = ("inbox", "archive", "outbox", "sent", "draft", "run")
+FOLDERS = ("inbox", "archive", "outbox", "sent", "draft", "run", "task")
 _LONGEST_QUERY = 2000
 
 
@@ -66,7 +66,7 @@ def search(
             sync.pull(context)
     sources = list(mailbox._plugins.ask("ainbox_search_sources", (Source,), mailbox=mailbox))
     asked = Query(terms, conditions, min(limit, 2**31 - 1))
-    return _hits(context, in_workspace(context), sources, asked, folders or FOLDERS, refresh=refresh)
+    return _hits(context, in_workspace(context), sources, asked, folders, refresh=refresh)
 
 
 @typed_errors()
@@ -75,9 +75,8 @@ def search_in(
 ) -> list[Hit]:
     """The same in the caller's own sources, with an index of their own, named `index`."""
     context, terms = context_of(mailbox), words.terms(_as_text(query)[:_LONGEST_QUERY])
-    folders = [source.folder for source in sources]
     asked = Query(terms, {}, limit)
-    return _hits(context, in_shared_cache(context, index), sources, asked, folders) if terms else []
+    return _hits(context, in_shared_cache(context, index), sources, asked, ()) if terms else []
 
 
 def _hits(
@@ -92,7 +91,9 @@ def _hits(
 
     def look(database: sqlite3.Connection) -> list[tuple[Source, Document]]:
         numbered = update(database, sources, context.progress, thorough=refresh)
-        chosen = {number: source for number, source in numbered.items() if source.folder in folders}
+        chosen = {
+            number: source for number, source in numbered.items() if not folders or source.folder in folders
+        }
         return matches(database, chosen, asked, context.progress)
 
     with ExitStack() as stack:

@@ -50,7 +50,7 @@ class _QueryCommand(click.Command):
 @click.option("--refresh", is_flag=True, help="First compare every file with the index.")
 @click.pass_obj
 def search(invocation: Invocation, /, words: tuple[str, ...], **options: Any) -> None:
-    """Find your mail, drafts and run messages that hold all of the words, the best match first.
+    """Find your mail, drafts, tasks and run messages that hold all of the words, the best match first.
 
     "Quotes" make a phrase, and word* matches any ending. With no words, the newest are listed.
     Nothing is marked as read.

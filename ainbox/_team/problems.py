@@ -59,16 +59,23 @@ def circles(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Pr
 
 
 def waits_on_the_gone(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Problem]:
-    needs = [(wait.waiter, wait.on, wait.what, wait.command) for wait in waits]
+    needs = [(wait.waiter, wait.on, wait.what, wait.command, False) for wait in waits]
     needs += [
-        (task.given_by, task.owner, f"the task {quoted(task.summary, 100)}", task.command)
+        (
+            task.given_by,
+            task.owner,
+            f"the task {quoted(task.summary, 100)}",
+            task.command,
+            task.outlasts_giver,
+        )
         for member in members.values()
         for task in member.tasks
     ]
     gone = {name for name, member in members.items() if member.state == "gone"}
-    for waiter, on, what, command in needs:
-        if on in gone and waiter not in gone:
-            summary = f"{waiter} waits on {on} for {what}, but {on} is gone: {members[on].why}"
+    for waiter, on, what, command, is_lasting in needs:
+        if on in gone and (is_lasting or waiter not in gone):
+            need = f"{on} has" if waiter in gone else f"{waiter} waits on {on} for"
+            summary = f"{need} {what}, but {on} is gone: {members[on].why}"
             yield Problem(kind="gone", agents=(waiter, on), summary=summary, command=command)
 
 

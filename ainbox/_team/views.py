@@ -33,7 +33,11 @@ def as_json(value: object) -> object:
     if isinstance(value, tuple):
         return list(map(as_json, value))
     if is_dataclass(value):
-        return {_JSON_KEYS.get(key, key): as_json(item) for key, item in vars(value).items()}
+        return {
+            _JSON_KEYS.get(key, key): as_json(item)
+            for key, item in vars(value).items()
+            if key != "outlasts_giver"
+        }
     return value
 
 

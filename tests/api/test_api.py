@@ -22,18 +22,22 @@ def test_the_public_names_are_these_and_all_load():
     """A name may be added here, and never taken away."""
     errors = "Busy Conflict InvalidValue Mailbox NotFound Storage TimedOut Unreachable Usage"
     others = "Agent Command Event Finding Invocation Mailbox Message Removal SyncResult __version__ hookimpl"
-    others += " Ballot Ballots Batch Gate Item Reservation Reservations"
+    others += " Ballot Ballots Batch Gate Item Reservation Reservations Task TaskReport Tasks"
     assert set(ainbox.__all__) == {*(f"{name}Error" for name in errors.split()), *others.split()}
     assert all(getattr(ainbox, name) for name in ainbox.__all__)
 
 
 MEMBERS = {
     "Mailbox": "agent workspace send reply reply_all retract sync list read archive thread wait ask answer "
-    "next who ballots reservations",
+    "next who ballots reservations tasks",
+    "Tasks": "add plan list get take note done fail approve reject handoff handoff_all cancel",
+    "Task": "id key title body state owner creator after files reviewer priority created_at checkpoint "
+    "result verdict",
+    "TaskReport": "number by at body commit branch dirty",
     "Batch": "items more",
     "Item": "kind id sender subject body command",
-    "Reservations": "reserve release list",
-    "Reservation": "pattern holder shared reason since expires_at repository",
+    "Reservations": "reserve release list resolve overlap",
+    "Reservation": "pattern holder shared reason since expires_at repository task",
     "Ballots": "create get list vote close wait gate",
     "Ballot": "id kind topic status created_by deadline participants remaining_voters votes",
     "Gate": "passed reasons waiting_for",
@@ -62,6 +66,7 @@ def test_the_public_members_are_these_and_the_manual_has_each_with_its_parameter
         Mailbox(),
         Mailbox().ballots,
         Mailbox().reservations,
+        Mailbox().tasks,
         ainbox.Command("", "", ""),
         ainbox.Invocation(),
         TimedOutError(""),

@@ -4,6 +4,7 @@ import json
 import re
 import shlex
 from collections import defaultdict
+from pathlib import Path
 
 import click
 import pytest
@@ -16,7 +17,7 @@ OTHER_SPELLINGS = {"thread", "thread_id", "sender", "sender_id", "recipient", "r
 FIXED_BY_0_2 = {"pollIntervalMs", "autoSyncIntervalMs", "allowlistEnforced"}
 LISTINGS = """
     list; search; archive --all; group; group list; release; reservations; reservations list
-    list-polls; list-elections; list-motions
+    list-polls; list-elections; list-motions; task list
 """
 # These serve until they are ended, speak a host's protocol, or need pip.
 TRIED_ELSEWHERE = {"watch", "mcp", "web", "hook", "waker", "plugins install", "plugins uninstall"}
@@ -37,6 +38,10 @@ TOUR = """
     *create-motion --title t --scope s --participant alice,bob; vote-motion --id ID --vote yes
     close-motion --id ID --status accepted; wait-motion --id ID; show-motion --id ID; list-motions
     gate --scope s
+    *task add --title t --body b --review bob; task take; task note --id ID --body b; task show --id ID
+    task fail --id ID --body b; task handoff --id ID; task take --id ID; task done --id ID --body b
+    --as bob task reject --id ID --body b; task done --id ID --body c; --as bob task approve --id ID --body b
+    *task plan plan.yaml; task cancel --id ID
     channel; channel status; channel show; channel disable; channel enable; channel set-poll-interval 500
     channel set-auto-sync 0; channel enforce-allowlist on; channel set-allowlist add bob; channel reset
     exchange move ./other; doctor; uninstall --dry-run
@@ -101,6 +106,7 @@ def test_misuse_is_one_line_or_one_object_that_names_the_next_step(run):
 
 
 def test_every_command_prints_json_in_one_vocabulary(run):
+    Path("plan.yaml").write_text("- {title: t, body: b}")
     for line in lines_of(LISTINGS):
         assert run(f"{line} --format json") == (0, "[]\n", "")
     last = ""

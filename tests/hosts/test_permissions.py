@@ -23,6 +23,7 @@ MUST_ASK = """
 HARMLESS_SUBCOMMANDS = {
     "group": "add list remove",
     "reservations": "check list",
+    "task": "add approve cancel done fail handoff list note plan reject show take",
     "checkpoint": "list save show",
 }
 HARMLESS_FLAGS = """
@@ -33,12 +34,13 @@ HARMLESS_FLAGS = """
     --quorum --reason --ref --refresh --reply-to --require --required-yes --role --run --scope --send-key
     --shared --since --staged --status --strict --subject --take --task --thread --timeout --timeout-seconds
     --title --to --ttl --type --until --urgent --version --vote --wait
-    agents name names new_name patterns typed words
+    --after --files --graph --key --priority --review
+    agents file name names new_name patterns typed words
 """
 HARMLESS_TOOL_ARGUMENTS = """
     action advisory args body choice choices correlation_id deadline description encrypt expires_at force
     from id kind limit next participants paths quorum reason ref require required_yes scope send_key shared
-    status subject take timeout to topic ttl urgent
+    status subject take timeout title to topic ttl urgent
 """
 OWN = '{\n  "model": "é",\n  "permissions": {\n    "allow": [\n      "Bash(mailbox who *)"\n    ]\n  }\n}\n'
 

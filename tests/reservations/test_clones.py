@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from ainbox._reservations.repositories import origin_of
+from ainbox.plugin import origin_of
 
 from support import finish, git, repository
 from support.team import waiting

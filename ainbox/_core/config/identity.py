@@ -17,7 +17,7 @@ from ainbox._core.message.ids import digest
 from ainbox._core.message.names import is_name, safe_name
 from ainbox._core.system import machine, state_files
 
-from . import host_sessions, paths
+from . import git_config, host_sessions, paths
 
 _IN_GIT = "ainbox"
 _SUBSTITUTE = f"{paths.MAILBOX}-"
@@ -79,6 +79,11 @@ class Identity:
     def project_id(self) -> str:
         """The same in all worktrees and submodules of a repository. Outside git, the workspace's."""
         return self._of_project.id
+
+    @cached_property
+    def origin(self) -> str | None:
+        """What the project has in common with its clones."""
+        return self._repository and git_config.origin_of(self._repository)
 
     @cached_property
     def project_state(self) -> str:

@@ -18,6 +18,7 @@ from ainbox._core.message.model import Message, Route
 from ainbox._core.message.storage import DamageReport, Stored
 
 MAX_RECORD = 16 * 1024 * 1024
+_LONGEST_INDENTED = 32 * 1024
 
 
 class ExchangeRequest(NamedTuple):
@@ -69,8 +70,10 @@ class Record(NamedTuple):
 
 
 def record_bytes(key: str, value: dict[str, Any], *, indented: bool = False) -> bytes:
-    """Indenting is for a record that a person may have to mend. It is ten times slower."""
-    data = json.dumps({"key": key, "value": value}, indent=1 if indented else None).encode() + b"\n"
+    """Indenting is for a record that a person may have to mend. It is ten times slower, so only if small."""
+    data = json.dumps({"key": key, "value": value}).encode() + b"\n"
+    if indented and len(data) < _LONGEST_INDENTED:
+        data = json.dumps({"key": key, "value": value}, indent=1).encode() + b"\n"
     if len(data) > MAX_RECORD:
         raise InvalidValueError("The record would be longer than 16 MiB", "Shorten its texts.")
     return data

@@ -9,6 +9,7 @@ from ainbox._core.config import allowlist
 from ainbox._core.notices import CAUTION
 from ainbox._core.system import caches
 from ainbox._hosts.adapters.host import Call
+from ainbox._plugins.notices import collections_of_holds
 from ainbox._reservations import api as reservations
 
 from .stamps import Stamp
@@ -17,7 +18,8 @@ from .stamps import Stamp
 def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str | None:
     """`name` is the editor's, if it has one. The stamp holds only while nobody has any reservation."""
     exchange = context_of(mailbox).exchange
-    watch_paths = exchange.watch_paths([reservations.COLLECTION])
+    collections = collections_of_holds(mailbox)
+    watch_paths = exchange.watch_paths([reservations.COLLECTION, *collections])
     of_mail = exchange.watch_paths(()) or ()
     stamp.watch(path for path in watch_paths or () if path not in of_mail)
     has_any = reservations.may_be_any(mailbox)

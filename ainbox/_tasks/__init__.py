@@ -1,0 +1,1 @@
+"""A project's shared plan. It is built on the public API alone."""

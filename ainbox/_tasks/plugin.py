@@ -1,0 +1,123 @@
+"""Registers `task` and its tool, and the part of tasks in `next`, `status`, `brief`, `search` and `doctor`.
+
+In a project without a plan, no hook loads more than the store.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from ainbox import Command, Finding, Mailbox, hookimpl
+
+if TYPE_CHECKING:
+    from ainbox.plugin import BriefLine, Hold, Notice, OpenTask, ReplyTarget, Source, Tool, Triggers, Wait
+
+    from .model import Plan
+    from .store import Store
+
+
+def _plan_of(mailbox: Mailbox) -> tuple[Store, Plan] | None:
+    from .store import Store
+
+    store = Store(mailbox)
+    return (store, store.plan_in(record)) if (record := store.record()) else None
+
+
+@hookimpl
+def ainbox_commands() -> list[Command]:
+    return [
+        Command(
+            "task", "Plan work, take it, and report on it.", f"{__package__}.commands:task", section="Team"
+        )
+    ]
+
+
+@hookimpl
+def ainbox_tools() -> list[Tool]:
+    from .tools import TOOL
+
+    return [TOOL]
+
+
+@hookimpl
+def ainbox_notice_triggers() -> list[Triggers]:
+    from ainbox.plugin import Triggers
+
+    from .store import COLLECTION
+
+    return [Triggers(collections=(COLLECTION,))]
+
+
+@hookimpl
+def ainbox_notices(mailbox: Mailbox) -> list[Notice]:
+    if not (found := _plan_of(mailbox)) or all(news.to != mailbox.agent for news in found[1].news):
+        return []
+    from .notices import notices
+
+    return notices(*found)
+
+
+@hookimpl
+def ainbox_offers(mailbox: Mailbox) -> list[Notice]:
+    from .notices import offers
+
+    return offers(*found) if (found := _plan_of(mailbox)) else []
+
+
+@hookimpl
+def ainbox_reply_targets(mailbox: Mailbox, prefix: str) -> list[ReplyTarget]:
+    from .notices import reply_targets
+
+    return reply_targets(mailbox, prefix)
+
+
+@hookimpl
+def ainbox_holds(mailbox: Mailbox) -> Iterable[Hold]:
+    if not (found := _plan_of(mailbox)):
+        return []
+    from .status import holds
+
+    return holds(found[1])
+
+
+@hookimpl
+def ainbox_hold_collections() -> list[str]:
+    from .store import COLLECTION
+
+    return [COLLECTION]
+
+
+@hookimpl
+def ainbox_status(mailbox: Mailbox) -> Iterable[OpenTask | Wait]:
+    from .status import open_tasks
+
+    return open_tasks(mailbox)
+
+
+@hookimpl
+def ainbox_brief(mailbox: Mailbox) -> Iterable[BriefLine]:
+    from .status import brief_lines
+
+    return brief_lines(mailbox, found[1]) if (found := _plan_of(mailbox)) else []
+
+
+@hookimpl
+def ainbox_search_sources(mailbox: Mailbox) -> list[Source]:
+    from .search import sources
+
+    return sources(mailbox)
+
+
+@hookimpl
+def ainbox_checks(mailbox: Mailbox) -> Iterable[Finding]:
+    from .status import findings
+
+    return findings(mailbox)
+
+
+@hookimpl
+def ainbox_project_moves(source: Mailbox, target: Mailbox, agents: set[str]) -> None:
+    from .store import Store
+
+    Store(source).move_to(target, agents)
