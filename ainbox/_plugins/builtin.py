@@ -6,7 +6,10 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         ("ainbox_commands", "ainbox_audience", "ainbox_checks", "ainbox_notices", "ainbox_notice_triggers"),
     ),
     "folder-exchange": ("ainbox._exchanges.folder.plugin", ("ainbox_open_exchange",)),
-    "setup": ("ainbox._setup.plugin", ("ainbox_commands", "ainbox_uninstall", "ainbox_project_removals")),
+    "setup": (
+        "ainbox._setup.plugin",
+        ("ainbox_commands", "ainbox_checks", "ainbox_uninstall", "ainbox_project_removals"),
+    ),
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
     "team": ("ainbox._team.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_sweep", "ainbox_vouch")),
     "reservations": (

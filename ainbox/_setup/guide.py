@@ -15,7 +15,7 @@ from importlib import resources
 
 from ainbox._core.config import paths
 from ainbox._core.system import files, text
-from ainbox._plugins.checks import Removal
+from ainbox._plugins.checks import Finding, Removal
 
 _PROJECT_FILES = ((".claude", "CLAUDE.md"), (".agents", "AGENTS.md"))
 _RULES_IMPORT = "@AGENTS.md"
@@ -133,11 +133,28 @@ def _is_edited(guide: str) -> bool:
     return file.exists and not _is_unedited(text.with_lf(file.content))
 
 
+def _is_outdated(file: _InstructionFile) -> bool:
+    present = text.with_lf(file.content)
+    return present != file_content() and _is_unedited(present)
+
+
+def project_findings(project: str) -> Iterator[Finding]:
+    for folder, _ in _PROJECT_FILES:
+        path = os.path.join(project, folder, _GUIDE)
+        if _is_outdated(_InstructionFile(path)):
+            yield Finding(
+                check="guide",
+                status="warning",
+                message=f"{path} is the guide of another release, so agents do not learn today's commands",
+                remedy="`mailbox doctor --fix` renews it. Nobody has edited it.",
+                fix=partial(write_guide, path),
+            )
+
+
 def write_guide(path: str) -> None:
     """Create the file or bring it up to date, unless the user has edited it."""
     file = _InstructionFile(path)
-    present = text.with_lf(file.content)
-    if not file.exists or (present != file_content() and _is_unedited(present)):
+    if not file.exists or _is_outdated(file):
         files.rewrite_users_file(path, file.mark + file.encoded(file_content()))
 
 

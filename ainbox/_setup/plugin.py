@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ainbox._plugins.checks import Removal
+from ainbox._api import Mailbox
+from ainbox._plugins.checks import Finding, Removal
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 
@@ -18,6 +19,13 @@ def ainbox_commands() -> list[Command]:
         ("completion", "Print the completion script for a shell.", "completion_commands:completion"),
     )
     return [*own, Command("help", "Explain a command.", "ainbox._cli.help:explain", section="Setup")]
+
+
+@hookimpl
+def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
+    from .guide import project_findings
+
+    return project_findings(mailbox.workspace)
 
 
 @hookimpl

@@ -85,7 +85,7 @@ def test_the_launcher_the_shim_and_plugins_become_the_new_release(alice, home, i
         assert alice.json("--version", **way)["version"] == ainbox.__version__ != "0.3.0"
         assert alice.run("greet", **way).out == f"Hello from {ainbox.__version__}\n"
     assert alice.json("read", **shim)["subject"] == "From before"
-    assert problems(alice, **installed) == {}
+    assert list(problems(alice, **installed)) == ["guide"]
 
     alice.run("uninstall", **installed)
     assert [path for path in (home / ".local").rglob("*") if path.is_file()] == []
@@ -178,7 +178,7 @@ def test_an_open_session_keeps_its_name_and_is_woken_and_told_once(
     assert bob.subjects(**in_its_shell) == ["Told before", "For the old waker", "For the new waker"]
     session.hook("SessionEnd", "end")
     assert finish(waker).status == 0
-    assert problems(bob, **installed) == {}
+    assert list(problems(bob, **installed)) == ["guide"]
 
 
 def files_in(folder):
@@ -200,7 +200,7 @@ def test_init_g_brings_a_hosts_plugin_up_to_date(
     bob.run("init", "-g", **beside_host)
     assert has_the_plugin_of(release_0_3.source, "0.3.0")
     upgrade()
-    (advice,) = problems(bob, **beside_host).values()
+    (advice,) = (said for check, said in problems(bob, **beside_host).items() if check != "guide")
     assert "ainbox 0.3.0" in advice
     assert "Run `mailbox init -g`" in advice
 

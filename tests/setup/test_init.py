@@ -103,6 +103,21 @@ def test_our_earlier_guide_is_refreshed_and_an_edited_one_is_left(alice):
     assert (ours.read_bytes(), edited.read_bytes()) == (current.replace(b"\n", b"\r\n"), b"Mine\n" + current)
 
 
+def test_doctor_finds_and_renews_an_old_guide_unless_it_is_edited(alice):
+    def warnings(*options):
+        findings = alice.json("doctor", *options, status=None)["findings"]
+        return [one["message"] for one in findings if one["check"] == "guide"]
+
+    alice.run("init")
+    ours, edited = alice.folder / ".claude" / "MAILBOX.md", alice.folder / ".agents" / "MAILBOX.md"
+    ours.write_text(guide._with_checksum("Older\n"))
+    edited.write_text("Mine\n")
+    (warning,) = warnings()
+    assert str(ours) in warning
+    assert warnings("--fix") == []
+    assert (ours.read_text(), edited.read_text()) == (guide.file_content(), "Mine\n")
+
+
 def test_the_guide_of_0_2_is_known_by_its_hash_whatever_its_line_ends(tmp_path, monkeypatch):
     monkeypatch.setattr(guide, "_WRITTEN_BY_0_2", hashlib.sha256(b"Stand-in\n").hexdigest())
     path = tmp_path / "MAILBOX.md"
