@@ -13,7 +13,7 @@ import yaml
 from ainbox import __version__
 from ainbox._hosts.permissions import HARMLESS
 
-from support import ROOT
+from support import ROOT, Agent
 
 GUIDE = ROOT / "ainbox" / "_setup" / "MAILBOX.md"
 TEXTS = [*ROOT.glob("agents/*.md"), *ROOT.glob("skills/*/SKILL.md"), *ROOT.glob("marketplace/commands/*.md")]
@@ -96,6 +96,20 @@ def test_the_loop_of_the_guide_takes_a_job_to_its_result(alice, bob):
     job = following(GUIDE, bob, "next")
     following(GUIDE, bob, "reply", ID=id_to_answer(job), TEXT="Mended")
     assert "Mended" in following(GUIDE, alice, "next")
+
+
+def test_the_guide_and_the_skill_take_a_task_through_a_handoff_to_its_result(alice):
+    skill = ROOT / "skills" / "mailbox-tasks" / "SKILL.md"
+    ann, ben = (Agent(name, alice.folder, named=True) for name in ("ann", "ben"))
+    following(GUIDE, alice, "task add", NAME="ann", TEXT="Mend the parser")
+    task = re.search(r"task done --id (\S+)", following(GUIDE, ann, "next"))[1]
+    following(skill, ann, "task note", ID=task, TEXT="The lexer works")
+    following(skill, ann, "handoff --id ID --to", ID=task, OTHER="ben")
+    assert "The lexer works" in following(GUIDE, ben, "next")
+    following(GUIDE, ben, "task done", ID=task, TEXT="Mended")
+    assert "Mended" in alice.run("next").out
+    (alice.folder / "FILE").write_text(re.search("```yaml(.*?)```", skill.read_text("utf-8"), re.DOTALL)[1])
+    assert "after schema" in following(skill, alice, "task plan")
 
 
 def test_the_skills_of_runs_take_a_running_teammate_from_task_to_result(alice):
