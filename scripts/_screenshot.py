@@ -43,6 +43,14 @@ gateway.charge(order.total, key=order.id)
 | unit | 412 | 0 |
 | end to end | 37 | 1 |
 """
+_PLAN = """\
+- {key: schema, title: Design the payment tables}
+- {key: payments, title: Move payments to the new API, after: [schema]}
+- {key: form, title: Build the card form}
+- {key: refunds, title: Cover refunds, review: lead}
+- {key: receipts, title: Mail the receipts, after: [schema]}
+- {key: rollout, title: Roll out to a tenth of shops, after: [payments, form, refunds], to: backend}
+"""
 
 
 class Team:
@@ -111,15 +119,18 @@ def _work(team: Team) -> None:
         team.run(name, "sync")
         team.hook(name, "SessionStart")
     team.run("dana", "sync")
-    run = ("--run", "checkout")
-    team.run("lead", *run, "run-create", "--label=Checkout v2")
-    tasks = {"backend": "Move payments to the new API", "tester": "Cover refunds", "docs": "Update the guide"}
-    for name, task in tasks.items():
-        assigned = json.loads(
-            team.run("lead", *run, "assign", f"--to={name}", f"--send-key={name}", stdin=task)
-        )
-        task_id = assigned["data"]["message"]["id"]
-        team.run(name, *run, "accept", f"--id={task_id}")
+    team.run("lead", "task", "plan", "-", stdin=_PLAN)
+    for name, key in (("backend", "schema"), ("frontend", "form"), ("tester", "refunds")):
+        team.run(name, "task", "take", f"--id={key}")
+    team.run("backend", "task", "done", "--id=schema", stdin="Amounts are whole cents.")
+    team.run("backend", "task", "take", "--id=payments")
+    team.run("backend", "task", "note", "--id=payments", stdin="Charges work. Next: refunds.")
+    team.run("tester", "task", "done", "--id=refunds", stdin="14 new cases.")
+    run = ("--run", "guide")
+    team.run("lead", *run, "run-create", "--label=The user guide")
+    assigned = team.run("lead", *run, "assign", "--to=docs", "--send-key=docs", stdin="Update the guide")
+    task_id = json.loads(assigned)["data"]["message"]["id"]
+    team.run("docs", *run, "accept", f"--id={task_id}")
 
     team.minutes_ago(35)
     team.send("tester", "backend", "Flaky refund test", "`test_partial_refund` fails one run in twenty.")

@@ -11,11 +11,12 @@ from ainbox._core.message.model import thread_of
 from ainbox._reservations.api import Reservation, reservations
 from ainbox._team.api import Member, status
 
-from . import ballots, conversations, graph, needs, runs, search
+from . import ballots, conversations, graph, needs, runs, search, tasks
 from .ballots import BallotCard
 from .conversations import Row, Transcript
 from .needs import Need, WaitCard
 from .runs import RunCard
+from .tasks import Plans
 from .team_mail import TeamMail
 
 _STATE_ORDER = ("gone", "waiting", "working", "idle", "unknown")
@@ -41,6 +42,7 @@ class Board:
     drawing: graph.Drawing
     rows: list[Row]
     ballots: list[BallotCard]
+    plans: Plans
     runs: list[RunCard]
     reservations: list[Reservation]
     transcript: Transcript | None
@@ -87,6 +89,7 @@ def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
         if view.q.strip()
         else conversations.recent(mail, unread),
         ballots=ballot_cards,
+        plans=tasks.plans(mailbox),
         runs=run_cards,
         reservations=held,
         transcript=transcript,

@@ -16,6 +16,7 @@ from ainbox._core.exchange.interface import Exchange
 from ainbox._core.notices import Triggers
 from ainbox._core.wait import Watcher
 from ainbox._reservations.api import COLLECTION as RESERVATIONS
+from ainbox._tasks.api import COLLECTION as TASKS
 
 from . import board, render
 from .actions import Fields
@@ -23,7 +24,7 @@ from .team_mail import TeamMail
 
 _WRITING = ("publish", "adopt", "put", "delete", "write", "check_writable")
 # Every step of anyone's mail leaves a receipt, so no workspace needs a watch of its own.
-_COLLECTIONS = ("agents", "questions", "receipts", RESERVATIONS, *(f"{kind}s" for kind in KIND_NAMES))
+_COLLECTIONS = ("agents", "questions", "receipts", RESERVATIONS, TASKS, *(f"{kind}s" for kind in KIND_NAMES))
 
 
 class Worker:

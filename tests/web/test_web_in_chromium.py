@@ -85,7 +85,7 @@ def tab_to(page, target):
 
 def test_a_circle_appears_live_and_an_answer_ends_it(visit, alice, bob):
     page = visit()
-    expect(page.locator(".empty")).to_have_count(7)
+    expect(page.locator(".empty")).to_have_count(8)
     asked(bob.api(), "alice", "Which host?")
     asked(alice.api(), "bob", "Which port?")
     expect(page.locator("#needs")).to_contain_text("A circle of waits")
@@ -202,6 +202,33 @@ def test_a_run_is_shown_searched_and_its_question_answered(visit, dana, agent):
     expect(page.locator("#reader")).to_be_hidden()
 
 
+def test_the_plan_is_shown_by_state_and_follows_each_step(visit, alice):
+    lead, ann = alice.api().tasks, Mailbox(alice.folder, "ann").tasks
+    page = visit()
+    expect(page.locator("#tasks")).to_contain_text("No tasks")
+
+    def shows(state, text):
+        expect(page.locator(f"#tasks [data-state={state}]")).to_contain_text(text)
+
+    lead.add("Design the schema", key="schema", review="alice")
+    lead.add("Build the API", key="api", after="schema", to="ann")
+    shows("ready", "Blocks api")
+    shows("blocked", "api · for ann After schema")
+    ann.take("schema")
+    ann.note("schema", "Two tables so far")
+    shows("active", "Checkpoint 1 by ann Two tables so far")
+    ann.done("schema", "Three tables")
+    shows("review", "schema · ann · reviewer alice")
+    lead.approve("schema")
+    shows("done", "Result by ann Three tables")
+    lead.add("Document it", after="api")
+    ann.take("api")
+    ann.fail("api", "No database")
+    shows("failed", "No database")
+    shows("blocked", "Document it stuck")
+    expect(page.locator("#tasks-title .count")).to_have_text("2")
+
+
 def test_hostile_text_stays_text_wherever_it_appears(visit, agent, alice):
     eve = agent(HOSTILE, folder=alice.folder)
     body = (
@@ -212,8 +239,11 @@ def test_hostile_text_stays_text_wherever_it_appears(visit, agent, alice):
     poll = ballots.create(eve.api(), "poll", HOSTILE, **terms)["poll"]["id"]
     eve.run("reserve", "<b>x", "--reason", HOSTILE)
     eve.run("--run", "job", "run-create", "--label", HOSTILE)
+    task = eve.api().tasks.add(HOSTILE)
+    eve.api().tasks.take(task.id)
+    eve.api().tasks.done(task.id, body)
     page = visit()
-    for part in ("needs", "waits", "threads", "agents", "ballots", "runs", "reservations"):
+    for part in ("needs", "waits", "tasks", "threads", "agents", "ballots", "runs", "reservations"):
         expect(page.locator(f"#{part}")).to_contain_text(HOSTILE)
     page.locator("#needs .choices button").first.click()
     expect(page.locator("#ballots")).to_contain_text("You have voted")
@@ -236,6 +266,11 @@ def test_a_big_team_is_legible_light_and_dark_narrow_and_wide(visit, alice):
     sent(alice.api(), "dana", wide, f"{wide}\n\n```\n{wide}\n```\n\n|{wide}|b|\n|-|-:|\n|1|2|")
     ballots.create(alice.api(), "poll", wide, choices=[wide, "b"], participants=["dana"])
     alice.run("reserve", wide[:200], "--reason", wide)
+    tasks = alice.api().tasks
+    tasks.add(wide[:200], key="first")
+    tasks.add("Second", key=wide[:60], after="first")
+    tasks.take("first")
+    tasks.fail("first", wide)
     page = visit()
     backgrounds = set()
     for is_reading in (False, True):
