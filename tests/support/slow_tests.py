@@ -22,6 +22,7 @@ _COSTLY = """
     hosts/test_hook.py hosts/test_identity hosts/test_names reservations/test_reserving
     runs/test_protocol runs/test_storage runs/test_tasks
     search/test_search setup/test_projects team/test_activity team/*a_year web/test_web_mail
+    tasks/test_team_job_example
 """
 
 
