@@ -23,7 +23,7 @@ print("ok")
 
 
 def set_up(folder: Path, env: Mapping[str, str] | None = None) -> None:
-    """Each agent is named after its folder. Their exchange is in `folder` too, so no other agent hears them."""
+    """Each agent is named after its folder. Their exchange is in `folder` too, apart from all others."""
     lead = folder / "lead"
     lead.mkdir(parents=True)
 

@@ -35,7 +35,7 @@ def totals(orders):
 
 
 class Agent:
-    """A session of Claude Code in a worktree: it calls the hooks as that does, and counts what a model would read."""
+    """Calls the hooks as a session of Claude Code does, and counts what its model would read."""
 
     def __init__(self, folder: Path, env: dict[str, str]) -> None:
         self.name = folder.name
