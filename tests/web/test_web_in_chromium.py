@@ -210,13 +210,13 @@ def test_the_plan_is_shown_by_state_and_follows_each_step(visit, alice):
     def shows(state, text):
         expect(page.locator(f"#tasks [data-state={state}]")).to_contain_text(text)
 
-    lead.add("Design the schema", key="schema", review="alice")
+    lead.add("Design the schema", key="schema", files="db/*.sql", review="alice")
     lead.add("Build the API", key="api", after="schema", to="ann")
     shows("ready", "Blocks api")
     shows("blocked", "api · for ann After schema")
     ann.take("schema")
     ann.note("schema", "Two tables so far")
-    shows("active", "Checkpoint 1 by ann Two tables so far")
+    shows("active", "Holds db/*.sql Checkpoint 1 by ann Two tables so far")
     ann.done("schema", "Three tables")
     shows("review", "schema · ann · reviewer alice")
     lead.approve("schema")
