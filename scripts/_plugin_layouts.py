@@ -25,7 +25,7 @@ CORE = "ainbox"
 
 # `codex exec` refuses a destructive tool that is not approved, and its sandbox leaves no other way to these.
 # They are named one by one, so that no new tool is approved unseen.
-_TOOLS_THAT_CODEX_RUNS_UNASKED = ("vote", "close_ballot", "reservations", "run", "retract")
+_TOOLS_THAT_CODEX_RUNS_UNASKED = ("vote", "close_ballot", "reservations", "task", "run", "retract")
 # Codex hands a server only the variables that it names.
 _VARIABLES_OF_THE_SERVER = [
     *("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS"),

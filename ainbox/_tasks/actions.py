@@ -10,7 +10,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ainbox import ConflictError, InvalidValueError, Mailbox, NotFoundError, Reservation, UsageError
-from ainbox.plugin import announce, check_exchange, project_of, protections, quoted, warn, why_gone
+from ainbox.plugin import announce, project_of, protections, quoted, warn, why_gone
 
 from . import drafts, git, rules
 from .drafts import Draft, checked_body, checked_name, normal
@@ -36,7 +36,6 @@ def opened(mailbox: Mailbox, *, to_write: bool = False) -> Store:
         raise InvalidValueError(
             "Tasks are stored as plain text, and encrypt is set", "Hand out work by mail."
         )
-    check_exchange(mailbox)
     return Store(mailbox)
 
 
@@ -164,7 +163,7 @@ def taking(mailbox: Mailbox, typed: str | None, *, if_idle: bool = False) -> Ite
     _absorb_reservations(mailbox, entry, held)
     yield Found(store, plan, entry)
     if unheard := {one.key for one in plan.news if (one.to, one.task) == (agent, entry.id)}:
-        store.change(lambda plan: Steps(plan, agent).hear(unheard))
+        store.mark_heard(unheard)
 
 
 def _put_back(store: Store, id: str, owner: str | None) -> None:

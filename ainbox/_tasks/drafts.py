@@ -76,7 +76,7 @@ def checked(draft: Draft) -> Draft:
         with draft.blamed(name):
             names[name] = None if (typed := getattr(draft, name)) is None else checked_name(typed, what)
     with draft.blamed("title"):
-        title = normal(single_line(draft.title.strip(), "title"))
+        title = normal(" ".join(single_line(draft.title.strip(), "title").split()))
         if not 0 < len(title) <= _LONGEST_TITLE:
             raise InvalidValueError(
                 f"A task needs a title of up to {_LONGEST_TITLE} characters", "The body takes more."

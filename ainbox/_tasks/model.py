@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timezone
+from functools import cache
 from typing import Any, TypeVar
 
 from ainbox import InvalidValueError, NotFoundError
@@ -17,6 +18,7 @@ FINISHED = ("done", "cancelled")
 UNDER_WAY = ("active", "review")
 """These hold their files."""
 _STATES = ("blocked", "ready", *UNDER_WAY, "failed", *FINISHED)
+_REPORTS = frozenset(("checkpoint", "result", "verdict"))
 _Stored = TypeVar("_Stored", bound="Stored")
 
 
@@ -25,7 +27,7 @@ class Damage(Exception):
 
 
 def _are_strings(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(one, str) for one in value)
+    return isinstance(value, list) and {str}.issuperset(map(type, value))
 
 
 _CHECKS: dict[str, Callable[[Any], bool]] = {
@@ -51,17 +53,23 @@ class Stored:
     def parse(cls: type[_Stored], value: object) -> _Stored:
         if not isinstance(value, dict):
             raise Damage
-        made, kinds = cls(), cls.__annotations__
-        for name, item in value.items():
-            kind = kinds.get(name)
-            field = Report.parse(item) if kind == "Report | None" and item is not None else item
-            if not (_CHECKS[kind](field) if kind else not hasattr(cls, name)):
+        made, checks = cls.__new__(cls), _checks_of(cls)
+        vars(made).update(value)
+        for name in _REPORTS.intersection(value, checks):
+            vars(made)[name] = value[name] and Report.parse(value[name])
+        for name, item in vars(made).items():
+            if not (checks[name](item) if name in checks else not hasattr(cls, name)):
                 raise Damage
-            vars(made)[name] = field
         return made
 
     def value(self) -> dict[str, Any]:
-        return {name: vars(item) if isinstance(item, Report) else item for name, item in vars(self).items()}
+        fields = vars(self)
+        return fields | {name: vars(one) for name in _REPORTS if isinstance(one := fields.get(name), Report)}
+
+
+@cache
+def _checks_of(kind: type) -> dict[str, Callable[[Any], bool]]:
+    return {name: _CHECKS[annotation] for name, annotation in kind.__annotations__.items()}
 
 
 class Report(Stored):

@@ -15,7 +15,6 @@ from . import actions, rules, wording
 from .actions import Found
 from .drafts import normal
 from .model import UNDER_WAY, Entry, News, Plan, moment
-from .rules import Steps
 from .store import Store
 
 _MOST_AT_ONCE = 100
@@ -125,7 +124,7 @@ class _Listener:
             finally:
                 self._open -= 1
             if not self._open:
-                self._store.change(lambda plan: Steps(plan, mailbox.agent).hear(self._heard))
+                self._store.mark_heard(self._heard)
 
 
 def offers(store: Store, plan: Plan) -> list[Notice]:

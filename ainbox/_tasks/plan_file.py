@@ -21,7 +21,8 @@ _SMART_VALUE = re.compile(r"(?m)^([ -]*\w+: +)\u201c([^\u201c\u201d\n]*)\u201d *
 
 
 def drafts_in(text: str) -> list[Draft]:
-    top = _parsed(text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    top = _parsed(re.sub(r"(?m)^```\w* *$", "", text))  # A plan is often copied from a chat, with its fence.
     if isinstance(top, yaml.MappingNode) and [name.value for name, _ in top.value] == ["tasks"]:
         top = top.value[0][1]
     if top is None:

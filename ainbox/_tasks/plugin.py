@@ -5,23 +5,23 @@ In a project without a plan, no hook loads more than the store.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ainbox import Command, Finding, Mailbox, hookimpl
+from ainbox import Command, Finding, Mailbox, StorageError, hookimpl
 
 if TYPE_CHECKING:
-    from ainbox.plugin import BriefLine, Hold, Notice, OpenTask, ReplyTarget, Source, Tool, Triggers, Wait
+    from ainbox.plugin import BriefLine, Hold, Notice, OpenTask, ReplyTarget, Source, Tool, Triggers
 
     from .model import Plan
     from .store import Store
 
 
-def _plan_of(mailbox: Mailbox) -> tuple[Store, Plan] | None:
+def _plan_of(mailbox: Mailbox, only: Sequence[str] | None = None) -> tuple[Store, Plan] | None:
     from .store import Store
 
     store = Store(mailbox)
-    return (store, store.plan_in(record)) if (record := store.record()) else None
+    return (store, store.plan_in(record, only)) if (record := store.record()) else None
 
 
 @hookimpl
@@ -51,11 +51,17 @@ def ainbox_notice_triggers() -> list[Triggers]:
 
 @hookimpl
 def ainbox_notices(mailbox: Mailbox) -> list[Notice]:
-    if not (found := _plan_of(mailbox)) or all(news.to != mailbox.agent for news in found[1].news):
-        return []
-    from .notices import notices
+    from ainbox.plugin import warn
 
-    return notices(*found)
+    try:
+        if not (found := _plan_of(mailbox, ())) or all(news.to != mailbox.agent for news in found[1].news):
+            return []
+        from .notices import notices
+
+        return notices(found[0], found[0].read())
+    except StorageError as damage:  # It must not keep `watch` and the channel from other notices.
+        warn(mailbox, f"News of tasks may be missing: {damage}")
+        return []
 
 
 @hookimpl
@@ -74,7 +80,9 @@ def ainbox_reply_targets(mailbox: Mailbox, prefix: str) -> list[ReplyTarget]:
 
 @hookimpl
 def ainbox_holds(mailbox: Mailbox) -> Iterable[Hold]:
-    if not (found := _plan_of(mailbox)):
+    from .model import UNDER_WAY
+
+    if not (found := _plan_of(mailbox, UNDER_WAY)):
         return []
     from .status import holds
 
@@ -89,7 +97,7 @@ def ainbox_hold_collections() -> list[str]:
 
 
 @hookimpl
-def ainbox_status(mailbox: Mailbox) -> Iterable[OpenTask | Wait]:
+def ainbox_status(mailbox: Mailbox) -> Iterable[OpenTask]:
     from .status import open_tasks
 
     return open_tasks(mailbox)

@@ -69,7 +69,7 @@ class Steps:
         self._set(entry, "active")
 
     def remind(self, entry: Entry) -> None:
-        """For a task that the agent owns before it has seen which. `hear` removes this."""
+        """For a task that the agent owns before it has seen which."""
         self._add_news(self._agent, "yours", entry)
 
     def put_back(self, entry: Entry, owner: str | None) -> None:
@@ -77,9 +77,6 @@ class Steps:
         if (entry.state, entry.owner) == ("active", self._agent):
             entry.owner = owner
             self._set(entry, "ready")
-
-    def hear(self, keys: set[str]) -> None:
-        self._plan.news = [one for one in self._plan.news if one.to != self._agent or one.key not in keys]
 
     def note(self, entry: Entry, report: Report) -> None:
         self._check_working_on(entry)
@@ -162,6 +159,7 @@ class Steps:
             owner = None if entry.state == "failed" else entry.owner
             self._finish(entry, "cancelled")
             self._tell(owner, "stop", entry)
+            self._fold_ends(owner)
 
     def _check_working_on(self, entry: Entry) -> None:
         if entry.state == "ready" and entry.owner in (None, self._agent):
@@ -218,11 +216,11 @@ class Steps:
             News(to=agent, by=self._agent, kind=kind, task=entry.id, step=entry.step, at=entry.changed)
         )
 
-    def _fold_ends(self, agent: str) -> None:
-        """A creator that never listens must not make the plan grow, so the oldest ends are only counted."""
+    def _fold_ends(self, agent: str | None) -> None:
+        """An agent that never listens must not make the plan grow, so the oldest ends are only counted."""
         news, tasks = self._plan.news, self._plan.tasks
         own = [one for one in news if one.to == agent]
-        ends = [one for one in own if one.kind == "ended" and one.task not in tasks]
+        ends = [one for one in own if one.kind != "more" and one.task not in tasks]
         if oldest := ends[:-_MOST_ENDS_UNHEARD]:
             folded = [*(one for one in own if one.kind == "more"), *oldest]
             count = sum(one.count for one in folded)

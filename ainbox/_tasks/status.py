@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Iterator
 
 from ainbox import Finding, Mailbox, StorageError
-from ainbox.plugin import BriefLine, Hold, OpenTask, Topic, Wait, protections, quoted, warn
+from ainbox.plugin import BriefLine, Hold, OpenTask, Topic, protections, quoted, warn
 
 from . import rules
 from .model import UNDER_WAY, Entry, Plan, moment
@@ -29,8 +29,8 @@ def holds(plan: Plan) -> Iterator[Hold]:
             )
 
 
-def open_tasks(mailbox: Mailbox) -> Iterator[OpenTask | Wait]:
-    """Of every project, like the rest of `status`."""
+def open_tasks(mailbox: Mailbox) -> Iterator[OpenTask]:
+    """Of every project, like the rest of `status`. A task in review is its reviewer's to move on."""
     for store, record in () if "require_signed" in protections(mailbox) else all_plans(mailbox):
         try:
             plan = store.plan_in(record)
@@ -38,26 +38,20 @@ def open_tasks(mailbox: Mailbox) -> Iterator[OpenTask | Wait]:
             warn(mailbox, str(damage))
             continue
         for entry in plan.having("ready", *UNDER_WAY):
-            if entry.state == "review" and entry.reviewer:
-                yield Wait(
-                    waiter=entry.creator,
-                    on=entry.reviewer,
-                    kind="review",
-                    id=entry.id,
-                    what=f"the review of {quoted(entry.title, 100)}",
-                    since=moment(entry.changed),
-                    command=f"mailbox task handoff --from {shlex.quote(entry.reviewer)} --to NAME",
-                )
-            elif entry.owner:
+            agent, giver, handoff = entry.owner, entry.creator, f"--id {shlex.quote(entry.id)}"
+            if entry.state == "review" and entry.reviewer and entry.result:
+                agent, giver = entry.reviewer, entry.result.by
+                handoff = f"--from {shlex.quote(agent)} --to NAME"
+            if agent:
                 yield OpenTask(
                     id=entry.id,
-                    owner=entry.owner,
-                    given_by=entry.creator,
+                    owner=agent,
+                    given_by=giver,
                     summary=entry.title,
                     state=entry.state,
                     since=moment(entry.changed),
                     active_at=None,
-                    command=f"mailbox task handoff --id {shlex.quote(entry.id)}",
+                    command=f"mailbox task handoff {handoff}",
                     outlasts_giver=True,
                 )
 

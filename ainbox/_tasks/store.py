@@ -82,9 +82,13 @@ class Store:
     def read(self) -> Plan:
         return self.plan_in(self.record())
 
-    def plan_in(self, record: Record | None) -> Plan:
+    def plan_in(self, record: Record | None, only: Sequence[str] | None = None) -> Plan:
+        """With `only`, it has just the tasks in those states, which is much quicker for a large plan."""
         page = cache(self._page)
         with _reading(record) as value:
+            if only is not None and isinstance(tasks := value.get("tasks"), list):
+                wanted = [one for one in tasks if not isinstance(one, dict) or one.get("state") in only]
+                value = value | {"tasks": wanted}
             return Plan(self.key, value, lambda start: page(start[:_PAGE_DIGITS]) if record else {})
 
     def change(self, step: Callable[[Plan], _Result]) -> tuple[Plan, _Result]:
@@ -98,6 +102,14 @@ class Store:
 
         self._plans.update(self.key, changed)
         return outcome[0]
+
+    def mark_heard(self, keys: set[str]) -> None:
+        def without(record: Record | None) -> dict[str, Any] | None:
+            news, agent = self.plan_in(record, ()).news, self.mailbox.agent
+            left = [vars(one) for one in news if one.to != agent or one.key not in keys]
+            return record.value | {"news": left} if record and record.value else None
+
+        self._plans.update(self.key, without)
 
     def everything(self, plan: Plan) -> list[Entry]:
         return sorted((plan.archived("") | plan.tasks).values(), key=lambda entry: entry.number)

@@ -54,4 +54,5 @@ TOOL = Tool(
     required=("action",),
     commands=("task",),
     destructive=True,
+    never_empty=("id", "to"),
 )

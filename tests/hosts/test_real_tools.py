@@ -46,6 +46,7 @@ def test_each_tool_gives_the_model_a_success(real, model, agent, alice, tmp_path
         ("ballots", {}, "[]"),
         ("create_ballot", {"kind": "poll", "topic": "Next?", "choices": ["c", "d"]}, '"question":"Next?"'),
         ("reservations", {"action": "reserve", "paths": ["parser.py"]}, "Reserved"),
+        ("task", {"action": "add", "id": "p", "title": "Parse"}, "Task p is ready"),
         ("run", {"args": ["--run", "r1", "run-create", "--label", "Parser"]}, '"ok":true'),
         ("next", {"timeout": 0}, "] mail from alice: Last"),
     ]

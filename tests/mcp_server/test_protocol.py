@@ -36,7 +36,7 @@ def test_the_schemas_are_small_and_annotated(bob):
     assert {tool["name"]: tool["annotations"] for tool in tools} == {
         **dict.fromkeys(("list_inbox", "wait", "who", "ballots"), READS),
         **dict.fromkeys(("next", "send", "reply", "ask", "mark_read", "create_ballot", "brief"), ADDS),
-        **dict.fromkeys(("vote", "close_ballot", "reservations", "run", "retract"), MAY_DESTROY),
+        **dict.fromkeys(("vote", "close_ballot", "reservations", "task", "run", "retract"), MAY_DESTROY),
     }
 
 

@@ -31,7 +31,7 @@ NAMES = """
 """
 HOOKS = """
     commands settings event notices notice_triggers offers reply_targets brief status tools audience reminder
-    checks uninstall
+    checks uninstall holds hold_collections search_sources project_moves
 """
 
 
@@ -54,7 +54,9 @@ def test_answers_can_gain_fields():
         assert all(field.kw_only for field in dataclasses.fields(kind))
 
 
-@pytest.mark.parametrize("package", ["ainbox/_reservations", "examples/oncall-plugin/ainbox_oncall"])
+@pytest.mark.parametrize(
+    "package", ["ainbox/_reservations", "ainbox/_tasks", "examples/oncall-plugin/ainbox_oncall"]
+)
 def test_a_feature_needs_nothing_private(package):
     """import-linter sees neither attributes nor imports that are only for type checkers."""
     public = {"ainbox": ainbox.__all__, "ainbox.plugin": plugin.__all__}

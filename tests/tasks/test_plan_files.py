@@ -26,6 +26,7 @@ SAVED = {
     "no-break spaces": PLAN.replace("  ", "\xa0\xa0").replace("- ", "-\xa0").encode(),
     "smart quotes": PLAN.replace(': "', ": \u201c").replace('"', "\u201d").encode(),
     "decomposed": PLAN.replace("ö", "o\u0308").encode(),
+    "in a fence": f"```yaml\n{PLAN}```\n".encode(),
     "under a heading": f"tasks:\n{PLAN}".encode(),
 }
 
