@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime, timezone
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from ainbox import InvalidValueError, NotFoundError
 from ainbox.plugin import clip
@@ -53,7 +53,7 @@ class Stored:
     def parse(cls: type[_Stored], value: object) -> _Stored:
         if not isinstance(value, dict):
             raise Damage
-        made, checks = cls.__new__(cls), _checks_of(cls)
+        made, checks = cls.__new__(cls), _checks_of(cast("type", cls))
         vars(made).update(value)
         for name in _REPORTS.intersection(value, checks):
             vars(made)[name] = value[name] and Report.parse(value[name])

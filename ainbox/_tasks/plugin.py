@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ainbox import Command, Finding, Mailbox, StorageError, hookimpl
+from ainbox import Command, Finding, Mailbox, MailboxError, UnreachableError, hookimpl
 
 if TYPE_CHECKING:
     from ainbox.plugin import BriefLine, Hold, Notice, OpenTask, ReplyTarget, Source, Tool, Triggers
@@ -59,8 +59,9 @@ def ainbox_notices(mailbox: Mailbox) -> list[Notice]:
         from .notices import notices
 
         return notices(found[0], found[0].read())
-    except StorageError as damage:  # It must not keep `watch` and the channel from other notices.
-        warn(mailbox, f"News of tasks may be missing: {damage}")
+    except MailboxError as error:  # It must not keep `watch` and the channel from other notices.
+        if not isinstance(error, UnreachableError):  # The caller's sync has said so.
+            warn(mailbox, f"News of tasks may be missing: {error}")
         return []
 
 

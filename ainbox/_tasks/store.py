@@ -160,16 +160,19 @@ class Store:
             return str(texts[number])
         return "[This text is missing from the exchange, or damaged.]"
 
+    def adopt(self, plan: Plan, texts: list[Record]) -> None:
+        for record in texts:
+            self._texts.update(record.key, partial(_first_of, record))
+        self._add_to_pages(plan.archived("").values())
+        self.change(partial(_merge, plan))
+        self.bind()
+
     def move_to(self, mailbox: Mailbox, agents: set[str]) -> None:
         """Merge the plan into another exchange. It stays here too if only a worktree's agents leave."""
         target = Store(mailbox, self.key)
         while record := self.record():
             plan = self.plan_in(record)
-            for texts in self._texts.all():
-                target._texts.update(texts.key, partial(_first_of, texts))
-            target._add_to_pages(plan.archived("").values())
-            target.change(partial(_merge, plan))
-            target.bind()
+            target.adopt(plan, self._texts.all())
             stay = {entry.creator for entry in plan.tasks.values()} - agents
             if (stay and project_of(mailbox.workspace) != mailbox.workspace) or self._plans.delete(record):
                 return

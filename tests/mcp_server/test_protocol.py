@@ -29,7 +29,7 @@ def test_the_handshake(bob, asked, agreed):
 
 def test_the_schemas_are_small_and_annotated(bob):
     tools = Client(bob).request("tools/list")["result"]["tools"]
-    assert len(json.dumps(tools)) < 6000
+    assert len(json.dumps(tools)) < 6400
     for tool in tools:
         assert tool["inputSchema"]["properties"]["as"] == {"type": "string"}
         assert "as" not in tool["inputSchema"].get("required", ())

@@ -134,3 +134,13 @@ def test_a_holder_outside_the_allowlist_is_named_but_not_quoted(holder, ben):
     ben.run("list")
     ben.run("channel", "enforce-allowlist", "on")
     assert 'ann holds "src/**" until' in edit(HostSession(ben), "src/new.py")
+
+
+def test_the_files_of_a_task_are_kept_from_others_while_it_lasts(ann, ben):
+    session, tasks = HostSession(ben), ann.api().tasks
+    tasks.add("Parse", key="p", files="src/parser.py")
+    eventually(lambda: is_idle(session))
+    tasks.take()
+    assert 'for "task p" until that task ends' in edit(session, "src/parser.py")
+    tasks.handoff("p", to="ben")
+    assert edit(session, "src/parser.py") is None

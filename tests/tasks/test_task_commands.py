@@ -2,12 +2,12 @@
 
 import json
 import shutil
-import subprocess
 
 import pytest
 
 from ainbox import ConflictError, InvalidValueError, NotFoundError
 
+from support import git, repository
 from support.hooks import HostSession
 from support.mcp_client import Client
 
@@ -17,17 +17,10 @@ PLAN = """\
 """
 
 
-def git(folder, *arguments):
-    command = ["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", *map(str, arguments)]
-    return subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout.strip()
-
-
 @pytest.fixture
 def team(agent, tmp_path):
     """A lead and two workers, each in a worktree of one repository."""
-    main = tmp_path / "lead"
-    git(tmp_path, "init", main)
-    git(main, "commit", "--allow-empty", "-m", "Start")
+    main = repository(tmp_path / "lead")
     for name in ("ann", "bob"):
         git(main, "worktree", "add", tmp_path / name)
     members = [agent(name, folder=tmp_path / name) for name in ("lead", "ann", "bob")]
