@@ -18,7 +18,7 @@ from ainbox._core.message.model import Message, Route
 from ainbox._core.message.storage import DamageReport, Stored
 
 MAX_RECORD = 16 * 1024 * 1024
-_LONGEST_INDENTED = 32 * 1024
+_LONGEST_INDENTED = 4096
 
 
 class ExchangeRequest(NamedTuple):

@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from itertools import count
 from typing import Any
+
+from ainbox._core.errors import BusyError
+from ainbox._core.system import caches, locks
 
 from .interface import Exchange, Record
 
@@ -20,16 +25,25 @@ def update(exchange: Exchange, collection: str, key: str, change: Change, *, dur
     None deletes the record, unless it is damaged. Returns the new value, which is empty if there is none.
     A change that need not be `durable` is given up after many tries.
     """
-    for _ in count() if durable else range(_TRIES):
-        record = exchange.get(collection, key)
-        value = change(record)
-        if value == (record and record.value):
-            break
-        if value is not None and exchange.put(collection, key, value, replacing=record, durable=durable):
-            break
-        if value is None and record and exchange.delete(collection, record):
-            break
+    with ExitStack() as turn:
+        for losses in count() if durable else range(_TRIES):
+            if durable and losses == 1:
+                _queue_up(turn, caches.short_name(f"{exchange.location} {collection} {key}"))
+            record = exchange.get(collection, key)
+            value = change(record)
+            if value == (record and record.value):
+                break
+            if value is not None and exchange.put(collection, key, value, replacing=record, durable=durable):
+                break
+            if value is None and record and exchange.delete(collection, record):
+                break
     return value or {}
+
+
+def _queue_up(turn: ExitStack, name: str) -> None:
+    """Losers on one machine take turns, or a slow change would lose for ever. The swap alone keeps it safe."""
+    with suppress(BusyError, OSError):
+        turn.enter_context(locks.locked(os.path.join(caches.user_cache_folder(), "turns", f"{name}.lock")))
 
 
 def amend(exchange: Exchange, collection: str, key: str, change: Callable[[Value], Value]) -> None:
