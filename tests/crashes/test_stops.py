@@ -45,7 +45,7 @@ class Trial:
             assert found == self.undisturbed, "it said that it was done"
         elif self.scenario.is_atomic and found != self.undisturbed:
             assert found == self.untouched, "it is half done"
-        elif run.status > 0 and self.scenario.repeat == "a second one":
+        elif run.status > 0 and self.scenario.repeat == "a second one" and found == self.undisturbed:
             assert "all the same" in run.err, "it is done, and the error invites doing it again"
         return found == self.undisturbed
 

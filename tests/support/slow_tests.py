@@ -12,7 +12,7 @@ _NEED_OUTSIDE_PROGRAMS = """
     web/test_web_in_chromium api/test_doc_examples install/test_packaging *pwsh
 """
 _COSTLY = """
-    crashes/ core/test_against_a_model
+    crashes/ core/test_against_a_model tasks/test_tasks_against_a_model
     core/test_bad_input mail/test_conversations fuzzing/test_fuzzing
     core/test_large_folders core/test_limits core/test_races core/test_settings
     ballots/test_ballot_commands mail/test_reading_batches

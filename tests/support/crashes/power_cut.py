@@ -22,7 +22,7 @@ STRACE_OPTIONS = (
 # What nothing could bring back. The rest is caches, locks, receipts and signs of life.
 _PRECIOUS = re.compile(
     r"\.md$|/send-keys/.*\.json$|\.dispatch-(committed$|staging/.*\.json$)|/bin/mailbox$|/program/\w+/\w{16}$"
-    r"|/(motions|motions-latest|ballots-unfinished|reservations)/.*\.json$"
+    r"|/(motions|motions-latest|ballots-unfinished|reservations|tasks[-\w]*)/.*\.json$"
 )
 
 

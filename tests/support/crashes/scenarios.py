@@ -4,11 +4,13 @@ import json
 from collections.abc import Callable
 from typing import NamedTuple
 
+from ainbox import Mailbox
 from ainbox._api import context_of
 from ainbox._ballots import api as ballots
 from ainbox._core.notices import mail_key
 from ainbox._core.shown import Shown
 from ainbox._core.system import files
+from ainbox._plugins.notices import unhandled
 from ainbox._reservations import api as reservations
 from ainbox._runs import api as runs
 
@@ -240,3 +242,109 @@ def forced_release(alice, bob):
     assert forked.run(mailbox(alice, "--as=carol", "reserve", "docs/a.md")).status == 0
     command = mailbox(alice, "release", "--force", "docs/a.md")
     return Scenario(command, is_atomic=False, records=_reservations(alice))
+
+
+def _task_step(alice, name, *words, after=(), **options):
+    """Alice has planned three tasks. `after` holds the steps since: an agent, a method, and its arguments."""
+    team = {one: Mailbox(alice.folder, one) for one in ("alice", "carol", "dave", "erin")}
+    for member in team.values():
+        member.sync()
+    tasks = team["alice"].tasks
+    tasks.add("Schema", key="schema", files="db/a.sql", review="dave")
+    tasks.add("Docs", key="docs", files="docs/a.md", priority=1)
+    tasks.add("API", key="api", files="src/a.py", after="schema", to="erin")
+    for agent, method, *arguments in after:
+        getattr(team[agent].tasks, method)(*arguments)
+    for member in team.values():
+        member.next(timeout=0)
+
+    def records():
+        return [
+            [
+                [one.title, one.state, one.owner, len(one.body)]
+                + [said and (said.number, said.body) for said in (one.checkpoint, one.result, one.verdict)]
+                for one in tasks.list(all=True)
+            ],
+            _reservations(alice)(),
+            [[notice.summary for notice in unhandled(member)] for member in team.values()],
+        ]
+
+    return Scenario(mailbox(alice, f"--as={name}", *words), records=records, **options)
+
+
+_LONG = "Long enough for a record of its own. " * 10
+_TAKEN = [("carol", "take", "schema")]
+_IN_REVIEW = [*_TAKEN, ("carol", "done", "schema")]
+
+
+@scenario
+def first_plan(alice, bob):
+    _known(alice, bob)
+    plan = f"- {{key: a, title: A, to: carol, body: {_LONG}}}\n- {{title: B, after: [a]}}\n"
+    carol = Mailbox(alice.folder, "carol")
+
+    def records():
+        tasks = [(one.title, one.state, one.body) for one in alice.api().tasks.list()]
+        return tasks, [notice.summary for notice in unhandled(carol)]
+
+    return Scenario(
+        mailbox(alice, "task", "plan", drop(alice.folder, plan, name="plan.yaml")), records=records
+    )
+
+
+@scenario
+def task_add(alice, bob):
+    return _task_step(alice, "alice", "task", "add", "--title=Tests", "--key=tests", "--to=carol")
+
+
+@scenario
+def task_take(alice, bob):
+    """The task is the agent's before it is printed. A repeat must print that one, and not take the next."""
+    return _task_step(
+        alice, "carol", "task", "take", is_atomic=False, repeat="a second one", shows=("Schema",)
+    )
+
+
+@scenario
+def next_take(alice, bob):
+    words = ("next", "--take", "--timeout=0")
+    return _task_step(alice, "carol", *words, is_atomic=False, repeat="refused", shows=("Schema",))
+
+
+@scenario
+def task_note(alice, bob):
+    return _task_step(alice, "carol", "task", "note", "--id=schema", f"--body={_LONG}", after=_TAKEN)
+
+
+@scenario
+def task_done(alice, bob):
+    return _task_step(alice, "carol", "task", "done", "--id=schema", "--body=Done.", after=_TAKEN)
+
+
+@scenario
+def task_fail(alice, bob):
+    return _task_step(alice, "carol", "task", "fail", "--id=schema", "--body=No luck.", after=_TAKEN)
+
+
+@scenario
+def task_approve(alice, bob):
+    """So many tasks have finished that this step moves one out of the plan's record."""
+    keys = [f"old-{number}" for number in range(11)]
+    plan = ("alice", "plan", json.dumps([{"key": key, "title": "Old"} for key in keys]))
+    after = [*_IN_REVIEW, plan, *(("alice", "cancel", key) for key in keys)]
+    return _task_step(alice, "dave", "task", "approve", "--id=schema", after=after)
+
+
+@scenario
+def task_reject(alice, bob):
+    return _task_step(alice, "dave", "task", "reject", "--id=schema", "--body=Not yet.", after=_IN_REVIEW)
+
+
+@scenario
+def task_handoff(alice, bob):
+    return _task_step(alice, "alice", "task", "handoff", "--from=carol", "--to=erin", after=_TAKEN)
+
+
+@scenario
+def task_cancel(alice, bob):
+    return _task_step(alice, "erin", "task", "cancel", "--id=schema", after=_TAKEN)
