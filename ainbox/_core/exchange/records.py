@@ -41,7 +41,7 @@ def update(exchange: Exchange, collection: str, key: str, change: Change, *, dur
 
 
 def _queue_up(turn: ExitStack, name: str) -> None:
-    """Losers on one machine take turns, or a slow change would lose for ever. The swap alone keeps it safe."""
+    """Losers on one machine take turns, or a slow change could lose for ever. Safety is the swap's."""
     with suppress(BusyError, OSError):
         turn.enter_context(locks.locked(os.path.join(caches.user_cache_folder(), "turns", f"{name}.lock")))
 
