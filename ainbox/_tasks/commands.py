@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import os
-import shlex
 from typing import Any
 
 import click
 
 from ainbox import Invocation
-from ainbox.plugin import is_name_given, read_body, read_text
+from ainbox.plugin import read_body, read_text
 
 from . import actions, listing, wording
 from .actions import Found
@@ -31,9 +30,12 @@ def _optional_body(body: str | None, body_file: str | None) -> str:
     return "" if body is None and body_file is None else read_body(body, body_file)
 
 
-@click.group()
-def task() -> None:
+@click.group(invoke_without_command=True)
+@click.pass_context
+def task(ctx: click.Context) -> None:
     """The project's shared plan. A worker's loop is `mailbox next --take`, the work, and `task done`."""
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_tasks)
 
 
 @task.command()
@@ -104,13 +106,10 @@ def show(invocation: Invocation, id: str) -> None:
 @click.pass_obj
 def take(invocation: Invocation, id: str | None) -> None:
     """Take the first ready task with its files, and print it. Exits 1 if there is none."""
-    mailbox = invocation.mailbox
-    with actions.taking(mailbox, id) as found:
-        needs_name = is_name_given(mailbox) and mailbox.agent != os.environ.get("MAILBOX_AGENT_ID")
+    with actions.taking(invocation.mailbox, id) as found:
         earlier = [task_json(found.store, one) for one in map(found.plan.get, found.entry.after) if one]
         results = [{name: one[name] for name in ("id", "key", "title", "result")} for one in earlier]
-        text = wording.taken(found, f" --as {shlex.quote(mailbox.agent)}" * needs_name)
-        invocation.show(text, _json(found) | {"after_results": results})
+        invocation.show(wording.taken(found), _json(found) | {"after_results": results})
 
 
 def _reporting(verb: str, summary: str) -> None:

@@ -94,7 +94,7 @@ def _body(found: Found, news: News) -> str | None:
     if entry.verdict and _is_rejection(entry, news):
         return found.store.text(entry.verdict.body)
     if news.kind == "review":
-        reject = entry.command("reject", "--body REASON")
+        reject = wording.as_agent(found, entry.command("reject", "--body REASON"))
         return f"To send it back: {reject}\n{wording.instructions(found)}"
     if news.kind == "ended":
         result = entry.result and entry.state != "cancelled" and wording.told(found, "Result", entry.result)

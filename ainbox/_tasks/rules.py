@@ -165,8 +165,8 @@ class Steps:
         if entry.state == "ready" and entry.owner in (None, self._agent):
             hint = f"If it was handed off, stop. Else begin with `{entry.command('take')}`."
             raise refusal(entry, "is not taken", hint)
-        if entry.owner != self._agent and entry.state not in FINISHED:
-            raise refusal(entry, f"belongs to {entry.owner or 'nobody'}", "Stop working on it.")
+        if entry.owner not in (None, self._agent) and entry.state not in FINISHED:
+            raise refusal(entry, f"belongs to {entry.owner}", "Stop working on it.")
         if entry.state != "active":
             raise refusal(entry, _is(entry))
 

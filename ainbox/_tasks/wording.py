@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import shlex
 from collections.abc import Iterable, Iterator
 
-from ainbox.plugin import inert_line
+from ainbox.plugin import inert_line, is_name_given
 
 from .actions import Found
 from .model import Entry, Report
@@ -65,11 +67,17 @@ def ending_command(entry: Entry) -> str:
     return entry.command("done", "--body RESULT")
 
 
-def taken(found: Found, suffix: str = "") -> str:
-    """`suffix` ends the command."""
+def as_agent(found: Found, command: str) -> str:
+    """A command must act as the same agent as the one that printed it."""
+    mailbox = found.store.mailbox
+    needs_name = is_name_given(mailbox) and mailbox.agent != os.environ.get("MAILBOX_AGENT_ID")
+    return command + f" --as {shlex.quote(mailbox.agent)}" * needs_name
+
+
+def taken(found: Found) -> str:
     entry = found.entry
     start = inert_line(f"Task {heading(entry)} (from {entry.creator})")
-    end = inert_line(f"When it is done: {ending_command(entry)}{suffix}")
+    end = inert_line(f"When it is done: {as_agent(found, ending_command(entry))}")
     return "\n".join(filter(None, [start, instructions(found), end]))
 
 

@@ -54,7 +54,12 @@ def test_a_plan_is_worked_through_with_two_commands(exchange_kind, request):
     commit = git(ann.folder, "rev-parse", "HEAD")
     assert f"Two routes\nFiles: src/**\nAfter schema, done by ann in {commit[:10]} on ann: Two tab" in printed
     assert bob.json("task", "done", "--id", "api", "--body", "One route")["state"] == "review"
-    assert heard(lead) == ["To review: api: Build the API", "Done: schema: Design the schema"]
+    review = lead.run("next").out
+    assert (
+        "To review: api: Build the API\nTo send it back: mailbox task reject --id api --body REASON --as lead"
+        in review
+    )
+    assert heard(lead) == ["Done: schema: Design the schema"]
     bob.run("task", "approve", "--id", "api", status=4)
     lead.run("task", "reject", "--id", "api", "--body", "One is missing")
     assert "Sent back to you: api: Build the API\nOne is missing\n" in bob.run("next", "--take").out
@@ -110,7 +115,7 @@ def test_take_goes_by_priority_and_passes_over_what_it_cannot_have(team):
     with pytest.raises(ConflictError, match="shares files"):
         ann.tasks.take(narrow.id)
     assert [heard(team[2], take=True)[0][-7:], heard(team[2])] == ["For bob", []]
-    assert "its files are held by bob" in team[0].run("task", "list").out
+    assert "its files are held by bob" in team[0].run("task").out
 
 
 def test_a_failure_names_what_is_stuck_until_it_is_reopened(team):
