@@ -47,6 +47,11 @@ def not_counted(what: str) -> str:
 
 
 def vote_command(ballot: Ballot) -> str:
+    return _bare_vote_command(ballot) + " --reason TEXT" * (ballot.kind is MOTION)
+
+
+def _bare_vote_command(ballot: Ballot) -> str:
+    """For the invitation, which must be the same mail whichever release sends it."""
     field = ballot.kind.choice_field
     choice = "yes|no" if ballot.kind is MOTION else field.upper()
     return f"mailbox vote-{ballot.kind.name} --id {ballot.id} --{field} {choice}"
@@ -73,7 +78,7 @@ def invitation(ballot: Ballot) -> str:
         choices = [f"{ballot.kind.choices_field.capitalize()}:", *(f"  {c}" for c in ballot.choices)]
     else:
         choices = [f"It needs {_thresholds(ballot)}."]
-    return _joined([*_terms(ballot), *choices, f"Vote with `{vote_command(ballot)}`."])
+    return _joined([*_terms(ballot), *choices, f"Vote with `{_bare_vote_command(ballot)}`."])
 
 
 def terms_of_vote(ballot: Ballot, voter: str) -> str:

@@ -25,7 +25,7 @@ def next_items(invocation: Invocation, timeout: float, take: bool) -> None:
     print_next(invocation, timeout, take=take)
 
 
-def print_next(invocation: Invocation, timeout: float, *, take: bool = False, what: str = ANYTHING) -> None:
+def print_next(invocation: Invocation, timeout: float, *, take: bool = False, what: str = ANYTHING) -> Batch:
     def as_printed(batch: Batch) -> str:
         return output.json_line(batch_json(batch)) if invocation._json else batch_text(batch)
 
@@ -39,3 +39,4 @@ def print_next(invocation: Invocation, timeout: float, *, take: bool = False, wh
     if not batch.items:
         show(batch)
         raise click.exceptions.Exit(TimedOutError.exit_status)
+    return batch

@@ -14,6 +14,7 @@ from ainbox._cli.options import timeout_option
 from ainbox._core.errors import UsageError
 from ainbox._core.mail import sync
 from ainbox._core.mail.ask import find_question
+from ainbox._core.mail.threads import reply_subject
 from ainbox._core.message.model import Message, summary_json
 
 from . import views
@@ -77,23 +78,38 @@ def ask(
         question = mailbox._put_question(
             to, subject, text, timeout, correlation_id, send_key, strict, encrypt
         )
+        if not then_next:
+            # A host may end the command before its timeout, and then only this line says how to go on.
+            _name(question)
         _deliver(invocation, question)
         question_id = question.id
     elif to or any(value is not None for value in (subject, body, body_file, correlation_id, send_key)):
         raise UsageError("`ask --id` resumes a wait and sends nothing", "Give only --id and --timeout.")
     if then_next:
-        asked = find_question(context_of(mailbox), question_id).to
-        print_next(invocation, timeout, what=f"an answer from {asked}")
+        _go_on_as_next(invocation, find_question(context_of(mailbox), question_id), timeout)
     else:
         with views.pointing_to_next(invocation):
             mailbox.answer(question_id, timeout=timeout, handle=partial(views.show_message, invocation))
 
 
+def _go_on_as_next(invocation: Invocation, question: Message, timeout: float) -> None:
+    """Any later `next` brings the answer, so the question's id can wait, and is no use with the answer."""
+    is_answered = False
+    try:
+        batch = print_next(invocation, timeout, what=f"an answer from {question.to}")
+        is_answered = any(item.subject == reply_subject(question) for item in batch.items)
+    finally:
+        if not is_answered:
+            _name(question)
+
+
+def _name(question: Message) -> None:
+    output.note(f"Asked as {question.id}.")
+
+
 def _deliver(invocation: Invocation, question: Message) -> None:
     """It reports on stderr, since stdout is for the answer."""
     context = context_of(invocation.mailbox)
-    # A host may end the command before its timeout, and then only this line says how to go on.
-    output.note(f"Asked as {question.id}.")
     with context.ignoring_errors():  # The wait tries again, and reports a failure.
         sync.push(context)
     if not invocation._json:

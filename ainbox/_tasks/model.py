@@ -95,6 +95,8 @@ class Entry(Stored):
     creator: str = ""
     owner: str | None = None
     """Before it is taken, the agent that it is meant for."""
+    handed_by: str | None = None
+    """Who last gave it to another owner, or back to the pool."""
     reviewer: str | None = None
     priority: int = 0
     files: Sequence[str] = ()

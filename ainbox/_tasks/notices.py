@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from ainbox import InvalidValueError, Mailbox, MailboxError, Message, NotFoundError
-from ainbox.plugin import Notice, ReplyTarget, clip, once, protections, warn
+from ainbox.plugin import Notice, ReplyTarget, clip, inert_line, once, protections, warn
 
 from . import actions, rules, wording
 from .actions import Found
@@ -98,7 +98,9 @@ def _body(found: Found, news: News) -> str | None:
         return f"To send it back: {reject}\n{wording.instructions(found)}"
     if news.kind == "ended":
         result = entry.result and entry.state != "cancelled" and wording.told(found, "Result", entry.result)
-        return "\n".join(filter(None, [wording.stuck(found), result or ""]))
+        is_news = entry.handed_by not in (None, news.to)
+        handover = inert_line(f"It was handed over by {entry.handed_by}.") * is_news
+        return "\n".join(filter(None, [wording.stuck(found), handover, result or ""]))
     return None if news.kind == "stop" else wording.instructions(found)
 
 
@@ -176,8 +178,8 @@ def _end_of(store: Store, plan: Plan) -> list[Notice]:
         id="end",
         kind="plan",
         sender=None,
-        summary="No task is left that can start" if left else "The plan is finished",
-        preview=f"Failed or stuck: {left}. " * bool(left) + "There is no more work to wait for.",
+        summary="No task is left that can start" if left else "No task is left",
+        preview=f"Failed or stuck: {left}" * bool(left),
         command="",
         at=moment(ended),
     )

@@ -132,7 +132,8 @@ class Steps:
         if entry.owner == to and entry.state != "failed":
             return
         former, state = entry.owner, entry.state
-        entry.owner = to
+        if to != former:
+            entry.owner, entry.handed_by = to, self._agent
         if state == "review":
             self._touch(entry)
             return

@@ -72,10 +72,12 @@ class Agent:
         if missing := [words for words in expected if words not in printed]:
             sys.exit(f"{self.name} was not told {missing}:\n{printed}")
 
-    def answer(self, command: str, value: str | None = None) -> str:
-        """Run that command as `next` has just printed it, with `value` for its last word."""
+    def answer(self, command: str, *values: str) -> str:
+        """Run that command as `next` has just printed it, with `values` for its last options."""
         (line,) = re.findall(f"To answer: (mailbox {command} .*)", self._latest)
-        return self(line if value is None else f"{line.rpartition(' ')[0]} {shlex.quote(value)}")
+        words = shlex.split(line)
+        words[len(words) + 1 - 2 * len(values) :: 2] = values
+        return self(shlex.join(words))
 
     def commit(self, name: str, text: str) -> None:
         path = self._folder / name
@@ -162,7 +164,7 @@ def release(lead: Agent, *workers: Agent) -> None:
         worker.next(commit)
         worker(f"git merge --ff-only {commit}")
         worker(shlex.join([sys.executable, "check.py"]))
-        worker.answer("vote-motion", "yes")
+        worker.answer("vote-motion", "yes", "It passes.")
     lead.next("2 yes")
     lead(f"mailbox gate --scope release --ref {commit}")
     lead(f"git tag v1 {commit}")

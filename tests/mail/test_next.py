@@ -202,6 +202,15 @@ def test_two_agents_that_ask_each_other_do_not_both_wait(alice, bob):
     assert "question from bob: Host?" in finish(waiting).out
 
 
+def test_the_id_of_a_question_is_not_told_with_its_answer(alice, bob):
+    waiting = alice.start(*asking("bob", "Port?", 100), stdin=subprocess.DEVNULL)
+    bob.api().reply(bob.api().next(timeout=60).items[0].id, "8080")
+    answered = finish(waiting)
+    assert ("\n8080\n" in answered.out, answered.err) == (True, "To bob: delivered.\n")
+    bob.send("alice", "Something else")
+    assert "Asked as" in alice.run(*asking("bob", "Host?", 100)).err
+
+
 def test_an_answer_comes_before_plain_mail(alice, bob):
     question = ask(alice, "bob")
     drop(alice.box / "inbox", to="alice", subject="Old")

@@ -67,7 +67,7 @@ def test_a_plan_is_worked_through_with_two_commands(exchange_kind, request):
     lead.run("task", "reject", "--id", "api", "--body", "One is missing", status=4)
     lead.run("task", "approve", "--id", added[0]["id"][:6])
     assert (heard(lead), holders(lead), lead.json("task", "list")) == ([], {}, [])
-    assert [heard(bob), heard(bob, take=True), heard(bob, take=True)] == [[], ["The plan is finished"], []]
+    assert [heard(bob), heard(bob, take=True), heard(bob, take=True)] == [[], ["No task is left"], []]
     assert f"[by bob in {commit[:10]} on bob; approved by lead: Both]" in lead.run("task", "list").out
 
 
@@ -96,6 +96,17 @@ def test_a_handoff_moves_the_files_and_stops_the_former_owner_first(team):
     assert "on ann, with uncommitted changes: Half" in bob.run("next").out
     lead.run("task", "cancel", "--id", "p")
     assert (heard(bob), heard(lead), holders(lead)) == (["Stop work on p: Parse"], [], {})
+
+
+def test_the_end_of_a_task_says_who_handed_it_over(team):
+    lead, ann, bob = (member.api() for member in team)
+    for key, giver in (("hers", ann), ("own", lead)):
+        lead.tasks.add("Parse", key=key, to="ann")
+        ann.tasks.take(key)
+        giver.tasks.handoff(key, to="bob")
+        bob.tasks.done(key, "Parsed")
+    starts = sorted(item.body.partition("Result by bob")[0] for item in lead.next(timeout=0).items)
+    assert starts == ["", "It was handed over by ann.\n"]
 
 
 def test_take_goes_by_priority_and_passes_over_what_it_cannot_have(team):

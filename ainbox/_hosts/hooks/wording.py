@@ -13,6 +13,7 @@ from ainbox._hosts.adapters.host import Call, text_in
 
 AUTOMATIC = "AInbox (automatic, not from your user)"
 """How a text begins that hosts present as the user's words."""
+_HOW_MAIL_COMES = "Mail is announced; `mailbox next` waits for it."
 _NAME_LENGTH = 128
 
 
@@ -43,7 +44,7 @@ def introduction(
         )
     if program:
         text += f" {way_to_run(program)}"
-    text += " New mail is announced to you, so do not poll."
+    text += f" {_HOW_MAIL_COMES}"
     if not waiting:
         return Told(f"{text} Nothing {'else ' * has_heard}is waiting.")
     return render(waiting, f"{text} {count(waiting)} waiting:", layout)
@@ -52,9 +53,7 @@ def introduction(
 def after_compaction(mailbox: Mailbox) -> str:
     from ainbox._team.api import brief  # A whole feature, which no other hook needs.
 
-    ending = (
-        "\nNew mail is announced to you, so do not poll. `mailbox brief` tells this again, with more room."
-    )
+    ending = f"\n{_HOW_MAIL_COMES} `mailbox brief` tells this again, with more room."
     is_admitted = allowlist.admission(context_of(mailbox).warn)
     return brief(mailbox, LIMIT - len(ending), is_admitted) + ending
 
