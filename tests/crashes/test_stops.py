@@ -65,3 +65,13 @@ def test_a_stop_at_any_step_loses_and_doubles_nothing(name, alice, bob, monkeypa
             failures[f"Stopped at `{run.steps[0]}`, with status {run.status}. {run.err}"] = failure
     if failures:
         pytest.fail("\n".join([*failures, f"The first: {next(iter(failures.values()))}"]), pytrace=False)
+
+
+@pytest.mark.parametrize("name", [name for name in SCENARIOS if "task_" in name and name != "task_take"])
+def test_a_step_of_a_task_that_is_repeated_has_one_effect(name, alice, bob):
+    """As after a kill at the very end. Only every second stop above is repeated in any case."""
+    scenario, outcomes = SCENARIOS[name](alice, bob), []
+    for _ in range(2):
+        assert forked.run(scenario.command).status == 0
+        outcomes.append(outcome(scenario, (alice, bob)))
+    assert outcomes[0] == outcomes[1]
