@@ -1,4 +1,7 @@
-"""`Mailbox`: the public face of the core."""
+"""`Mailbox`: the public face of the core.
+
+`reply` and `next` import their rules late, since every command would pay milliseconds for their dataclasses.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,6 @@ from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
 from ainbox._core.exchange import presence
 from ainbox._core.exchange.presence import Agent
-from ainbox._core.items import Batch
 from ainbox._core.mail import ask, read, retract, routing, send, sync, threads
 from ainbox._core.mail.compose import Letter, compose
 from ainbox._core.mail.sync import SyncResult
@@ -23,13 +25,12 @@ from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import names
 from ainbox._core.message.model import Message, thread_of
 from ainbox._core.system.text import inert_line
-from ainbox._plugins import replies
 from ainbox._plugins.builtin import SCRIPT_APIS
 from ainbox._plugins.manager import Plugins, import_target
-from ainbox._plugins.next import hand_out
 
 if TYPE_CHECKING:
     from ainbox._ballots.public import Ballots
+    from ainbox._core.items import Batch
     from ainbox._reservations.public import Reservations
     from ainbox._tasks.public import Tasks
 
@@ -164,6 +165,8 @@ class Mailbox:
         encrypt: bool = False,
     ) -> Message:
         """Answer a message in its thread, and push the answer. That to an encrypted one is encrypted."""
+        from ainbox._plugins import replies
+
         _refuse_empty(expires_at=expires_at)
         read.fresh_inbox(self._context)
         original = replies.find(self, id)
@@ -215,6 +218,8 @@ class Mailbox:
 
         `handle` gets the batch first; if it raises, or the process dies, the items come again.
         """
+        from ainbox._plugins.next import hand_out
+
         return hand_out(self, handle, timeout=timeout, take=take)
 
     @typed_errors()

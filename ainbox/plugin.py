@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core import shown, wait
@@ -31,11 +31,14 @@ from ainbox._core.notices import Notice, Triggers, quoted
 from ainbox._core.system import caches, clock
 from ainbox._core.system.clock import parse_duration
 from ainbox._core.system.text import clip, inert_line, single_line
-from ainbox._plugins.replies import ReplyTarget
-from ainbox._plugins.search import Document, Source
-from ainbox._plugins.status import BriefLine, Hold, Topic, Wait
-from ainbox._plugins.status import Task as OpenTask
-from ainbox._plugins.tools import Tool
+from ainbox._plugins.manager import import_target
+
+if TYPE_CHECKING:
+    from ainbox._plugins.replies import ReplyTarget
+    from ainbox._plugins.search import Document, Source
+    from ainbox._plugins.status import BriefLine, Hold, Topic, Wait
+    from ainbox._plugins.status import Task as OpenTask
+    from ainbox._plugins.tools import Tool
 
 __all__ = [
     "BriefLine", "Document", "Hold", "Notice", "OpenTask", "Record", "Records", "ReplyTarget", "Setting",
@@ -45,6 +48,30 @@ __all__ = [
     "project_of", "protections", "quoted", "read_body", "read_text", "remind_at", "send_once",
     "single_line", "timeout_option", "wait_until", "waiters", "warn", "why_gone", "work_tree_top",
 ]  # fmt: skip
+
+# These load on first use: each takes a millisecond to define, and `next` needs none of them.
+_HOMES = {
+    "BriefLine": "status:BriefLine",
+    "Document": "search:Document",
+    "Hold": "status:Hold",
+    "OpenTask": "status:Task",
+    "ReplyTarget": "replies:ReplyTarget",
+    "Source": "search:Source",
+    "Tool": "tools:Tool",
+    "Topic": "status:Topic",
+    "Wait": "status:Wait",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'ainbox.plugin' has no attribute {name!r}")
+        return import_target(f"ainbox._plugins.{_HOMES[name]}")
+
+    def __dir__() -> list[str]:
+        return list(__all__)
+
 
 _T = TypeVar("_T")
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -233,6 +260,8 @@ def protections(mailbox: Mailbox) -> list[str]:
 @typed_errors()
 def holds(mailbox: Mailbox) -> list[Hold]:
     """The files that plugins hold for agents in this repository."""
+    from ainbox._plugins.status import Hold
+
     return list(mailbox._plugins.ask("ainbox_holds", (Hold,), mailbox=mailbox))
 
 

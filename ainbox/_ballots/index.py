@@ -18,13 +18,11 @@ from ainbox._core.exchange.interface import Exchange, Record
 from ainbox._core.exchange.records import Value, update, value_of
 from ainbox._core.message import ids
 
-from . import record
+from . import COMPLETE, MARKERS, record
 from .model import KINDS, Ballot, Kind, address_of
 
-_MARKERS = "ballots-unfinished"
 _POINTERS = "motions-latest"
-COLLECTIONS = (_MARKERS, _POINTERS)
-_COMPLETE = "complete"
+COLLECTIONS = (MARKERS, _POINTERS)
 
 
 class Marker(NamedTuple):
@@ -65,12 +63,12 @@ _NOWHERE = Pointer(0, [])
 
 
 def marker(exchange: Exchange, kind: Kind, ballot_id: str) -> Marker | None:
-    stored = exchange.get(_MARKERS, address_of(kind, ballot_id))
+    stored = exchange.get(MARKERS, address_of(kind, ballot_id))
     return stored and Marker(kind, ballot_id, stored)
 
 
 def markers(exchange: Exchange) -> list[Marker]:
-    found = ((stored, *stored.key.partition(":")) for stored in exchange.records(_MARKERS))
+    found = ((stored, *stored.key.partition(":")) for stored in exchange.records(MARKERS))
     return [
         Marker(KINDS[kind], key, stored) for stored, kind, _, key in found if kind in KINDS and ids.is_id(key)
     ]
@@ -79,29 +77,29 @@ def markers(exchange: Exchange) -> list[Marker]:
 def mark(exchange: Exchange, ballot: Ballot, *, invite: bool = False, announce: bool = True) -> bool:
     """False if the ballot has a marker already."""
     value = {"definition": ballot.definition, "invite": invite, "announce": announce}
-    return not exchange.get(_MARKERS, ballot.address) and exchange.put(
-        _MARKERS, ballot.address, value, replacing=None
+    return not exchange.get(MARKERS, ballot.address) and exchange.put(
+        MARKERS, ballot.address, value, replacing=None
     )
 
 
 def mark_damaged(exchange: Exchange, kind: Kind, ballot_id: str) -> None:
-    exchange.put(_MARKERS, address_of(kind, ballot_id), {}, replacing=None)
+    exchange.put(MARKERS, address_of(kind, ballot_id), {}, replacing=None)
 
 
 def renew(exchange: Exchange, old: Marker, ballot: Ballot) -> None:
     """For a marker that was damaged, or whose invitations have gone out."""
     value = {**(old.stored.value or {}), "definition": ballot.definition, "invite": False}
-    exchange.put(_MARKERS, ballot.address, value, replacing=old.stored, durable=False)
+    exchange.put(MARKERS, ballot.address, value, replacing=old.stored, durable=False)
 
 
 def note_announced(exchange: Exchange, old: Marker) -> None:
     exchange.put(
-        _MARKERS, old.stored.key, {**(old.stored.value or {}), "announce": False}, replacing=old.stored
+        MARKERS, old.stored.key, {**(old.stored.value or {}), "announce": False}, replacing=old.stored
     )
 
 
 def unmark(exchange: Exchange, old: Marker) -> None:
-    exchange.delete(_MARKERS, old.stored)
+    exchange.delete(MARKERS, old.stored)
 
 
 def latest(exchange: Exchange, scope: str, ref: str | None = None) -> Pointer | None:
@@ -121,17 +119,17 @@ def update_pointers(exchange: Exchange, ballots: Iterable[Ballot], *, is_every_b
 
 
 def is_complete(exchange: Exchange) -> bool:
-    return all(exchange.get(collection, _COMPLETE) for collection in COLLECTIONS)
+    return all(exchange.get(collection, COMPLETE) for collection in COLLECTIONS)
 
 
 def mark_complete(exchange: Exchange) -> None:
     for collection in COLLECTIONS:
-        exchange.put(collection, _COMPLETE, {}, replacing=None)
+        exchange.put(collection, COMPLETE, {}, replacing=None)
 
 
 def mark_incomplete(exchange: Exchange) -> None:
     for collection in COLLECTIONS:
-        if stored := exchange.get(collection, _COMPLETE):
+        if stored := exchange.get(collection, COMPLETE):
             exchange.delete(collection, stored)
 
 

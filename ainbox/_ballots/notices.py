@@ -15,31 +15,27 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 from ainbox._plugins.replies import ReplyTarget
 
-from . import index, listing, mail, roles, rules, store, wording
+from . import UNAVAILABLE, index, listing, mail, roles, rules, store, wording
 from .legacy import MOST_FOLDERS_WATCHED
 from .model import KINDS, MOTION, Ballot
-
-_UNAVAILABLE = "Ballots cannot be checked"
 
 
 def notices(context: Context) -> list[Notice]:
     now = clock.now()
-    with context.warn_on_error(_UNAVAILABLE):
-        # Looking at an overdue ballot ends it and sends its outcome, whoever looks.
-        found = listing.unfinished(
-            context,
-            list(KINDS.values()),
-            lambda ballot: _concerns(context, ballot) or rules.is_overdue(ballot, now),
-        )
-        found.report_damage()
-        each = (_notice(context, ballot) for ballot in reversed(found.ballots) if ballot.is_open)
-        return [notice for notice in each if notice]
-    return []
+    # Looking at an overdue ballot ends it and sends its outcome, whoever looks.
+    found = listing.unfinished(
+        context,
+        list(KINDS.values()),
+        lambda ballot: _concerns(context, ballot) or rules.is_overdue(ballot, now),
+    )
+    found.report_damage()
+    each = (_notice(context, ballot) for ballot in reversed(found.ballots) if ballot.is_open)
+    return [notice for notice in each if notice]
 
 
 def triggers(context: Context) -> Triggers:
     collections = tuple(kind.collection for kind in KINDS.values())
-    with context.warn_on_error(_UNAVAILABLE):
+    with context.warn_on_error(UNAVAILABLE):
         mirror, paths = context.exchange.mirror, []
         ballots = [ballot for marker in index.markers(context.exchange) if (ballot := marker.opened)]
         concerning = [ballot for ballot in ballots if _concerns(context, ballot)]

@@ -7,21 +7,34 @@ from typing import TYPE_CHECKING
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.context import Context
+from ainbox._core.exchange.interface import Exchange
 from ainbox._core.message.model import Message
 from ainbox._core.notices import Notice, Triggers
-from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, Companion, Derived, hookimpl
-from ainbox._plugins.replies import ReplyTarget
-from ainbox._plugins.tools import Tool
+
+from . import COMPLETE, MARKERS, UNAVAILABLE
 
 if TYPE_CHECKING:
+    from ainbox._plugins.checks import Finding
+    from ainbox._plugins.replies import ReplyTarget
     from ainbox._plugins.status import BriefLine, Wait
+    from ainbox._plugins.tools import Tool
 
 _KINDS = (
     ("poll", "a poll", "Ask agents to choose among options."),
     ("election", "an election", "Ask agents to choose who takes a role."),
     ("motion", "a motion", "Ask agents for a yes or no that a gate can wait for."),
 )
+
+
+def _has_ballots(exchange: Exchange) -> bool:
+    """Or what is left of one. The first look settles it, unless the indexes have been lost."""
+    collections, mirror = [f"{kind}s" for kind, _, _ in _KINDS], exchange.mirror
+    return bool(
+        exchange.get(MARKERS, COMPLETE)
+        or any(map(exchange.keys, [MARKERS, *collections]))
+        or (mirror and any(map(mirror.keys, collections)))
+    )
 
 
 @hookimpl
@@ -45,9 +58,13 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_notices(mailbox: Mailbox) -> list[Notice]:
-    from .notices import notices
+    context = context_of(mailbox)
+    with context.warn_on_error(UNAVAILABLE):
+        if _has_ballots(context.exchange):  # A team that has none is spared loading the feature.
+            from .notices import notices
 
-    return notices(context_of(mailbox))
+            return notices(context)
+    return []
 
 
 @hookimpl

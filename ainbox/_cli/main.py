@@ -1,4 +1,7 @@
-"""One run of the command line: every expected failure becomes one line and an exit status here."""
+"""One run of the command line: every expected failure becomes one line and an exit status here.
+
+What only completion or a failure needs is imported there, since every command starts here.
+"""
 
 from __future__ import annotations
 
@@ -9,13 +12,11 @@ from contextlib import suppress
 from itertools import pairwise
 
 import click
-from click.shell_completion import shell_complete
 
 from ainbox._core.errors import MailboxError, UnreachableError, UsageError, storage_error
 from ainbox._core.wait import CancelledError
 from ainbox._plugins.hookspecs import CommandSet
 from ainbox._plugins.manager import import_target
-from ainbox._plugins.tools import sandbox_hint
 
 from . import interrupts, output, root
 from .command_sets import being_completed, chosen_after
@@ -42,6 +43,8 @@ def run(arguments: list[str]) -> int:
 def _run(arguments: list[str], invocation: Invocation) -> int:
     command = root.build()
     if instruction := os.environ.get(COMPLETION_VARIABLE):
+        from click.shell_completion import shell_complete
+
         command = being_completed(invocation._plugins) or command
         return shell_complete(command, {}, "mailbox", COMPLETION_VARIABLE, instruction)
     context = None
@@ -92,6 +95,8 @@ def expected_failure(
 ) -> MailboxError | None:
     """None for a bug of ours, which keeps its traceback."""
     if isinstance(error, UnreachableError):
+        from ainbox._plugins.tools import sandbox_hint
+
         return UnreachableError(error.message, error.hint + sandbox_hint(invocation._plugins, command))
     if isinstance(error, MailboxError):
         return error

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
-from click.shell_completion import CompletionItem
 
 from ainbox._core.errors import MailboxError, UsageError
 from ainbox._core.message.names import nearest
@@ -18,6 +18,9 @@ from . import interrupts
 from .command_sets import write_overview
 from .invocation import Invocation
 from .options import refuse_empty_values, show_help, with_common_options
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 _LAST_SECTION = "Setup"
 
@@ -79,6 +82,8 @@ class Root(click.Group):
         write_overview(formatter, _plugins(ctx))
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        from click.shell_completion import CompletionItem  # Only completion pays for loading it.
+
         commands = [command for _, command in _plugins(ctx).commands() if command.name.startswith(incomplete)]
         items = [CompletionItem(command.name, help=command.summary) for command in commands]
         return items + click.Command.shell_complete(self, ctx, incomplete)

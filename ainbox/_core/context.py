@@ -168,8 +168,12 @@ class Context:
             chore()
         else:
             self._deferred.append(chore)
-            if len(self._deferred) > _MOST_DEFERRED:
-                self._catch_up()
+
+    def catch_up_if_behind(self) -> None:
+        """For a loop that may defer without end. Call it with no lock held."""
+        if len(self._deferred or ()) > _MOST_DEFERRED:
+            self._catch_up()
+            self._deferred = []
 
     def _catch_up(self) -> None:
         chores, self._deferred = self._deferred, None

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ainbox._api import Mailbox, context_of
-from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 from ainbox._plugins.settings import all_settings
+
+if TYPE_CHECKING:
+    from ainbox._plugins.checks import Finding
 
 
 @hookimpl

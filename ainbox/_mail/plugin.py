@@ -1,16 +1,22 @@
-"""Registers the mail commands, notices, and the meaning of recipients that start with @."""
+"""Registers the mail commands, notices, and the meaning of recipients that start with @.
+
+Every command loads this, so groups are imported only when they are asked for.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.config import allowlist
 from ainbox._core.notices import Notice, Triggers
-from ainbox._plugins.checks import Finding
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
-from . import groups, notices
+from . import notices
+
+if TYPE_CHECKING:
+    from ainbox._plugins.checks import Finding
 
 
 @hookimpl
@@ -47,9 +53,13 @@ def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
 
 @hookimpl
 def ainbox_audience(mailbox: Mailbox, name: str) -> list[str]:
+    from . import groups
+
     return groups.audience(context_of(mailbox), name)
 
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
+    from . import groups
+
     return groups.findings(context_of(mailbox))

@@ -18,7 +18,6 @@ from ainbox._core.message import format
 from ainbox._core.message.model import Message, file_name, full_json, is_expired
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
-from ainbox._plugins.next import what_else_awaits
 
 from .notices import where_to_read
 
@@ -92,6 +91,8 @@ def full_text_hint(invocation: Invocation, message: Message) -> str:
 
 def point_to_next(invocation: Invocation) -> None:
     """For a command that has found no mail."""
+    from ainbox._plugins.next import what_else_awaits  # A command that has found some need not load it.
+
     if hint := what_else_awaits(invocation.mailbox):
         output.note(hint)
 

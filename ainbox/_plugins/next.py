@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING
 from ainbox._core.config.settings import is_url
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError
+from ainbox._core.exchange import presence
 from ainbox._core.items import Batch, Item
 from ainbox._core.mail import read, sync
 from ainbox._core.message import ids
@@ -61,8 +62,8 @@ def hand_out(
     def look() -> Batch | None:
         is_last = time.monotonic() >= deadline
         sync.push_if_possible(context)
-        read.fresh_inbox(context)
         with context.deferring(), suppress(_Unwanted), ExitStack() as held:
+            read.fresh_inbox(context)
             notices = _without_silent(context, unhandled(mailbox, around=optional))
             offers = asked_for(mailbox, "ainbox_offers", optional) if take else []
             offered = {one.key for one in offers}
@@ -87,6 +88,7 @@ def hand_out(
             context.workspace.create()
         return replace(triggers_for(mailbox, around=optional), mail=True)
 
+    presence.announce(context)  # It may settle the agent's name, so the first one is not deferred.
     context.is_in_next = True
     try:
         return wait_until(context, what, look, triggers, timeout) or Batch()

@@ -6,9 +6,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from ainbox import Command, Finding, Mailbox, hookimpl
+from ainbox import Command, Mailbox, hookimpl
 
 if TYPE_CHECKING:
+    from ainbox import Finding
     from ainbox.plugin import BriefLine, Tool, Wait
 
 

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from ainbox._api import Mailbox, context_of
 from ainbox._core.notices import Notice, Triggers
 from ainbox._plugins.hookspecs import CommandSet, hookimpl
-from ainbox._plugins.replies import ReplyTarget
-from ainbox._plugins.tools import Tool
 
 from . import layout, registry
 from .command_lines import COMMANDS
 
 if TYPE_CHECKING:
+    from ainbox._plugins.replies import ReplyTarget
     from ainbox._plugins.search import Source
     from ainbox._plugins.status import BriefLine, Task, Wait
+    from ainbox._plugins.tools import Tool
 
 
 @hookimpl

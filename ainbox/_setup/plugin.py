@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from ainbox._api import Mailbox
-from ainbox._plugins.checks import Finding, Removal
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
+
+if TYPE_CHECKING:
+    from ainbox._plugins.checks import Finding, Removal
 
 
 @hookimpl

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ainbox import ConflictError, InvalidValueError, Mailbox, NotFoundError, Reservation, UsageError
+from ainbox import ConflictError, InvalidValueError, Mailbox, NotFoundError, UsageError
 from ainbox.plugin import announce, project_of, protections, quoted, warn, why_gone
 
 from . import drafts, git, rules
@@ -17,6 +17,9 @@ from .drafts import Draft, checked_body, checked_name, normal
 from .model import FINISHED, UNDER_WAY, Entry, Plan, Report
 from .rules import Steps
 from .store import Store, all_plans
+
+if TYPE_CHECKING:
+    from ainbox import Reservation
 
 
 class Found(NamedTuple):
@@ -173,16 +176,18 @@ def _put_back(store: Store, id: str, owner: str | None) -> None:
 def _take(mailbox: Mailbox, plan: Plan, typed: str | None, if_idle: bool) -> tuple[Entry, Entry | None]:
     """The task, and what it was before unless the agent had it already."""
     agent, steps = mailbox.agent, Steps(plan, mailbox.agent)
-    under_way, held = plan.having(*UNDER_WAY), cache(mailbox.reservations.list)
+    under_way, held = plan.having(*UNDER_WAY), cache(lambda: mailbox.reservations.list())
     own = [entry for entry in plan.having("active") if entry.owner == agent]
 
     def obstacle(entry: Entry) -> ConflictError | None:
+        if not entry.files:  # Then reservations, which take milliseconds to load, are never touched.
+            return None
         hint = "Take another, or wait with `mailbox next --take`."
         for other in rules.sharing_files(entry, under_way, mailbox.reservations.overlap):
             return rules.refusal(
                 entry, f"shares files with {quoted(other.name, 128)}, which is under way", hint
             )
-        if entry.files and (other_one := _reserved(mailbox, entry, held())):
+        if other_one := _reserved(mailbox, entry, held()):
             if why := why_gone(mailbox, other_one.holder):
                 hint = f"It is gone: {why}. `mailbox release --force PATH` frees them."
             cause = f"needs {quoted(other_one.pattern, 200)}, which {other_one.holder} holds"
@@ -220,8 +225,9 @@ def _nothing_to_take(plan: Plan) -> NotFoundError:
 
 
 def _meeting(mailbox: Mailbox, entry: Entry, held: list[Reservation]) -> Iterator[Reservation]:
-    overlap = mailbox.reservations.overlap
-    return (one for one in held if not one.task and any(overlap(one.pattern, each) for each in entry.files))
+    for one in held:
+        if not one.task and any(mailbox.reservations.overlap(one.pattern, each) for each in entry.files):
+            yield one
 
 
 def _reserved(mailbox: Mailbox, entry: Entry, held: list[Reservation]) -> Reservation | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import subprocess
 from typing import Any
 
 _PATIENCE_SECONDS = 20
@@ -10,6 +9,8 @@ _PATIENCE_SECONDS = 20
 
 def state_of(folder: str) -> dict[str, Any]:
     """`commit`, `branch` and `dirty`, as far as git tells them."""
+    import subprocess  # It takes milliseconds to load, and `task take` does not get here.
+
     command = [
         "git",
         "--no-optional-locks",

@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from ainbox import Command, Finding, Mailbox, MailboxError, UnreachableError, hookimpl
+from ainbox import Command, Mailbox, MailboxError, UnreachableError, hookimpl
 
 if TYPE_CHECKING:
+    from ainbox import Finding
     from ainbox.plugin import BriefLine, Hold, Notice, OpenTask, ReplyTarget, Source, Tool, Triggers
 
     from .model import Plan

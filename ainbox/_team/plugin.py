@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from ainbox._api import Mailbox
 from ainbox._core.context import Context
 from ainbox._core.exchange.sweeps import Sweep
 from ainbox._core.message.model import Message
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
-from ainbox._plugins.tools import Arguments, Tool
+
+if TYPE_CHECKING:
+    from ainbox._plugins.tools import Arguments, Tool
 
 
 @hookimpl
@@ -24,6 +28,8 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_tools() -> list[Tool]:
+    from ainbox._plugins.tools import Tool
+
     return [Tool("brief", "Restore lost context.", {}, _brief)]
 
 

@@ -12,6 +12,14 @@ LIBRARIES = {"yaml", "watchdog", "rich", "nacl", "pyrage", "nats"}
 WEB_STACK = {"starlette", "uvicorn", "jinja2", "markdown_it"}
 STANDARD_LIBRARY = {"sqlite3", "asyncio", "ssl", "http", "email", "multiprocessing", "importlib.metadata"}
 HEAVY = LIBRARIES | WEB_STACK | STANDARD_LIBRARY
+# Each costs a millisecond or more.
+SELDOM_NEEDED = {
+    "subprocess",
+    "click.shell_completion",
+    "ainbox._ballots.model",
+    "ainbox._reservations.store",
+}
+SELDOM_NEEDED |= {f"ainbox._plugins.{name}" for name in ("checks", "replies", "status", "tools")}
 # The idle hook runs after every tool call, and may take little longer than an empty Python.
 HEAVY_FOR_AN_IDLE_HOOK = HEAVY | {"click", "pluggy", "platformdirs", "json", "dataclasses", "subprocess"}
 
@@ -47,6 +55,12 @@ def test_a_common_command_imports_nothing_heavy(alice, mail_id, command):
     assert imports(alice, *command.format(id=mail_id).split()) & HEAVY == set()
 
 
+@pytest.mark.parametrize("command", ["send --now --to alice --subject Hello", "read", "next", "task take"])
+def test_a_common_command_imports_no_feature_that_is_not_in_use(alice, mail_id, command):
+    alice.run("task", "add", "--title", "Parse")
+    assert imports(alice, *command.split()) & (HEAVY | SELDOM_NEEDED) == set()
+
+
 def test_an_idle_hook_does_not_even_import_the_command_line(alice):
     alice.run("list")
     session = HostSession(alice)
@@ -60,4 +74,6 @@ def test_help_imports_no_command(alice):
 
 
 def test_each_forbidden_name_is_a_module():
-    assert [name for name in HEAVY_FOR_AN_IDLE_HOOK if not importlib.util.find_spec(name)] == []
+    assert [
+        name for name in HEAVY_FOR_AN_IDLE_HOOK | SELDOM_NEEDED if not importlib.util.find_spec(name)
+    ] == []

@@ -182,3 +182,14 @@ def test_old_receipts_are_cleared_by_whoever_comes_next(alice, bob, agent, home,
     agent("carol").api().send("dave", "At the next sweep", now=True)
     left = records(home, "receipts", "receipts-older", "questions")
     assert {path.stem[-5:] for path in left} == {"carol"}
+
+
+def test_next_prints_before_it_writes_receipts_and_keeps_their_order(alice, bob):
+    alice.api().send("bob", "Hello", now=True)
+
+    def steps():
+        return [entry["step"] for entry in receipts.log_of(context_of(bob.api()).exchange, "bob")]
+
+    when_printed = []
+    bob.api().next(timeout=0, handle=lambda batch: when_printed.append(steps()))
+    assert (when_printed, steps()) == ([[]], ["read", "received"])

@@ -9,25 +9,28 @@ from contextlib import suppress
 from ainbox._core.system import files
 
 _LONGEST_FILE = 1024 * 1024
-_ORIGIN = re.compile(r'\[remote "origin"\][^\[]*?\n[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)')
-_WORK_TREE = re.compile(r'\n[ \t]*worktree[ \t]*=[ \t]*"?([^\n"]+)')
-_URL = re.compile(r"(?!file:)[a-z+]+://(?:[^/]*@)?([^/:]+)(?::[0-9]*)?/([^?#]+).*")
+# Not compiled here, which would cost every command a millisecond.
+_ORIGIN = r'\[remote "origin"\][^\[]*?\n[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)'
+_WORK_TREE = r'\n[ \t]*worktree[ \t]*=[ \t]*"?([^\n"]+)'
+_URL = r"(?!file:)[a-z+]+://(?:[^/]*@)?([^/:]+)(?::[0-9]*)?/([^?#]+).*"
 # A single letter before the colon is a drive.
-_LIKE_SCP = re.compile(r"(?:[^/:]*@)?([^/:\\]{2,}):(?!//)(.+)")
+_LIKE_SCP = r"(?:[^/:]*@)?([^/:\\]{2,}):(?!//)(.+)"
 
 
 def origin_of(project: str) -> str | None:
     """Where it was cloned from, as `host/path`. None for a local folder, which other machines lack."""
-    if found := _ORIGIN.search(_config_of(project)):
+    if found := re.search(_ORIGIN, _config_of(project)):
         url = found[1].lower()
-        if parts := _URL.fullmatch(url) or _LIKE_SCP.fullmatch(url):
+        if parts := re.fullmatch(_URL, url) or re.fullmatch(_LIKE_SCP, url):
             return f"{parts[1]}/{parts[2].strip('/').removesuffix('.git')}"
     return None
 
 
 def checkout_of(project: str) -> str | None:
     """The worktrees of a submodule have only its git folder in common. This is where it is checked out."""
-    found = None if os.path.lexists(os.path.join(project, ".git")) else _WORK_TREE.search(_config_of(project))
+    found = (
+        None if os.path.lexists(os.path.join(project, ".git")) else re.search(_WORK_TREE, _config_of(project))
+    )
     return os.path.realpath(os.path.join(project, found[1].strip())) if found else None
 
 

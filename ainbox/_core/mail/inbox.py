@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 
 from ainbox._core.config.allowlist import everyone
 from ainbox._core.context import Context
@@ -134,16 +135,20 @@ class Inbox:
     def _report(self) -> None:
         """The receipts that are due, and how much is unread. The stamp says when that count held."""
         read, self._without_receipt = self._without_receipt, []
-        if read:
-            with self._context.ignoring_errors():
-                receipts.note(self._context.exchange, "read", read)
+        if read:  # Deferred like the receipts of their arrival, which must come first in the log.
+            self._context.defer(partial(self._note_read, read))
         size, oldest = self._index.backlogs().get(self._context.agent, (0, None))
         if self._taken:
             size = max(0, size - len(self._taken))
-            oldest = ids.time_in(next((name for name in self.names() if name not in self._taken), ""))
+            left = (name for name in self.names() if name not in self._taken)
+            oldest = next(map(ids.time_in, left), None)
         stamp = 0 if self._index.next_expiry() else self._stamp
         count = UnreadCount(size=size, oldest=int(oldest.timestamp()) if oldest else 0, stamp=stamp)
         presence.note_unread(self._context, count if self._stamp or size else None)
+
+    def _note_read(self, read: list[Message]) -> None:
+        with self._context.ignoring_errors():
+            receipts.note(self._context.exchange, "read", read)
 
     def expire(self) -> None:
         """An exchange that cannot take the notice leaves the message here, unlisted, for a later command."""

@@ -153,6 +153,7 @@ def pull(context: Context) -> int:
             received = _receive(context, claim._replace(parcels=parcels))
         context.emit("received", received)
         context.emit("expired", expired)
+        context.catch_up_if_behind()
         pulled += len(received)
         total = total or claim.total
         context.progress("Pulling", pulled, total)

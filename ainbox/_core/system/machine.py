@@ -49,6 +49,7 @@ def _id_of_system() -> str:
     return caches.short_name(repr(content))
 
 
+@cache
 def source_of(path: str) -> str:
     """On Linux, the path within its file system, which need not exist.
 

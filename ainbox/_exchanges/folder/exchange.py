@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any
-from urllib.parse import unquote
 
 from ainbox._core.exchange.interface import (
     MAX_RECORD,
@@ -126,7 +125,7 @@ class FolderExchange(Exchange):
             names = list(filter(_is_record_name, files.list_folder(self.root.folder("records", collection))))
         if any("~" in name for name in names):  # A long key is shortened, and only its record has it whole.
             return super().keys(collection)
-        return [unquote(name.removesuffix(".json")) for name in names]
+        return list(map(_key_in, names))
 
     def put(
         self,
@@ -226,6 +225,12 @@ def _is_record_name(name: str) -> bool:
     return name.endswith(".json") and not name.startswith(".")
 
 
+def _key_in(record_name: str) -> str:
+    from urllib.parse import unquote  # It takes milliseconds to load, and no common command gets here.
+
+    return unquote(record_name.removesuffix(".json"))
+
+
 def _still_is(path: str, expected: Record | None) -> bool:
     current = _read(path)
     return (current and current.version) == (expected and expected.version)
@@ -251,5 +256,5 @@ def _read(path: str, key: str | None = None, *, among_others: bool = False) -> R
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         pass
     if key is None:
-        key = unquote(os.path.basename(path).removesuffix(".json"))
+        key = _key_in(os.path.basename(path))
     return Record(key, None, path, data)
