@@ -17,7 +17,7 @@ from ainbox._plugins.replies import ReplyTarget
 
 from . import UNAVAILABLE, index, listing, mail, roles, rules, store, wording
 from .legacy import MOST_FOLDERS_WATCHED
-from .model import KINDS, MOTION, Ballot
+from .model import ACCEPTED, KINDS, MOTION, Ballot
 
 
 def notices(context: Context) -> list[Notice]:
@@ -103,17 +103,31 @@ def _notice(context: Context, ballot: Ballot) -> Notice | None:
 
 
 def is_redundant(context: Context, message: Message) -> bool:
-    """An invitation, for which the ballot's notice or outcome stands; and the outcome of one's own close."""
-    kind_name, _, ballot_id = (message.correlation_id or "").partition(":")
-    if kind_name not in KINDS or not ids.is_id(ballot_id):
-        return False
+    """An invitation, for which the ballot's notice or outcome stands; and the outcome of one's own act."""
+    ballot = _ballot_of(context, message)
     with context.ignoring_errors():
-        stored = context.exchange.get(KINDS[kind_name].collection, ballot_id)
-        ballot = store.parsed(KINDS[kind_name], stored) if stored else None
         if ballot and is_automatic(message):
-            return (ballot.close or {}).get("closed_by") == context.agent
+            return roles.has_ended(context, ballot)
         return bool(ballot and mail.is_invitation(ballot, message) and roles.is_participant(context, ballot))
     return False
+
+
+def retold_outcome(context: Context, message: Message, notice: Notice) -> Notice:
+    """With the result only once, and with the gate that its creator can now try."""
+    notice = replace(notice, body=wording.without_headline(message.body))
+    ballot = _ballot_of(context, message)
+    if ballot and ballot.status == ACCEPTED and ballot.blocked_scope and roles.is_creator(context, ballot):
+        return replace(notice, command=wording.gate_command(ballot))
+    return notice
+
+
+def _ballot_of(context: Context, message: Message) -> Ballot | None:
+    kind_name, _, ballot_id = (message.correlation_id or "").partition(":")
+    with context.ignoring_errors():
+        if kind_name in KINDS and ids.is_id(ballot_id):
+            stored = context.exchange.get(KINDS[kind_name].collection, ballot_id)
+            return store.parsed(KINDS[kind_name], stored) if stored else None
+    return None
 
 
 def reply_targets(context: Context, prefix: str) -> list[ReplyTarget]:

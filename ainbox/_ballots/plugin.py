@@ -82,6 +82,13 @@ def ainbox_is_redundant(context: Context, message: Message) -> bool:
 
 
 @hookimpl
+def ainbox_retell(context: Context, message: Message, notice: Notice) -> list[Notice]:
+    from .notices import retold_outcome
+
+    return [retold_outcome(context, message, notice)]
+
+
+@hookimpl
 def ainbox_reply_targets(mailbox: Mailbox, prefix: str) -> list[ReplyTarget]:
     from .notices import reply_targets
 

@@ -9,6 +9,7 @@ from ainbox._core.message.format import address_in
 from ainbox._core.message.model import Route
 
 from .model import Ballot
+from .rules import BY_VOTES
 
 
 def is_creator(context: Context, ballot: Ballot) -> bool:
@@ -26,6 +27,17 @@ def owes_vote(context: Context, ballot: Ballot) -> bool:
 def is_to_close(context: Context, ballot: Ballot) -> bool:
     """A poll or an election stays open after the last vote, until someone closes it."""
     return ballot.is_open and ballot.all_have_voted and is_creator(context, ballot)
+
+
+def has_ended(context: Context, ballot: Ballot) -> bool:
+    """By its close or its deciding vote, which has shown it the outcome. Votes are stored in their order."""
+    if ballot.close:
+        return bool(ballot.close.get("closed_by") == context.agent)
+    if not (ballot.votes and ballot.outcome and ballot.outcome["cause"] == BY_VOTES):
+        return False
+    last = ballot.votes[-1]
+    cast_at = Route(address_in(last.get("origin")))
+    return last["voter"] == context.agent and routing.is_from_here(context, cast_at)
 
 
 def check_voter(context: Context, ballot: Ballot) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shlex
 
 from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line
@@ -28,6 +29,12 @@ def headline(ballot: Ballot) -> str:
     """The first line of an outcome. It has no voter's words, since a hook may show it unasked."""
     is_cut_short = ballot.close and ballot.remaining_voters
     return inert_line(f"Forced close. {result(ballot)}" if is_cut_short else result(ballot))
+
+
+def without_headline(outcome: str) -> str:
+    """The report below it says the same."""
+    first, _, rest = outcome.partition("\n\n")
+    return rest if first.removeprefix("Forced close. ") in rest else outcome
 
 
 def ending(ballot: Ballot) -> str | None:
@@ -63,6 +70,11 @@ def show_command(ballot: Ballot) -> str:
 
 def close_command(ballot: Ballot) -> str:
     return f"mailbox close-{ballot.kind.name} --id {ballot.id}"
+
+
+def gate_command(motion: Ballot) -> str:
+    ref = ["--ref", motion.ref] if motion.ref else []
+    return shlex.join(["mailbox", "gate", "--scope", motion.definition["scope"], *ref])
 
 
 def one_line(ballot: Ballot) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from ainbox._core.config.identity import Identity
 from ainbox._core.config.settings import REQUIRE_SIGNED, Settings, is_url
@@ -20,6 +20,9 @@ from ainbox._core.message.names import safe_name
 from .errors import MailboxError, storage_error
 from .exchange import forgotten, liveness, receipts
 from .system import caches, files, installation
+
+if TYPE_CHECKING:
+    from .notices import Notice
 
 # One delivery defers three chores. A long pull must not keep all of its batches in memory.
 _MOST_DEFERRED = 4
@@ -36,6 +39,8 @@ class Extensions(Protocol):
     def vouch_for(self, context: Context, message: Message) -> bool: ...
 
     def is_redundant(self, context: Context, message: Message) -> bool: ...
+
+    def retell(self, context: Context, message: Message, notice: Notice) -> Notice: ...
 
     def tell_observers(self, event: Event) -> None: ...
 
@@ -140,6 +145,9 @@ class Context:
         # Features name their threads `kind:id`. Other mail is not worth asking them about.
         is_of_feature = ":" in (message.correlation_id or "") and not message.in_reply_to
         return is_of_feature and self._extensions.is_redundant(self, message)
+
+    def retell(self, message: Message, notice: Notice) -> Notice:
+        return self._extensions.retell(self, message, notice)
 
     def tell_plugins(self, hook: str, **arguments: object) -> None:
         self._extensions.tell(hook, context=self, **arguments)

@@ -71,15 +71,13 @@ def _archiving(context: Context, inbox: Inbox, stored: Stored, notice: Notice) -
         if message is None:
             yield None
             return
-        yield replace(
+        whole = replace(
             notice,
             summary=f"{'(invalid signature) ' * (message.signature == 'invalid')}{message.subject}",
             body=message.body,
-            command=f"mailbox reply --id {message.id} --all --body TEXT"
-            if is_automatic(message)
-            else notice.command,
             where=where_to_read(context, message, stored.name),
         )
+        yield context.retell(message, replace(whole, command="")) if is_automatic(message) else whole
 
 
 def where_to_read(context: Context, message: Message, file_name: str) -> str:

@@ -48,6 +48,7 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
             "ainbox_vouch",
             "ainbox_remake",
             "ainbox_is_redundant",
+            "ainbox_retell",
             "ainbox_reply_targets",
             "ainbox_derived",
             "ainbox_project_moves",

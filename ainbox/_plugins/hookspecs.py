@@ -229,6 +229,11 @@ def ainbox_is_redundant(context: Context, message: Message) -> bool | None:
 
 
 @hookspec
+def ainbox_retell(context: Context, message: Message, notice: Notice) -> Iterable[Notice]:
+    """How `next` prints this plugin's automatic mail, whose stored words are fixed for older releases."""
+
+
+@hookspec
 def ainbox_remake(context: Context, to: str) -> Iterable[Message]:
     """Make again all mail that this plugin has sent to `to` in AInbox's own name, for `resend --lost`."""
 

@@ -28,6 +28,7 @@ from .hookspecs import Command
 
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
+    from ainbox._core.notices import Notice
 
 DISABLING_VARIABLE = "MAILBOX_DISABLE_PLUGINS"
 Around = Callable[[], AbstractContextManager[object]]
@@ -135,6 +136,10 @@ class Plugins:
 
     def is_redundant(self, context: Context, message: Message) -> bool:
         return any(self.ask("ainbox_is_redundant", (bool,), context=context, message=message))
+
+    def retell(self, context: Context, message: Message, notice: Notice) -> Notice:
+        retold = self.ask("ainbox_retell", (type(notice),), context=context, message=message, notice=notice)
+        return next(retold, notice)
 
     def audience(self, mailbox: Mailbox, name: str) -> list[str]:
         """Whom `@name` reaches: never the sender, and never nobody. Groups come before other plugins."""

@@ -166,7 +166,7 @@ def release(lead: Agent, *workers: Agent) -> None:
         worker(shlex.join([sys.executable, "check.py"]))
         worker.answer("vote-motion", "yes", "It passes.")
     lead.next("2 yes")
-    lead(f"mailbox gate --scope release --ref {commit}")
+    lead.answer("gate")
     lead(f"git tag v1 {commit}")
 
     lead("mailbox send --now --to @project --subject Farewell --body 'v1 is tagged. No more work will come.'")

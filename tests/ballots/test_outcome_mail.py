@@ -1,5 +1,7 @@
 """No agent writes an outcome, yet it can be answered, and an allowlist knows whose it is."""
 
+import shlex
+
 import pytest
 
 from ainbox._ballots import api
@@ -52,6 +54,19 @@ def test_an_outcome_starts_with_the_result(alice, bob):
     body = alice.api().read().body
     assert body.startswith("Winner: tabs\n\n")
     assert ("\nClosed by alice at " in body, "forced" in body) == (True, False)
+
+
+def test_next_tells_an_outcome_once_and_not_to_the_agent_whose_vote_decided(alice, bob, agent):
+    carol = agent("carol")
+    motion = create(alice, "motion", ["bob", "carol"], scope="the site", ref="build-7")
+    for voter in (carol, bob):
+        api.vote(voter.api(), "motion", motion, "yes")
+    assert "Motion accepted" not in HostSession(bob)("start")
+    assert bob.api().next(timeout=0).items == ()
+    (of_creator,), (of_voter,) = (one.api().next(timeout=0).items for one in (alice, carol))
+    assert (of_voter.body.count("2 yes, 0 no"), of_voter.command) == (1, "")
+    assert of_creator.command == "mailbox gate --scope 'the site' --ref build-7 --as alice"
+    alice.run(*shlex.split(of_creator.command)[1:])
 
 
 def test_hooks_announce_the_outcomes_of_allowed_creators_and_ones_own(alice, bob, agent):
