@@ -139,7 +139,8 @@ _reporting("reject", "Send the result back to its owner, and say why.")
 def handoff(invocation: Invocation, id: str | None, former: str | None, to: str | None) -> None:
     """Give tasks to another agent, with their files and checkpoints."""
     found = actions.hand_off(invocation.mailbox, id, former, to)
-    invocation.show(wording.outcomes(found), _json(found[0]) if id else list(map(_json, found)))
+    tasks = list(map(_json, found))
+    invocation.show(wording.outcomes(found), {**tasks[0], "others": tasks[1:]} if tasks else None)
 
 
 @task.command()

@@ -84,8 +84,8 @@ def test_a_handoff_moves_the_files_and_stops_the_former_owner_first(team):
     assert "task p" in bob.run("reserve", "a.py", status=4).err
     assert "task handoff --id p" in bob.run("release", "--force", "a.py", status=4).err
     lead.api().send("ann", "Older mail", now=True)
-    for count in (1, 0):
-        assert len(lead.json("task", "handoff", "--from", "ann", "--to", "bob")) == count
+    handed, repeated = (lead.json("task", "handoff", "--from", "ann", "--to", "bob") for _ in range(2))
+    assert (handed["key"], handed["owner"], handed["others"], repeated) == ("p", "bob", [], None)
     assert sorted((one.pattern, one.holder) for one in bob.api().reservations.list()) == [
         ("a.py", "bob"),
         ("b.py", "bob"),
