@@ -76,6 +76,7 @@ class Context:
         self.known_names: set[str] = set()
         self._extensions = extensions
         self._failures: dict[str, str] = {}
+        self._is_quiet = False
         self._warned: set[str] = set()
         self._deferred: list[Callable[[], None]] | None = None
 
@@ -213,12 +214,24 @@ class Context:
         try:
             yield
         except (MailboxError, OSError) as error:
+            if self._is_quiet:
+                return
             failure = f"{consequence}: {storage_error(error) if isinstance(error, OSError) else error}"
             if self._failures.get(consequence) != failure:
                 self._failures[consequence] = failure
                 self.warn(failure)
         else:
             self._failures.pop(consequence, None)
+
+    @contextmanager
+    def quietly(self) -> Iterator[None]:
+        """For a look that nobody asked for. What fails in it is passed over without a warning."""
+        self._is_quiet = True
+        try:
+            with self.ignoring_errors():
+                yield
+        finally:
+            self._is_quiet = False
 
     @property
     def has_failures(self) -> bool:

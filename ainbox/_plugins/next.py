@@ -101,7 +101,7 @@ def what_else_awaits(mailbox: Mailbox) -> str | None:
     context = mailbox._context
     with context.ignoring_errors():
         sync.pull(context)
-    with context.ignoring_errors():
+    with context.quietly():
         if waiting := count(notices_for(mailbox, around=context.ignoring_errors)):
             return f"Something else awaits you ({waiting}): `{_as_agent(context, 'mailbox next')}` shows it."
     return None

@@ -123,6 +123,8 @@ def outcome(found: Found) -> str:
 def after_step(verb: str, found: Found) -> str:
     if verb == "note" and found.entry.checkpoint:
         return inert_line(f"Saved checkpoint {found.entry.checkpoint.number} of {found.entry.name}")
+    if verb == "done" and found.entry.result and found.entry.result.commit:
+        return f"{outcome(found)}\nCommit: {found.entry.result.commit[:10]}"
     return outcome(found)
 
 

@@ -19,7 +19,7 @@ def test_the_name_outlasts_clearing_and_is_told_again_after_compressing(bob):
     before.shell("name", "tester")
     before("end", reason="clear")
     assert after("start", source="clear") == ""
-    assert '"tester". New mail' in after("prompt")
+    assert '"tester". Mail is' in after("prompt")
     assert after("prompt") == ""
     after.shell("name", "renamed")
     assert bob.run("name").out == "Agent ID: bob\n"

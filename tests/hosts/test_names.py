@@ -55,7 +55,7 @@ def test_the_name_outlasts_clearing_the_conversation(bob):
     before, after = HostSession(bob), HostSession(bob, id="session-2")
     before.shell("name", "tester")
     before("end", reason="clear")
-    assert '"tester". New mail' in after("start", source="clear")
+    assert '"tester". Mail is' in after("start", source="clear")
     after.shell("name", "renamed")
     assert trusted_mailbox(str(bob.folder), before.id, on_warning=print).agent == "renamed"
 

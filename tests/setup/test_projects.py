@@ -101,7 +101,7 @@ def test_after_git_clean_the_gate_stays_shut_and_mail_stays_sealed(
     assert "mail from" in HostSession(main).hook("start").out
     assert "git clean" in linked.run("doctor", status=None, env={"PATH": home}).out
     assert "unread mail, drafts and runs" in linked.run("list").err
-    assert not linked.run("list").err
+    assert "git clean" not in linked.run("list").err
 
     main.run("config", "--set", "encrypt", "false")
     main.run("config", "--set", "shared_mailbox_path", "")

@@ -224,5 +224,6 @@ def test_the_tool_does_the_same(team):
     assert "Task schema is ready" in client.call("task", action="plan", body=PLAN)
     assert "Design the schema" in client.call("task", action="take")
     assert "`id`" in client.refused("task", action="done")["message"]
-    assert client.call("task", action="done", id="schema", body="Yes") == "Task schema is done"
+    done = client.call("task", action="done", id="schema", body="Yes")
+    assert done == f"Task schema is done\nCommit: {team[1].api().tasks.get('schema').result.commit[:10]}"
     assert "Ready (1):" in client.call("task", action="list")
