@@ -142,7 +142,7 @@ def test_a_wait_on_a_gone_agent_and_lost_mail_come_with_their_remedies(dana, ali
     shutil.rmtree(bob.folder)
     needs = Dashboard(dana).text("needs")
     assert "alice waits on bob for an answer to “Which port?” But bob is gone" in needs
-    assert "mailbox resend --id" in needs
+    assert "mailbox resend --lost bob --as alice" in needs
 
 
 def test_a_damaged_record_costs_only_its_own_part(dana, alice, home):
