@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import json
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -116,7 +117,7 @@ def _entries(workspace: str, subfolder: str) -> Iterator[dict[str, Any]]:
         for name in sorted(_list(os.path.join(root, subfolder))):
             if name.endswith(".json"):
                 entry = _read(os.path.join(root, subfolder, name), check_inodes=owner is not None)
-                if entry and os.path.isfile(entry["database"]):
+                if entry and _is_file(entry["database"]):
                     yield entry
 
 
@@ -140,14 +141,19 @@ def _inodes(folder: str, database: str) -> list[int]:
 
 
 def _list(folder: str) -> list[str]:
-    try:
+    with files.if_accessible():
         return os.listdir(folder)
-    except OSError:
-        return []
+    return []
+
+
+def _is_file(path: str) -> bool:
+    with files.if_accessible(), suppress(ValueError):
+        return stat.S_ISREG(os.stat(path).st_mode)
+    return False
 
 
 def _read(path: str, *, check_inodes: bool) -> dict[str, Any]:
-    with suppress(OSError, ValueError, TypeError, KeyError, RecursionError):
+    with files.if_accessible(), suppress(ValueError, TypeError, KeyError, RecursionError):
         with files.open_regular(path) as stream:
             entry: dict[str, Any] = json.loads(stream.read(_LONGEST_ENTRY))
         database = entry["database"]

@@ -1,15 +1,19 @@
 """Whatever stops a command, and wherever, the mail ends up as it does after an undisturbed run."""
 
 import os
+import re
 
 import pytest
 
 from support.crashes import forked
 from support.crashes.scenarios import SCENARIOS, outcome
 from support.crashes.snapshot import Snapshot
+from support.crashes.steps import READ_ERROR
 from support.crashes.stops import sandbox_root, stops
 
 pytestmark = pytest.mark.posix
+
+PASSED_OVER = re.compile("Warning: (Skipped|Something may be missing|Ballots cannot be checked)")
 
 
 class Trial:
@@ -28,7 +32,12 @@ class Trial:
         return {text.rpartition("---")[2].strip() for text in texts}
 
     def recover(self, run, *, repeating_at_once):
-        assert run.status <= 0 or run.err.splitlines()[-1].startswith("Error: ")
+        if run.status == 5 and self.scenario.shows:
+            assert PASSED_OVER.search(run.err), "it said that nothing awaits"
+        elif run.status > 0:
+            assert run.err.splitlines()[-1].startswith("Error: ")
+        if run.fault == READ_ERROR and self.scenario.is_safe():
+            return
         shown = run.out
         if repeating_at_once or not self.is_done_once_all_have_synced(run):
             repeat = forked.run(self.scenario.command)
@@ -41,7 +50,7 @@ class Trial:
 
     def is_done_once_all_have_synced(self, run):
         found = outcome(self.scenario, self.agents)
-        if run.status == 0 and "Skipped" not in run.err:
+        if run.status == 0 and not PASSED_OVER.search(run.err):
             assert found == self.undisturbed, "it said that it was done"
         elif self.scenario.is_atomic and found != self.undisturbed:
             assert found == self.untouched, "it is half done"

@@ -15,7 +15,7 @@ from typing import Any
 
 from ainbox._core.message.ids import digest
 from ainbox._core.message.names import is_name, safe_name
-from ainbox._core.system import machine, state_files
+from ainbox._core.system import files, machine, state_files
 
 from . import git_config, host_sessions, paths
 
@@ -243,7 +243,6 @@ def _birth(git: str | None) -> list[int] | None:
 
 
 def _status(path: str, field: str) -> int:
-    try:
+    with files.if_accessible():
         return int(getattr(os.stat(path), field))
-    except OSError:
-        return 0
+    return 0

@@ -28,9 +28,9 @@ def retract(context: Context, typed: str) -> list[Message]:
         questions.note(context.exchange, "retracted", copies)
     with workspace.lock("push"):
         for copy in copies:
-            if send.is_queued(workspace, copy) and not _has_left(context, copy):
+            if _is_in(copy, workspace.outbox) and not _has_left(context, copy):
                 _put_away(context, copy)
-    if gone_out := [copy for copy in copies if send.place_of(workspace, copy)]:
+    if gone_out := [copy for copy in copies if _is_in(copy, workspace.outbox, workspace.sent)]:
         send.queue_all(context, [(_retraction(copy), retraction_key(copy.id)) for copy in gone_out])
         with workspace.lock("push"):
             for copy in gone_out:
@@ -86,9 +86,13 @@ def _moment(message: Message) -> int:
     return int(message.sent_at.timestamp()) * 1_000_000 + ids.microsecond_in(message.id)
 
 
+def _is_in(message: Message, *folders: str) -> bool:
+    return any(files.is_taken(os.path.join(folder, file_name(message))) for folder in folders)
+
+
 def _has_left(context: Context, message: Message) -> bool:
     """For mail in the outbox, which a push that was killed may have published."""
-    if os.path.exists(os.path.join(context.workspace.sent, file_name(message))):
+    if _is_in(message, context.workspace.sent):
         return True
     with context.ignoring_errors():
         since = message.sent_at.timestamp() - _CLOCK_SKEW_SECONDS
@@ -119,5 +123,5 @@ def _put_away(context: Context, message: Message) -> None:
     """So that nothing pushes, sends again or shows it."""
     workspace = context.workspace
     for folder in (workspace.outbox, workspace.sent):
-        if os.path.lexists(path := os.path.join(folder, file_name(message))):
+        if files.is_taken(path := os.path.join(folder, file_name(message))):
             files.move(path, workspace.retracted_sent)

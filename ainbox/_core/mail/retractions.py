@@ -49,16 +49,16 @@ def apply(context: Context, retraction: Message, pulled: list[Stored]) -> bool:
         return bool(storage.store_all(workspace.retracted_inbox, [original.message]))
     marker = os.path.join(workspace.retracted_inbox, original.name + _WAS_SHOWN)
     is_withdrawn = os.path.dirname(original.place) == workspace.retracted_inbox
-    return not (is_withdrawn or _withdraw(context, original, marker)) or os.path.exists(marker)
+    return not (is_withdrawn or _withdraw(context, original, marker)) or files.is_taken(marker)
 
 
 def _withdraw(context: Context, original: Stored, marker: str) -> bool:
     """False if it has been read, or is being read."""
     workspace, message = context.workspace, original.message
     with Inbox(context).exclusive(os.path.basename(original.place), patient=False) as alone:
-        if not alone or os.path.lexists(os.path.join(workspace.archive, original.name)):
+        if not alone or files.is_taken(os.path.join(workspace.archive, original.name)):
             return False
-        if os.path.dirname(original.place) != workspace.inbox or not os.path.lexists(original.place):
+        if os.path.dirname(original.place) != workspace.inbox or not files.is_taken(original.place):
             return False
         if mail_key(message.id) in Shown(context, "preview"):
             files.replace(marker, b"")

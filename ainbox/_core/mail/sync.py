@@ -199,10 +199,11 @@ def _receive(context: Context, claim: Claim) -> list[Message]:
     arrivals: dict[str, Message] = {}
     accepted: list[Stored] = []
     parcels = _admitted(context, claim)
-    untold = {
-        parcel.message.id
+    withdrawn = {
+        id
         for parcel in parcels
         if is_retraction(parcel.message) and not retractions.apply(context, parcel.message, parcels)
+        for id in (parcel.message.id, parcel.message.in_reply_to)
     }
     for parcel in parcels:
         message = parcel.message
@@ -210,7 +211,7 @@ def _receive(context: Context, claim: Claim) -> list[Message]:
             if not is_same_message(earlier, message):
                 context.report_damage(parcel.place, ID_TAKEN)
                 continue
-        elif message.id not in untold:
+        elif message.id not in withdrawn:
             arrivals[message.id] = replace(message, received_at=clock.now())
         accepted.append(parcel)
     # The ledger comes first, so that a crash leaves a stale name in it and not a missing one.

@@ -135,6 +135,16 @@ def is_taken(path: str) -> bool:
     return True
 
 
+@contextmanager
+def if_accessible() -> Iterator[None]:
+    """For a file that we may be kept from. A disk's error is raised, since the file may well be there."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno == errno.EIO:
+            raise
+
+
 def read_bytes(path: str) -> bytes | None:
     try:
         with open_regular(path) as stream:

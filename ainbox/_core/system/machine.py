@@ -29,22 +29,21 @@ def id_path() -> str:
 def stored_id() -> str:
     """Empty if there is none yet and a sandbox or a dry run keeps us from storing one."""
     path = id_path()
-    try:
+    with files.if_accessible():
         if not files.is_taken(path):
             if is_dry_run.get():
                 return ""
             with files.staged(os.path.dirname(path), os.urandom(8).hex().encode() + b"\n") as temporary:
                 files.publish(temporary, path)
         return (files.read_bytes(path) or b"")[:16].decode("ascii", "ignore").strip() + _id_of_system()
-    except OSError:
-        return ""
+    return ""
 
 
 @cache
 def _id_of_system() -> str:
     """It tells apart machines that share a home folder."""
     content = None
-    with suppress(OSError):
+    with files.if_accessible():
         content = files.read_bytes("/etc/machine-id")
     return caches.short_name(repr(content))
 

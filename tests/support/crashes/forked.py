@@ -25,6 +25,7 @@ class Run(NamedTuple):
     err: str
     steps: list
     """Without a fault all of them; with one, the step that it struck, if there were that many."""
+    fault: str | None = None
 
 
 def mailbox(one, *arguments, **options):

@@ -40,6 +40,8 @@ class Scenario(NamedTuple):
     """What there is to compare besides the mail."""
     shows: tuple[str, ...] = ()
     """What the command or its repeat must have printed."""
+    is_safe: Callable[[], bool] = lambda: False
+    """For a command that takes a safe way when it cannot read a file: whether it has."""
 
 
 def scenario(prepare):
@@ -153,7 +155,12 @@ def pull_retractions(alice, bob):
     Shown(context_of(bob.api()), "preview").add([mail_key(sent[0].id)])
     for message in [*sent, *alice.api().send("bob", "C", now=True)]:
         alice.api().retract(message.id)
-    return Scenario(mailbox(bob, "sync"))
+
+    def is_told():
+        unread = {message.subject for message in bob.api().list(None)}
+        return {f"Retracted: {subject}" for subject in {"A", *unread & {*"BC"}}} <= unread
+
+    return Scenario(mailbox(bob, "sync"), is_safe=is_told)
 
 
 @scenario

@@ -43,7 +43,7 @@ def stops(command, faults=_ALL):
             assert (run.status == -signal.SIGKILL) == (fault == KILL), run
             if (left := _left_by(run, start)) not in seen:
                 seen.add(left)
-                yield run
+                yield run._replace(fault=fault)
         assert run.status == 0, run
         assert step > _FEWEST_STEPS, f"only {step - 1} steps were found for {fault}"
 
