@@ -51,7 +51,8 @@ def test_from_git_a_fresh_home_bootstraps_and_mail_reaches_the_model(
     assert "You are an orchestrator of coding agents" in opening
     assert "AInbox:" not in opening
     for skill in (ROOT / "skills").iterdir():
-        assert re.search(r"description: (.{20,40})", (skill / "SKILL.md").read_text())[1] in opening
+        # Copilot escapes an apostrophe.
+        assert re.search(r"description: ([^'\n]{10,40})", (skill / "SKILL.md").read_text())[1] in opening
     assert "Agent ID: worker" in main.at(1).news
     assert 'mail from "alice": "Mid-turn" "Use the new API. ' in main.at(2).news
     assert "mail from alice: Mid-turn" in main.at(3).news
