@@ -185,3 +185,11 @@ def test_a_pass_follows_an_old_rejection_of_its_ref_but_not_one_without_a_ref(al
         assert api.gate(alice.api(), "deploy")["follows_rejection"] == follows
     decided(alice, "yes", ref="r1")
     assert api.gate(alice.api(), "deploy")["follows_rejection"] == rejected[:1]
+
+
+def test_a_move_leaves_each_exchange_its_own_time_of_sweeping(alice, target):
+    decided(alice, "yes")
+    (swept,) = (shared() / "records" / "sweeps").glob("*.json")
+    swept.write_text(re.sub(r"\d{10}", str(int(time.time()) + 1), swept.read_text()))
+    kept = alice.json("exchange", "move", *target.values())["kept"]
+    assert "sweeps" not in {entry["collection"] for entry in kept}

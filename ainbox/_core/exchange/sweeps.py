@@ -10,7 +10,7 @@ from ainbox._core.context import Context
 from .receipts import KEPT_SECONDS
 from .records import entries
 
-_COLLECTION = "sweeps"
+COLLECTION = "sweeps"
 _DAY = 86400
 
 
@@ -27,13 +27,13 @@ def is_today(moment: int) -> bool:
 
 def run_if_due(context: Context) -> None:
     exchange, key, now = context.exchange, f"machine {context.identity.machine_id}", int(time.time())
-    last = exchange.get(_COLLECTION, key)
+    last = exchange.get(COLLECTION, key)
     swept = [sweep["at"] for sweep in entries([last and last.value], at=int)]
     if any(map(is_today, swept)):
         return
-    if exchange.put(_COLLECTION, key, {"at": now}, replacing=last, durable=False) and swept:
+    if exchange.put(COLLECTION, key, {"at": now}, replacing=last, durable=False) and swept:
         sweep = Sweep(swept[0], min(now, *swept) - KEPT_SECONDS)
         context.tell_plugins("ainbox_sweep", sweep=sweep)
-        for record in exchange.records(_COLLECTION):
+        for record in exchange.records(COLLECTION):
             if all(one["at"] < sweep.before for one in entries([record.value], at=int)):
-                exchange.delete(_COLLECTION, record)
+                exchange.delete(COLLECTION, record)

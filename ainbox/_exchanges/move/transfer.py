@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError
+from ainbox._core.exchange import sweeps
 from ainbox._core.exchange.interface import Claim, Exchange, Record
 from ainbox._core.exchange.records import value_of
 from ainbox._core.message import ids
@@ -49,7 +50,11 @@ def check_distinct(source: Exchange, target: Exchange) -> None:
 def copy_records(source: Context, target: Context, derived: Sequence[Derived]) -> Tally:
     """What is derived from other records is built again, since neither side's version fits both."""
     tally = Tally()
-    not_copied = {_AGREED, *(collection for each in derived for collection in each.collections)}
+    not_copied = {
+        _AGREED,
+        sweeps.COLLECTION,
+        *(collection for each in derived for collection in each.collections),
+    }
     with ExitStack() as stack:
         for each in derived:
             stack.enter_context(each.rebuilding(source, target))
