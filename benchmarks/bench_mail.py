@@ -27,10 +27,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
 
     fresh = bench.place("fresh")
     imports = fresh.timer(sys.executable, "-c", "import click, pluggy")
-    take = fresh.timer(
-        MAILBOX, "task", "take", before=lambda: fresh.run(MAILBOX, "task", "add", "--title=Parse")
-    )
-    for name, timer in {**timers(fresh), "task take": take}.items():
+    for name, timer in timers(fresh).items():
         yield Figure(
             f"`{name}`, against `import click, pluggy`",
             Ratio(timer, imports, START_UP_ROUNDS),
