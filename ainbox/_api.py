@@ -72,17 +72,25 @@ class Mailbox:
         on_warning: Callable[[str], None] | None = None,
         _plugins: Plugins | None = None,
         _from_hook: HookSettings | None = None,
+        _settings: Settings | None = None,
     ) -> None:
         _refuse_empty(workspace=workspace, shared=shared)
         if agent is not None and not agent.strip():
             names.checked_name(agent, hint="Give a name, or leave it out; is a shell variable not set?")
+        if agent == names.PERSON and (_from_hook or host_sessions.is_inside_one()):
+            raise InvalidValueError(
+                f"Only the person in charge acts as {names.PERSON}, and this is an agent's session",
+                "Use your own name. The person runs this in a terminal outside the agent's host.",
+            )
         if workspace is None:
             session = host_sessions.current() if agent is None else None
             path = identity.workspace_of(paths.current_folder(), session)
         else:
             path = os.path.realpath(workspace)
         warn = on_warning or _log_warning
-        settings = Settings(path, agent, None if shared is None else os.fspath(shared), _from_hook)
+        settings = _settings or Settings(
+            path, agent, None if shared is None else os.fspath(shared), _from_hook
+        )
         may_be_new = workspace is not None and _from_hook is None
         self._plugins = _plugins or Plugins(warn)
         self._context = Context(Workspace(path, may_be_new=may_be_new), settings, self._plugins, warn)
@@ -381,6 +389,13 @@ class Mailbox:
 def context_of(mailbox: Mailbox) -> Context:
     """For built-in features, which work below the public API."""
     return mailbox._context
+
+
+def person_mailbox(mailbox: Mailbox) -> Mailbox:
+    """That of the person in charge, who stands in the same folder. In a host's session, it marks no mail."""
+    context = mailbox._context
+    settings = context.settings.of_person()
+    return Mailbox(mailbox.workspace, on_warning=context.warn, _plugins=mailbox._plugins, _settings=settings)
 
 
 @typed_errors()

@@ -171,7 +171,7 @@ def dashboard() -> Iterator[tuple[Browser, str]]:
     with ExitStack() as stack:
         team = Team(Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve(), stack)
         _work(team)
-        server = team.start("dana", "web")
+        server = team.start("dana", "web", "--as=dana")
         assert server.stdout
         playwright = stack.enter_context(sync_playwright())
         browser = playwright.chromium.launch(

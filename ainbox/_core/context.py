@@ -9,13 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, Protocol
 
+from ainbox._core.config import person
 from ainbox._core.config.identity import Identity
-from ainbox._core.config.settings import REQUIRE_SIGNED, Settings, is_url
+from ainbox._core.config.settings import REQUIRE_SIGNED, USER, Settings, Sourced, is_url
 from ainbox._core.exchange.interface import Exchange, ExchangeRequest
 from ainbox._core.mail.protection import Protection
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.model import Message
-from ainbox._core.message.names import safe_name
+from ainbox._core.message.names import PERSON, safe_name
 
 from .errors import MailboxError, storage_error
 from .exchange import forgotten, liveness, receipts
@@ -57,6 +58,7 @@ class Context:
     ) -> None:
         self.workspace = workspace
         self.settings = settings
+        self.identity: Identity = settings.identity
         settings.is_name_taken = self._is_name_taken
         self.warn = warn
         self.damaged: dict[str, str] = {}
@@ -79,18 +81,47 @@ class Context:
         self._is_quiet = False
         self._warned: set[str] = set()
         self._deferred: list[Callable[[], None]] | None = None
+        if settings.is_person:
+            self._open_persons_mailbox()
+
+    def _open_persons_mailbox(self) -> None:
+        self.identity = person.PersonIdentity(self.settings.shared_root.value, self.settings.identity)
+        self.workspace = Workspace(self.workspace.path, may_be_new=True, holder=self.identity.workspace)
+        self.settings.agent = Sourced(self.name_of_person(), "--as")
 
     @property
     def agent(self) -> str:
         return self.settings.agent.value
 
     @property
-    def identity(self) -> Identity:
-        return self.settings.identity
+    def is_person(self) -> bool:
+        return self.settings.is_person
+
+    @property
+    def given_name(self) -> str | None:
+        """What a command that it prints needs after `--as`, in order to open this mailbox again."""
+        return PERSON if self.is_person else self.agent if self.settings.is_name_given else None
+
+    def name_of_person(self) -> str:
+        """The setting `user`, or else the login. If an agent had that name first, it gets an ending."""
+        if chosen := self.settings.get(USER):
+            return chosen
+        login = person.login()
+        other = f"{login[:100]}-person"
+        with self.ignoring_errors():
+            for name in (login, other):
+                if self._presence_of(name).is_person:
+                    return name
+            if self._presence_of(login).places:
+                return other
+        return other if not self.is_person and self.agent == login else login
+
+    def _presence_of(self, name: str) -> liveness.Presence:
+        return forgotten.recall(self.exchange, name, self.exchange.get(liveness.COLLECTION, name))
 
     def _is_name_taken(self, name: str) -> bool:
         try:
-            known = forgotten.recall(self.exchange, name, self.exchange.get(liveness.COLLECTION, name))
+            known = self._presence_of(name)
         except (MailboxError, OSError):  # The usual case can be told without the exchange.
             return name in map(os.path.basename, self.identity.counterparts)
         return known.keeps_name_from(self.identity, name)
@@ -112,6 +143,10 @@ class Context:
         self.settings.take_exchange_of(fresh)
         vars(self).pop("exchange", None)
         self.known_names, self.noted_unread = set(), None
+        if self.is_person:
+            self._open_persons_mailbox()
+            for name in ("keys_folder", "protection"):
+                vars(self).pop(name, None)
 
     @cached_property
     def keys_folder(self) -> str:

@@ -169,7 +169,8 @@ class Watcher:
             is_accepted = fresh.of_workspace().get(SHARED_ROOT.name) == recorded.get(SHARED_ROOT.name)
             if fresh.shared_root.value != context.settings.shared_root.value and is_accepted:
                 self.follow(Triggers())
-                presence.leave(context)
+                if not context.is_person:  # The old team may have other projects.
+                    presence.leave(context)
                 context.take_exchange_of(fresh)
                 self.follow(triggers)
                 return True

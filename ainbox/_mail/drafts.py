@@ -12,7 +12,14 @@ from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, Malformed, NotFoundError
 from ainbox._core.message import format, header, storage
 from ainbox._core.message.header import Field, Structure
-from ainbox._core.message.model import ROUTE_FIELDS, SEALED_FIELD, SEALED_WITH, SIGNATURE_FIELD, URGENT_FIELD
+from ainbox._core.message.model import (
+    PERSON_FIELD,
+    ROUTE_FIELDS,
+    SEALED_FIELD,
+    SEALED_WITH,
+    SIGNATURE_FIELD,
+    URGENT_FIELD,
+)
 
 # `read` prints `encrypted`, so a message that is saved and sent on is encrypted again.
 _ENCRYPT_FIELDS = ("encrypt", SEALED_FIELD)
@@ -50,7 +57,9 @@ def read(context: Context, path: str) -> Draft:
             expires_at=_value(format.optional(known.get("expires_at"))),
             in_reply_to=_value(format.optional(known.get("in_reply_to"))),
             fields={
-                key: value for key, value in others.items() if key not in (SIGNATURE_FIELD, *ROUTE_FIELDS)
+                key: value
+                for key, value in others.items()
+                if key not in (SIGNATURE_FIELD, PERSON_FIELD, *ROUTE_FIELDS)
             },
             encrypt=any(parse_bool(value, f"`{key}` in {found}") for key, value in switches.items()),
             urgent=urgent,

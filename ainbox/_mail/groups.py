@@ -26,13 +26,16 @@ def checked_group(typed: str) -> str:
 
 def audience(context: Context, name: str) -> list[str]:
     """Whom `@name` reaches: never the sender, and never nobody. `NotFoundError` if it is no group."""
+    if f"@{name.casefold()}" == names.PERSON and not context.exchange.get(_COLLECTION, name):
+        return [presence.introduce_person(context)]
     is_project = name.casefold() == PROJECT and not context.exchange.get(_COLLECTION, name)
     if is_project or name.casefold() == EVERYONE:
         own = namesakes.address_of(context.identity).project
         reached = sorted(
             agent
             for agent, found in presence.of_all(context).items()
-            if any(
+            if not found.is_person
+            and any(
                 not is_project or namesakes.address_at(place).project == own for place in found.living_places
             )
         )
@@ -100,7 +103,12 @@ def _change(context: Context, group: str, change: Callable[[list[str]], list[str
 def _existing(context: Context, group: str) -> Record:
     if record := context.exchange.get(_COLLECTION, group):
         return record
-    known = [EVERYONE, PROJECT, *(record.key for record in context.exchange.records(_COLLECTION))]
+    known = [
+        EVERYONE,
+        PROJECT,
+        names.PERSON[1:],
+        *(record.key for record in context.exchange.records(_COLLECTION)),
+    ]
     similar = " or ".join(f"@{name}" for name in names.nearest(group, known))
     raise NotFoundError(
         f"There is no group @{clip(group)}",

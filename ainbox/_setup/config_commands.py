@@ -74,6 +74,7 @@ def _list(invocation: Invocation) -> None:
         invocation.warn(
             f"{context.workspace.config} sets {setting.name}, which counts only with `config -g`."
         )
+    found[settings.USER.name] = Sourced(context.name_of_person(), found[settings.USER.name].source)
     texts = {name: as_text(one.value) for name, one in found.items()}
     sources = {name: one.source for name, one in found.items()}
     lines = [

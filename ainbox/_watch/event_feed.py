@@ -134,7 +134,7 @@ class EventFeed:
             self._previewed.discard(mail_key(message.id))
 
     def _links_outside(self, path: str) -> bool:
-        inside = os.path.join(self._context.workspace.path, "")
+        inside = os.path.join(self._context.workspace.holder, "")
         return os.path.islink(path) and not os.path.realpath(path).startswith(inside)
 
     def _report_notices(self, journal: Journal, reporter: Reporter) -> None:

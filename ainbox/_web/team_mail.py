@@ -134,13 +134,13 @@ class TeamMail:
             if place.is_local
         }
         used = [p for p in sorted(named) if p in self._folders or trust.settings_of(p) is not None]
-        return list(dict.fromkeys([self._context.workspace.path, *used]))
+        return list(dict.fromkeys([self._context.workspace.holder, *used]))
 
     def _open(self, path: str) -> list[Folder]:
         workspace = Workspace(path)
         return [
             Folder(self._context, folder)
             for folder in (workspace.inbox, workspace.archive, workspace.outbox, workspace.sent)
-            if path == self._context.workspace.path
+            if path == self._context.workspace.holder
             or os.path.realpath(folder).startswith(os.path.join(path, ""))
         ]

@@ -25,10 +25,11 @@ class Answer(NamedTuple):
 
 
 class Dashboard:
-    def __init__(self, person, *arguments, polling=True, **options):
+    def __init__(self, person, *arguments, polling=True, by_default=False, **options):
         if not polling:
             options["command"] = patched(_WITHOUT_POLLING)
-        self.process = person.start("web", "--format=json", *arguments, **options)
+        naming = [] if person.naming or by_default else ["--as", person.name]
+        self.process = person.start("web", "--format=json", *naming, *arguments, **options)
         self.url = json.loads(self.process.stdout.readline())["url"]
         _, self.host, self.root, _, _ = urlsplit(self.url)
 

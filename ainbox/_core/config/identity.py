@@ -63,6 +63,8 @@ def substitute_for(top: str) -> str:
 class Identity:
     """One workspace's ids and default name. Only `store` writes into it or its repository."""
 
+    is_person = False
+
     def __init__(self, workspace: str) -> None:
         self.workspace = workspace
 

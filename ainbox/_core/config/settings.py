@@ -9,12 +9,13 @@ from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
 from ainbox._core.errors import InvalidValueError
-from ainbox._core.message.names import checked_name, is_name, nearest, normal_name
+from ainbox._core.message.names import PERSON, checked_name, is_name, nearest, normal_name
 from ainbox._core.system import files
 
 from . import config_file, host_sessions, kept
 from .identity import Identity
 from .paths import CONFIG, MAILBOX, global_config, global_folder, is_home
+from .person import checked_user
 from .setting_type import Setting, T, as_text
 
 AGENT_ID = Setting(
@@ -44,9 +45,17 @@ REQUIRE_SIGNED = Setting(
     _protects=True,
     _line="Require signed: {value}",
 )
+USER = Setting(
+    "user",
+    checked_user,
+    "",
+    "Your name, for @user; by default your login.",
+    user_only=True,
+    _line="User: {value}",
+)
 FOLDER_NAME = "folder name"
 """The source of a default name."""
-CORE_SETTINGS: tuple[Setting[Any], ...] = (AGENT_ID, SHARED_ROOT, AUTO_SYNC, ENCRYPT, REQUIRE_SIGNED)
+CORE_SETTINGS: tuple[Setting[Any], ...] = (AGENT_ID, SHARED_ROOT, AUTO_SYNC, ENCRYPT, REQUIRE_SIGNED, USER)
 
 
 @dataclass(frozen=True)
@@ -172,6 +181,14 @@ class Settings:
             checked_name(wanted, FOLDER_NAME, hint), self.is_name_taken
         )
         return Sourced(name, FOLDER_NAME)
+
+    @property
+    def is_person(self) -> bool:
+        return self._agent == PERSON
+
+    def of_person(self) -> Settings:
+        """For the person in charge, who stands in this workspace."""
+        return Settings(self._workspace, PERSON, self._shared, self.from_hook)
 
     @property
     def is_name_given(self) -> bool:

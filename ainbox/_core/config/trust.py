@@ -18,7 +18,7 @@ from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import safe_name
 from ainbox._core.system import caches, files, machine, state_files
 
-from . import host_sessions, identity, kept, paths
+from . import host_sessions, identity, kept, paths, person
 from .identity import Identity
 from .settings import AGENT_ID, SHARED_ROOT, HookSettings, Settings
 
@@ -66,6 +66,8 @@ def forget(path: str, workspace_id: str | None) -> None:
 
 def note_use(context: Context) -> None:
     """Record that a command has used this workspace. A failure to do so does not fail the command."""
+    if context.is_person:  # A look at a cloned repository must not let hooks act there.
+        return
     is_first, context.has_noted_use = not context.has_noted_use, True
     with suppress(MailboxError, OSError):
         if is_first:
@@ -125,6 +127,8 @@ def request_path(workspace: str, host_session: str) -> str:
 
 def settings_of(workspace: str) -> dict[str, str] | None:
     """What the workspace's own config said when it was last used. None if it never was."""
+    if person.is_own_folder(workspace):
+        return {}
     record = state_files.load(_record_path_by_id(Identity(workspace).workspace_id))
     if not record:
         record = state_files.load(record_path(workspace))

@@ -27,6 +27,8 @@ _Entry = TypeVar("_Entry", "Place", "Waiter", "SessionReport")
 
 COLLECTION = "agents"
 BEAT_SECONDS = 15
+_NO_PROJECT = "person"
+"""The project id in a place of the person in charge, who belongs to none."""
 _SILENT_SECONDS = 3 * BEAT_SECONDS
 # The longest that hosts let a shell command run. A turn that is interrupted calls no hook.
 _WORKING_SECONDS = 11 * 60
@@ -79,8 +81,12 @@ class Place(NamedTuple):
             machine=identity.machine_id,
             source=machine.source_of(identity.workspace),
             workspace_id=identity.workspace_id,
-            project_id=identity.project_id,
+            project_id=_NO_PROJECT if identity.is_person else identity.project_id,
         )
+
+    @property
+    def is_person(self) -> bool:
+        return self.project_id == _NO_PROJECT
 
     def is_of(self, identity: Identity) -> bool:
         """Whether it is that workspace, wherever that has moved."""
@@ -145,6 +151,8 @@ class Place(NamedTuple):
     @property
     def why_gone(self) -> str | None:
         """Completes "its workspace has been". None if the workspace is there, or may be."""
+        if self.is_person:
+            return None
         if self.is_local:
             return departure.why_gone(self.workspace, self.workspace_id, self.current_footprint)
         noted = self.noted_departure
@@ -199,6 +207,11 @@ class Presence(NamedTuple):
     unknown: Value | None = None
 
     @property
+    def is_person(self) -> bool:
+        """Whether the name is that of a person in charge, and not an agent's."""
+        return any(place.is_person for place in self.places)
+
+    @property
     def living_places(self) -> list[Place]:
         """Where mail can still reach the agent. A session or a wait carries on after `git clean`."""
         return [
@@ -225,7 +238,7 @@ class Presence(NamedTuple):
         if identity.kept_name:  # It may have been taken while this workspace was not known by it.
             rivals = doubles + [p for p in others if p.is_in_other_container(identity)]
             return is_newcomer and any(place.machine for place in rivals)
-        if any(place.is_in_other_container(identity) for place in others):
+        if self.is_person or any(place.is_in_other_container(identity) for place in others):
             return True
         if is_newcomer:
             return bool(beside)
@@ -286,6 +299,8 @@ def of(presence: Presence) -> Liveness:
     signs = _signs(presence)
     if alive := _sign_of_life(signs):
         return alive
+    if presence.is_person:
+        return Liveness("unknown", "the person in charge", seen)
     last = max(signs, key=lambda sign: sign.at, default=None)
     if last and all((place.commanded or 0) <= last.at for place in places):
         return last

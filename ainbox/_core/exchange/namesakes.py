@@ -60,6 +60,8 @@ def meant(route: Route, places: Sequence[Place]) -> Sequence[Place]:
     if parse(route.destination).workspace:
         heirs = [place for place in places if wanted.project in (place.heir_of or "").split()]
         return living or neighbours + heirs or very  # In a project, a name passes to the next workspace.
+    if of_person := [place for place in places if place.is_person]:
+        return of_person
     # A place at the sender's own path, but with another id, is in another container.
     own_paths = {place.workspace for place in living}
     return living + [place for place in neighbours if place.workspace not in own_paths] or places

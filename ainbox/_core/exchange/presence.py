@@ -11,7 +11,7 @@ from datetime import datetime
 from functools import partial
 from itertools import starmap, zip_longest
 
-from ainbox._core.config import departure, paths, trust
+from ainbox._core.config import departure, paths, person, trust
 from ainbox._core.config.settings import FOLDER_NAME, Sourced
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
@@ -58,6 +58,20 @@ def announce(context: Context) -> None:
             reminders.deliver_if_due(context)
 
 
+def introduce_person(context: Context) -> str:
+    """The name of the person in charge, who is known from now on, even before they have looked."""
+    name = context.name_of_person()
+    identity = person.PersonIdentity(context.settings.shared_root.value, context.settings.identity)
+    place = Place("", "", identity.workspace, int(time.time())).located_at(identity)
+
+    def change(value: Value) -> Value:
+        known = liveness.parse(value)
+        return value if known.is_person else liveness.to_value(known._replace(places=(*known.places, place)))
+
+    amend(context.exchange, _COLLECTION, name, change)
+    return name
+
+
 def _claim_name(context: Context, record: Record | None) -> Record | None:
     """Make a default name lasting, and return its record. Of two that claim one, the second takes another."""
     settings, identity = context.settings, context.identity
@@ -97,7 +111,7 @@ def _leave_shared_name(context: Context) -> None:
 
 
 def _announce(context: Context) -> None:
-    now, workspace, is_command = int(time.time()), context.workspace.path, not context.settings.from_hook
+    now, workspace, is_command = int(time.time()), context.workspace.holder, not context.settings.from_hook
     record = context.exchange.get(_COLLECTION, context.agent)
     if context.settings.agent.source == FOLDER_NAME:
         record = _claim_name(context, record)
@@ -147,7 +161,8 @@ def _is_here(context: Context, place: Place) -> bool:
 def _is_rival(place: Place, here: Place) -> bool:
     """Whether another project on this machine uses the name. Paths cannot be compared across machines."""
     is_recent = clock.age(place.seen) < _RIVAL_SECONDS
-    return place.is_local and place.project != here.project and is_recent and os.path.isdir(place.workspace)
+    is_elsewhere = place.is_local and place.project != here.project and os.path.isdir(place.workspace)
+    return is_recent and is_elsewhere and not (place.is_person or here.is_person)
 
 
 def _amend_own(context: Context, change: Callable[[Presence], Presence]) -> None:

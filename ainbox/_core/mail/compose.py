@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.message import format, header, ids, names
-from ainbox._core.message.model import MARKS, ROUTE_FIELDS, URGENT_FIELD, Message, Route
+from ainbox._core.message.model import MARKS, PERSON_FIELD, ROUTE_FIELDS, URGENT_FIELD, Message, Route
 from ainbox._core.system import clock, text
 
 LARGE_BODY_HINT = "Save it in a file and send that file's path."
@@ -63,7 +63,8 @@ def compose(
         for part in given
         for name in (audience_of(part[1:]) if audience_of and part[0] == "@" else [part])
     ]
-    is_broadcast = audience_of is not None and (len(given) > 1 or given != reached)
+    is_for_person = len(reached) == 1 and [part.casefold() for part in given] == [names.PERSON]
+    is_broadcast = audience_of is not None and (len(given) > 1 or given != reached) and not is_for_person
     body = text.valid_unicode(body, "body")
     fields = {**(fields or {}), **({URGENT_FIELD: "true"} if urgent else {})}
     if format.body_size(body) > format.MAX_BODY:
@@ -83,7 +84,7 @@ def compose(
 
 
 def _checked_key(key: str) -> str:
-    if header.folded_key(key) in (*format.KNOWN_FIELDS, *MARKS, *ROUTE_FIELDS):
+    if header.folded_key(key) in (*format.KNOWN_FIELDS, *MARKS, *ROUTE_FIELDS, PERSON_FIELD):
         raise InvalidValueError(f"The header field {key!r} is reserved", "Choose another name for it.")
     if not key or ":" in key or not key.isprintable() or len(key) > 128:
         raise InvalidValueError(

@@ -13,10 +13,12 @@ from ainbox._core.errors import MailboxError, Malformed
 from ainbox._core.message.model import (
     Message,
     is_expiry_notice,
+    is_from_person,
     is_marked,
     is_sealed,
     signature_in,
     without_marks,
+    without_person_mark,
 )
 from ainbox._core.message.storage import Stored
 from ainbox._core.system import files
@@ -29,8 +31,14 @@ _NO_KEYS = "it is encrypted, and this user has no keys for the name"
 
 def decrypt_and_verify(context: Context, stored: Stored | None) -> Stored | None:
     """All mail passes through this on its way to a reader. None if it is set aside, or cannot be opened."""
-    if stored is None or not (context.is_protected or is_marked(stored.message)):
-        return stored
+    if stored and (context.is_protected or is_marked(stored.message)):
+        stored = _opened(context, stored)
+    if stored and stored.message.fields and not is_from_person(stored.message):
+        return stored._replace(message=without_person_mark(stored.message))
+    return stored
+
+
+def _opened(context: Context, stored: Stored) -> Stored | None:
     message = stored.message
     is_unread = os.path.dirname(stored.place) == context.workspace.inbox
     verdict = verdict_on(context, message)

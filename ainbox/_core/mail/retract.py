@@ -9,7 +9,14 @@ from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError
 from ainbox._core.exchange import questions, receipts
 from ainbox._core.message import ids, storage
-from ainbox._core.message.model import Message, file_name, is_retraction, retraction_key, thread_of
+from ainbox._core.message.model import (
+    Message,
+    file_name,
+    is_retraction,
+    retraction_key,
+    thread_of,
+    without_person_mark,
+)
 from ainbox._core.system import clock, files
 from ainbox._core.system.text import clip
 
@@ -73,13 +80,17 @@ def _copies(context: Context, message: Message) -> list[Message]:
     alike = {
         one.id: one
         for one in threads.members(context, thread_of(message), folders)
-        if (one.subject, one.body, one.fields) == (message.subject, message.body, message.fields)
+        if _content(one) == _content(message)
     }
     alike[message.id] = message
     span = max(len(alike), _MICROSECONDS_PER_SEND)
     return sorted(
         (one for one in alike.values() if abs(_moment(one) - _moment(message)) < span), key=file_name
     )
+
+
+def _content(message: Message) -> object:
+    return message.subject, message.body, without_person_mark(message).fields
 
 
 def _moment(message: Message) -> int:

@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from ainbox._core.config import host_sessions
 from ainbox._core.context import Context
 from ainbox._core.errors import ConflictError, InvalidValueError, Malformed, StorageError, queued_despite
 from ainbox._core.message import format, ids, storage
-from ainbox._core.message.model import OWN_SENDERS, Message, file_name
+from ainbox._core.message.model import OWN_SENDERS, Message, file_name, with_person_mark
 from ainbox._core.system import clock, files
 from ainbox._core.system.text import clip, valid_unicode
 
@@ -87,7 +88,15 @@ def _new_messages(context: Context, letter: Letter) -> list[tuple[Message, Messa
         key, at = letter.cause
         stamps = [(ids.derived_id(context.agent, to, key), at) for to in letter.to]
     messages = copies(letter, context.agent, stamps, routing.own_address(context))
+    if _is_written_by_person(context, letter):
+        messages = list(map(with_person_mark, messages))
     return encrypt.protected(context, letter, messages)
+
+
+def _is_written_by_person(context: Context, letter: Letter) -> bool:
+    """What AInbox words on their behalf does not count, since it may quote an agent."""
+    is_worded_by_us = letter.is_public or letter.cause is not None
+    return context.is_person and not (is_worded_by_us or host_sessions.is_inside_one())
 
 
 def _reserve_moments(workspace: Workspace, count: int) -> int:

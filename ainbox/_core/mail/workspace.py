@@ -16,11 +16,13 @@ from ainbox._core.system import files, locks
 
 
 class Workspace:
-    def __init__(self, path: str, *, may_be_new: bool = False) -> None:
+    def __init__(self, path: str, *, may_be_new: bool = False, holder: str | None = None) -> None:
         """Only with `may_be_new` is the folder itself made, and then only once."""
         self.path = path
-        self._is_new = may_be_new and files.is_missing(path)
-        self.mailbox = os.path.join(path, MAILBOX)
+        self.holder = holder or path
+        """The folder that `.mailbox/` is in. It is `path`, except for the person in charge."""
+        self._is_new = may_be_new and files.is_missing(self.holder)
+        self.mailbox = os.path.join(self.holder, MAILBOX)
         self.config = os.path.join(self.mailbox, CONFIG)
         self.inbox = os.path.join(self.mailbox, "inbox")
         self.outbox = os.path.join(self.mailbox, "outbox")
@@ -42,17 +44,17 @@ class Workspace:
 
     @property
     def is_removed(self) -> bool:
-        is_missing = files.is_missing(self.path)
+        is_missing = files.is_missing(self.holder)
         self._is_new &= is_missing
         return is_missing and not self._is_new
 
     def check_not_removed(self) -> None:
         if self.is_removed:
-            raise StorageError(f"{self.path} has been removed or moved", "Go on in a folder that exists.")
+            raise StorageError(f"{self.holder} has been removed or moved", "Go on in a folder that exists.")
 
     def make_folder_if_new(self) -> None:
         if self._is_new:
-            files.make_folder(self.path)
+            files.make_folder(self.holder)
             self._is_new = False
 
     def create(self) -> None:
@@ -60,7 +62,7 @@ class Workspace:
         self.make_folder_if_new()
         present = files.list_folder(self.mailbox)
         if "inbox" not in present:
-            kept.note_creation(self.path)
+            kept.note_creation(self.holder)
         for name in MAIL_FOLDERS:
             if name not in present:
                 files.make_folder(os.path.join(self.mailbox, name))

@@ -28,6 +28,7 @@ OWN_SENDERS = (*AUTOMATIC_SENDERS, EXPIRY_SENDER)
 """Unsigned mail in these names passes checks that an agent's does not, so it never comes from an outbox."""
 QUESTION_FIELD = "reply_expected"
 URGENT_FIELD = "urgent"
+PERSON_FIELD = "ainbox_written_by"
 ROUTE_FIELDS = ("ainbox_from", "ainbox_to")
 
 
@@ -88,6 +89,26 @@ def is_question(message: Message) -> bool:
 
 def is_urgent(message: Message) -> bool:
     return message.fields.get(URGENT_FIELD) == "true"
+
+
+def with_person_mark(message: Message) -> Message:
+    return replace(message, fields={**message.fields, PERSON_FIELD: _person_mark(message)})
+
+
+def is_from_person(message: Message) -> bool:
+    """Whether the person in charge wrote it, outside any host's session."""
+    mark = message.fields.get(PERSON_FIELD)
+    return mark is not None and mark == _person_mark(message) and message.signature != "invalid"
+
+
+def _person_mark(message: Message) -> str:
+    """It fits one message alone, since 0.3.0 copies any field from a draft into new mail."""
+    return f"the person in charge ({ids.digest(message.id, message.sender, message.to)[:8]})"
+
+
+def without_person_mark(message: Message) -> Message:
+    fields = {key: value for key, value in message.fields.items() if folded_key(key) != PERSON_FIELD}
+    return message if len(fields) == len(message.fields) else replace(message, fields=fields)
 
 
 def retraction_key(message_id: str) -> str:
@@ -178,6 +199,7 @@ def summary_json(message: Message) -> dict[str, Any]:
         "correlation_id": message.correlation_id,
         "expires_at": clock.format_optional(message.expires_at),
         **protection_json(message),
+        **({"from_person": True} if is_from_person(message) else {}),
     }
 
 

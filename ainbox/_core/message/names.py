@@ -11,6 +11,8 @@ from ainbox._core.system.text import clip, has_line_break, valid_unicode
 from .ids import digest
 
 DEAD_LETTERS = "dlq"
+PERSON = "@user"
+"""The person in charge, after `--to` and `--as`."""
 _MAX_LENGTH = 128
 _SAFE_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyz0123456789-_")
 _WINDOWS_DEVICES = ("con", "prn", "aux", "nul", "com", "lpt")
