@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
@@ -71,6 +72,7 @@ class Context:
         """What the exchange was last told of this inbox."""
         self.is_tool_call = False
         """Whether a server acts on the agent's own call, which like a command shows that it is alive."""
+        self.opened_at = time.time()
         self.is_in_next = False
         """Whether notices are listed in order to be printed, so that the oldest of a backlog matter."""
         self.has_noted_use = False

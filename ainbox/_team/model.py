@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import pairwise
 from typing import Literal
 
-from ainbox._core.exchange.liveness import State
+from ainbox._core.exchange.liveness import Cause, State
 from ainbox._plugins.status import Task, Wait
 
 
@@ -17,6 +17,8 @@ class Member:
     state: State
     why: str
     """What the state is judged by, in a few words."""
+    blocked_by: Cause | None
+    """For `blocked`, and for an agent that is `gone` because a rate limit has ended its session."""
     since: datetime | None
     last_seen: datetime | None
     workspace: str | None
@@ -35,12 +37,12 @@ class Member:
 class Problem:
     """Something that will not mend itself. `summary` may hold agents' words."""
 
-    kind: Literal["circle", "gone", "idle", "lost", "uncollected"]
+    kind: Literal["blocked", "circle", "gone", "idle", "lost", "uncollected"]
     agents: tuple[str, ...]
     """In a circle, each waits on the next."""
     summary: str
     command: str
-    """A shell line that resolves it. Words in capitals are to be filled in."""
+    """A shell line that resolves it. Words in capitals are to be filled in. Empty for `blocked`."""
 
     @property
     def pairs(self) -> list[tuple[str, ...]]:

@@ -1,4 +1,4 @@
-"""The problems that `status` reports, each with a command that solves it."""
+"""The problems that `status` reports, each with what solves it."""
 
 from __future__ import annotations
 
@@ -28,6 +28,22 @@ _IDLE_TOO_LONG = timedelta(minutes=5)
 _MOST_CIRCLES = 10
 MOST_ABSENT = 3
 """More agents than this that have left are summed up in one line."""
+
+
+def blocked_agents(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Problem]:
+    """Only a person at the agent's host can help, so these have no command."""
+    for name, member in members.items():
+        if member.blocked_by is None:
+            continue
+        if member.state == "gone":
+            fault, remedy = f"{name} is gone: {member.why}", "Start it again once the limit is over"
+        elif member.blocked_by == "rate_limit":
+            fault, remedy = f"{name} is {member.why}", "Prompt it once the limit is over"
+        else:
+            fault, remedy = f"{name} is {member.why}", "Answer it in its terminal"
+        if waiters := sorted({wait.waiter for wait in waits if wait.on == name}):
+            fault += f", and {some_of(waiters)} {'waits' if len(waiters) == 1 else 'wait'} on it"
+        yield Problem(kind="blocked", agents=(name,), summary=f"{fault}. {remedy}", command="")
 
 
 def circles(waits: Sequence[Wait], members: Mapping[str, Member]) -> Iterator[Problem]:
@@ -141,7 +157,7 @@ def uncollected_mail(
     from_here = Route(routing.own_address(context))
     for name, member in members.items():
         oldest = member.oldest_unread
-        if not member.unread:
+        if not member.unread or member.state == "blocked":
             continue
         if member.state == "gone":
             cause = f"{name} is gone. Start it again, or read in its place"

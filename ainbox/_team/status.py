@@ -47,7 +47,9 @@ def team_status(mailbox: Mailbox) -> Status:
         for name in sorted(named - {names.DEAD_LETTERS})
     }
     if (own := members.get(context.agent)) and own.state == "gone":
-        members[own.name] = replace(own, state="unknown", why="it is running this command", has_left=False)
+        members[own.name] = replace(
+            own, state="unknown", why="it is running this command", blocked_by=None, has_left=False
+        )
     circles = list(problems.circles(waits, members))
     circling = {pair for circle in circles for pair in circle.pairs}
     involved = {context.agent, *tasks, *(name for one in waits for name in (one.waiter, one.on))}
@@ -55,6 +57,7 @@ def team_status(mailbox: Mailbox) -> Status:
     folded = absent if len(absent) > problems.MOST_ABSENT else {}
     others = {name: one for name, one in members.items() if name not in folded}
     found = [
+        *problems.blocked_agents(waits, members),
         *circles,
         *problems.waits_on_the_gone(waits, members),
         *problems.waits_on_the_idle([one for one in waits if (one.waiter, one.on) not in circling], members),
@@ -86,6 +89,7 @@ def _member(name: str, record: Presence, waiting: Backlog, tasks: list[Task], in
         name=name,
         state=alive.state,
         why=alive.why,
+        blocked_by=alive.blocked_by,
         since=_time(alive.since),
         last_seen=_time(latest.seen) if latest else None,
         workspace=latest.workspace if latest else None,

@@ -51,10 +51,15 @@ def status_text(status: Status, viewer: str) -> str:
         lines.append(f"Gone with their workspaces: {some_of(folded)}")
     if status.waits:
         lines += ["", "Waits:"]
-        lines += [f"  {w.waiter} on {w.on}, {clock.elapsed(w.since)}: {w.what}" for w in status.waits]
+        blocked = {one.name: f"; {one.name} is {one.why}" for one in status.agents if one.state == "blocked"}
+        lines += [
+            f"  {w.waiter} on {w.on}, {clock.elapsed(w.since)}: {w.what}{blocked.get(w.on, '')}"
+            for w in status.waits
+        ]
     if status.problems:
         lines += ["", "Needs you:"]
-        lines += [line for p in status.problems for line in (f"  {p.summary}.", f"    $ {p.command}")]
+        for problem in status.problems:
+            lines += [f"  {problem.summary}.", *([f"    $ {problem.command}"] if problem.command else [])]
     return "\n".join(map(inert_line, lines))
 
 

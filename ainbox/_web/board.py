@@ -19,7 +19,7 @@ from .runs import RunCard
 from .tasks import Plans
 from .team_mail import TeamMail
 
-_STATE_ORDER = ("gone", "waiting", "working", "idle", "unknown")
+_STATE_ORDER = ("blocked", "gone", "waiting", "working", "idle", "unknown")
 _UNREAD_SHOWN = 5
 
 

@@ -21,8 +21,10 @@ from ainbox._core.system.text import clip
 from .interface import Backlog
 from .records import Value, entries
 
-State = Literal["working", "waiting", "idle", "gone", "unknown"]
+State = Literal["working", "waiting", "blocked", "idle", "gone", "unknown"]
 SessionState = Literal["working", "idle", "ended"]
+Cause = Literal["permission", "question", "rate_limit"]
+"""What a session is blocked by."""
 _Entry = TypeVar("_Entry", "Place", "Waiter", "SessionReport")
 
 COLLECTION = "agents"
@@ -35,6 +37,13 @@ _WORKING_SECONDS = 11 * 60
 _IDLE_UNCHECKED_SECONDS = 3600
 # Hooks report once a minute, so a command that came soon after the last report was still that session's.
 _HOOK_LAG_SECONDS = 120
+# A prompt may stand overnight, but no hook reports one that was dismissed.
+BLOCKED_SECONDS = 24 * 3600
+_WHY_BLOCKED: dict[Cause, str] = {
+    "permission": "at a permission prompt",
+    "question": "at a question to its user",
+    "rate_limit": "stopped by a rate limit",
+}
 
 
 class UnreadCount(TypedDict):
@@ -187,6 +196,14 @@ class Waiter(NamedTuple):
         return "has fallen silent" if clock.age(self.at) > _SILENT_SECONDS else None
 
 
+class Block(TypedDict):
+    """`session` is the token of the session whose commands end it: for a subagent, its parent's."""
+
+    by: Cause
+    since: int
+    session: str
+
+
 class SessionReport(NamedTuple):
     """What the hooks of one session or subagent last reported. `process` is its host's."""
 
@@ -196,7 +213,16 @@ class SessionReport(NamedTuple):
     since: int
     at: int
     process: Mark | None = None
+    block: Block | None = None
+    """It stands beside `state`, which is all that 0.3.0 reads."""
     unknown: Value | None = None
+
+    @property
+    def current_block(self) -> Block | None:
+        """None once it has expired, and if it is damaged or has a cause that we do not know."""
+        block = self.block if entries([self.block], by=str, since=int, session=str) else None
+        is_current = block and block["by"] in _WHY_BLOCKED and clock.age(block["since"]) < BLOCKED_SECONDS
+        return block if is_current else None
 
 
 class Presence(NamedTuple):
@@ -256,7 +282,7 @@ def parse(value: Value) -> Presence:
     return Presence(
         tuple(_parse_entry(Place, one, commanded=int, unread=dict, **ids, **of_leaving) for one in places),
         tuple(_parse_entry(Waiter, one, process=dict, detail=dict) for one in waiters),
-        tuple(_parse_entry(SessionReport, one, process=dict) for one in sessions),
+        tuple(_parse_entry(SessionReport, one, process=dict, block=dict) for one in sessions),
         {key: item for key, item in value.items() if key not in ("places", "waiters", "sessions")} or None,
     )
 
@@ -288,6 +314,8 @@ class Liveness(NamedTuple):
     since: int | None
     at: int = 0
     """A command that the agent ran after this time shows that it no longer holds."""
+    blocked_by: Cause | None = None
+    """For `blocked`, and for an agent that is `gone` because a rate limit has ended its session."""
 
 
 def of(presence: Presence) -> Liveness:
@@ -315,13 +343,23 @@ def without_the_dead(presence: Presence) -> Presence:
     )
 
 
+def without_blocks(presence: Presence, session: str, before: float) -> Presence:
+    """For a session that runs a command. One that was already running, as in the background, ends none."""
+
+    def is_over(block: Block | None) -> bool:
+        return block is not None and block["session"] == session and block["since"] <= before
+
+    sessions = (one._replace(block=None) if is_over(one.current_block) else one for one in presence.sessions)
+    return presence._replace(sessions=tuple(sessions))
+
+
 def _signs(presence: Presence) -> list[Liveness]:
     of_sessions = list(map(_of_session, presence.sessions))
     return [*of_sessions, *_of_waiters(presence, of_sessions)]
 
 
 def _sign_of_life(signs: list[Liveness]) -> Liveness | None:
-    for state in ("waiting", "working", "idle"):
+    for state in ("blocked", "waiting", "working", "idle"):
         if alive := [sign for sign in signs if sign.state == state]:
             return max(alive, key=lambda sign: sign.at)
     return None
@@ -339,11 +377,16 @@ def _of_waiters(presence: Presence, of_sessions: list[Liveness]) -> Iterator[Liv
 def _of_session(session: SessionReport) -> Liveness:
     state, since, at = session.state, session.since, session.at
     condition, silence = processes.condition(session.process), clock.age(at)
+    block = session.current_block
+    if block and block["by"] == "rate_limit" and "ended" in (state, condition):
+        return Liveness("gone", "its session has ended at a rate limit", block["since"], at, block["by"])
     if state == "ended":
         return Liveness("gone", "its session has ended", since, at)
     if condition in ("ended", "suspended"):
         why = "its host has exited" if condition == "ended" else "its host is suspended"
         return Liveness("gone", why, at, at + _HOOK_LAG_SECONDS)
+    if block:
+        return Liveness("blocked", _WHY_BLOCKED[block["by"]], block["since"], at, block["by"])
     if state == "working" and silence <= _WORKING_SECONDS:
         return Liveness("working", "in a turn", since, at)
     if state == "idle" and (condition or silence <= _IDLE_UNCHECKED_SECONDS):

@@ -21,7 +21,7 @@ from ainbox._core.system import caches, clock, processes
 
 from . import forgotten, liveness, namesakes, reminders, sweeps
 from .interface import Record
-from .liveness import Place, Presence, SessionReport, SessionState, UnreadCount, Waiter
+from .liveness import Block, Place, Presence, SessionReport, SessionState, UnreadCount, Waiter
 from .records import Value, amend, remove, value_of
 
 _COLLECTION = liveness.COLLECTION
@@ -119,6 +119,8 @@ def _announce(context: Context) -> None:
     alive = stored._replace(waiters=tuple(waiter for waiter in stored.waiters if not waiter.fault()))
     if is_command or context.is_tool_call:
         alive = liveness.without_the_dead(alive)
+        if any(one.block for one in alive.sessions) and (session := context.settings.host_session):
+            alive = liveness.without_blocks(alive, caches.short_name(session), context.opened_at)
     before = next((p for p in stored.places if _is_here(context, p)), Place("", workspace))
     context.noted_unread = before.unread
     others = [place for place in stored.places if place is not before]
@@ -199,8 +201,20 @@ def note_session(context: Context, session: str, state: SessionState, host: proc
         if state == "ended" and not own.places:  # The name has been given up.
             return own
         others = [one for one in own.sessions if one.token != token and one.state != "ended"]
-        report = SessionReport(token, state, min(since, now), now, host)
+        block = next((one.block for one in own.sessions if one.token == token), None)
+        report = SessionReport(token, state, min(since, now), now, host, block)
         return own._replace(sessions=(*others, report)[-_ENTRIES_KEPT:])
+
+    _amend_own(context, change)
+
+
+def note_block(context: Context, session: str, block: Block | None) -> None:
+    """For a session or subagent that `note_session` has entered."""
+    token, now = caches.short_name(session), int(time.time())
+
+    def change(own: Presence) -> Presence:
+        sessions = (one._replace(block=block, at=now) if one.token == token else one for one in own.sessions)
+        return own._replace(sessions=tuple(sessions))
 
     _amend_own(context, change)
 

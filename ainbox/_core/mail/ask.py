@@ -11,7 +11,7 @@ from functools import cache
 from ainbox._core.config.settings import is_url
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, TimedOutError
-from ainbox._core.exchange import presence, questions
+from ainbox._core.exchange import liveness, presence, questions
 from ainbox._core.message.model import Message, file_name, thread_of
 from ainbox._core.notices import Triggers
 from ainbox._core.system import caches
@@ -107,7 +107,11 @@ def answer_to(context: Context, question: Message, timeout: float | None, presen
 
     answer = _wait(context, "an answer", look, timeout)
     if answer is None:
-        timed_out = TimedOutError(f"No answer from {question.to} within {timeout:g} s", resume)
+        fault = f"No answer from {question.to} within {timeout:g} s"
+        with context.ignoring_errors():
+            if (recipient := liveness.of(presence.of(context, question.to))).state == "blocked":
+                fault += f". It is {recipient.why}"
+        timed_out = TimedOutError(fault, resume)
         timed_out.message_id = question.id
         raise timed_out
     return read.read_by_id(context, Inbox(context), answer.id, present)
