@@ -16,27 +16,11 @@ from ainbox._team import api as team
 
 from . import conversations, runs
 from .ballots import is_invitation
+from .fields import Fields as Fields
 from .team_mail import Copy, TeamMail
 
 EVERYONE = "@thread"
-
-
-class Fields:
-    """A form's fields. A missing one is empty."""
-
-    def __init__(self, sent: object) -> None:
-        if not isinstance(sent, dict) or not all(isinstance(value, str) for value in sent.values()):
-            raise InvalidValueError("The request is no form of this page", "Reload the page.")
-        self._sent: dict[str, str] = sent
-
-    def __getitem__(self, name: str) -> str:
-        return self._sent.get(name, "")
-
-    @property
-    def body(self) -> str:
-        if not self["body"].strip():
-            raise InvalidValueError("The text is empty", "Write something first.")
-        return self["body"]
+Action = Callable[[TeamMail, Mailbox, Fields], str]
 
 
 def reply(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
@@ -138,6 +122,6 @@ def _mark_read(mailbox: Mailbox, copies: Sequence[Copy]) -> None:
                 mailbox.archive(copy.message.id)
 
 
-ACTIONS: dict[str, Callable[[TeamMail, Mailbox, Fields], str]] = {
+ACTIONS: dict[str, Action] = {
     action.__name__: action for action in (reply, answer, answer_in_run, mark_read, vote, release)
 }

@@ -19,12 +19,13 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
-from ainbox._api import Mailbox
+from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import ConflictError, InvalidValueError, MailboxError
 from ainbox._core.message import format, ids
 
-from .actions import ACTIONS, Fields
+from .actions import ACTIONS, Action, Fields
 from .board import View
+from .drafts import Drafts
 from .guard import Guard
 from .worker import Worker
 
@@ -32,16 +33,12 @@ _LOOPBACK = "127.0.0.1"
 _GRACE_SECONDS = 20
 # States follow from processes and the clock, and some mounts report no events.
 _POLL_SECONDS = 4.0
-_LONGEST_HOLD_SECONDS = 25.0
+# The page takes a longer silence for a server that is frozen.
+_LONGEST_HOLD_SECONDS = 8.0
 # A busy team changes something all the time, which must not keep a core busy.
 _LEAST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.2, 2.0
 _LONGEST_REQUEST = 2 * format.MAX_BODY
-_FILES = {
-    "page.css": "text/css",
-    "page.js": "text/javascript",
-    "morph.js": "text/javascript",
-    "icon.svg": "image/svg+xml",
-}
+_MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
 class _Server(uvicorn.Server):
@@ -63,7 +60,7 @@ def serve(mailbox: Mailbox, port: int, announce: Callable[[str], None]) -> None:
     token = secrets.token_urlsafe(24)
     with _listener(port) as listener, Worker(mailbox) as worker, suppress(KeyboardInterrupt):
         config = uvicorn.Config(
-            Guard(_application(worker), token),
+            Guard(_application(worker, Drafts(context_of(mailbox))), token),
             loop="asyncio",
             ws="none",
             lifespan="off",
@@ -90,9 +87,10 @@ def _listener(port: int) -> socket.socket:
         raise InvalidValueError(f"Cannot listen on port {port}: {cause}", remedy) from None
 
 
-def _application(worker: Worker) -> Starlette:
+def _application(worker: Worker, drafts: Drafts) -> Starlette:
     folder = resources.files(__package__) / "static"
-    contents = {name: (folder / name).read_bytes() for name in _FILES}  # An upgrade may remove the folder.
+    contents = {one.name: one.read_bytes() for one in folder.iterdir()}  # An upgrade may remove the folder.
+    attempts: dict[str, asyncio.Task[str]] = {}
 
     async def page(request: Request) -> Response:
         """With `If-None-Match`, the answer is held back until the page differs."""
@@ -112,19 +110,44 @@ def _application(worker: Worker) -> Starlette:
 
     async def file(request: Request) -> Response:
         name = request.path_params["name"]
-        if name not in _FILES:
+        if name not in contents:
             return PlainTextResponse("Not Found", 404)
-        return Response(contents[name], media_type=_FILES[name])
+        return Response(contents[name], media_type=_MEDIA_TYPES.get(name.rpartition(".")[2]))
 
     async def act(request: Request) -> Response:
         if not (action := ACTIONS.get(request.path_params["name"])):
             return PlainTextResponse("Not Found", 404)
         try:
-            return _json({"done": await worker.act(action, await _fields(request))}, 200)
+            return _json({"done": await act_once(action, await _fields(request))}, 200)
         except MailboxError as error:
             return _json({"error": str(error)}, 400)
 
-    routes = [Route("/", page), Route("/static/{name}", file), Route("/do/{name}", act, methods=["POST"])]
+    async def act_once(action: Action, fields: Fields) -> str:
+        """A repeat gets the result of the first attempt, unless that has failed."""
+        if not (key := fields.send_key):
+            return await worker.act(action, fields)
+        if key not in attempts or (attempts[key].done() and attempts[key].exception()):
+            attempts[key] = asyncio.create_task(worker.act(action, fields))
+        return await asyncio.shield(attempts[key])
+
+    async def list_drafts(_: Request) -> Response:
+        return _json({"owner": drafts.owner, "drafts": await asyncio.to_thread(drafts.all)}, 200)
+
+    async def save_draft(request: Request) -> Response:
+        try:
+            fields = await _fields(request)
+            await asyncio.to_thread(drafts.save, fields["id"], fields["draft"])
+        except MailboxError as error:
+            return _json({"error": str(error)}, 400)
+        return Response(status_code=204)
+
+    routes = [
+        Route("/", page),
+        Route("/static/{name}", file),
+        Route("/do/{name}", act, methods=["POST"]),
+        Route("/drafts", list_drafts),
+        Route("/drafts", save_draft, methods=["POST"]),
+    ]
     return Starlette(routes=routes)
 
 
@@ -140,5 +163,5 @@ async def _fields(request: Request) -> Fields:
         return Fields(None)
 
 
-def _json(value: dict[str, str], status: int) -> Response:
+def _json(value: dict[str, object], status: int) -> Response:
     return Response(json.dumps(value), status, media_type=JSONResponse.media_type)

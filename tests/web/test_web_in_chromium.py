@@ -1,24 +1,15 @@
 """The page as a person uses it."""
 
-import os
-
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from ainbox import Mailbox
 from ainbox._ballots import api as ballots
 from ainbox._reservations import api as reservations
 from ainbox._team import api as team
 
-from support import finish, program
-from support.web import Dashboard, asked, sent
+from support import finish
+from support.web import asked, sent
 
-NO_NETWORK = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
 HOSTILE = "<img src=x onerror=document.title='owned'>'\"{{7*7}}"
 
 # The lowest contrast of any text with what lies behind it, as WCAG reckons it.
@@ -40,39 +31,6 @@ WORST_CONTRAST = """() => {
 }"""
 STICKING_OUT = """() => [document.documentElement, ...document.querySelectorAll("section, .scrolls, dialog")]
   .filter((one) => one.scrollWidth > one.clientWidth).map((one) => one.id || one.tagName)"""
-
-
-# Not for the session: while Playwright runs, no other test in this process could start an event loop.
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    chromium = program("chromium")
-    kept = {name: value for name, value in os.environ.items() if name in ("PATH", "SYSTEMROOT", "TEMP")}
-    expect.set_options(timeout=60_000)
-    with sync_playwright() as playwright:
-        env = {**kept, "HOME": str(tmp_path_factory.mktemp("browser"))}
-        with playwright.chromium.launch(executable_path=chromium, args=NO_NETWORK, env=env) as launched:
-            yield launched
-
-
-@pytest.fixture
-def visit(browser, dana):
-    """Opens the dashboard. No script may fail, ask another site for anything, or break the policy."""
-    faults = []
-
-    def open_page():
-        page.web = Dashboard(dana)
-        page.on("request", lambda request: request.url.startswith(page.web.url) or faults.append(request.url))
-        page.goto(page.web.url)
-        expect(page.locator("#connection")).to_have_text("Live")
-        return page
-
-    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
-        context.set_default_timeout(60_000)
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        yield open_page
-    assert faults == []
 
 
 def tab_to(page, target):

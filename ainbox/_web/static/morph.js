@@ -1,5 +1,7 @@
-// Makes a part of the page like its newer copy, and leaves alone what belongs to the person: text, choices,
+// Makes a part of the page like its newer copy, and leaves alone what belongs to the person: text,
 // focus, scrolling and opened details. Elements are the same if their ids are; others go by position.
+
+import { TEXTS } from "./drafts.js";
 
 export function morph(old, fresh) {
   const leftover = new Set(old.childNodes);
@@ -25,7 +27,7 @@ export function morph(old, fresh) {
 
 function find(candidates, node) {
   for (const one of candidates) {
-    if (one.nodeName === node.nodeName && one.id === node.id) return one;
+    if (one.nodeName === node.nodeName && one.getAttribute?.("id") === node.getAttribute?.("id")) return one;
   }
   return null;
 }
@@ -42,16 +44,13 @@ function update(old, fresh) {
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
-  if (old.matches("textarea")) return;
-  const chosen = old.matches("select") ? old.value : null;
-  morph(old, fresh);
-  if (chosen !== null) old.value = chosen;
+  if (!old.matches("textarea")) morph(old, fresh);
 }
 
 // What has gone from the team stays on the page for as long as the person is writing in it.
 function retire(node) {
-  const writing = [...(node.querySelectorAll?.("textarea") ?? []), node].some(
-    (field) => field.matches?.("textarea") && (field.value || field === document.activeElement),
+  const writing = [...(node.querySelectorAll?.(TEXTS) ?? []), node].some(
+    (field) => field.matches?.(TEXTS) && (field.value || field === document.activeElement),
   );
   if (!writing || node.matches(".reading")) node.remove();
   else if (node.matches("ul")) [...node.childNodes].forEach(retire);

@@ -1,33 +1,48 @@
-// Keeps the page live and sends its forms. All HTML comes from the server, and the address holds the view.
+// Keeps the page live, and moves between its views. All HTML comes from the server, and the address holds the view.
 
+import "./forms.js";
+import { hasUnsavedText } from "./draft_store.js";
+import { loadDrafts, restore, TEXTS } from "./drafts.js";
 import { morph } from "./morph.js";
+import { changing, unsettle } from "./steady.js";
+import { toast } from "./toast.js";
 
 const RETRY_MS = 2000;
 const BACKGROUND_MS = 15000;
+// Longer than the server holds a request.
+const SILENCE_MS = 20000;
 const TYPING_MS = 200;
-const TOAST_MS = 6000;
+const NO_READER = { thread: "", run: "", at: "" };
 const STOPPED = "Cannot reach mailbox web, so this is how things last stood. If it was restarted, open the new address.";
+const SILENT = "mailbox web does not answer, so this is how things last stood. It may be suspended, as by Ctrl-Z.";
+const UNSAVED = " What you have typed since is only in this browser: copy it if the port will change.";
 
 const $ = (id) => document.getElementById(id);
 const sleep = (ms) => new Promise((resume) => setTimeout(resume, ms));
 const reader = $("reader");
-const drafts = new Map();
-let following, typingTimer, toastTimer;
+let following, silenceTimer, typingTimer;
 
 // The server holds each request until the page differs from the one that `tag` stands for.
 async function follow() {
   following?.abort();
   const { signal } = (following = new AbortController());
   let tag = "";
+  let failure = "";
   do {
+    silenceTimer ??= setTimeout(() => changing(() => report(SILENT)), SILENCE_MS);
     try {
+      await loadDrafts();
       const response = await fetch(location.pathname + location.search, { headers: { "If-None-Match": tag }, signal });
-      if (response.status !== 304) {
-        const html = await response.text();
-        tag = response.headers.get("ETag");
-        if (!tag) throw new Error(html);
-        show(new DOMParser().parseFromString(html, "text/html"), response.ok);
-      }
+      const html = await response.text();
+      endSilence();
+      tag = response.headers.get("ETag");
+      if (!tag) throw new Error(html);
+      const page = response.status === 304 ? null : new DOMParser().parseFromString(html, "text/html");
+      failure = page?.getElementById("failure").textContent ?? failure;
+      changing(() => {
+        report(failure);
+        if (response.ok) show(page);
+      });
       if (document.hidden) {
         // A browser has six connections for all its tabs, so one in the background holds none.
         tag = "";
@@ -35,11 +50,17 @@ async function follow() {
       }
     } catch {
       if (signal.aborted) return;
+      endSilence();
       tag = "";
-      report(STOPPED);
+      changing(() => report(STOPPED + (hasUnsavedText() ? UNSAVED : "")));
       await sleep(RETRY_MS);
     }
   } while (!signal.aborted);
+}
+
+function endSilence() {
+  clearTimeout(silenceTimer);
+  silenceTimer = null;
 }
 
 function report(failure) {
@@ -49,15 +70,13 @@ function report(failure) {
   $("connection").className = `state ${failure ? "gone" : "working"}`;
 }
 
-function show(page, isWhole) {
-  report(page.getElementById("failure").textContent);
-  if (!isWhole) return;
+function show(page) {
   const messages = $("messages");
   const wasAtEnd = messages && messages.scrollHeight - messages.scrollTop - messages.clientHeight < 8;
   const focusedIn = document.activeElement.closest("section, dialog");
   document.title = page.title;
   for (const part of document.querySelectorAll("[data-live]")) morph(part, page.getElementById(part.id));
-  for (const [id, text] of drafts) if ($(id) && !$(id).value) $(id).value = text;
+  restore();
 
   if (!$("messages")) reader.close();
   else if (!reader.open || $("messages") !== messages) openReader();
@@ -72,7 +91,7 @@ function openReader() {
 
 // What had the focus is gone, and Tab should go on from here rather than from the top.
 function holdFocusIn(part) {
-  const heading = part.querySelector("h2");
+  const heading = part?.querySelector("h2");
   heading?.setAttribute("tabindex", "-1");
   heading?.focus({ preventScroll: true });
 }
@@ -88,52 +107,15 @@ function go(changes, { hash = "", replace = false } = {}) {
   follow();
 }
 
-function toast(text) {
-  clearTimeout(toastTimer);
-  $("toast").hidePopover();
-  $("toast").showPopover();
-  $("toast").textContent = text;
-  toastTimer = setTimeout(() => $("toast").hidePopover(), TOAST_MS);
-}
-
-async function send(form, button) {
-  if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
-  const typed = Object.fromEntries([...form.elements].filter((one) => one.name).map((one) => [one.name, one.value]));
-  const fields = { ...typed, ...JSON.parse(form.dataset.fields), ...JSON.parse(button?.dataset.fields ?? "{}") };
-  const problem = form.querySelector(".problem");
-  problem.textContent = "";
-  form.ariaBusy = "true";
-  try {
-    const response = await fetch(`do/${form.dataset.action}`, { method: "POST", body: JSON.stringify(fields) });
-    const { done, error } = await response.json();
-    if (error) problem.textContent = error;
-    else finish(form, typed, done);
-  } catch {
-    problem.textContent = "No answer from mailbox web, so this may not have been done.";
-  } finally {
-    form.ariaBusy = null;
-  }
-}
-
-function finish(form, typed, done) {
-  for (const field of form.querySelectorAll("textarea")) {
-    if (field.value.startsWith(typed[field.name])) field.value = field.value.slice(typed[field.name].length);
-    drafts.set(field.id, field.value);
-    if (field === document.activeElement && !reader.open) holdFocusIn(form.closest("section"));
-  }
-  toast(done);
-  follow();
-}
-
 async function copy(code) {
   getSelection().selectAllChildren(code);
   await navigator.clipboard.writeText(code.textContent);
   toast("Copied. Words in capitals are for you to fill in.");
 }
 
-document.addEventListener("submit", (event) => {
-  event.preventDefault();
-  if (event.target.dataset.action) send(event.target, event.submitter);
+document.addEventListener("sent", ({ detail: { form, isWriting } }) => {
+  if (isWriting && !reader.open) holdFocusIn(form.closest("section"));
+  follow();
 });
 
 document.addEventListener("click", (event) => {
@@ -141,7 +123,7 @@ document.addEventListener("click", (event) => {
   if (link && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
     const { searchParams, hash } = new URL(link.href);
-    go({ thread: searchParams.get("thread"), run: searchParams.get("run") }, { hash });
+    go({ ...NO_READER, ...Object.fromEntries(searchParams) }, { hash });
   } else if (event.target.id === "close") {
     reader.close();
   } else if (event.target.matches("[data-copy]")) {
@@ -153,12 +135,13 @@ document.addEventListener("click", (event) => {
 reader.addEventListener("pointerdown", (event) => event.target === reader && reader.close());
 
 reader.addEventListener("close", () => {
+  unsettle(document.querySelectorAll("main button")); // A tap on the backdrop would go on to what lay behind it.
   const view = new URLSearchParams(location.search);
-  if (view.has("thread") || view.has("run")) go({ thread: "", run: "" });
+  if (view.has("thread") || view.has("run")) go(NO_READER);
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.matches("textarea")) drafts.set(target.id, target.value);
+  if (target.dataset.view) go({ [target.dataset.view]: target.value });
   if (target.id === "query") {
     clearTimeout(typingTimer);
     typingTimer = setTimeout(() => go({ q: target.value }, { replace: true }), TYPING_MS);
@@ -166,7 +149,7 @@ document.addEventListener("input", ({ target }) => {
 });
 
 document.addEventListener("focusout", ({ target }) => {
-  if (target.matches("textarea") && !target.value && target.closest(".outdated")) follow();
+  if (target.matches(TEXTS) && !target.value && target.closest(".outdated")) follow();
 });
 
 document.addEventListener("keydown", (event) => {
@@ -174,9 +157,6 @@ document.addEventListener("keydown", (event) => {
   if (event.key === "/" && !field && !reader.open && !(event.ctrlKey || event.metaKey)) {
     event.preventDefault();
     $("query")?.focus();
-  } else if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && field?.name === "body") {
-    event.preventDefault();
-    field.form.requestSubmit();
   }
 });
 
