@@ -35,6 +35,14 @@ def show(mailbox: Mailbox, kind: str, id: str) -> dict[str, Any]:
 
 
 @typed_errors()
+def own_vote(mailbox: Mailbox, kind: str, id: str) -> str | None:
+    """This agent's choice, which the tally of a poll or an election does not give."""
+    ballot = actions.show(context_of(mailbox), kind_named(kind), id)
+    own = (vote for vote in ballot.votes if vote["voter"] == mailbox.agent)
+    return next((vote[ballot.kind.choice_field] for vote in own), None)
+
+
+@typed_errors()
 def create(mailbox: Mailbox, kind: str, topic: str, **terms: Any) -> dict[str, Any]:
     """`topic` is the question, role or title, and `terms` are those of `actions.create`."""
     context = context_of(mailbox)

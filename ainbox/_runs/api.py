@@ -5,7 +5,7 @@ Only databases that the user has named in a command are looked at, and a failure
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import NamedTuple
@@ -14,7 +14,8 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.system import caches
 from ainbox._plugins.search import Document, Source
 
-from . import layout, messages, registry
+from . import checkpoint_store, layout, messages, registry
+from .checkpoint_text import next_action as next_action
 from .database import as_time as as_time
 from .database import opened
 from .group import execute as execute
@@ -49,6 +50,12 @@ def tasks(run: Run) -> list[Task]:
     """Each with its owner, state, last activity and latest checkpoint."""
     with _lead(run) as member:
         return listed(member)
+
+
+def checkpoint_texts(run: Run, tasks: Iterable[Task]) -> dict[str, str]:
+    """The latest of each task that has one, by the task's id."""
+    with _lead(run) as member:
+        return {one.id: checkpoint_store.text_of(member, one.checkpoint) for one in tasks if one.checkpoint}
 
 
 def open_questions(run: Run) -> list[Message]:

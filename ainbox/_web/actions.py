@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 from ainbox._api import Mailbox, context_of
 from ainbox._ballots import api as ballots
@@ -15,30 +15,55 @@ from ainbox._runs import api as run_api
 from ainbox._team import api as team
 
 from . import conversations, runs
-from .ballots import is_invitation
+from .ballots import is_invitation, named
 from .fields import Fields as Fields
 from .team_mail import Copy, TeamMail
 
 EVERYONE = "@thread"
+NO_QUESTION = "-"
 Action = Callable[[TeamMail, Mailbox, Fields], str]
 
 
 def reply(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
-    """Reply to the agent's open question, or else to its latest message that the page showed."""
+    """Answer the `question` that is named. A request without that field answers the agent's latest one."""
     body, to = fields.body, fields["to"]
     copies = _thread_as_shown(mail, fields)
     messages = [copy.message for copy in copies]
     others = conversations.others_in(messages, mailbox.agent)
     if not others or to not in (*others, EVERYONE):
         raise InvalidValueError("That agent is not in this thread", "Choose one who is.")
-    asked = {question.id for question in questions.unanswered(context_of(mailbox).exchange)}
-    theirs = [message for message in messages if author_of(message) == to]
-    answered = max(reversed(theirs), key=lambda message: message.id in asked, default=None)
+    asked = {question.id: question for question in questions.unanswered(context_of(mailbox).exchange)}
+    answered = _replied_to(messages, to, fields["question"], asked)
     recipients = others if to == EVERYONE else [to]
-    is_sealed = any(message.encrypted for message in messages)
-    _send(mailbox, recipients, answered or messages[0], body, is_answer=bool(answered), encrypt=is_sealed)
+    mailbox.send(
+        recipients,
+        threads.reply_subject(answered or messages[0]),
+        body,
+        correlation_id=fields["thread"],
+        in_reply_to=answered.id if answered else None,
+        encrypt=any(message.encrypted for message in messages),
+        send_key=fields.send_key,
+        now=True,
+    )
     _mark_read(mailbox, copies)
     return f"Sent to {', '.join(recipients)}."
+
+
+def _replied_to(
+    messages: Sequence[Message], to: str, question: str, asked: Collection[str]
+) -> Message | None:
+    theirs = [message for message in reversed(messages) if author_of(message) == to]
+    letters = [message for message in theirs if message.id not in asked]
+    if to == EVERYONE:
+        # A message that replies to nothing would pass for the answer to a question that began the thread.
+        is_ambiguous = thread_of(messages[0]) in asked
+        return next((one for one in reversed(messages) if is_ambiguous and one.id not in asked), None)
+    if question == NO_QUESTION:
+        return next(iter(letters), None)
+    found = [one for one in theirs if one.id in asked and question in ("", one.id)]
+    if question and not found:
+        raise NotFoundError("That question is no longer open", "Choose again what to reply to.")
+    return next(iter(found or letters), None)
 
 
 def answer(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
@@ -77,15 +102,23 @@ def mark_read(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
 
 def vote(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
     kind, reason = fields["kind"], fields["reason"].strip()
+    if fields["shown"]:
+        current = ballots.show(mailbox, kind, fields["id"])[kind]
+        # That it has ended is for `vote` to say.
+        fields.check_shown(f"That {kind}", {**current, "status": "open"})
     terms = ballots.vote(mailbox, kind, fields["id"], fields["choice"], reason=reason)[kind]
     mail.refresh()
     copies = mail.thread(f"{kind}:{terms['id']}", conversations.LONGEST_THREAD)
     _mark_read(mailbox, [copy for copy in copies if is_invitation(copy.message, kind, terms)])
-    return f"You voted “{fields['choice']}”. The {kind} is {terms['status']}."
+    return f"You voted “{fields['choice']}” on {named(kind, terms)}. The {kind} is {terms['status']}."
 
 
 def release(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
-    freed = reservations.release(mailbox, fields["repository"], fields["holder"], fields["pattern"])
+    meant = (fields["repository"], fields["holder"], fields["pattern"])
+    for one in reservations.reservations(mailbox):
+        if (one.repository, one.holder, one.pattern) == meant:
+            fields.check_shown("That reservation", one.since, one.reason, one.shared)
+    freed = reservations.release(mailbox, *meant)
     return f"Released {freed.pattern}" + (
         "." if freed.holder == mailbox.agent else f", and told {freed.holder}."
     )

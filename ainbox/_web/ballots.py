@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -9,8 +10,10 @@ from ainbox._api import Mailbox
 from ainbox._ballots import api
 from ainbox._core.message.model import Message
 from ainbox._core.system import clock
+from ainbox._core.system.text import clip, inert_line
 
 _FINISHED_SHOWN = 5
+_OPEN = re.compile(r"^((?:Re: )?(?:Poll|Election|Motion)) open:")
 _TOPICS = {"poll": "question", "election": "role", "motion": "title"}
 
 
@@ -32,6 +35,7 @@ class BallotCard(NamedTuple):
     choices: list[Choice]
     is_due: bool
     """The person is among those who are waited for."""
+    own_vote: str | None = None
 
     @property
     def is_open(self) -> bool:
@@ -42,7 +46,23 @@ def cards(mailbox: Mailbox) -> list[BallotCard]:
     """The open ones, then the last few that have ended; each newest first."""
     found = [_card(ballot, mailbox.agent) for ballot in api.list_ballots(mailbox)]
     finished = [card for card in found if not card.is_open]
-    return [*(card for card in found if card.is_open), *finished[:_FINISHED_SHOWN]]
+    return [
+        card._replace(own_vote=api.own_vote(mailbox, card.kind, card.id))
+        if mailbox.agent in card.tally["voters"]
+        else card
+        for card in (*(card for card in found if card.is_open), *finished[:_FINISHED_SHOWN])
+    ]
+
+
+def named(kind: str, terms: dict[str, Any]) -> str:
+    """So that two with one topic can be told apart."""
+    ref = f" for {terms['ref']}" if terms.get("ref") else ""
+    return inert_line(f"“{clip(terms[_TOPICS[kind]], 200)}”{ref} ({terms['id']})")
+
+
+def timeless(subject: str, thread: str) -> str:
+    """An invitation's subject says "open" for ever, so in a ballot's thread that word is left out."""
+    return _OPEN.sub(r"\1:", subject) if thread.partition(":")[0] in _TOPICS else subject
 
 
 def is_invitation(message: Message, kind: str, terms: dict[str, Any]) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ainbox._core.mail.compose import RECIPIENTS_FIELD
 from ainbox._core.message import names
-from ainbox._core.message.model import Message, author_of, is_expiry_notice, thread_of
+from ainbox._core.message.model import OWN_SENDERS, Message, author_of, is_expiry_notice, thread_of
 
 from .team_mail import Copy, TeamMail
 
@@ -43,14 +43,20 @@ class Entry(NamedTuple):
     marks: tuple[str, ...] = ()
 
 
+class Addressee(NamedTuple):
+    name: str
+    question: Message | None
+    """The open question that a reply would answer."""
+
+
 class Transcript(NamedTuple):
     title: str
     entries: list[Entry]
     omitted: int
     thread: str = ""
     """Empty for a run."""
-    addressees: Sequence[tuple[str, bool]] = ()
-    """Those whom a reply can go to, the likeliest first, and whether it would answer an open question."""
+    addressees: Sequence[Addressee] = ()
+    """What a reply can go to, the likeliest first."""
     last: str = ""
     """The id of the last message, up to which an action counts."""
     has_unread: bool = False
@@ -73,21 +79,20 @@ def row_of(mail: TeamMail, thread: str, *, is_unread: bool) -> Row | None:
         return None
     message = last.message
     to = message.fields.get(RECIPIENTS_FIELD, message.to)
-    subject = first.message.subject
+    subject = _title([first.message, message])
     return Row({"thread": thread}, subject, message.sender, to, message.sent_at, message.body, is_unread)
 
 
 def transcript(mail: TeamMail, thread: str, me: str, open_questions: Collection[str]) -> Transcript:
     copies = mail.thread(thread, LONGEST_THREAD)
     messages = [copy.message for copy in copies]
-    askers = [message.sender for message in messages if message.id in open_questions]
     title = messages[0].subject if messages else ""
     return Transcript(
-        title,
+        _title(messages) if messages else title,
         list(_entries(copies, title, open_questions)),
         max(0, len(mail.places(thread)) - LONGEST_THREAD),
         thread,
-        [(name, name in askers) for name in sorted(others_in(messages, me), key=lambda n: n not in askers)],
+        _addressees(messages, me, open_questions),
         messages[-1].id if messages else "",
         any(copy.is_for_me for copy in copies),
         any(message.encrypted for message in messages),
@@ -99,6 +104,24 @@ def others_in(messages: Sequence[Message], me: str) -> list[str]:
     letters = [message for message in reversed(messages) if not is_expiry_notice(message)]
     named = [*map(author_of, letters), *(message.to for message in letters)]
     return [name for name in dict.fromkeys(named) if name != me and names.is_name(name)]
+
+
+def _title(messages: Sequence[Message]) -> str:
+    """The first subject, unless a ballot's outcome has made that untrue."""
+    outcomes = (one for one in messages if one.fields.get("message_type") == "outcome")
+    return next((one for one in outcomes if one.sender in OWN_SENDERS), messages[0]).subject
+
+
+def _addressees(messages: Sequence[Message], me: str, open_questions: Collection[str]) -> list[Addressee]:
+    """Each open question is one. The oldest come first, so that a new one does not take their place."""
+    others = others_in(messages, me)
+    asked = [one for one in messages if one.id in open_questions and one.sender in others]
+    told = {author_of(one) for one in messages if one not in asked}
+    only_asking = {one.sender for one in asked} - told
+    return [
+        *(Addressee(one.sender, one) for one in sorted(asked, key=lambda one: one.to != me)),
+        *(Addressee(name, None) for name in others if name not in only_asking),
+    ]
 
 
 def _entries(copies: Sequence[Copy], title: str, open_questions: Collection[str]) -> Iterator[Entry]:

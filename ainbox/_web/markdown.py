@@ -15,6 +15,9 @@ from ainbox._core.system.text import clip, inert_lines
 LONGEST = 50_000
 _LINK = re.compile(r"https?://([^/\\?#@\s]+)(?:[/?#].*)?", re.IGNORECASE)
 _PREVIEW_LENGTH = 200
+_EMPHASIS = ("em", "strong", "s")
+_JOINS = re.compile(r"[\w/\\.]", re.ASCII)
+_GOES_ON = re.compile(r"[/\\]|\.?\w", re.ASCII)
 
 
 class _Parser(MarkdownIt):
@@ -26,6 +29,8 @@ class _Parser(MarkdownIt):
 # A reference's definition would vanish from the page, while an agent still reads it.
 _PARSER = _Parser("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
 _PARSER.disable("reference")
+# So would the backslash of `C:\.git`, and most of `&amp;`.
+_PARSER.disable(["escape", "entity"])
 
 
 def rendered(text: str) -> Markup:
@@ -33,8 +38,8 @@ def rendered(text: str) -> Markup:
 
 
 def preview(text: str) -> str:
-    """The first words, without their markup."""
-    return _preview(text[: 5 * _PREVIEW_LENGTH])
+    """The first words, on one line. What looks like markup stays, since it may be part of a path."""
+    return clip(" ".join(text.split(None, _PREVIEW_LENGTH)[:_PREVIEW_LENGTH]), _PREVIEW_LENGTH)
 
 
 @lru_cache(512)
@@ -48,8 +53,29 @@ def _rendered(text: str) -> Markup:
         if token.type == "fence":
             token.info = ""
         if token.children:
+            _keep_marks_in_paths(token.children)
             token.children = list(_with_safe_links(token.children))
     return Markup(inert_lines(_PARSER.renderer.render(tokens, _PARSER.options, {})))
+
+
+def _keep_marks_in_paths(tokens: list[Token]) -> None:
+    """Only stars and tildes around whole words are emphasis. Those of `*/*.o` and `__init__.py` are text."""
+    opened: list[int] = []
+    for end, token in enumerate(tokens):
+        if token.tag in _EMPHASIS and token.nesting > 0:
+            opened.append(end)
+        elif token.tag in _EMPHASIS and opened:
+            start = opened.pop()
+            before = tokens[start - 1].content if start else ""
+            after = tokens[end + 1].content if end + 1 < len(tokens) else ""
+            inside = tokens[start + 1].content
+            if (
+                "_" in token.markup
+                or _JOINS.match(before[-1:])
+                or _GOES_ON.match(after)
+                or inside[:1] in ("/", ".")
+            ):
+                tokens[start] = tokens[end] = _text(token.markup)
 
 
 def _with_safe_links(tokens: Iterable[Token]) -> Iterable[Token]:
@@ -73,12 +99,3 @@ def _with_safe_links(tokens: Iterable[Token]) -> Iterable[Token]:
 
 def _text(content: str) -> Token:
     return Token("text", "", 0, content=content)
-
-
-@lru_cache(512)
-def _preview(text: str) -> str:
-    blocks = (
-        "".join(child.content or " " * child.type.endswith("break") for child in token.children or [token])
-        for token in _PARSER.parse(text)
-    )
-    return clip(" ".join(" ".join(blocks).split()), _PREVIEW_LENGTH)

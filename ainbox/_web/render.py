@@ -10,14 +10,14 @@ from urllib.parse import urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ainbox._core.message import ids
 from ainbox._core.system import caches, clock
 from ainbox._core.system.text import clip, inert_lines
 from ainbox._runs.api import as_time
 
-from . import graph, markdown
-from .actions import EVERYONE
+from . import ballots, graph, markdown
+from .actions import EVERYONE, NO_QUESTION
 from .board import Board, View
+from .fields import key
 
 _HUES = 8
 
@@ -70,10 +70,12 @@ def _environment() -> Environment:
         "markdown": markdown.rendered,
         "preview": markdown.preview,
         "shortened": _shortened,
+        "timeless": ballots.timeless,
     }
     environment.globals |= {
-        "key": lambda *parts: ids.digest(*map(str, parts))[:12],
+        "key": key,
         "EVERYONE": EVERYONE,
+        "NO_QUESTION": NO_QUESTION,
         "GRAPH_WIDTH": graph.WIDTH,
         "LONGEST": markdown.LONGEST,
     }

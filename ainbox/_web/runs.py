@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-import os
+import time
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.config import paths
 from ainbox._core.message import ids
 from ainbox._runs import api
 
 from .conversations import LONGEST_THREAD, Entry, Transcript
 
 _CLOSED_SHOWN = 3
+_QUIET_SECONDS = 600
+
+
+class Checkpoint(NamedTuple):
+    next_action: str
+    text: str
 
 
 class RunCard(NamedTuple):
@@ -24,6 +29,10 @@ class RunCard(NamedTuple):
     """The open ones first."""
     questions: list[api.Message]
     watch_paths: tuple[str, ...]
+    checkpoints: dict[str, Checkpoint]
+    """By the id of their task."""
+    quiet: set[str]
+    """The ids of the open tasks whose owner has long done nothing, though it waits for no answer."""
 
 
 def key_of(run: api.Run) -> str:
@@ -31,13 +40,8 @@ def key_of(run: api.Run) -> str:
 
 
 def of_team(mailbox: Mailbox, agents: Collection[str]) -> list[api.Run]:
-    """Those in this project or with one of `agents`: the open ones first, and the newest of those."""
-    project = os.path.join(paths.project_of(mailbox.workspace), "")
-    found = [
-        run
-        for run in reversed(api.runs(mailbox, everyones=True))
-        if run.database.startswith(project) or any(name in agents for name in run.members)
-    ]
+    """All that this user has worked in, in any project: the open ones first, and the newest of those."""
+    found = reversed(api.runs(mailbox, everyones=True))
     return sorted(found, key=lambda run: run.closed_at is not None)
 
 
@@ -46,7 +50,16 @@ def cards(mailbox: Mailbox, runs: list[api.Run]) -> Iterator[RunCard]:
         with context_of(mailbox).warn_on_error(f"Skipped the run {run.id}"):
             tasks = [task for task in api.tasks(run) if task.state != "reassigned"]
             tasks.sort(key=lambda task: not task.is_open)
-            yield RunCard(key_of(run), run, tasks, api.open_questions(run), api.watch_paths(run))
+            texts = {} if run.closed_at else api.checkpoint_texts(run, tasks)
+            checkpoints = {id: Checkpoint(api.next_action(text), text) for id, text in texts.items()}
+            quiet = {task.id for task in tasks if _is_quiet(task)}
+            questions = api.open_questions(run)
+            yield RunCard(key_of(run), run, tasks, questions, api.watch_paths(run), checkpoints, quiet)
+
+
+def _is_quiet(task: api.Task) -> bool:
+    seconds = task.quiet_seconds(time.time_ns() // 1_000_000) or 0
+    return task.state != "blocked" and seconds >= _QUIET_SECONDS
 
 
 def transcript(run: api.Run) -> Transcript:
