@@ -31,6 +31,11 @@ class Found(NamedTuple):
 
 
 def opened(mailbox: Mailbox, *, to_write: bool = False) -> Store:
+    _check_protections(mailbox, to_write=to_write)
+    return Store(mailbox)
+
+
+def _check_protections(mailbox: Mailbox, *, to_write: bool) -> None:
     """Records are neither signed nor sealed, so either setting refuses what it would have to protect."""
     settings = protections(mailbox)
     if "require_signed" in settings:
@@ -39,7 +44,6 @@ def opened(mailbox: Mailbox, *, to_write: bool = False) -> Store:
         raise InvalidValueError(
             "Tasks are stored as plain text, and encrypt is set", "Hand out work by mail."
         )
-    return Store(mailbox)
 
 
 def _acting(mailbox: Mailbox, *, to_write: bool = True) -> Store:
@@ -52,7 +56,23 @@ def _acting(mailbox: Mailbox, *, to_write: bool = True) -> Store:
 
 def add(mailbox: Mailbox, asked: Sequence[Draft], folder: str | None = None) -> list[Found]:
     """Patterns start in `folder`, or else at the top of the repository."""
-    store = _acting(mailbox)
+    return _add(_acting(mailbox), asked, folder, mailbox.workspace)
+
+
+def add_elsewhere(mailbox: Mailbox, project: Sequence[str], draft: Draft, there: Mailbox | None) -> Entry:
+    """In the project with these ids. `there` is a mailbox in it, if it is on this machine."""
+    _acting_elsewhere(mailbox, there)
+    return _add(Store(mailbox, project=project), [draft], None, there.workspace if there else None)[0].entry
+
+
+def _acting_elsewhere(mailbox: Mailbox, there: Mailbox | None, *, to_write: bool = True) -> None:
+    for one in filter(None, (mailbox, there)):
+        _check_protections(one, to_write=to_write)
+    announce(mailbox)
+
+
+def _add(store: Store, asked: Sequence[Draft], folder: str | None, workspace: str | None) -> list[Found]:
+    mailbox = store.mailbox
     wanted, files = list(map(drafts.checked, asked)), []
     for draft in wanted:
         with draft.blamed("files"):
@@ -60,16 +80,18 @@ def add(mailbox: Mailbox, asked: Sequence[Draft], folder: str | None = None) -> 
     store.bind()
     bodies = store.save_texts([draft.body for draft in wanted])
     plan, entries = store.change(lambda plan: drafts.add_all(plan, mailbox.agent, wanted, bodies, files))
-    _warn_of_strangers(mailbox, {name for draft in wanted for name in (draft.to, draft.review) if name})
+    named = {name for draft in wanted for name in (draft.to, draft.review) if name}
+    _warn_of_strangers(mailbox, named, workspace)
     return [Found(store, plan, entry) for entry in entries]
 
 
-def _warn_of_strangers(mailbox: Mailbox, names: set[str]) -> None:
+def _warn_of_strangers(mailbox: Mailbox, names: set[str], workspace: str | None) -> None:
+    """`workspace` is in the project of the tasks."""
     known = {agent.name: agent.workspace for agent in mailbox.who()} if names else {}
     for name in sorted(names - {mailbox.agent}):
         if name not in known:
             warn(mailbox, f"No agent has used the name {name!r} yet. Its tasks wait for it.")
-        elif os.path.isdir(there := known[name]) and project_of(there) != project_of(mailbox.workspace):
+        elif workspace and os.path.isdir(there := known[name]) and project_of(there) != project_of(workspace):
             warn(
                 mailbox,
                 f"{name} was last seen in {there}. It sees tasks only in this project and its clones.",
@@ -147,8 +169,45 @@ def hand_off(mailbox: Mailbox, typed: str | None, former: str | None, to: str | 
         found = [Found(store, plan, entry) for entry in entries]
     else:
         found = [_step(_holding(store, typed), typed, lambda steps, entry: steps.hand_off(entry, heir))]
-    _warn_of_strangers(mailbox, {heir} if heir else set())
+    _warn_of_strangers(mailbox, {heir} if heir else set(), mailbox.workspace)
     return found
+
+
+def judge_as_shown(
+    mailbox: Mailbox, plan: str, id: str, result: int, body: str, *, approves: bool, there: Mailbox | None
+) -> Entry:
+    """The verdict on the result with that number, and on no later one."""
+    _acting_elsewhere(mailbox, there)
+    store = Store(mailbox, plan)
+    verdict = _report(store, body, None)
+    return _step(
+        store, id, lambda steps, entry: steps.judge(entry, verdict, approves=approves, shown=result)
+    ).entry
+
+
+def hand_off_as_shown(
+    mailbox: Mailbox,
+    plan: str,
+    id: str,
+    to: str | None,
+    *,
+    state: str,
+    owner: str | None,
+    there: Mailbox | None,
+) -> Entry:
+    """Only while the task has that state and owner."""
+    _acting_elsewhere(mailbox, there, to_write=False)
+    heir = None if to is None else checked_name(to, "name")
+
+    def step(steps: Steps, entry: Entry) -> None:
+        is_repeat = (entry.owner, entry.handed_by) == (heir, mailbox.agent) and entry.state != "failed"
+        if (entry.state, entry.owner) != (state, owner) and not is_repeat:
+            raise rules.refusal(entry, "has changed since you looked at it", "Look at it again.")
+        steps.hand_off(entry, heir)
+
+    entry = _step(Store(mailbox, plan), id, step).entry
+    _warn_of_strangers(mailbox, {heir} if heir else set(), there.workspace if there else None)
+    return entry
 
 
 @contextmanager

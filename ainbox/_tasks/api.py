@@ -1,24 +1,28 @@
-"""Tasks for the features that present them. Failures are `MailboxError`s."""
+"""Tasks for the features that present them, in any project. Failures are `MailboxError`s.
+
+A `plan` is one of the keys that `plans` gives. A step is refused if the task is no longer as it was shown.
+"""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ainbox import Mailbox
 
 from . import actions
-from .actions import cancel, hand_off
+from .actions import hand_off_as_shown, judge_as_shown
+from .drafts import Draft
 from .json_views import task_json
-from .store import COLLECTION, all_plans
+from .store import COLLECTION, Store, all_plans, plan_keys
 
-__all__ = ["COLLECTION", "cancel", "hand_off", "plans"]
+__all__ = [
+    "COLLECTION", "Draft", "add", "hand_off_as_shown", "judge_as_shown", "plan_keys", "plan_of", "plans",
+]  # fmt: skip
 
 
 def plans(mailbox: Mailbox) -> dict[str, list[dict[str, Any]]]:
-    """By project, the JSON of the open tasks and of the latest finished ones, with `stuck` added.
-
-    `cancel` and `hand_off` take the whole id of any of them.
-    """
+    """By plan, the JSON of the open tasks and of the latest finished ones, with `stuck` added."""
     actions.opened(mailbox)
     found = {}
     for store, record in all_plans(mailbox):
@@ -27,3 +31,13 @@ def plans(mailbox: Mailbox) -> dict[str, list[dict[str, Any]]]:
         entries = sorted(plan.tasks.values(), key=lambda entry: entry.number)
         found[store.key] = [task_json(store, entry) | {"stuck": entry.id in stuck} for entry in entries]
     return found
+
+
+def plan_of(mailbox: Mailbox, project: Sequence[str]) -> str:
+    """The plan that the project with these `project_ids` has, or would get."""
+    return Store(mailbox, project=project).key
+
+
+def add(mailbox: Mailbox, project: Sequence[str], draft: Draft, *, there: Mailbox | None) -> str:
+    """Returns the task's name. The settings of `there`, a mailbox in that project, may refuse it."""
+    return actions.add_elsewhere(mailbox, project, draft, there).name

@@ -32,6 +32,8 @@ class Draft:
     files: Sequence[str] = ()
     review: str | None = None
     priority: int = 0
+    once: str | None = None
+    """For a task without a key: a repeat with the same text is the same task."""
     lines: Mapping[str, int] = field(default_factory=dict)
     """In a plan's file, where each field is. The task itself is under the empty name."""
 
@@ -147,7 +149,7 @@ def _ids(plan: Plan, drafts: Sequence[Draft]) -> list[str]:
     ids = []
     seen: Counter[str] = Counter()
     for draft in drafts:
-        sign = draft.key or (f",{_digest_of(draft)}" if draft.lines else os.urandom(16).hex())
+        sign = draft.key or (f",{_digest_of(draft)}" if draft.lines else draft.once or os.urandom(16).hex())
         seen[sign] += 1
         if draft.key and seen[sign] > 1:
             with draft.blamed("key"):

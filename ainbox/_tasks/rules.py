@@ -99,9 +99,11 @@ class Steps:
         else:
             self._finish(entry, "failed" if has_failed else "done")
 
-    def judge(self, entry: Entry, verdict: Report, *, approves: bool) -> None:
-        """A result cannot change while it is in review, so the verdict is on that very one."""
+    def judge(self, entry: Entry, verdict: Report, *, approves: bool, shown: int | None = None) -> None:
+        """A result cannot change while it is in review. `shown` is the number of the one that was read."""
         result = entry.result
+        if shown is not None and shown != (result and result.number):
+            raise refusal(entry, "has a newer result than the one you looked at", "Read that one first.")
         if entry.reviewer != self._agent:
             raise refusal(
                 entry, f"is for {entry.reviewer} to review" if entry.reviewer else "has no reviewer"
@@ -111,7 +113,7 @@ class Steps:
             if entry.state == "done" if approves else is_repeat and entry.state != "done":
                 return
             raise refusal(entry, f"{_is(entry)}, so no result awaits a verdict")
-        if is_repeat and not approves and verdict.body and self._has_yet_to_hear(entry):
+        if shown is None and is_repeat and not approves and verdict.body and self._has_yet_to_hear(entry):
             raise refusal(entry, "has a new result since you said that", "`mailbox next` shows it.")
         verdict.number = result.number
         entry.verdict = verdict

@@ -18,6 +18,7 @@ from ainbox.plugin import Record, Records, project_ids, project_of
 from .model import FINISHED, Damage, Entry, Plan, Text, digest, entries_in
 
 COLLECTION = "tasks"
+_ALIASES = "tasks-projects"
 _LONGEST_INLINE = 300
 _FINISHED_KEPT = 10
 _PAGE_DIGITS = 2
@@ -39,10 +40,11 @@ def _reading(record: Record | None) -> Iterator[dict[str, Any]]:
 
 
 class Store:
-    """The plan of the mailbox's project, or that under `key`."""
+    """The plan under `key`, or of the project with the ids `project`, or else of the mailbox's project."""
 
-    def __init__(self, mailbox: Mailbox, key: str | None = None) -> None:
+    def __init__(self, mailbox: Mailbox, key: str | None = None, *, project: Sequence[str] = ()) -> None:
         self.mailbox = mailbox
+        self._project = project
         self._plans = Records(mailbox, COLLECTION)
         self._loaded_texts: dict[str, Any] = {}
         if key:
@@ -50,12 +52,12 @@ class Store:
 
     @cached_property
     def _aliases(self) -> Records:
-        return Records(self.mailbox, "tasks-projects")
+        return Records(self.mailbox, _ALIASES)
 
     @cached_property
     def key(self) -> str:
         """A project keeps its plan when it gains or changes an origin, and a new clone joins it."""
-        ids = project_ids(self.mailbox)
+        ids = self._project or project_ids(self.mailbox)
         for record in filter(None, map(self._aliases.get, ids)):
             with _reading(record) as value:
                 if not isinstance(key := value.get("plan"), str):
@@ -65,7 +67,7 @@ class Store:
 
     def bind(self) -> None:
         """Note that each of the project's ids stands for this plan."""
-        for id in reversed(project_ids(self.mailbox)):
+        for id in reversed(self._project or project_ids(self.mailbox)):
             self._aliases.update(id, lambda record: record.value if record else {"plan": self.key})
 
     @cached_property
@@ -199,6 +201,12 @@ def _merge(source: Plan, target: Plan) -> None:
         states = {id: one.state for id in entry.waits_for if (one := target.get(id))}
         entry.waits_for = [id for id in entry.waits_for if states.get(id) != "done"]
         entry.state = "blocked" if entry.waits_for else "ready"
+
+
+def plan_keys(mailbox: Mailbox) -> dict[str, str]:
+    """The key of the plan, by each id of the projects that have taken a step in one."""
+    values = ((record.key, record.value or {}) for record in Records(mailbox, _ALIASES).all())
+    return {id: value["plan"] for id, value in values if isinstance(value.get("plan"), str)}
 
 
 def all_plans(mailbox: Mailbox) -> Iterator[tuple[Store, Record]]:

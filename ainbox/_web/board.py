@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.exchange import questions
-from ainbox._core.message.model import thread_of
+from ainbox._core.exchange import namesakes, questions
+from ainbox._core.message.model import Message, thread_of
 from ainbox._reservations.api import Reservation, reservations
-from ainbox._team.api import Member, status
+from ainbox._team.api import Member, Status, status
 
-from . import ballots, conversations, graph, needs, runs, search, tasks
+from . import ballots, conversations, graph, needs, projects, runs, search, tasks
 from .ballots import BallotCard
 from .conversations import Row, Transcript
 from .needs import Need, WaitCard
+from .projects import Project
 from .runs import RunCard
-from .tasks import Plans
+from .tasks import PlanCard, Plans, TaskCard
 from .team_mail import TeamMail
 
 _STATE_ORDER = ("blocked", "gone", "waiting", "working", "idle", "unknown")
@@ -29,10 +31,15 @@ class View(NamedTuple):
     q: str
     thread: str
     run: str
+    project: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Board:
+    projects: list[Project]
+    project: Project | None
+    """The one that is shown, or None for all."""
+    needs_elsewhere: int
     needs: list[Need]
     unread: list[Row]
     """The person's unread threads, except those already shown as a question or a vote."""
@@ -43,6 +50,7 @@ class Board:
     rows: list[Row]
     ballots: list[BallotCard]
     plans: Plans
+    reviews_due: list[tuple[PlanCard, TaskCard]]
     runs: list[RunCard]
     reservations: list[Reservation]
     transcript: Transcript | None
@@ -53,7 +61,8 @@ class Board:
 
     @property
     def needs_count(self) -> int:
-        return len(self.needs) + len(self.votes_due) + len(self.unread) + self.more_unread
+        due = len(self.votes_due) + len(self.reviews_due)
+        return len(self.needs) + due + len(self.unread) + self.more_unread
 
 
 def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
@@ -65,11 +74,31 @@ def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
     ballot_cards, unread = ballots.cards(mailbox), mail.unread()
     wait_cards = list(needs.wait_cards(team, me, mail, asked, run_cards, ballot_cards, held))
     due = [ballot for ballot in ballot_cards if ballot.is_due]
-    others = dict.fromkeys(
-        thread_of(message)
+    letters = [
+        message
         for message in unread
         if message.id not in asked and not any(ballots.is_invitation(message, b.kind, b.terms) for b in due)
-    )
+    ]
+    known = projects.known(mailbox)
+    project = next((one for one in known if one.id == view.project), None)
+    plans = tasks.plans(mailbox, known, project)
+
+    def count_needs() -> int:
+        due_now = (needs.needs(team, me, wait_cards), set(map(thread_of, letters)), plans.reviews_of(me))
+        return sum(map(len, due_now)) + sum(ballot.is_due for ballot in ballot_cards)
+
+    needs_anywhere, listed_runs = count_needs(), team_runs
+    if project:
+        team, plans = _team_within(team, project), plans.within(project)
+        wait_cards = [card for card in wait_cards if card.wait in team.waits]
+        letters = [message for message in letters if _is_from(project, message)]
+        ballot_cards = [card for card in ballot_cards if _is_held_in(project, card, known)]
+        listed_runs = [
+            run for run in team_runs if project.contains(run.database) or run.lead in project.agents
+        ]
+        run_cards = [card for card in run_cards if card.run in listed_runs]
+        held = [one for one in held if project.contains(one.project)]
+    others = dict.fromkeys(map(thread_of, letters))
     unread_rows = (conversations.row_of(mail, one, is_unread=True) for one in list(others)[:_UNREAD_SHOWN])
 
     transcript = None
@@ -79,18 +108,44 @@ def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
         run = next((run for run in team_runs if runs.key_of(run) == view.run), None)
         transcript = runs.transcript(run) if run else Transcript("", [], 0)
     return Board(
+        projects=known,
+        project=project,
+        needs_elsewhere=max(0, needs_anywhere - count_needs()),
         needs=needs.needs(team, me, wait_cards),
         unread=list(filter(None, unread_rows)),
         more_unread=max(0, len(others) - _UNREAD_SHOWN),
         agents=sorted(team.agents, key=lambda member: _STATE_ORDER.index(member.state)),
         wait_cards=wait_cards,
         drawing=graph.drawing(team.waits, needs.pairs_in_trouble(team)),
-        rows=search.hits(mailbox, mail, team_runs, view.q)
+        rows=search.hits(mailbox, mail, listed_runs, view.q)
         if view.q.strip()
         else conversations.recent(mail, unread),
         ballots=ballot_cards,
-        plans=tasks.plans(mailbox),
+        plans=plans,
+        reviews_due=plans.reviews_of(me),
         runs=run_cards,
         reservations=held,
         transcript=transcript,
     )
+
+
+def _team_within(team: Status, project: Project) -> Status:
+    """With the waits that reach into the project or out of it, and the agents at their other ends."""
+    own = project.agents.keys()
+    problems = tuple(problem for problem in team.problems if not own.isdisjoint(problem.agents))
+    pairs = {pair for problem in problems for pair in problem.pairs}
+    waits = tuple(one for one in team.waits if own & {one.waiter, one.on} or (one.waiter, one.on) in pairs)
+    named = own | {name for pair in (*pairs, *((one.waiter, one.on) for one in waits)) for name in pair}
+    agents = tuple(member for member in team.agents if member.name in named)
+    return replace(team, agents=agents, waits=waits, problems=problems)
+
+
+def _is_from(project: Project, message: Message) -> bool:
+    origin = namesakes.parse(message._route.origin).project
+    return origin == project.id if origin else message.sender in project.agents
+
+
+def _is_held_in(project: Project, ballot: BallotCard, known: Sequence[Project]) -> bool:
+    """Its creator or a participant works there. One that names no project's agent is everybody's."""
+    named = {ballot.terms["created_by"], *ballot.terms["participants"]}
+    return not named.isdisjoint(project.agents) or all(named.isdisjoint(one.agents) for one in known)

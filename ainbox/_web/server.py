@@ -23,6 +23,7 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import ConflictError, InvalidValueError, MailboxError
 from ainbox._core.message import format, ids
 
+from . import task_actions, tell
 from .actions import ACTIONS, Action, Fields
 from .board import View
 from .drafts import Drafts
@@ -38,6 +39,7 @@ _LONGEST_HOLD_SECONDS = 8.0
 # A busy team changes something all the time, which must not keep a core busy.
 _LEAST_REST_SECONDS, _LONGEST_REST_SECONDS = 0.2, 2.0
 _LONGEST_REQUEST = 2 * format.MAX_BODY
+_ACTIONS = ACTIONS | task_actions.ACTIONS | tell.ACTIONS
 _MEDIA_TYPES = {"css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
 
 
@@ -115,7 +117,7 @@ def _application(worker: Worker, drafts: Drafts) -> Starlette:
         return Response(contents[name], media_type=_MEDIA_TYPES.get(name.rpartition(".")[2]))
 
     async def act(request: Request) -> Response:
-        if not (action := ACTIONS.get(request.path_params["name"])):
+        if not (action := _ACTIONS.get(request.path_params["name"])):
             return PlainTextResponse("Not Found", 404)
         try:
             return _json({"done": await act_once(action, await _fields(request))}, 200)

@@ -43,7 +43,7 @@ def tab_to(page, target):
 
 def test_a_circle_appears_live_and_an_answer_ends_it(visit, alice, bob):
     page = visit()
-    expect(page.locator(".empty")).to_have_count(8)
+    expect(page.locator("section")).to_have_count(2)
     asked(bob.api(), "alice", "Which host?")
     asked(alice.api(), "bob", "Which port?")
     expect(page.locator("#needs")).to_contain_text("A circle of waits")
@@ -136,7 +136,7 @@ def test_the_keyboard_alone_searches_replies_votes_and_releases(visit, alice, bo
     assert reservations.reservations(dana.api())
     page.once("dialog", lambda question: question.accept())
     keys.press("Enter")
-    expect(page.locator("#reservations")).to_contain_text("No files are reserved")
+    expect(page.locator("#reservations")).to_have_count(0)
     assert bob.api().list()[0].body.startswith("dana released by force")
 
 
@@ -163,7 +163,6 @@ def test_a_run_is_shown_searched_and_its_question_answered(visit, dana, agent):
 def test_the_plan_is_shown_by_state_and_follows_each_step(visit, alice):
     lead, ann = alice.api().tasks, Mailbox(alice.folder, "ann").tasks
     page = visit()
-    expect(page.locator("#tasks")).to_contain_text("No tasks")
 
     def shows(state, text):
         expect(page.locator(f"#tasks [data-state={state}]")).to_contain_text(text)

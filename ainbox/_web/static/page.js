@@ -113,8 +113,19 @@ async function copy(code) {
   toast("Copied. Words in capitals are for you to fill in.");
 }
 
+// A sheet covers the panels, so Esc or a press beside it puts it away. Its text stays.
+function closeSheet() {
+  const open = document.querySelector("#start details[open]");
+  if (open?.contains(document.activeElement)) open.querySelector("summary").focus();
+  open?.removeAttribute("open");
+}
+
+document.addEventListener("pointerdown", ({ target }) => target.closest("#start details") || closeSheet());
+document.addEventListener("keydown", ({ key }) => key === "Escape" && closeSheet());
+
 document.addEventListener("sent", ({ detail: { form, isWriting } }) => {
   if (isWriting && !reader.open) holdFocusIn(form.closest("section"));
+  if (form.matches(".sheet")) closeSheet();
   follow();
 });
 
