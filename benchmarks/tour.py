@@ -58,6 +58,7 @@ TOUR = {
         Step("archive --id {sent[0][id]}"),
         Step("thread --id {sent[0][id]}"),
         Step("resend --id {sent[0][id]}"),
+        Step("tell --to you --body Text"),
         Step("search  Text"),
         Step("hook  claude SessionStart", surveys=True),
         Step("prune --older-than 30d", surveys=True),

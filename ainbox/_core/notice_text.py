@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from .notices import CAUTION, NEXT, Notice, count, quoted, size_of, with_name
+from .notices import FROM_PERSON, NEXT, Notice, caution, count, quoted, size_of, with_name
 from .system.text import clip, inert_line, inert_lines
 
 LIMIT = 1900
@@ -44,10 +44,10 @@ class Layout(NamedTuple):
 
 def render(notices: Sequence[Notice], heading: str, layout: Layout) -> Told:
     """`heading`, then as many of `notices` as fit in `LIMIT` characters, then how many did not."""
-    lines = [heading, CAUTION]
+    lines = [heading, caution(with_person=any(notice._from_person for notice in notices))]
     listed: list[Notice] = []
     whole: list[Notice] = []
-    room = LIMIT - size_of(heading) - len(CAUTION) - _ROOM_FOR_THE_REST - size_of(layout.name or "")
+    room = LIMIT - size_of(heading) - len(lines[1]) - _ROOM_FOR_THE_REST - size_of(layout.name or "")
     for index, notice in enumerate(notices):
         is_whole = _can_be_whole(notice, layout)
         entry = _entry(notice, layout, is_whole=is_whole)
@@ -83,7 +83,8 @@ def _entry(notice: Notice, layout: Layout, *, is_whole: bool) -> str:
     is_answer = notice.command.startswith("mailbox reply ")
     needs_next = notice.handling is not None and not (is_answer and layout.told.get(notice.key, is_whole))
     command = inert_line(clip(with_name(NEXT if needs_next else notice.command, layout.name), 400))
-    start = f"- {'urgent ' * (notice.rank == 'urgent')}{notice.kind}"
+    start = f"- {FROM_PERSON}: " if notice._from_person else "- "
+    start += f"{'urgent ' * (notice.rank == 'urgent')}{notice.kind}"
     start += "" if notice.sender is None else f" from {quoted(notice.sender, 128)}"
     start += f": {quoted(notice.summary, _SUMMARY_LENGTH)}"
     end = f" ({inert_line(clip(notice.id, 128))})" * (notice.id not in command) + f" -> `{command}`"

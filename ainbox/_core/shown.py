@@ -20,8 +20,11 @@ from .system import caches, files, locks
 class Shown:
     """The keys that were noted when this was made."""
 
-    def __init__(self, context: Context, by: Literal["hook", "next", "preview"]) -> None:
-        """`preview` is for all that a hook, the channel or `watch` has shown, whole or not."""
+    def __init__(self, context: Context, by: Literal["hook", "next", "preview", "stand-in"]) -> None:
+        """`preview` is for all that a hook, the channel or `watch` has shown, whole or not.
+
+        `stand-in` is for the questions that another has answered, which need not be shown any more.
+        """
         self.folder = os.path.join(context.workspace.state, f"shown-by-{by}", safe_name(context.agent))
         self._names = set(files.list_folder(self.folder))
 

@@ -48,7 +48,8 @@ def who(invocation: Invocation, forget: tuple[str, ...]) -> None:
         presence.forget(context_of(mailbox), names.recipients(forget, "agent"))
     agents = mailbox.who()
     several_hosts = len({agent.host for agent in agents}) > 1
-    labels = [f"{agent.name} (you)" if agent.name == mailbox.agent else agent.name for agent in agents]
+    remarks = {context_of(mailbox).name_of_person(): " (@user)", mailbox.agent: " (you)"}
+    labels = [agent.name + remarks.get(agent.name, "") for agent in agents]
     width = max(map(len, labels), default=0)
     lines = [
         f"{label:{width}}  {clock.ago(agent.last_seen):8}  "

@@ -13,7 +13,14 @@ from ainbox._core.config import allowlist
 from ainbox._core.context import Context
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message import ids
-from ainbox._core.message.model import Message, announced_author, as_announced, is_automatic, is_question
+from ainbox._core.message.model import (
+    Message,
+    announced_author,
+    as_announced,
+    is_automatic,
+    is_from_person,
+    is_question,
+)
 from ainbox._core.message.storage import Stored, is_short
 from ainbox._core.notices import NEXT, PREVIEW_LENGTH, Notice, mail_key
 from ainbox._core.system import clock
@@ -55,6 +62,7 @@ def _notice(context: Context, inbox: Inbox, stored: Stored) -> Notice:
         kind="question" if is_question(stored.message) else "mail",
         sender=message.sender,
         _author=announced_author(message),
+        _from_person=is_from_person(stored.message),
         summary=message.subject,
         command=NEXT if is_automatic(message) else f"mailbox reply --id {message.id} --body TEXT",
         at=ids.exact_time(message.sent_at, message.id),
@@ -83,6 +91,6 @@ def _archiving(context: Context, inbox: Inbox, stored: Stored, notice: Notice) -
 def where_to_read(context: Context, message: Message, file_name: str) -> str:
     """Where to find all of a long message. The archived file of an encrypted one is no use for that."""
     if message.encrypted:
-        naming = f" --as {shlex.quote(context.agent)}" * context.settings.is_name_given
+        naming = f" --as {shlex.quote(context.given_name)}" if context.given_name else ""
         return f"`mailbox{naming} read --id {message.id} > FILE` saves all of it."
     return f"All of it is in {os.path.join(context.workspace.archive, file_name)}"

@@ -28,6 +28,7 @@ def ainbox_commands() -> list[Command]:
         ("reply", "Answer a message in its thread.", "send_commands:reply"),
         ("send", "Write to one or more agents.", "send_commands:send"),
         ("ask", "Send a question and wait for its answer.", "wait_commands:ask"),
+        ("tell", "Write to agents as the person in charge.", "send_commands:tell"),
         ("list", "List unread mail, newest first.", "read_commands:list_unread"),
         ("read", "Print the oldest unread message and archive it.", "read_commands:read"),
         ("retract", "Withdraw a message that you sent.", "send_commands:retract"),

@@ -5,12 +5,15 @@ from __future__ import annotations
 import os
 
 from ainbox._core.context import Context
+from ainbox._core.mail import stand_in
 from ainbox._core.message import storage
 from ainbox._core.message.model import Message, is_question, is_urgent
 from ainbox._core.notices import Rank
 
 
 def rank_of(context: Context, message: Message) -> Rank:
+    if stand_in.is_answered(context, message):
+        return "silent"
     if is_urgent(message):
         return "urgent"
     if is_question(message) or _answers_a_question(context, message):

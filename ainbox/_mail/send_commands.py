@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import click
 
-from ainbox._api import context_of
+from ainbox._api import context_of, person_mailbox
 from ainbox._cli import completion, output
-from ainbox._cli.bodies import body_options, read_file, read_mail_body, warn_if_empty
+from ainbox._cli.bodies import body_options, read_body, read_file, read_mail_body, warn_if_empty
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
+from ainbox._core.config import host_sessions
 from ainbox._core.errors import InvalidValueError, UsageError
 from ainbox._core.mail import sync
 from ainbox._core.mail.retract import is_pending
 from ainbox._core.mail.send import is_queued, place_of
+from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.model import Message, is_expired, is_urgent, summary_json
-from ainbox._core.system.text import counted, inert_line
+from ainbox._core.message.names import PERSON
+from ainbox._core.system.text import clip, counted, inert_line
 
 from . import drafts, views
 from .batch import queue_batch
 
+_SUBJECT_LENGTH = 60
 _QUEUED = "Queued; `mailbox sync` delivers it (--now saves that call)."
 
 expires_at_option = click.option(
@@ -35,7 +39,9 @@ encrypt_option = click.option(
 
 @click.command()
 @completion.agent_option(
-    "--to", multiple=True, help="A name, @project, @all or @GROUP. Repeat it, or separate them with commas."
+    "--to",
+    multiple=True,
+    help="A name, @project, @all, @user or @GROUP. Repeat it, or separate them with commas.",
 )
 @click.option("--subject", metavar="TEXT", help="One line.")
 @body_options
@@ -136,6 +142,45 @@ def _send_batch(invocation: Invocation, text: str, defaults: dict[str, object], 
 
 
 @click.command()
+@completion.agent_option("--to", multiple=True, required=True, help="A name, @project, @all or @GROUP.")
+@click.option("--subject", metavar="TEXT", help="One line (default: the start of the body).")
+@body_options
+@click.option("--urgent", is_flag=True, help="To be shown before other mail.")
+@encrypt_option
+@click.pass_obj
+def tell(
+    invocation: Invocation,
+    to: tuple[str, ...],
+    subject: str | None,
+    body: str | None,
+    body_file: str | None,
+    urgent: bool,
+    encrypt: bool,
+) -> None:
+    """Write as the person in charge, from any folder, and deliver at once. No agent can run this.
+
+    Agents are shown that it comes from you. `mailbox next --as @user` prints their answers.
+    """
+    if host_sessions.is_inside_one():
+        raise InvalidValueError(
+            "`tell` is for the person in charge, and this is an agent's session",
+            "An agent uses `mailbox send`. The person runs `tell` in a terminal outside the agent's host.",
+        )
+    mailbox = person_mailbox(invocation.mailbox)
+    if invocation._agent not in (None, PERSON, mailbox.agent):
+        invocation.warn(f"--as has no effect here: `tell` always writes as {mailbox.agent}.")
+    text = read_body(body, body_file)
+    if not (text + (subject or "")).strip():
+        raise InvalidValueError("There is nothing to tell", "Give --body TEXT.")
+    subject = subject or clip(" ".join(text.strip().splitlines()[0].split()), _SUBJECT_LENGTH)
+    messages = mailbox.send(to, subject, text, now=True, urgent=urgent, encrypt=encrypt)
+    workspace = context_of(mailbox).workspace
+    invocation.show("\n".join(views.deliveries(workspace, messages)), _created_json(workspace, messages))
+    if any(is_queued(workspace, message) for message in messages) and not invocation._json:
+        output.note(f"Queued; `mailbox sync --as {PERSON}` delivers it.")
+
+
+@click.command()
 @click.option(
     "--id",
     "message_id",
@@ -186,19 +231,19 @@ def retract(invocation: Invocation, message_id: str) -> None:
     invocation.show(inert_line(text), [{**summary_json(copy), "queued": queued} for copy in copies])
 
 
+def _created_json(workspace: Workspace, messages: list[Message]) -> list[dict[str, object]]:
+    return [
+        {**summary_json(one), "path": place_of(workspace, one), "queued": is_queued(workspace, one)}
+        for one in messages
+    ]
+
+
 def _show_created(invocation: Invocation, messages: list[Message], summary: str = "") -> bool:
     """Returns whether any of them is still in the outbox."""
     workspace = context_of(invocation.mailbox).workspace
     if any(map(is_expired, messages)):
         invocation.warn("The expiry has already passed, so the message goes to `dlq`. Give a later one.")
-    results = [
-        {
-            **summary_json(message),
-            "path": place_of(workspace, message),
-            "queued": is_queued(workspace, message),
-        }
-        for message in messages
-    ]
+    results = _created_json(workspace, messages)
     created = (inert_line(f"Message created: {result['path'] or result['id']}") for result in results)
     lines = [summary] if summary else list(created)
     invocation.show("\n".join([*lines, *views.deliveries(workspace, messages)]), results)

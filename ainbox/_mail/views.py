@@ -15,7 +15,7 @@ from ainbox._core.errors import NotFoundError, TimedOutError
 from ainbox._core.mail import lookup, send
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import format
-from ainbox._core.message.model import Message, file_name, full_json, is_expired
+from ainbox._core.message.model import Message, file_name, full_json, is_expired, is_from_person
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
 
@@ -28,7 +28,8 @@ _NAMES_SHOWN = 20
 def _start(message: Message) -> str:
     """The signature's status comes before any of the sender's text, which could imitate it."""
     protection = ",".join(filter(None, [message.signature, "encrypted" * message.encrypted]))
-    return "  ".join(filter(None, [message.id, clock.format_time(message.sent_at), protection]))
+    standing = "(the person in charge)" * is_from_person(message)
+    return "  ".join(filter(None, [message.id, clock.format_time(message.sent_at), protection, standing]))
 
 
 def one_line(message: Message) -> str:

@@ -14,7 +14,7 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.config import allowlist, paths
 from ainbox._core.config.settings import Settings
 from ainbox._core.errors import MailboxError, typed_errors
-from ainbox._core.message.model import announced_author, as_announced
+from ainbox._core.message.model import announced_author, as_announced, is_from_person
 from ainbox._core.message.names import safe_name
 from ainbox._core.notice_text import defuse_tags
 from ainbox._core.notices import NEXT, PREVIEW_LENGTH, Notice
@@ -199,6 +199,8 @@ def _notification_params(event: MailEvent | Notice, agent: str) -> dict[str, obj
         content = preview(message)
         meta = {"event": event.step, "id": message.id, "to": message.to, "subject": message.subject}
         meta |= {"correlation_id": message.correlation_id or "", "from": message.sender}
+        if is_from_person(event.message):
+            meta["from_person"] = "true"
     return {
         "content": defuse_tags(inert_lines(content)),
         "meta": {key: defuse_tags(inert_line(clip(value, _LONGEST_VALUE))) for key, value in meta.items()},

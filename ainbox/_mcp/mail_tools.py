@@ -169,7 +169,7 @@ TOOLS = [
     ),
     Tool(
         "send",
-        "to: a,b or @project. One send_key sends once.",
+        "to: a,b, @project, @user. One send_key sends once.",
         {**_LETTER, "expires_at": TEXT, "send_key": TEXT, "encrypt": BOOLEAN, "urgent": BOOLEAN},
         _send,
         required=("to", "subject"),

@@ -139,7 +139,7 @@ def _known_from_hooks(context: Context, notices: list[Notice]) -> list[Notice]:
 
 def _as_agent(context: Context, command: str) -> str:
     """A command must act as the same agent as the one that printed it."""
-    return with_name(command, context.agent if context.settings.agent.source == "--as" else None)
+    return with_name(command, context.given_name)
 
 
 class _Collector:
@@ -196,6 +196,7 @@ class _Collector:
                 subject=whole.summary,
                 body=whole.preview if whole.body is None else whole.body,
                 command=_as_agent(self._context, whole.command),
+                _from_person=whole._from_person,
             )
             if not fits(item):
                 if self._items:

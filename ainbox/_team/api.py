@@ -14,10 +14,10 @@ from ainbox._plugins.status import Wait
 
 from .brief import brief_of
 from .model import Member, Problem, Status
-from .questions import step_in
+from .questions import step_in, tell_asked
 from .status import team_status as status
 
-__all__ = ["Member", "Problem", "Status", "Wait", "brief", "status", "step_in"]
+__all__ = ["Member", "Problem", "Status", "Wait", "brief", "status", "step_in", "tell_asked"]
 
 
 @typed_errors()

@@ -13,7 +13,7 @@ from ainbox._api import Mailbox, context_of
 from ainbox._core.config.allowlist import Admission, everyone
 from ainbox._core.context import Context
 from ainbox._core.exchange import liveness, presence, questions
-from ainbox._core.mail import read, routing
+from ainbox._core.mail import read, routing, stand_in
 from ainbox._core.mail.inbox import Inbox
 from ainbox._core.message.model import announced_author, as_announced
 from ainbox._core.notices import CAUTION, NEXT, quoted, size_of, with_name
@@ -62,7 +62,7 @@ def brief_of(mailbox: Mailbox, inbox: Inbox, limit: int, is_admitted: Admission)
         lines += [*_team(context), *_open_questions(context)]
     lines += [*_drafts(context), *_unread(context, inbox, is_admitted)]
     admitted = [line for line in lines if line.sender == context.agent or is_admitted(line.sender)]
-    name = context.agent if context.settings.agent.source == "--as" else None
+    name = context.given_name
     return _fitted(context.agent, mailbox.workspace, [_for_name(line, name) for line in admitted], limit)
 
 
@@ -119,7 +119,9 @@ def _team(context: Context) -> Iterator[BriefLine]:
         from urllib.parse import unquote
 
         yield BriefLine(topic=TEAM, text=f"you are in the team {quoted(unquote(name), 128)}")
-    signs = {name: liveness.of(record) for name, record in presence.of_all(context).items()}
+    signs = {
+        name: liveness.of(record) for name, record in presence.of_all(context).items() if not record.is_person
+    }
     signs.pop(context.agent, None)
     order = sorted(
         signs, key=lambda name: (signs[name].state in ("gone", "unknown"), -(signs[name].since or 0))
@@ -167,7 +169,9 @@ def _unread(context: Context, inbox: Inbox, is_admitted: Admission) -> Iterator[
     names = inbox.admitted_names(is_admitted)
     for name in reversed(names[-_MOST_LINES:]):
         stored = inbox.load(name, header_only=True)
-        if stored and not context.is_redundant(stored.message):
+        if stored and not (
+            context.is_redundant(stored.message) or stand_in.is_answered(context, stored.message)
+        ):
             message = as_announced(stored.message)
             text = f"from {quoted(message.sender, 128)}: {quoted(message.subject, 100)} ({message.id})"
             yield BriefLine(topic=UNREAD, text=text, command=NEXT, sender=announced_author(message))

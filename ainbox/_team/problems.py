@@ -193,6 +193,8 @@ def dead_letters(waiting: Backlog) -> Iterator[Problem]:
 
 
 def _run_as(agent: str, record: Presence, arguments: str) -> str:
+    if record.is_person:
+        return f"mailbox {arguments} --as {names.PERSON}"
     there = [place.workspace for place in record.living_places if place.is_local]
     line = f"mailbox {arguments} --as {shlex.quote(agent)}"
     return f"cd {shlex.quote(there[0])} && {line}" if there else line

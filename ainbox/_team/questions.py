@@ -6,18 +6,19 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from ainbox._core.config import trust
+from ainbox._core.config import host_sessions, trust
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange import presence, questions
 from ainbox._core.exchange.liveness import Presence
 from ainbox._core.exchange.questions import Question
-from ainbox._core.mail import compose, lookup, send, sync
+from ainbox._core.mail import compose, lookup, send, stand_in, sync, threads
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import ids
 from ainbox._core.message.model import Message, as_announced
+from ainbox._core.message.names import PERSON
 from ainbox._core.message.storage import ignore_damage, load
-from ainbox._core.notices import quoted
+from ainbox._core.notices import quoted, with_name
 from ainbox._core.system.text import clip
 from ainbox._plugins.status import Wait
 
@@ -25,6 +26,8 @@ _MOST_SUBJECTS = 30
 
 
 def waits(context: Context, records: Mapping[str, Presence]) -> Iterator[Wait]:
+    is_for_agent = context.settings.from_hook or host_sessions.is_inside_one()
+    answerer = None if is_for_agent else context.given_name or PERSON
     for number, question in enumerate(questions.unanswered(context.exchange)):
         may_look = number < _MOST_SUBJECTS and not context.requires_signed
         subject = _subject_as_sent(question, records.get(question.asker, Presence())) if may_look else None
@@ -36,7 +39,7 @@ def waits(context: Context, records: Mapping[str, Presence]) -> Iterator[Wait]:
             id=question.id,
             what=f"an answer to {named}",
             since=question.asked_at,
-            command=f"mailbox step-in --id {question.id} --body ANSWER",
+            command=with_name(f"mailbox step-in --id {question.id} --body ANSWER", answerer),
         )
 
 
@@ -60,8 +63,11 @@ def described(context: Context, question: Question) -> str:
     return question.id
 
 
-def step_in(context: Context, typed: str, body: str) -> Message:
-    """The answer goes under this agent's own name, and ends the asker's wait like any other."""
+def step_in(context: Context, typed: str, body: str, original: Message | None = None) -> Message:
+    """The answer goes under this agent's own name, and ends the asker's wait like any other.
+
+    With the question's `original`, it has that subject, and is sealed if that was.
+    """
     start = typed.strip()
     found = [one for one in questions.unanswered(context.exchange) if start and one.id.startswith(start)]
     if not found:
@@ -70,10 +76,30 @@ def step_in(context: Context, typed: str, body: str) -> Message:
         raise InvalidValueError(f"{len(found)} ids start with {start!r}", "Give more of the id.")
     (question,) = found
     presence.announce(context)
-    subject = f"Re: your question to {question.to}"
+    subject = threads.reply_subject(original) if original else f"Re: your question to {question.to}"
+    encrypt = bool(original and original.encrypted)
     answer = compose.compose(
-        question.asker, subject, body, correlation_id=question.thread, in_reply_to=question.id
+        question.asker,
+        subject,
+        body,
+        correlation_id=question.thread,
+        in_reply_to=question.id,
+        encrypt=encrypt,
     )
     (message,) = send.queue(context, answer.aimed_at({question.asker: [question.route.origin]}))
     sync.push_if_possible(context)
+    tell_asked(context, question, body, original)
     return message
+
+
+def tell_asked(context: Context, question: Question, answer: str, original: Message | None = None) -> None:
+    """Call it after answering a question. If that was put to another agent, it then owes nothing."""
+    if question.to == context.agent or presence.departed(context, [question.to]):
+        return
+    encrypt = bool(original and original.encrypted)
+    subject = (
+        original.subject if original else _subject_as_sent(question, presence.of(context, question.asker))
+    )
+    with context.warn_on_error(f"{question.to} was not told that the question is answered"):
+        send.queue(context, stand_in.note_for(question, subject, answer, encrypt=encrypt))
+        sync.push_if_possible(context)

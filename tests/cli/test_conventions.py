@@ -29,7 +29,7 @@ TOUR = """
     search b --folder Inbox; read; archive --id ID; reply --id ID --body b; next; thread --id ID
     *ask --to bob --subject q --body b --timeout 0; reserve x --timeout 1s; status; brief
     --as carol step-in --id ID --body b; ask --id ID; prune --older-than 0s --folder sent --folder archive
-    *send --to bob --subject s --body b --urgent; retract --id ID
+    *send --to bob --subject s --body b --urgent; retract --id ID; tell --to bob --body b
     reservations; reservations check x; release
     *create-poll --question q --option x,y --deadline 1h; vote-poll --id ID --option x
     close-poll --id ID; wait-poll --id ID; show-poll --id ID; list-polls

@@ -96,7 +96,9 @@ def _new_messages(context: Context, letter: Letter) -> list[tuple[Message, Messa
 def _is_written_by_person(context: Context, letter: Letter) -> bool:
     """What AInbox words on their behalf does not count, since it may quote an agent."""
     is_worded_by_us = letter.is_public or letter.cause is not None
-    return context.is_person and not (is_worded_by_us or host_sessions.is_inside_one())
+    return context.is_person and not (
+        is_worded_by_us or context.settings.from_hook or host_sessions.is_inside_one()
+    )
 
 
 def _reserve_moments(workspace: Workspace, count: int) -> int:

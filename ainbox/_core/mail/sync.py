@@ -25,7 +25,7 @@ from ainbox._core.message.model import (
 from ainbox._core.message.storage import ID_TAKEN, Stored
 from ainbox._core.system import clock, files
 
-from . import decrypt, expiry, retractions, routing, set_aside
+from . import decrypt, expiry, retractions, routing, set_aside, stand_in
 from .encrypt import sealed_in_outbox
 from .inbox import Inbox
 from .send import OUTBOX_LOCK, finish_interrupted
@@ -214,6 +214,7 @@ def _receive(context: Context, claim: Claim) -> list[Message]:
         elif message.id not in withdrawn:
             arrivals[message.id] = replace(message, received_at=clock.now())
         accepted.append(parcel)
+    stand_in.apply(context, arrivals.values())
     # The ledger comes first, so that a crash leaves a stale name in it and not a missing one.
     workspace.ledger.add(map(file_name, arrivals.values()))
     for refused in storage.store_all(workspace.inbox, list(arrivals.values())):
