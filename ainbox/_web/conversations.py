@@ -9,7 +9,14 @@ from typing import NamedTuple
 
 from ainbox._core.mail.compose import RECIPIENTS_FIELD
 from ainbox._core.message import names
-from ainbox._core.message.model import OWN_SENDERS, Message, author_of, is_expiry_notice, thread_of
+from ainbox._core.message.model import (
+    OWN_SENDERS,
+    Message,
+    author_of,
+    is_expiry_notice,
+    is_retraction,
+    thread_of,
+)
 
 from .team_mail import Copy, TeamMail
 
@@ -41,6 +48,7 @@ class Entry(NamedTuple):
     body: str
     subject: str = ""
     marks: tuple[str, ...] = ()
+    is_retractable: bool = False
 
 
 class Addressee(NamedTuple):
@@ -125,11 +133,14 @@ def _addressees(messages: Sequence[Message], me: str, open_questions: Collection
 
 
 def _entries(copies: Sequence[Copy], title: str, open_questions: Collection[str]) -> Iterator[Entry]:
+    retracted = {(one.sender, one.in_reply_to) for one, *_ in copies if is_retraction(one)}
     for alike in _broadcasts_together(copies):
         message = alike[0].message
+        is_retracted = (message.sender, message.id) in retracted
         states = {copy.state for copy in alike}
         marks = (
             "open question" * (message.id in open_questions),
+            "retracted" * is_retracted,
             message.signature,
             "encrypted" * message.encrypted,
             states.pop() if len(states) == 1 else f"{sum(c.state == 'read' for c in alike)} read",
@@ -142,6 +153,7 @@ def _entries(copies: Sequence[Copy], title: str, open_questions: Collection[str]
             message.body,
             "" if message.subject in (title, f"Re: {title}") else message.subject,
             tuple(filter(None, marks)),
+            not (is_retracted or is_retraction(message)),
         )
 
 
