@@ -63,6 +63,20 @@ def test_markdown_hides_neither_a_destination_nor_text():
     assert "\u202e" not in markdown.rendered("a&#x202e;b")
 
 
+def test_markdown_takes_no_character_of_a_path_for_emphasis():
+    for text in (
+        "src/__init__.py",
+        "__init__",
+        "build/*/*.o",
+        "a/**/b/**/c",
+        "2*3*4",
+        r"C:\.git\*",
+        "*.c,x*.h",
+    ):
+        assert markdown.rendered(f"see {text} now") == f"<p>see {text} now</p>\n"
+    assert markdown.rendered("**Do** *not*, ***ever***.").count("<") == 10
+
+
 @given(st.sets(st.tuples(st.integers(0, 39), st.integers(1, 39)), min_size=1, max_size=40))
 def test_every_wait_is_drawn_and_agents_keep_apart(steps):
     pairs = {(waiter, (waiter + ahead) % 40) for waiter, ahead in steps}

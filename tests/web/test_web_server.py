@@ -1,6 +1,7 @@
 """Starting and stopping, who gets an answer, and what wakes a waiting page."""
 
 import json
+import re
 import signal
 import socket
 
@@ -68,6 +69,27 @@ def test_a_bad_request_gets_one_line_and_does_nothing(dana, alice):
     assert alice.api().list() == []
     web.process.kill()
     assert finish(web.process).err == ""
+
+
+def test_a_request_is_refused_if_what_was_shown_has_changed_and_its_repeat_does_nothing(dana, alice):
+    def form(action):
+        return json.loads(re.search(rf"""data-action="{action}" data-fields='(.*?)'""", web.html())[1])
+
+    alice.run("reserve", "parser.py", "--reason", "A typo")
+    motion = ballots.create(alice.api(), "motion", "Ship it", participants=["dana"])["motion"]["id"]
+    web = Dashboard(dana)
+    earlier = form("release")
+    alice.run("release", "parser.py")
+    alice.run("reserve", "parser.py", "--reason", "A rewrite")
+    assert "has changed since you saw it" in web.do("release", **earlier, once="a")["error"]
+    current = form("release")
+    assert web.do("release", **current, once="b") == web.do("release", **current, once="b")
+    assert len(alice.api().list()) == 1
+
+    vote = {**form("vote"), "choice": "yes"}
+    assert "has changed since you saw it" in web.do("vote", **{**vote, "shown": "other"})["error"]
+    ballots.close(alice.api(), "motion", motion)
+    assert "it is cancelled" in web.do("vote", **vote)["error"]
 
 
 @pytest.mark.parametrize("where", ["folder", "nats"])

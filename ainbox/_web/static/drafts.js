@@ -27,7 +27,7 @@ export function draftOf(form) {
   return drafts.get(idOf(form));
 }
 
-// Whether the person was looking at this state or an earlier one, the draft is bound to that.
+// Text is bound to the state that was shown when it began.
 export function boundState(form) {
   return hasText(draftOf(form)) ? draftOf(form).shown : shownIn(form);
 }
@@ -64,9 +64,15 @@ export function clear(form, sent) {
 export function restore() {
   const forms = [...document.querySelectorAll("form[data-action]")];
   forms.forEach(fill);
-  const present = new Set(forms.map(idOf));
+  const present = new Set(forms.filter(holdsItsText).map(idOf));
   for (const [id, draft] of drafts) if (!present.has(id) && !hasText(draft)) drafts.delete(id);
   listUnsent([...drafts].filter(([id]) => !present.has(id)));
+}
+
+// A motion that has been decided keeps its form, but not the field for a reason.
+function holdsItsText(form) {
+  const fields = byName(form, TEXTS, Boolean);
+  return Object.entries(draftOf(form).texts).every(([name, text]) => !text || fields[name]);
 }
 
 function choiceIn(field) {

@@ -32,9 +32,10 @@ function looks(control) {
 
 // Mouse, touch and keys all end in a click. With a pointer, what counts is the press, however long it was held.
 function check(event) {
+  const aimedAt = Math.min(event.detail ? pressedAt : Infinity, performance.now());
+  pressedAt = Infinity;
   const control = event.target.closest(CONTROLS);
   if (!control) return;
-  const aimedAt = event.detail ? pressedAt : performance.now();
   const isSecondOfTwo = event.detail > 1 && control.matches("button");
   if (!isSecondOfTwo && !(changedAt.get(control) > aimedAt - SETTLE_MS)) return;
   event.preventDefault();
