@@ -122,7 +122,7 @@ def test_a_circle_is_pointed_out_and_its_command_breaks_it(alice, bob, agent, pe
     ]
     (circle,) = problems(person, "circle")
     assert circle["agents"] == ["alice", "carol", "bob"]
-    assert f"    $ {circle['command']}\n" in person.run("status").out
+    assert f"    $ {circle['command']}\n" in person.run("status", "--as=person").out
     obey(circle["command"].replace("ANSWER", "8080"), person.folder)
     answer = finish(asking).out
     assert "from: person" in answer
