@@ -28,6 +28,7 @@ time.time_ns = lambda: int(time.time() * 1e9)
 from ainbox.__main__ import main
 main()
 """
+_PERSON = "dana"
 _REVIEW = """\
 Two things before I approve `checkout-v2`:
 
@@ -47,7 +48,7 @@ _PLAN = """\
 - {key: schema, title: Design the payment tables}
 - {key: payments, title: Move payments to the new API, after: [schema]}
 - {key: form, title: Build the card form}
-- {key: refunds, title: Cover refunds, review: lead}
+- {key: refunds, title: Cover refunds, review: dana}
 - {key: receipts, title: Mail the receipts, after: [schema]}
 - {key: rollout, title: Roll out to a tenth of shops, after: [payments, form, refunds], to: backend}
 """
@@ -70,10 +71,11 @@ class Team:
         fresh.replace(self._behind)
 
     def start(self, agent: str, *words: str) -> subprocess.Popen[str]:
+        in_session = {"MAILBOX_AGENT_ID": agent, "CLAUDE_PID": str(os.getpid())} if agent != _PERSON else {}
         process = subprocess.Popen(
             [sys.executable, "-c", _ON_THE_TEAMS_CLOCK, *words],
             cwd=self._project,
-            env={**self._env, "MAILBOX_AGENT_ID": agent, "CLAUDE_PID": str(os.getpid())},
+            env={**self._env, **in_session},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -93,9 +95,9 @@ class Team:
     def json(self, agent: str, *words: str, stdin: str = "") -> Any:
         return json.loads(self.run(agent, *words, "--format=json", stdin=stdin))
 
-    def hook(self, agent: str, event: str) -> None:
+    def hook(self, agent: str, event: str, **more: object) -> None:
         call = {"session_id": f"session-{agent}", "cwd": str(self._project), "stop_hook_active": True}
-        self.run(agent, "hook", "claude", event, stdin=json.dumps(call))
+        self.run(agent, "hook", "claude", event, stdin=json.dumps(call | more))
 
     def send(self, agent: str, to: str, subject: str, body: str) -> str:
         sent = self.json(agent, "send", "--now", f"--to={to}", f"--subject={subject}", stdin=body)
@@ -118,7 +120,8 @@ def _work(team: Team) -> None:
     for name in ("lead", "backend", "frontend", "reviewer", "tester", "docs"):
         team.run(name, "sync")
         team.hook(name, "SessionStart")
-    team.run("dana", "sync")
+    team.run(_PERSON, "config", "-g", "--set", "user", _PERSON)
+    team.run(_PERSON, "sync", "--as=@user")
     team.run("lead", "task", "plan", "-", stdin=_PLAN)
     for name, key in (("backend", "schema"), ("frontend", "form"), ("tester", "refunds")):
         team.run(name, "task", "take", f"--id={key}")
@@ -159,9 +162,10 @@ def _work(team: Team) -> None:
     team.run("docs", *run, *result, stdin="The guide is up to date.")
     team.send("docs", "dana", "Release notes are drafted", "They are in `docs/releases/v2.md`.")
     team.hook("docs", "Stop")
+    team.hook("lead", "UserPromptSubmit")
+    team.hook("lead", "PermissionRequest", tool_name="Bash", tool_input={"command": "git push"})
     team.minutes_ago(2)
     team.ask("tester", "dana", "Sandbox keys", "May the tests use the staging account of the gateway?")
-    team.hook("lead", "UserPromptSubmit")
     team.minutes_ago(0)
 
 
@@ -171,7 +175,7 @@ def dashboard() -> Iterator[tuple[Browser, str]]:
     with ExitStack() as stack:
         team = Team(Path(stack.enter_context(tempfile.TemporaryDirectory())).resolve(), stack)
         _work(team)
-        server = team.start("dana", "web", "--as=dana")
+        server = team.start(_PERSON, "web")
         assert server.stdout
         playwright = stack.enter_context(sync_playwright())
         browser = playwright.chromium.launch(
