@@ -7,6 +7,7 @@ from functools import cached_property
 import click
 
 from ainbox._api import Mailbox
+from ainbox._core.message.names import PERSON
 from ainbox._plugins.manager import Plugin, Plugins
 
 from . import output
@@ -53,4 +54,7 @@ class Invocation:
         return self._mailbox_in(workspace)
 
     def _mailbox_in(self, workspace: str | None) -> Mailbox:
-        return Mailbox(workspace, self._agent, on_warning=output.warn, _plugins=self._plugins)
+        is_of_folder = workspace is not None and self._agent == PERSON  # As in `init` and `config --set`.
+        return Mailbox(
+            workspace, None if is_of_folder else self._agent, on_warning=output.warn, _plugins=self._plugins
+        )

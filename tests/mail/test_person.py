@@ -64,6 +64,8 @@ def test_the_setting_is_the_users_alone_and_a_group_of_that_name_wins(alice):
     assert "Choose another" in alice.fails(3, "config", "-g", "--set", "user", "dlq")
     alice.run("config", "-g", "--set", "user", "boss")
     assert recipients(alice, "send", "--to=@user") == ["boss"]
+    person_at(alice).run("config", "--set", "auto_sync", "true")
+    assert alice.json("config")["auto_sync"] is True
     assert "boss (@user)" in alice.run("who").out
     alice.run("group", "add", "user", "bob")
     assert recipients(alice, "send", "--to=@user") == ["bob"]
