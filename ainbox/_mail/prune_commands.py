@@ -10,8 +10,9 @@ import click
 from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
 from ainbox._cli.progress import showing_progress
+from ainbox._core.config import kept
 from ainbox._core.context import Context
-from ainbox._core.mail import lookup
+from ainbox._core.mail import lookup, routing
 from ainbox._core.message import storage
 from ainbox._core.system import clock, files
 from ainbox._core.system.text import counted
@@ -44,6 +45,7 @@ def prune(invocation: Invocation, older_than: str, folders: tuple[str, ...], yes
         found = {name: _old_mail(context, name, before) for name in FOLDERS if name in folders or not folders}
     paths = [path for in_folder in found.values() for path in in_folder]
     if yes:
+        kept.forget_mail(routing.own_project(context), map(os.path.basename, paths))
         for start in range(0, len(paths), _DELETED_AT_ONCE):
             files.map_in_threads(files.remove, paths[start : start + _DELETED_AT_ONCE])
     counts = ", ".join(f"{len(in_folder)} in {name}" for name, in_folder in found.items())

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from datetime import date, timedelta
 from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, typed_errors
 from ainbox._core.mail import sync
 from ainbox._core.message import names
@@ -18,12 +17,13 @@ from ainbox._core.system.text import clip
 from ainbox._plugins.search import Document, Source
 
 from . import words
-from .database import IndexFile, in_shared_cache, in_workspace, with_index
-from .index import Query, matches, update
+from .database import in_shared_cache, in_workspace, is_stored, with_index
+from .index import Allowance, Query, matches, size_of, update
 from .snippets import snippet
 
 FOLDERS = ("inbox", "archive", "outbox", "sent", "draft", "run", "task")
 _LONGEST_QUERY = 2000
+_INDEXED_AT_ONCE = 3000
 
 
 class Hit(NamedTuple):
@@ -66,40 +66,69 @@ def search(
             sync.pull(context)
     sources = list(mailbox._plugins.ask("ainbox_search_sources", (Source,), mailbox=mailbox))
     asked = Query(terms, conditions, min(limit, 2**31 - 1))
-    return _hits(context, in_workspace(context), sources, asked, folders, refresh=refresh)
+
+    def look(database: sqlite3.Connection) -> list[tuple[Source, Document]]:
+        numbered = update(database, sources, context.progress, Allowance(), thorough=refresh)
+        chosen = {number: one for number, one in numbered.items() if not folders or one.folder in folders}
+        return matches(database, chosen, asked, context.progress)
+
+    with _closing(sources):
+        return _hits(with_index(in_workspace(context), look), asked)
+
+
+class SoFar(NamedTuple):
+    hits: list[Hit]
+    percent: int | None = None
+    """How much has been searched, if that is not all. Asking again goes further."""
 
 
 @typed_errors()
 def search_in(
-    mailbox: Mailbox, sources: Sequence[Source], query: str, *, index: str, limit: int
-) -> list[Hit]:
-    """The same in the caller's own sources, with an index of their own, named `index`."""
-    context, terms = context_of(mailbox), words.terms(_as_text(query)[:_LONGEST_QUERY])
-    asked = Query(terms, {}, limit)
-    return _hits(context, in_shared_cache(context, index), sources, asked, ()) if terms else []
-
-
-def _hits(
-    context: Context,
-    place: IndexFile | None,
+    mailbox: Mailbox,
     sources: Sequence[Source],
-    asked: Query,
-    folders: Sequence[str],
+    query: str,
     *,
-    refresh: bool = False,
-) -> list[Hit]:
+    index: str,
+    limit: int,
+    identity: Callable[[Document], object] = id,
+) -> SoFar:
+    """The same in the caller's own sources, with an index named `index` that is built a part at a time.
 
-    def look(database: sqlite3.Connection) -> list[tuple[Source, Document]]:
-        numbered = update(database, sources, context.progress, thorough=refresh)
-        chosen = {
-            number: source for number, source in numbered.items() if not folders or source.folder in folders
-        }
-        return matches(database, chosen, asked, context.progress)
+    Of the documents that have one `identity`, only the best counts.
+    """
+    context = context_of(mailbox)
+    asked = Query(words.terms(_as_text(query)[:_LONGEST_QUERY]), {}, 2 * limit)
 
-    with ExitStack() as stack:
-        for source in sources:
-            stack.callback(source.close)
-        found = with_index(place, look)
+    def look(database: sqlite3.Connection) -> SoFar:
+        allowance = Allowance(_INDEXED_AT_ONCE) if is_stored(database) else Allowance()
+        numbered = update(database, sources, context.progress, allowance, thorough=False)
+        wider = asked
+        while True:
+            found = matches(database, numbered, wider, context.progress)
+            distinct: dict[object, tuple[Source, Document]] = {}
+            for one in found:
+                distinct.setdefault(identity(one[1]), one)
+            if len(distinct) >= limit or len(found) < wider.limit:
+                break
+            wider = wider._replace(limit=4 * wider.limit)
+        hits = _hits(list(distinct.values())[:limit], asked)
+        if not allowance.is_exceeded:
+            return SoFar(hits)
+        total = sum(len(source.names()) for source in sources)
+        return SoFar(hits, min(99, 100 * size_of(database) // max(1, total)))
+
+    with _closing(sources):
+        return with_index(in_shared_cache(context, index), look) if asked.terms else SoFar([])
+
+
+def _closing(sources: Sequence[Source]) -> ExitStack:
+    stack = ExitStack()
+    for source in sources:
+        stack.callback(source.close)
+    return stack
+
+
+def _hits(found: Sequence[tuple[Source, Document]], asked: Query) -> list[Hit]:
     return [Hit(source.folder, document, snippet(document.body, asked.terms)) for source, document in found]
 
 

@@ -75,6 +75,10 @@ def with_index(place: IndexFile | None, work: Callable[[sqlite3.Connection], Res
         raise StorageError(f"SQLite cannot search: {error}", "Use a Python whose SQLite has FTS5.") from None
 
 
+def is_stored(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("PRAGMA database_list").fetchone()[2])
+
+
 def _create_private(path: str) -> None:
     """It holds the words of encrypted mail. SQLite gives its journal the same mode."""
     if os.path.islink(path):

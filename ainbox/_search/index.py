@@ -7,6 +7,7 @@ empty, and any every few minutes.
 
 from __future__ import annotations
 
+import math
 import sqlite3
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -25,8 +26,21 @@ _PER_COMMIT = 2000
 _SUBJECT_WEIGHT = 4
 
 
+class Allowance:
+    """How many documents one update may add. The rest is left for the next."""
+
+    def __init__(self, documents: float = math.inf) -> None:
+        self.left = documents
+        self.is_exceeded = False
+
+
 def update(
-    database: sqlite3.Connection, sources: Sequence[Source], progress: Progress, *, thorough: bool
+    database: sqlite3.Connection,
+    sources: Sequence[Source],
+    progress: Progress,
+    allowance: Allowance,
+    *,
+    thorough: bool,
 ) -> dict[int, Source]:
     """Returns the sources by the numbers that the index knows them by."""
     numbers = dict(database.execute("SELECT key, id FROM sources"))
@@ -38,12 +52,22 @@ def update(
             numbers[source.key] = database.execute(
                 "INSERT INTO sources (key) VALUES (?)", [source.key]
             ).lastrowid
-        _update(database, numbers[source.key], source, progress, thorough)
+        if not allowance.is_exceeded:
+            _update(database, numbers[source.key], source, progress, allowance, thorough)
     return {numbers[source.key]: source for source in sources}
 
 
+def size_of(database: sqlite3.Connection) -> int:
+    return int(database.execute("SELECT total(size) FROM sources").fetchone()[0])
+
+
 def _update(
-    database: sqlite3.Connection, number: int, source: Source, progress: Progress, thorough: bool
+    database: sqlite3.Connection,
+    number: int,
+    source: Source,
+    progress: Progress,
+    allowance: Allowance,
+    thorough: bool,
 ) -> None:
     known_stamp, checked_at, size = database.execute(
         "SELECT stamp, checked_at, size FROM sources WHERE id = ?", [number]
@@ -59,8 +83,8 @@ def _update(
     if compares_all or was_replaced:
         outdated.update(_edited(database, number, source))
     if outdated:
-        _reindex(database, number, source, outdated, progress)
-    if is_due or stamp != known_stamp:
+        _reindex(database, number, source, outdated, progress, allowance)
+    if not allowance.is_exceeded and (is_due or stamp != known_stamp):
         database.execute(
             "UPDATE sources SET stamp = ?, checked_at = ? WHERE id = ?",
             [stamp, started if is_due else checked_at, number],
@@ -94,14 +118,23 @@ def _added_or_removed(database: sqlite3.Connection, number: int, source: Source)
 
 
 def _reindex(
-    database: sqlite3.Connection, number: int, source: Source, names: Collection[str], progress: Progress
+    database: sqlite3.Connection,
+    number: int,
+    source: Source,
+    names: Collection[str],
+    progress: Progress,
+    allowance: Allowance,
 ) -> None:
     """Index `names` afresh. Work is committed as it goes, so an interrupted first indexing resumes."""
     for done, name in enumerate(sorted(names), 1):
+        if allowance.left <= 0:
+            allowance.is_exceeded = True
+            return
         growth = -database.execute(
             "DELETE FROM documents WHERE source = ? AND name = ?", [number, name]
         ).rowcount
         growth += _add(database, number, source, name)
+        allowance.left -= max(0, growth)
         database.execute("UPDATE sources SET size = size + ? WHERE id = ?", [growth, number])
         if done % _PER_COMMIT == 0:
             database.commit()
@@ -163,7 +196,7 @@ def matches(
         if not stale:
             return found
         for number, name in stale:
-            _reindex(database, number, sources[number], [name], progress)
+            _reindex(database, number, sources[number], [name], progress, Allowance())
         refreshed.update(stale)
 
 

@@ -14,10 +14,12 @@ from . import actions
 from .actions import hand_off_as_shown, judge_as_shown
 from .drafts import Draft
 from .json_views import task_json
+from .search import sources_of as search_sources
 from .store import COLLECTION, Store, all_plans, plan_keys
 
 __all__ = [
     "COLLECTION", "Draft", "add", "hand_off_as_shown", "judge_as_shown", "plan_keys", "plan_of", "plans",
+    "search_sources",
 ]  # fmt: skip
 
 

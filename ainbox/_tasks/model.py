@@ -114,6 +114,8 @@ class Entry(Stored):
     checkpoint: Report | None = None
     result: Report | None = None
     verdict: Report | None = None
+    history: Sequence[str] = ()
+    """For `log`, its first and latest steps: the time, who, did what, and for whom, with tabs between."""
 
     @property
     def name(self) -> str:

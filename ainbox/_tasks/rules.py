@@ -12,6 +12,7 @@ from .model import FINISHED, UNDER_WAY, Entry, News, Plan, Report
 
 Overlap = Callable[[str, str], bool]
 _MOST_ENDS_UNHEARD = 500
+_LONGEST_HISTORY = 20
 
 
 def ready_for(plan: Plan, agent: str) -> list[Entry]:
@@ -47,6 +48,7 @@ class Steps:
         self._plan.tasks[entry.id] = entry
         self._set(entry, "blocked" if entry.waits_for else "ready")
         entry.number = entry.step
+        self._log(entry, "added", entry.owner)
         if entry.state == "ready":
             self._tell(entry.owner, "ready", entry)
 
@@ -65,6 +67,8 @@ class Steps:
             raise refusal(entry, "is yours to review, and nobody reviews their own work", "Take another.")
 
     def take(self, entry: Entry) -> None:
+        if entry.state != "active":
+            self._log(entry, "took")
         entry.owner = self._agent
         self._set(entry, "active")
 
@@ -76,6 +80,7 @@ class Steps:
         """Undo `take`."""
         if (entry.state, entry.owner) == ("active", self._agent):
             entry.owner = owner
+            self._log(entry, "put back")
             self._set(entry, "ready")
 
     def note(self, entry: Entry, report: Report) -> None:
@@ -84,6 +89,7 @@ class Steps:
         if not last or vars(last) | {"at": 0, "number": 0} != vars(report) | {"at": 0, "number": 0}:
             report.number = last.number + 1 if last else 1
             entry.checkpoint = report
+            self._log(entry, "noted progress on")
             self._set(entry, "active")
 
     def end(self, entry: Entry, report: Report, *, has_failed: bool) -> None:
@@ -93,6 +99,7 @@ class Steps:
         self._check_working_on(entry)
         report.number = entry.result.number + 1 if entry.result else 1
         entry.result = report
+        self._log(entry, *(("failed", None) if has_failed else ("finished", entry.reviewer)))
         if entry.reviewer and not has_failed:
             self._set(entry, "review")
             self._tell(entry.reviewer, "review", entry)
@@ -117,6 +124,7 @@ class Steps:
             raise refusal(entry, "has a new result since you said that", "`mailbox next` shows it.")
         verdict.number = result.number
         entry.verdict = verdict
+        self._log(entry, "approved" if approves else "sent back", entry.owner)
         if approves:
             self._finish(entry, "done")
         else:
@@ -134,6 +142,7 @@ class Steps:
         if entry.owner == to and entry.state != "failed":
             return
         former, state = entry.owner, entry.state
+        self._log(entry, "handed off", to)
         if to != former:
             entry.owner, entry.handed_by = to, self._agent
         if state == "review":
@@ -150,6 +159,8 @@ class Steps:
             raise refusal(
                 entry, f"is the work of {to}, and nobody reviews their own", "Choose another agent."
             )
+        if to != entry.reviewer:
+            self._log(entry, "handed off the review of", to)
         entry.reviewer = to
         if entry.state == "review":
             self._set(entry, "review")
@@ -160,6 +171,7 @@ class Steps:
             raise refusal(entry, "is done")
         if entry.state != "cancelled":
             owner = None if entry.state == "failed" else entry.owner
+            self._log(entry, "cancelled", owner)
             self._finish(entry, "cancelled")
             self._tell(owner, "stop", entry)
             self._fold_ends(owner)
@@ -189,6 +201,10 @@ class Steps:
                     self._set(later, "ready")
                     if later.owner:
                         self._add_news(later.owner, "ready", later)
+
+    def _log(self, entry: Entry, verb: str, to: str | None = None) -> None:
+        steps = [*entry.history, f"{time.time():.6f}\t{self._agent}\t{verb}\t{to or ''}"]
+        entry.history = steps[:1] + steps[1:][1 - _LONGEST_HISTORY :]
 
     def _touch(self, entry: Entry) -> None:
         self._plan.step += 1

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+
 from ainbox import Mailbox, MailboxError
 from ainbox.plugin import Document, Source, protections, warn
 
@@ -18,6 +20,11 @@ def sources(mailbox: Mailbox) -> list[Source]:
     except MailboxError as error:
         warn(mailbox, f"Tasks were not searched: {error}")
         return []
+
+
+def sources_of(mailbox: Mailbox, plans: Collection[str]) -> list[Source]:
+    stores = (Store(mailbox, key) for key in plans)
+    return [_Tasks(one, one.plan_in(record), record.place) for one in stores if (record := one.record())]
 
 
 class _Tasks(Source):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from ainbox._core.config import trust
+from ainbox._core.config.kept import clear_old_mail
 from ainbox._core.context import Context
 from ainbox._core.exchange import forgotten, presence, questions, receipts
 from ainbox._core.exchange.liveness import Place, Presence
@@ -29,6 +30,7 @@ def run(context: Context, sweep: Sweep) -> None:
     forgotten.free_names(context.exchange, unless=context.exchange.backlogs())
     questions.clear_old(context.exchange, sweep.before)
     caches.clear_old(sweep.before)
+    clear_old_mail()
 
 
 def _may_hold_unread(place: Place) -> bool:

@@ -9,7 +9,8 @@ from ainbox._ballots import api as ballots
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange import questions
 from ainbox._core.mail import threads
-from ainbox._core.message.model import Message, author_of, thread_of
+from ainbox._core.mail.team_mail import Copy, TeamMail
+from ainbox._core.message.model import Message, author_of, file_name, thread_of
 from ainbox._reservations import api as reservations
 from ainbox._runs import api as run_api
 from ainbox._team import api as team
@@ -17,7 +18,6 @@ from ainbox._team import api as team
 from . import conversations, runs
 from .ballots import is_invitation, named
 from .fields import Fields as Fields
-from .team_mail import Copy, TeamMail
 
 EVERYONE = "@thread"
 NO_QUESTION = "-"
@@ -127,11 +127,10 @@ def release(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
 def _thread_as_shown(mail: TeamMail, fields: Fields) -> list[Copy]:
     """The thread up to the message `last`, since what came later has not been seen."""
     mail.refresh()
-    copies = mail.thread(fields["thread"], conversations.LONGEST_THREAD)
-    shown = [copy.message.id for copy in copies]
-    if fields["last"] not in shown:
+    copies = mail.thread(fields["thread"], conversations.LONGEST_THREAD, until=fields["last"])
+    if not (last := next((copy.message for copy in copies if copy.message.id == fields["last"]), None)):
         raise NotFoundError("That thread has changed", "Look at it again.")
-    return copies[: shown.index(fields["last"]) + 1]
+    return [copy for copy in copies if file_name(copy.message) <= file_name(last)]
 
 
 def _send(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.exchange import namesakes, questions
+from ainbox._core.mail.team_mail import TeamMail
 from ainbox._core.message.model import Message, thread_of
 from ainbox._reservations.api import Reservation, reservations
 from ainbox._team.api import Member, Status, status
@@ -19,7 +20,6 @@ from .needs import Need, WaitCard
 from .projects import Project
 from .runs import RunCard
 from .tasks import PlanCard, Plans, TaskCard
-from .team_mail import TeamMail
 
 _STATE_ORDER = ("blocked", "gone", "waiting", "working", "idle", "unknown")
 _UNREAD_SHOWN = 5
@@ -32,6 +32,8 @@ class View(NamedTuple):
     thread: str
     run: str
     project: str
+    at: str
+    """The id of the message around which a long thread is shown."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +50,8 @@ class Board:
     wait_cards: list[WaitCard]
     drawing: graph.Drawing
     rows: list[Row]
+    percent_searched: int | None
+    """None unless a search has yet to go further."""
     ballots: list[BallotCard]
     plans: Plans
     reviews_due: list[tuple[PlanCard, TaskCard]]
@@ -98,12 +102,18 @@ def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
         ]
         run_cards = [card for card in run_cards if card.run in listed_runs]
         held = [one for one in held if project.contains(one.project)]
-    others = dict.fromkeys(map(thread_of, letters))
-    unread_rows = (conversations.row_of(mail, one, is_unread=True) for one in list(others)[:_UNREAD_SHOWN])
+    unread_rows, plan_keys = conversations.unread_rows(letters), [card.key for card in plans.cards]
+    listed_mail = mail.of_project(project.id if project else "")
+    if view.q.strip():
+        rows, percent_searched = search.matches(mailbox, listed_mail, listed_runs, plan_keys, view.q)
+    else:
+        rows, percent_searched = conversations.recent(listed_mail, unread), None
 
     transcript = None
     if view.thread:
-        transcript = conversations.transcript(mail, view.thread, me, asked)
+        transcript = conversations.transcript(mail, view.thread, view.at, me, asked)
+        if not transcript.entries:
+            transcript = search.task_transcript(mailbox, plan_keys, view.thread) or transcript
     elif view.run:
         run = next((run for run in team_runs if runs.key_of(run) == view.run), None)
         transcript = runs.transcript(run) if run else Transcript("", [], 0)
@@ -112,14 +122,13 @@ def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
         project=project,
         needs_elsewhere=max(0, needs_anywhere - count_needs()),
         needs=needs.needs(team, me, wait_cards),
-        unread=list(filter(None, unread_rows)),
-        more_unread=max(0, len(others) - _UNREAD_SHOWN),
+        unread=unread_rows[:_UNREAD_SHOWN],
+        more_unread=len(unread_rows[_UNREAD_SHOWN:]),
         agents=sorted(team.agents, key=lambda member: _STATE_ORDER.index(member.state)),
         wait_cards=wait_cards,
         drawing=graph.drawing(team.waits, needs.pairs_in_trouble(team)),
-        rows=search.hits(mailbox, mail, listed_runs, view.q)
-        if view.q.strip()
-        else conversations.recent(mail, unread),
+        rows=rows,
+        percent_searched=percent_searched,
         ballots=ballot_cards,
         plans=plans,
         reviews_due=plans.reviews_of(me),

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
-from itertools import islice
 from typing import NamedTuple
 
 from ainbox._core.mail.compose import RECIPIENTS_FIELD
+from ainbox._core.mail.team_mail import Copy, TeamMail, by_send
 from ainbox._core.message import names
 from ainbox._core.message.model import (
     OWN_SENDERS,
     Message,
     author_of,
+    file_name,
     is_expiry_notice,
     is_retraction,
     thread_of,
 )
-
-from .team_mail import Copy, TeamMail
 
 LISTED = 40
 LONGEST_THREAD = 200
@@ -60,7 +59,8 @@ class Addressee(NamedTuple):
 class Transcript(NamedTuple):
     title: str
     entries: list[Entry]
-    omitted: int
+    omitted: int = 0
+    """Of a run's messages."""
     thread: str = ""
     """Empty for a run."""
     addressees: Sequence[Addressee] = ()
@@ -69,41 +69,56 @@ class Transcript(NamedTuple):
     """The id of the last message, up to which an action counts."""
     has_unread: bool = False
     is_encrypted: bool = False
+    earlier: str = ""
+    """The id of the message before these, if there is one."""
+    later: str = ""
 
 
 def recent(mail: TeamMail, unread: Iterable[Message]) -> list[Row]:
-    unread_in = set(map(thread_of, unread))
-    rows = (row_of(mail, thread, is_unread=thread in unread_in) for thread in mail.recent_threads())
-    return list(islice(filter(None, rows), LISTED))
+    unread_in, rows = set(map(thread_of, unread)), []
+    for thread, places in mail.recent_threads():
+        first, last = (next(mail.first_copies(order), None) for order in (places[::-1], places))
+        if first and last:
+            rows.append(_row(first.message, last.message, {"thread": thread}, is_unread=thread in unread_in))
+        if len(rows) == LISTED:
+            break
+    return rows
 
 
-def row_of(mail: TeamMail, thread: str, *, is_unread: bool) -> Row | None:
-    places = mail.places(thread)
-    first, last = (
-        next(filter(None, (mail.first_copy(*place) for place in order)), None)
-        for order in (places, places[::-1])
-    )
-    if not (first and last):
-        return None
-    message = last.message
-    to = message.fields.get(RECIPIENTS_FIELD, message.to)
-    subject = _title([first.message, message])
-    return Row({"thread": thread}, subject, message.sender, to, message.sent_at, message.body, is_unread)
+def unread_rows(unread: Iterable[Message]) -> list[Row]:
+    """One for each thread. Give the newest first."""
+    threads: dict[str, list[Message]] = {}
+    for message in unread:
+        threads.setdefault(thread_of(message), []).append(message)
+    return [
+        _row(some[-1], some[0], {"thread": thread, "at": some[-1].id}, is_unread=True)
+        for thread, some in threads.items()
+    ]
 
 
-def transcript(mail: TeamMail, thread: str, me: str, open_questions: Collection[str]) -> Transcript:
-    copies = mail.thread(thread, LONGEST_THREAD)
+def _row(first: Message, last: Message, opens: dict[str, str], *, is_unread: bool) -> Row:
+    """`first` is the earliest that is at hand, which in a long thread is a reply."""
+    to = last.fields.get(RECIPIENTS_FIELD, last.to)
+    subject = _title([first, last])
+    subject = subject.removeprefix("Re: ") if first.in_reply_to else subject
+    return Row(opens, subject, last.sender, to, last.sent_at, last.body, is_unread)
+
+
+def transcript(mail: TeamMail, thread: str, at: str, me: str, open_questions: Collection[str]) -> Transcript:
+    """Of a long thread, the end, or the part around the message with the id `at`."""
+    copies, earlier, later = mail.excerpt(thread, LONGEST_THREAD, at, LONGEST_THREAD // 2)
     messages = [copy.message for copy in copies]
     title = messages[0].subject if messages else ""
     return Transcript(
         _title(messages) if messages else title,
-        list(_entries(copies, title, open_questions)),
-        max(0, len(mail.places(thread)) - LONGEST_THREAD),
-        thread,
-        _addressees(messages, me, open_questions),
-        messages[-1].id if messages else "",
-        any(copy.is_for_me for copy in copies),
-        any(message.encrypted for message in messages),
+        list(_entries(copies, title, at, open_questions)),
+        thread=thread,
+        addressees=_addressees(messages, me, open_questions),
+        last=max(messages, key=file_name).id if messages else "",
+        has_unread=any(copy.is_for_me for copy in copies),
+        is_encrypted=any(message.encrypted for message in messages),
+        earlier=earlier,
+        later=later,
     )
 
 
@@ -132,10 +147,10 @@ def _addressees(messages: Sequence[Message], me: str, open_questions: Collection
     ]
 
 
-def _entries(copies: Sequence[Copy], title: str, open_questions: Collection[str]) -> Iterator[Entry]:
+def _entries(copies: Sequence[Copy], title: str, at: str, open_questions: Collection[str]) -> Iterator[Entry]:
     retracted = {(one.sender, one.in_reply_to) for one, *_ in copies if is_retraction(one)}
-    for alike in _broadcasts_together(copies):
-        message = alike[0].message
+    for alike in by_send(copies):
+        message = next((copy.message for copy in alike if copy.message.id == at), alike[0].message)
         is_retracted = (message.sender, message.id) in retracted
         states = {copy.state for copy in alike}
         marks = (
@@ -155,22 +170,3 @@ def _entries(copies: Sequence[Copy], title: str, open_questions: Collection[str]
             tuple(filter(None, marks)),
             not (is_retracted or is_retraction(message)),
         )
-
-
-def _broadcasts_together(copies: Sequence[Copy]) -> list[list[Copy]]:
-    def text_of(message: Message) -> tuple[object, ...]:
-        audience = message.fields.get(RECIPIENTS_FIELD) or message.id
-        return message.sender, message.subject, message.body, message.signature, audience
-
-    runs: list[list[Copy]] = []
-    for copy in copies:
-        earlier = [other.message for other in runs[-1]] if runs else []
-        if (
-            earlier
-            and text_of(earlier[0]) == text_of(copy.message)
-            and all(other.to != copy.message.to for other in earlier)
-        ):
-            runs[-1].append(copy)
-        else:
-            runs.append([copy])
-    return runs

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ainbox._core.exchange.questions import Question
+from ainbox._core.mail.team_mail import TeamMail
 from ainbox._core.system.text import clip
 from ainbox._reservations.api import Reservation
 from ainbox._team.api import Problem, Status, Wait
@@ -13,7 +14,6 @@ from ainbox._team.api import Problem, Status, Wait
 from .ballots import BallotCard
 from .markdown import preview
 from .runs import RunCard
-from .team_mail import TeamMail
 
 _ANSWER = "an answer to"
 

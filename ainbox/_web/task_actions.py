@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ainbox._api import Mailbox
 from ainbox._core.errors import InvalidValueError
+from ainbox._core.mail.team_mail import TeamMail
 from ainbox._core.system.text import clip
 from ainbox._tasks import api
 
 from . import projects, tasks
 from .actions import Action
 from .fields import Fields
-from .team_mail import TeamMail
 
 
 def add_task(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import NotFoundError
 from ainbox._core.mail.compose import compose
+from ainbox._core.mail.team_mail import TeamMail
 from ainbox._core.system.text import clip
 
 from . import projects
 from .actions import Action
 from .fields import Fields
-from .team_mail import TeamMail
 
 
 def tell(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:

@@ -13,6 +13,7 @@ from ainbox._ballots.api import KIND_NAMES
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, UnreachableError, typed_errors
 from ainbox._core.exchange.interface import Exchange
+from ainbox._core.mail.team_mail import TeamMail
 from ainbox._core.notices import Triggers
 from ainbox._core.wait import Watcher
 from ainbox._reservations.api import COLLECTION as RESERVATIONS
@@ -20,8 +21,8 @@ from ainbox._tasks.api import COLLECTION as TASKS
 
 from . import board, render
 from .actions import Fields
-from .team_mail import TeamMail
 
+_INDEXING_TURN_SECONDS = 0.1
 _WRITING = ("publish", "adopt", "put", "delete", "write", "check_writable")
 # Every step of anyone's mail leaves a receipt, so no workspace needs a watch of its own.
 _COLLECTIONS = ("agents", "questions", "receipts", RESERVATIONS, TASKS, *(f"{kind}s" for kind in KIND_NAMES))
@@ -35,6 +36,7 @@ class Worker:
         self._mail = TeamMail(self._context)
         self._watcher = Watcher(self._context, self.changes.note)
         self._worker = ThreadPoolExecutor(1)
+        self._is_indexing = False
 
     def __enter__(self) -> Worker:
         """A fault that would break every page is raised here, so that it shows in the terminal."""
@@ -65,7 +67,22 @@ class Worker:
                 self._watch([path for run in shown.runs for path in run.watch_paths])
         except MailboxError as error:
             return render.page(self._context.agent, view, None, str(error)), False
-        return render.page(self._context.agent, view, shown), True
+        html = render.page(self._context.agent, view, shown)
+        if not self._is_indexing and shown.percent_searched is None:
+            self._index_later()
+        return html, True
+
+    def _index_later(self) -> None:
+        """So that a thread opens at once. It is done in short turns, and requests go in between."""
+
+        def turn() -> None:
+            self._is_indexing = False
+            if self._mail.index_threads(_INDEXING_TURN_SECONDS):
+                self._index_later()
+
+        with suppress(RuntimeError):  # The server has stopped.
+            self._is_indexing = True
+            self._worker.submit(turn)
 
     def _act(self, action: Callable[[TeamMail, Mailbox, Fields], str], fields: Fields) -> str:
         warnings: list[str] = []

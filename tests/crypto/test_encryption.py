@@ -283,6 +283,6 @@ def test_every_search_index_of_opened_mail_is_private_and_in_the_workspace(alice
     (hit,) = bob.json("search", SECRET, preexec_fn=lambda: os.umask(0))
     assert hit.items() >= bob.json("list")[0].items() - {("expires_at", None)}
     sources = folders.sources(context_of(bob.api()))
-    assert len(search_in(bob.api(), sources, SECRET, index="team", limit=5)) == 1
+    assert len(search_in(bob.api(), sources, SECRET, index="team", limit=5).hits) == 1
     assert files_holding(SECRET, home) == []
     assert [path.stat().st_mode & 0o777 for path in files_holding(SECRET, bob.folder)] == [0o600, 0o600]

@@ -2,11 +2,14 @@
 
 Both lie in git's own folder, in a stand-in for the workspace that is laid out like one. So the reader of
 settings asks it like any other folder. Outside git there is none.
+
+Removing a worktree takes git's folder for it too, so copies of a worktree's mail lie in the user's folder.
 """
 
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 
@@ -16,6 +19,7 @@ from ainbox._core.system import files
 from . import config_file, paths
 
 _LOST = b"lost"
+_MAIL_SECONDS = 30 * 86400
 
 
 def stand_in(workspace: str) -> str | None:
@@ -99,3 +103,35 @@ def report_loss(workspace: str, warn: Callable[[str], None], *, once: bool) -> N
 
 def _has_inbox(workspace: str) -> bool:
     return os.path.isdir(os.path.join(workspace, paths.MAILBOX, "inbox"))
+
+
+def _mail_folders() -> str:
+    return os.path.join(paths.global_folder(), "state", "worktree-mail")
+
+
+def mail_folder(project: str) -> str:
+    """`project` is as in the routes of mail."""
+    return os.path.join(_mail_folders(), project)
+
+
+def keep_mail(workspace: str, project: str, texts: Iterable[tuple[str, str]]) -> None:
+    """For `log` and the dashboard alone, so nothing is synced. Give names and texts as they are stored."""
+    with suppress(OSError):
+        if (top := paths.work_tree_top(workspace)) and os.path.isfile(os.path.join(top, ".git")):
+            for name, text in texts:
+                files.replace(os.path.join(mail_folder(project), name), text.encode(), durable=False)
+
+
+def forget_mail(project: str, names: Iterable[str]) -> None:
+    with suppress(OSError):
+        for name in names:
+            files.remove(os.path.join(mail_folder(project), name))
+
+
+def clear_old_mail() -> None:
+    for project in files.list_folder(_mail_folders()):
+        with suppress(OSError):
+            with os.scandir(mail_folder(project)) as entries:
+                old = [one.name for one in entries if time.time() - one.stat().st_mtime > _MAIL_SECONDS]
+            forget_mail(project, old)
+            os.rmdir(mail_folder(project))  # It fails unless the folder is empty.

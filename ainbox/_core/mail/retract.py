@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from datetime import timedelta
 
+from ainbox._core.config import kept
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, NotFoundError
 from ainbox._core.exchange import questions, receipts
@@ -20,7 +21,7 @@ from ainbox._core.message.model import (
 from ainbox._core.system import clock, files
 from ainbox._core.system.text import clip
 
-from . import lookup, send, sync, threads
+from . import lookup, routing, send, sync, threads
 from .compose import RECIPIENTS_FIELD, Letter, compose
 
 _CLOCK_SKEW_SECONDS = 3600
@@ -133,6 +134,7 @@ def _retraction(original: Message) -> Letter:
 def _put_away(context: Context, message: Message) -> None:
     """So that nothing pushes, sends again or shows it."""
     workspace = context.workspace
+    kept.forget_mail(routing.own_project(context), [file_name(message)])
     for folder in (workspace.outbox, workspace.sent):
         if files.is_taken(path := os.path.join(folder, file_name(message))):
             files.move(path, workspace.retracted_sent)

@@ -7,17 +7,18 @@ from __future__ import annotations
 
 import os
 
+from ainbox._core.config import kept
 from ainbox._core.context import Context
 from ainbox._core.errors import StorageError
 from ainbox._core.exchange import receipts
 from ainbox._core.message import storage
-from ainbox._core.message.model import Message, is_retraction, signature_in
+from ainbox._core.message.model import Message, file_name, is_retraction, signature_in
 from ainbox._core.message.storage import Stored
 from ainbox._core.notices import mail_key
 from ainbox._core.shown import Shown
 from ainbox._core.system import files
 
-from . import decrypt, lookup
+from . import decrypt, lookup, routing
 from .inbox import Inbox
 
 _WAS_SHOWN = ".shown"
@@ -64,5 +65,6 @@ def _withdraw(context: Context, original: Stored, marker: str) -> bool:
             files.replace(marker, b"")
         with context.ignoring_errors():  # It is no longer unread, and will never count as lost.
             receipts.note_given_up(context.exchange, message.to, message.sender, message.id)
+        kept.forget_mail(routing.own_project(context), [file_name(message)])
         files.move(original.place, workspace.retracted_inbox)
     return True

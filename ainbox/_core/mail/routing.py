@@ -22,6 +22,10 @@ def own_address(context: Context) -> str:
     return str(namesakes.address_of(context.identity))
 
 
+def own_project(context: Context) -> str:
+    return namesakes.address_of(context.identity).project
+
+
 def is_from_here(context: Context, route: Route) -> bool:
     """For something in this agent's name: False if a namesake in another project made it."""
     origin, own = namesakes.parse(route.origin), namesakes.address_of(context.identity)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from ainbox._core.config import kept
 from ainbox._core.context import Context
 from ainbox._core.errors import BusyError
 from ainbox._core.exchange import presence
 from ainbox._core.exchange.interface import Claim
-from ainbox._core.message import storage
+from ainbox._core.message import format, storage
 from ainbox._core.message.model import (
     OWN_SENDERS,
     Message,
@@ -126,9 +127,16 @@ def _publish(context: Context, batch: list[Stored]) -> list[Message]:
             published.append(stored)
     files.sync_folder(workspace.sent)
     workspace.ledger.add(stored.name for stored in published)
+    _keep(context, (stored.message for stored in published))
     for stored in published:
         files.remove(stored.place)
     return [stored.message for stored in published]
+
+
+def _keep(context: Context, messages: Iterable[Message]) -> None:
+    """Both ends do, since the other may be on another machine or in a sandbox."""
+    texts = ((file_name(message), format.render(message)) for message in messages)
+    kept.keep_mail(context.identity.workspace, routing.own_project(context), texts)
 
 
 def _expire_in_outbox(context: Context, overdue: list[Stored]) -> list[Message]:
@@ -222,6 +230,7 @@ def _receive(context: Context, claim: Claim) -> list[Message]:
         for parcel in [parcel for parcel in accepted if parcel.message.id == refused.id]:
             context.report_damage(parcel.place, ID_TAKEN)
             accepted.remove(parcel)
+    _keep(context, arrivals.values())
     for parcel in accepted:
         claim.acknowledge(parcel)
     return list(arrivals.values())

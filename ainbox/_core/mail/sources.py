@@ -7,7 +7,7 @@ import os
 from ainbox._core.context import Context
 from ainbox._core.mail.retractions import withdraws
 from ainbox._core.mail.routing import OwnMail
-from ainbox._core.message import storage
+from ainbox._core.message import ids, storage
 from ainbox._core.message.index import FolderIndex
 from ainbox._core.message.model import file_name, is_expired, is_retraction, thread_of
 from ainbox._core.message.storage import Stored, ignore_damage
@@ -19,36 +19,49 @@ _MOST_UNCOLLECTED = 200
 class Folder:
     """One folder of a workspace. Its owner's commands report the damaged files."""
 
-    def __init__(self, context: Context, path: str) -> None:
+    def __init__(self, context: Context, path: str, project: str, kind: str = "") -> None:
         self.key = self._path = path
-        self.kind = os.path.basename(path)
+        self.kind = kind or os.path.basename(path)
+        self.project = project
+        """As in the routes of mail. Empty if it holds mail of any project."""
         self.is_own = os.path.dirname(path) == context.workspace.mailbox
         self.stamp: int | None = None
         """The folder's timestamp, or None while that is too new to show a further change."""
         self.names: list[str] = []
         """Oldest first."""
-        self._cache = os.path.join(context.shared_cache(), f"threads-{caches.short_name(path)}")
+        self._context = context
         self._index: FolderIndex | None = None
-        self._threads: dict[str, str] = {}
+        self._by_id: dict[str | None, str] | None = None
 
     def refresh(self) -> None:
         try:
             stamp = caches.change_stamp(self._path)
-            if stamp != self.stamp:
-                self.stamp = stamp if caches.is_settled(stamp) else None
-                self.names = sorted(filter(storage.is_message_name, files.list_folder(self._path)))
-                self._index = FolderIndex(self._path, self._cache, thread_of, ignore_damage)
-                self._threads = {name: self._threads[name] for name in self._threads.keys() & self.names}
+            if stamp == self.stamp:
+                return
+            self.stamp = stamp if caches.is_settled(stamp) else None
+            self.names = sorted(filter(storage.is_message_name, files.list_folder(self._path)))
         except OSError:
-            self.stamp, self.names, self._index = None, [], None
+            self.stamp, self.names = None, []
+        self._index = self._by_id = None
+
+    @property
+    def is_indexed(self) -> bool:
+        return self._index is not None or not self.names
 
     def in_thread(self, thread: str) -> list[str]:
+        """The first call may have to read every header, so only opening a thread needs it."""
+        if not self.is_indexed:
+            cache = os.path.join(self._context.shared_cache(), f"threads-{caches.short_name(self._path)}")
+            try:
+                self._index = FolderIndex(self._path, cache, thread_of, ignore_damage)
+            except OSError:
+                self.stamp, self.names = None, []
         return self._index.names(thread) if self._index else []
 
-    def thread_of(self, name: str) -> str | None:
-        if name not in self._threads and (stored := self.load(name, header_only=True)):
-            self._threads[name] = thread_of(stored.message)
-        return self._threads.get(name)
+    def name_of(self, id: str) -> str | None:
+        if self._by_id is None:
+            self._by_id = {ids.id_in(name): name for name in self.names}
+        return self._by_id.get(id)
 
     def load(self, name: str, *, header_only: bool = False) -> Stored | None:
         path = os.path.join(self._path, name)
@@ -61,7 +74,8 @@ class Uncollected:
     """The person's mail in the exchange. It is claimed and given back, since a pull would move it here."""
 
     key = kind = "exchange"
-    is_own = True
+    project = ""
+    is_own = is_indexed = True
     stamp = None
 
     def __init__(self, context: Context) -> None:
@@ -105,10 +119,10 @@ class Uncollected:
                 return
 
     def in_thread(self, thread: str) -> list[str]:
-        return [name for name in self.names if self.thread_of(name) == thread]
+        return [name for name in self.names if thread_of(self._held[name].message) == thread]
 
-    def thread_of(self, name: str) -> str | None:
-        return thread_of(self._held[name].message)
+    def name_of(self, id: str) -> str | None:
+        return next((name for name in self.names if ids.id_in(name) == id), None)
 
     def load(self, name: str, *, header_only: bool = False) -> Stored | None:
         return self._held.get(name)
