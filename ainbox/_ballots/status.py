@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from ainbox._core.context import Context
 from ainbox._core.exchange import presence
-from ainbox._core.notices import quoted
+from ainbox._core.message.names import PERSON
+from ainbox._core.notices import quoted, with_name
 from ainbox._core.system import clock
 from ainbox._plugins.status import AWAITED, BriefLine, Topic, Wait
 
@@ -23,6 +24,7 @@ def waits(context: Context) -> Iterator[Wait]:
     """Its creator waits for a ballot's votes, and so does whoever waits for its result or at its gate."""
     ballots = _open_ballots(context)
     waiters = presence.details_of_waits(context) if ballots else []
+    person = context.name_of_person() if ballots else None
     for ballot in ballots:
         since = {ballot.creator: ballot.created_at}
         for agent, began, detail in waiters:
@@ -37,7 +39,9 @@ def waits(context: Context) -> Iterator[Wait]:
                     id=ballot.id,
                     what=f"a vote in the {_named(ballot)}",
                     since=since[agent],
-                    command=wording.close_command(ballot),
+                    command=with_name(wording.vote_command(ballot), PERSON)
+                    if voter == person
+                    else wording.close_command(ballot),
                 )
 
 

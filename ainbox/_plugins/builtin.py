@@ -11,7 +11,17 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         ("ainbox_commands", "ainbox_checks", "ainbox_uninstall", "ainbox_project_removals"),
     ),
     "install": ("ainbox._install.plugin", ("ainbox_commands", "ainbox_checks")),
-    "team": ("ainbox._team.plugin", ("ainbox_commands", "ainbox_tools", "ainbox_sweep", "ainbox_vouch")),
+    "team": (
+        "ainbox._team.plugin",
+        (
+            "ainbox_commands",
+            "ainbox_tools",
+            "ainbox_sweep",
+            "ainbox_vouch",
+            "ainbox_activity",
+            "ainbox_checks",
+        ),
+    ),
     "reservations": (
         "ainbox._reservations.plugin",
         (

@@ -239,6 +239,11 @@ def ainbox_remake(context: Context, to: str) -> Iterable[Message]:
 
 
 @hookspec
+def ainbox_activity(context: Context) -> None:
+    """An agent acts, waits or changes its state. Called only if `notify` is set. Wait for nothing."""
+
+
+@hookspec
 def ainbox_sweep(context: Context, sweep: Sweep) -> None:
     """Clear old state. Called once a day on each machine, by whichever command or hook comes first."""
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from contextlib import nullcontext
 from typing import Any
 
@@ -58,7 +59,8 @@ def _current(current: Settings, setting: Setting[Any]) -> Sourced[Any]:
     """The name and the exchange have more sources than other settings, such as --as and the main checkout."""
     if setting is settings.AGENT_ID:
         return current.agent
-    return current.shared_root if setting is settings.SHARED_ROOT else current.lookup(setting)
+    found = current.shared_root if setting is settings.SHARED_ROOT else current.lookup(setting)
+    return Sourced(setting._shown(found.value), found.source)
 
 
 def _list(invocation: Invocation) -> None:
@@ -116,7 +118,8 @@ def _change(invocation: Invocation, typed_key: str, typed: str, *, for_user: boo
     # Without -g, an empty value takes a line out of the workspace's config, where it did not count.
     if setting.user_only and typed and not for_user:
         raise InvalidValueError(f"{key} is the user's setting, and no workspace's", "Add -g.")
-    settings.refuse_login(typed, "--set")
+    if not setting._is_secret:
+        settings.refuse_login(typed, "--set")
     value = setting._to_store(typed) if typed else ""
     # A session that sets up another worktree must not change its own name or exchange by that.
     mailbox = invocation.mailbox_in(find_workspace(current_folder()))
@@ -129,13 +132,18 @@ def _change(invocation: Invocation, typed_key: str, typed: str, *, for_user: boo
             with former.ignoring_errors():
                 former.settings.keep()
         settings.store(path, setting, value)
+        if setting._is_secret and value:
+            os.chmod(path, 0o600)
         if not for_user and setting in (settings.SHARED_ROOT, settings.ENCRYPT) and not value:
             with former.warn_on_error(f"The copy of {key} in git's folder still holds"):
                 kept.update(workspace.path, {key: ""})
+    shown = setting._shown(value)
     invocation.show(
-        inert_line(f"Set {key} to {as_text(value)} in {path}" if typed else f"Unset {key} in {path}"),
-        {"key": key, "value": value if typed else None, "path": path},
+        inert_line(f"Set {key} to {as_text(shown)} in {path}" if typed else f"Unset {key} in {path}"),
+        {"key": key, "value": shown if typed else None, "path": path},
     )
+    if setting is settings.NOTIFY and value:
+        invocation.warn("It has not been tried yet. `mailbox notify` sends a test.")
     updated = context_of(invocation._mailbox_in(workspace.path))
     with updated.warn_on_error("Another setting needs mending"):
         if typed and not setting.user_only and (source := _current(updated.settings, setting).source) != path:

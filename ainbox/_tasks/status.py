@@ -37,11 +37,13 @@ def open_tasks(mailbox: Mailbox) -> Iterator[OpenTask]:
         except StorageError as damage:
             warn(mailbox, str(damage))
             continue
-        for entry in plan.having("ready", *UNDER_WAY):
+        for entry in plan.having("ready", *UNDER_WAY, "failed"):
             agent, giver, handoff = entry.owner, entry.creator, f"--id {shlex.quote(entry.id)}"
             if entry.state == "review" and entry.reviewer and entry.result:
                 agent, giver = entry.reviewer, entry.result.by
                 handoff = f"--from {shlex.quote(agent)} --to NAME"
+            if entry.state == "failed" and entry.result:
+                agent = entry.result.by
             if agent:
                 yield OpenTask(
                     id=entry.id,

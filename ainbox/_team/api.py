@@ -12,12 +12,25 @@ from ainbox._core.errors import typed_errors
 from ainbox._core.mail.inbox import Inbox
 from ainbox._plugins.status import Wait
 
+from .alerts import Alert, alerts, lasting_keys
 from .brief import brief_of
 from .model import Member, Problem, Status
 from .questions import step_in, tell_asked
 from .status import team_status as status
 
-__all__ = ["Member", "Problem", "Status", "Wait", "brief", "status", "step_in", "tell_asked"]
+__all__ = [
+    "Alert",
+    "Member",
+    "Problem",
+    "Status",
+    "Wait",
+    "alerts",
+    "brief",
+    "lasting_keys",
+    "status",
+    "step_in",
+    "tell_asked",
+]
 
 
 @typed_errors()

@@ -35,21 +35,25 @@ class Member:
 
 @dataclass(frozen=True, kw_only=True)
 class Problem:
-    """Something that will not mend itself. `summary` may hold agents' words."""
+    """Something that needs the person in charge. `summary` may hold agents' words."""
 
-    kind: Literal["blocked", "circle", "gone", "idle", "lost", "uncollected"]
+    kind: Literal["asked", "blocked", "circle", "failed", "gone", "idle", "lost", "uncollected"]
     agents: tuple[str, ...]
     """In a circle, each waits on the next."""
     summary: str
     command: str
     """A shell line that resolves it. Words in capitals are to be filled in. Empty for `blocked`."""
+    waits: tuple[Wait, ...] = ()
+    """For `asked`, the wait on the person. For a circle, its steps, with the one to end first."""
+    task: Task | None = None
+    """For `failed`."""
 
     @property
     def pairs(self) -> list[tuple[str, ...]]:
         """The waiter and the awaited agent, of each wait that makes it up."""
         if self.kind == "circle":
             return list(pairwise([*self.agents, self.agents[0]]))
-        return [self.agents] if self.kind in ("gone", "idle") else []
+        return [self.agents] if self.kind in ("asked", "gone", "idle") else []
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,16 +1,18 @@
-"""Registers the team's commands, the brief as a tool, and the daily sweep."""
+"""Registers the team's commands, the brief as a tool, the daily sweep, and alerts."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from ainbox._api import Mailbox
+from ainbox._api import Mailbox, context_of
 from ainbox._core.context import Context
 from ainbox._core.exchange.sweeps import Sweep
 from ainbox._core.message.model import Message
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
 if TYPE_CHECKING:
+    from ainbox._plugins.checks import Finding
     from ainbox._plugins.tools import Arguments, Tool
 
 
@@ -23,6 +25,7 @@ def ainbox_commands() -> list[Command]:
         ("brief", "Get back all that you need after losing your context.", "commands:brief"),
         ("resend", "Send a message again from sent/.", "commands:resend"),
         ("step-in", "Answer a question that was put to another agent.", "commands:step_in"),
+        ("notify", "Send yourself a test alert.", "notify_commands:notify"),
     )
 
 
@@ -38,6 +41,20 @@ def ainbox_sweep(context: Context, sweep: Sweep) -> None:
     from .sweep import run
 
     run(context, sweep)
+
+
+@hookimpl
+def ainbox_activity(context: Context) -> None:
+    from .notify_start import start
+
+    start(context)
+
+
+@hookimpl
+def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
+    from .notify import findings
+
+    return findings(context_of(mailbox))
 
 
 @hookimpl

@@ -18,14 +18,16 @@ from ainbox._core.message.index import FolderIndex
 from ainbox._core.system import caches, clock
 from ainbox._plugins.status import Task, Wait
 
-from . import problems, questions
+from . import needs, problems, questions
 from .model import Member, Status
 
 _EMPTY = Backlog(0, None)
 
 
-def team_status(mailbox: Mailbox) -> Status:
+def team_status(mailbox: Mailbox, person: str | None = None) -> Status:
+    """Its problems are the one list of what needs `person`, who by default is the person in charge."""
     context = context_of(mailbox)
+    person = person or context.name_of_person()
     records = presence.of_all(context)
     backlogs = context.exchange.backlogs()
     of_plugins = mailbox._plugins.ask("ainbox_status", (Wait, Task), mailbox=mailbox)
@@ -34,9 +36,10 @@ def team_status(mailbox: Mailbox) -> Status:
         (one for one in described if isinstance(one, Wait) and one.waiter != one.on),
         key=lambda one: one.since,
     )
+    failed = [one for one in described if isinstance(one, Task) and one.state == "failed"]
     tasks: dict[str, list[Task]] = {}
     for one in described:
-        if isinstance(one, Task):
+        if isinstance(one, Task) and one.state != "failed":
             tasks.setdefault(one.owner, []).append(one)
     named = {*records, *backlogs, *tasks, *(name for one in waits for name in (one.waiter, one.on))}
     inboxes = _Inboxes(context)
@@ -50,19 +53,27 @@ def team_status(mailbox: Mailbox) -> Status:
         members[own.name] = replace(
             own, state="unknown", why="it is running this command", blocked_by=None, has_left=False
         )
-    circles = list(problems.circles(waits, members))
+    circles = [needs.with_steps(one, waits, person) for one in problems.circles(waits, members)]
     circling = {pair for circle in circles for pair in circle.pairs}
     involved = {context.agent, *tasks, *(name for one in waits for name in (one.waiter, one.on))}
     absent = {name: one for name, one in members.items() if name not in involved and _is_absent(one)}
     folded = absent if len(absent) > problems.MOST_ABSENT else {}
     others = {name: one for name, one in members.items() if name not in folded}
+    on_agents = [one for one in waits if one.on != person]
+    behind = {
+        name: one for name, one in others.items() if name != person or not needs.has_only_requests(one, waits)
+    }
     found = [
         *problems.blocked_agents(waits, members),
         *circles,
-        *problems.waits_on_the_gone(waits, members),
-        *problems.waits_on_the_idle([one for one in waits if (one.waiter, one.on) not in circling], members),
+        *needs.asked(waits, circles, person),
+        *needs.failed(failed),
+        *problems.waits_on_the_gone(on_agents, members),
+        *problems.waits_on_the_idle(
+            [one for one in on_agents if (one.waiter, one.on) not in circling], members
+        ),
         *problems.lost_mail(context, records),
-        *problems.uncollected_mail(context, others, records),
+        *problems.uncollected_mail(context, behind, records),
         *problems.mail_for_the_absent(list(folded.values())),
         *problems.dead_letters(backlogs.get(names.DEAD_LETTERS, _EMPTY)),
     ]

@@ -11,7 +11,7 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line
 
 from .deliveries import Delivery
-from .model import Member, Status
+from .model import Member, Problem, Status
 from .problems import MOST_ABSENT, some_of
 
 _JSON_KEYS = {"problems": "findings"}
@@ -36,7 +36,7 @@ def as_json(value: object) -> object:
         return {
             _JSON_KEYS.get(key, key): as_json(item)
             for key, item in vars(value).items()
-            if key != "outlasts_giver"
+            if key != "outlasts_giver" and not (isinstance(value, Problem) and key in ("waits", "task"))
         }
     return value
 

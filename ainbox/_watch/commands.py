@@ -13,6 +13,7 @@ import click
 
 from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
+from ainbox._core.config import host_sessions
 from ainbox._core.exchange.presence import Heartbeat
 from ainbox._core.message import format
 from ainbox._core.message.model import full_json, summary_json
@@ -21,6 +22,7 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
 from ainbox._core.wait import Watcher
 
+from .alert_feed import AlertFeed
 from .event_feed import EventFeed, MailEvent, preview
 
 _EVENTS = ("received", "sent", "read", "notice")
@@ -43,12 +45,17 @@ _STDERR = 2
 def watch(invocation: Invocation, wanted: tuple[str, ...], command: str | None) -> None:
     """Print a line for what awaits you now, then for each event, until interrupted. Mail stays unread.
 
+    Outside an agent's session, what needs the person in charge comes too, as a notice of the kind `alert`.
+
     CMD gets the message on stdin, and the variables MAILBOX_EVENT, MAILBOX_EVENT_ID, MAILBOX_EVENT_FROM,
     MAILBOX_EVENT_TO, MAILBOX_EVENT_SUBJECT and MAILBOX_EVENT_CORRELATION_ID. What it prints goes to stderr.
     """
     since = time.time_ns()
     mailbox = invocation.mailbox
     heartbeat = Heartbeat(context_of(mailbox), "events")
+    # Alerts are for the person, and a model would pay for each.
+    is_for_person = not host_sessions.is_inside_one() and (not wanted or "notice" in wanted)
+    alerts = AlertFeed(mailbox)
 
     def report(event: MailEvent | Notice) -> bool:
         data = _data(event, mailbox.agent)
@@ -68,6 +75,8 @@ def watch(invocation: Invocation, wanted: tuple[str, ...], command: str | None) 
             feed.pull()
             feed.report(report)
             heartbeat.beat()
+            for alert in alerts.news() if is_for_person else ():
+                report(alert)
             watcher.pause()
 
 

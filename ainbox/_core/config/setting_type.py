@@ -38,6 +38,8 @@ class Setting(Generic[T]):
     user_only: bool = False
     # A switch that protects mail. It is on if any file says so, and a misspelling of it is an error.
     _protects: bool = field(default=False, repr=False)
+    # Its value is never printed.
+    _is_secret: bool = field(default=False, repr=False)
     # Its line in `config`, which may name other settings too. With None, `config` does not list it.
     _line: str | None = field(default="{name}: {value}", repr=False)
 
@@ -65,6 +67,9 @@ class Setting(Generic[T]):
         """What `config --set` writes. Text that a function converts is stored as it was typed."""
         value: Any = self._parse(typed, "--set")
         return value if self.type in (bool, int, list) or isinstance(self.type, range) else typed
+
+    def _shown(self, value: object) -> object:
+        return "(hidden)" if self._is_secret and value else value
 
     def _user_file(self) -> str:
         return paths.global_config()

@@ -53,9 +53,35 @@ USER = Setting(
     user_only=True,
     _line="User: {value}",
 )
+NOTIFY = Setting(
+    "notify",
+    str,
+    "",
+    "Apprise URLs that get your alerts.",
+    user_only=True,
+    _is_secret=True,
+    _line="Notify: {value}",
+)
+NOTIFY_TEXT = Setting(
+    "notify_text",
+    bool,
+    False,
+    "Let alerts quote subjects and titles.",
+    user_only=True,
+    _line="Notify with text: {value}",
+)
 FOLDER_NAME = "folder name"
 """The source of a default name."""
-CORE_SETTINGS: tuple[Setting[Any], ...] = (AGENT_ID, SHARED_ROOT, AUTO_SYNC, ENCRYPT, REQUIRE_SIGNED, USER)
+CORE_SETTINGS: tuple[Setting[Any], ...] = (
+    AGENT_ID,
+    SHARED_ROOT,
+    AUTO_SYNC,
+    ENCRYPT,
+    REQUIRE_SIGNED,
+    USER,
+    NOTIFY,
+    NOTIFY_TEXT,
+)
 
 
 @dataclass(frozen=True)
@@ -272,7 +298,7 @@ class Settings:
             key: as_text(value)
             for folder in reversed([self._workspace, *self._counterparts])
             for key, value in self._config(_config_of(folder), AGENT_ID).items()
-            if _is_flat(value) and not config_file.has_login(as_text(value))
+            if _is_flat(value) and key != NOTIFY.name and not config_file.has_login(as_text(value))
             if folder == self._workspace or key != AGENT_ID.name
         }
         return others | self.of_workspace()

@@ -12,7 +12,7 @@ from functools import partial
 from itertools import starmap, zip_longest
 
 from ainbox._core.config import departure, paths, person, trust
-from ainbox._core.config.settings import FOLDER_NAME, Sourced
+from ainbox._core.config.settings import FOLDER_NAME, NOTIFY, Sourced
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.message.model import Route
@@ -54,8 +54,16 @@ def announce(context: Context) -> None:
     if context.agent != DEAD_LETTERS:
         with context.ignoring_errors():
             _announce(context)
+        _note_activity(context)
         if not context.settings.from_hook:  # A server that only follows the mail is no activity.
             reminders.deliver_if_due(context)
+
+
+def _note_activity(context: Context) -> None:
+    """Whatever comes to need the person follows on this, so it is when alerts are looked for."""
+    with context.ignoring_errors():
+        if context.settings.get(NOTIFY) and not context.is_person:
+            context.tell_plugins("ainbox_activity")
 
 
 def introduce_person(context: Context) -> str:
@@ -206,6 +214,7 @@ def note_session(context: Context, session: str, state: SessionState, host: proc
         return own._replace(sessions=(*others, report)[-_ENTRIES_KEPT:])
 
     _amend_own(context, change)
+    _note_activity(context)
 
 
 def note_block(context: Context, session: str, block: Block | None) -> None:
@@ -217,6 +226,7 @@ def note_block(context: Context, session: str, block: Block | None) -> None:
         return own._replace(sessions=tuple(sessions))
 
     _amend_own(context, change)
+    _note_activity(context)
 
 
 class Heartbeat:
