@@ -138,7 +138,11 @@ def test_the_real_extras_work_through_the_launcher_and_the_bare_zipapp(
 ):
     machine.install(shipped)
     assert machine.json("keys", "init", status=1)["error"]["hint"] == "Run: mailbox plugins install crypto"
-    machine.mailbox("plugins", "install", "crypto", "nats", "web", env={"PIP_NO_INDEX": 0, **pip_settings()})
+    extras = ("crypto", "nats", "notify", "web")
+    machine.mailbox("plugins", "install", *extras, env={"PIP_NO_INDEX": 0, **pip_settings()})
+    machine.mailbox("config", "-g", "--set", "notify", "nosuch://place")
+    assert "Apprise cannot use" in machine.json("notify", status=3)["error"]["message"]
+    machine.mailbox("config", "-g", "--set", "notify", "")
 
     machine.env["MAILBOX_SHARED"] = nats_server.url(nats_team)
     machine.mailbox("keys", "init")
