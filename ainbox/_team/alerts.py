@@ -17,6 +17,7 @@ _REQUESTS = {
     "question": "asks you a question",
     "run-question": "asks you a question",
     "vote": "needs your vote",
+    "review": "needs your review",
 }
 
 
@@ -60,7 +61,8 @@ def _alert(problem: Problem, members: dict[str, Member]) -> Alert:
 
 
 def _key_of_wait(wait: Wait) -> str:
-    return _key(wait.kind, wait.id, wait.on)
+    """A task can come up for review again. Other waits are the same even after a timeout has restarted them."""
+    return _key(wait.kind, wait.id, wait.on, wait.since if wait.kind == "review" else None)
 
 
 def _key(*parts: str | datetime | None) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
@@ -34,6 +35,21 @@ def asked(waits: Sequence[Wait], circles: Sequence[Problem], person: str) -> Ite
                 summary=f"{wait.waiter} waits on {person} for {wait.what}",
                 command=_answering(wait),
                 waits=(wait,),
+            )
+
+
+def reviews(tasks: Iterable[Task], person: str) -> Iterator[Wait]:
+    """`status` lists a task in review under its reviewer, and not among the waits."""
+    for task in tasks:
+        if task.state == "review":
+            yield Wait(
+                waiter=task.given_by,
+                on=person,
+                kind="review",
+                id=task.id,
+                what=f"a review of the task {quoted(task.summary, 100)}",
+                since=task.since,
+                command=f"mailbox task show --id {shlex.quote(task.id)} --as {PERSON}",
             )
 
 

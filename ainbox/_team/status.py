@@ -66,7 +66,7 @@ def team_status(mailbox: Mailbox, person: str | None = None) -> Status:
     found = [
         *problems.blocked_agents(waits, members),
         *circles,
-        *needs.asked(waits, circles, person),
+        *needs.asked([*waits, *needs.reviews(tasks.get(person, []), person)], circles, person),
         *needs.failed(failed),
         *problems.waits_on_the_gone(on_agents, members),
         *problems.waits_on_the_idle(

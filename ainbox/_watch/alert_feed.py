@@ -37,9 +37,9 @@ class AlertFeed:
         return []
 
     def _comes_as_mail(self, problem: team.Problem) -> bool:
-        """The watcher's own questions and votes are events already."""
+        """The watcher's own questions, votes and reviews are events already."""
         is_own = problem.kind == "asked" and problem.agents[-1] == self._mailbox.agent
-        return is_own and problem.waits[0].kind in ("question", "run-question", "vote")
+        return is_own and problem.waits[0].kind in ("question", "run-question", "vote", "review")
 
 
 def _notice(alert: team.Alert) -> Notice:

@@ -95,6 +95,15 @@ def test_a_question_and_a_vote_need_the_person_in_any_folder_until_their_command
     assert alice.json("ask", "--id", question)["from"] == "dana"
 
 
+def test_a_review_needs_the_person_too(alice):
+    alice.run("task", "add", "--title", "Parse", "--key", "parse", "--review", "dana")
+    alice.run("task", "take")
+    assert kinds(alice) == []
+    alice.run("task", "done", "--id", "parse", "--body", "All green")
+    (problem,) = problems(alice, "asked")
+    assert "All green" in obey(problem["command"], alice.folder).out
+
+
 def test_a_question_that_is_in_a_circle_is_shown_once_and_its_answer_is_the_remedy(alice, agent):
     asked(agent("@user", folder=alice.folder), "alice")
     question = asked(alice, "@user")
