@@ -61,7 +61,7 @@ def _alert(problem: Problem, members: dict[str, Member]) -> Alert:
 
 
 def _key_of_wait(wait: Wait) -> str:
-    """A task can come up for review again. Other waits are the same even after a timeout has restarted them."""
+    """A task can come up for review again. Any other wait is the same after a timeout has restarted it."""
     return _key(wait.kind, wait.id, wait.on, wait.since if wait.kind == "review" else None)
 
 

@@ -73,7 +73,7 @@ def _look_and_send(mailbox: Mailbox) -> list[float]:
         records = _table(state.get("services"))
         kept = {}
         # Apprise takes half a second to load, and most looks find nothing to send.
-        setting = digest(Settings.of_user().get(NOTIFY))
+        setting = digest(Settings.of_user().get(NOTIFY) or "")
         is_same = state.get("setting") == setting and records
         known = {name: _Service(record, lasting) for name, record in records.items()}
         ready = [alert for alert in found if alert.due <= now]

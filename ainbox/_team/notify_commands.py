@@ -13,7 +13,9 @@ from .notify_start import settle
 
 
 @click.command()
-@click.option("--after-activity-in", "workspace", hidden=True)
+@click.option(
+    "--after-activity-in", "workspace", hidden=True, help="Instead, send what is due. Activity starts this."
+)
 @click.pass_obj
 def notify(invocation: Invocation, workspace: str | None) -> None:
     """Send a test alert to each URL of the setting `notify`. It needs the extra `notify`.

@@ -121,7 +121,7 @@ def test_watch_tells_of_a_deadlock_in_the_shape_of_any_notice_but_not_to_a_model
     assert list(event) == ["event", "id", "from", "to", "subject", "kind", "at", "command", "preview"]
     assert (event["event"], event["kind"]) == ("notice", "alert")
     assert event["subject"].startswith("A circle of waits: ")
-    assert event["command"] == problems(alice, "circle")[0]["command"]
+    assert event["command"] == carol.json("status")["findings"][0]["command"]
     alice.send("carol")
     assert of_model.line().startswith("received")
 

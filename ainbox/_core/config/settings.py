@@ -53,10 +53,10 @@ USER = Setting(
     user_only=True,
     _line="User: {value}",
 )
-NOTIFY = Setting(
+NOTIFY: Setting[str | None] = Setting(
     "notify",
     str,
-    "",
+    None,
     "Apprise URLs that get your alerts.",
     user_only=True,
     _is_secret=True,
