@@ -19,8 +19,8 @@ LISTINGS = """
     list; search; archive --all; group; group list; release; reservations; reservations list
     list-polls; list-elections; list-motions; task list
 """
-# These serve until they are ended, speak a host's protocol, or need pip.
-TRIED_ELSEWHERE = {"watch", "mcp", "web", "hook", "waker", "plugins install", "plugins uninstall"}
+# These serve until they are ended, speak a host's protocol, or need pip or an outside service.
+TRIED_ELSEWHERE = {"notify", "watch", "mcp", "web", "hook", "waker", "plugins install", "plugins uninstall"}
 # ID stands for the id that was last printed by a line with a star.
 TOUR = """
     init; config --set auto_sync yes; config; name; who; sync; help; completion ZSH; plugins; plugins list
