@@ -20,6 +20,7 @@ _COSTLY = """
     compatibility/*flags compatibility/*output compatibility/*shares_an_exchange
     crypto/test_encryption crypto/test_keys crypto/test_signed_ballots
     hosts/test_hook.py hosts/test_identity hosts/test_names reservations/test_reserving
+    mail/test_person*standing mail/test_person*dashboard mail/test_person*first_keeps
     runs/test_protocol runs/test_storage runs/test_tasks
     search/test_search setup/test_projects team/test_activity team/*a_year web/test_web_mail
     team/test_alerts*only_waits team/test_alerts*racing team/test_alerts*never_printed
