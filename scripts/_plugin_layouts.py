@@ -233,14 +233,16 @@ class CodexLayout(Layout):
         }
 
     def hooks(self) -> dict[str, Any]:
-        return {"hooks": self.by_event(self._group)}
+        hooks = self.by_event(self._group)
+        hooks["PreToolUse"].append({"matcher": self.host.asking_tool, **self._group("PreToolUse", "blocked")})
+        return {"hooks": hooks}
 
     def _group(self, event: str, moment: Moment) -> dict[str, Any]:
         hook = {
             "type": "command",
             "command": f"{self.in_sh('PLUGIN_ROOT', event, moment)}; exit 0",
             "commandWindows": self.in_powershell("PLUGIN_ROOT", event, moment),
-            "timeout": 3 if moment == "end" else seconds_for(moment),  # It warns of any more than that.
+            "timeout": 3 if moment in ("end", "interrupt") else seconds_for(moment),  # It warns of more.
         }
         return {**self.matcher(moment, "Bash"), "hooks": [hook]}
 

@@ -27,24 +27,20 @@ IN_THE_BACKGROUND = {
 
 
 def claude(host, folder):
-    key = {"approved": [host.env["ANTHROPIC_API_KEY"]]}
-    trusted = {str(folder): {"hasTrustDialogAccepted": True}}
-    answers = {"hasCompletedOnboarding": True, "customApiKeyResponses": key, "projects": trusted}
-    (host.home / ".claude.json").write_text(json.dumps(answers))
+    host.trust(folder)
     plugin = ROOT / "plugins" / "claude" / "ainbox"
     return [PROMPT, "--plugin-dir", plugin, "--permission-mode", "default", *host.unattended]
 
 
 def copilot(host, folder):
     host.install(ROOT)
-    (host.home / ".copilot" / "config.json").write_text(json.dumps({"trustedFolders": [str(folder)]}))
+    host.trust(folder)
     return ["--interactive", PROMPT, *host.unattended]
 
 
 def codex(host, folder):
     host.install(ROOT)
-    with open(host.home / ".codex" / "config.toml", "a") as config:
-        config.write(f'[projects."{folder}"]\ntrust_level = "trusted"\n')
+    host.trust(folder)
     return ["--no-daemon", *host.unattended, PROMPT]
 
 

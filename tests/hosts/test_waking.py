@@ -254,3 +254,14 @@ def test_mail_on_a_server_wakes_too(over_nats, alice, session):
     waker = session.waiting()
     write_to_bob(alice, "From afar")
     assert notice_of(waker) == NOTICE
+
+
+def test_an_idle_session_is_not_woken_while_its_subagent_stands_at_a_prompt(session, alice, bob):
+    waker = session.turn("Have a subagent do it")
+    subagent = HostSession(bob, subagent="sub-1", env=session.env)
+    subagent("PermissionRequest", tool_name="Bash")
+    write_to_bob(alice, "Hello")
+    with pytest.raises(subprocess.TimeoutExpired):
+        waker.wait(3)
+    subagent("tool", tool_name="Bash")
+    assert notice_of(waker) == NOTICE

@@ -50,6 +50,9 @@ class RealHost:
     def variables(self, model_url, scratch):
         raise NotImplementedError
 
+    def trust(self, folder):
+        """Answer beforehand what its interactive interface would ask on starting there."""
+
     def with_mailbox(self):
         """Puts the `mailbox` under test on its PATH."""
         self.env["PATH"] += os.pathsep + sysconfig.get_path("scripts")
@@ -101,6 +104,12 @@ class Claude(RealHost):
     name = "claude"
     unattended = ("--allowedTools", "Bash,mcp__plugin_ainbox_ainbox")
 
+    def trust(self, folder):
+        key = {"approved": [self.env["ANTHROPIC_API_KEY"]]}
+        trusted = {str(folder): {"hasTrustDialogAccepted": True}}
+        answers = {"hasCompletedOnboarding": True, "customApiKeyResponses": key, "projects": trusted}
+        (self.home / ".claude.json").write_text(json.dumps(answers))
+
     def variables(self, model_url, scratch):
         quiet = ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "DISABLE_TELEMETRY", "DISABLE_AUTOUPDATER")
         return {
@@ -114,6 +123,9 @@ class Claude(RealHost):
 class Copilot(RealHost):
     name = "copilot"
     unattended = ("--allow-all-tools",)
+
+    def trust(self, folder):
+        (self.home / ".copilot" / "config.json").write_text(json.dumps({"trustedFolders": [str(folder)]}))
 
     def prepare(self, cache):
         """It takes seconds to unpack itself."""
@@ -150,6 +162,10 @@ class Codex(RealHost):
             f'[model_providers.scripted]\nname = "scripted"\nbase_url = "{model.url}/v1"\n'
             'env_key = "SCRIPTED_KEY"\nwire_api = "responses"\n'
         )
+
+    def trust(self, folder):
+        with open(self.home / ".codex" / "config.toml", "a") as config:
+            config.write(f'[projects."{folder}"]\ntrust_level = "trusted"\n')
 
     def variables(self, model_url, scratch):
         """It would fetch its maker's list of plugins. As a proxy, the model's server refuses that."""

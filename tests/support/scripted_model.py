@@ -28,6 +28,10 @@ class Tool(NamedTuple):
     arguments: dict | str
 
 
+class RateLimit(NamedTuple):
+    """HTTP 429 in place of an answer."""
+
+
 def once(act, step):
     """A step before which something happens elsewhere."""
 
@@ -277,9 +281,15 @@ class _Handler(BaseHTTPRequestHandler):
             return
         model = self.server.model
         step = model.answer(dialect, body)
-        data = "".join(dialect.events(step, f"{id(body):x}{len(model.requests)}")).encode()
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
+        if isinstance(step, RateLimit):
+            data = json.dumps({"error": {"type": "rate_limit_error", "message": "Slow down."}}).encode()
+            self.send_response(429)
+            self.send_header("Content-Type", "application/json")
+            self.send_header("Retry-After", "1")
+        else:
+            data = "".join(dialect.events(step, f"{id(body):x}{len(model.requests)}")).encode()
+            self.send_response(200)
+            self.send_header("Content-Type", "text/event-stream")
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)

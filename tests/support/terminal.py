@@ -42,11 +42,18 @@ class Terminal:
 
     def __exit__(self, failure, *_):
         if failure:
-            print(_ESCAPES.sub(" ", self._output.decode(errors="replace"))[-3000:])
+            print(self.text()[-3000:])
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
         os.close(self._ours)
+
+    def text(self):
+        """All that has been printed, with a space for each escape sequence."""
+        return _ESCAPES.sub(" ", self._output.decode(errors="replace"))
+
+    def press(self, keys):
+        os.write(self._ours, keys.encode())
 
     def _read(self):
         with contextlib.suppress(OSError):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ainbox._core.system import state_files
 from ainbox._hosts.rule_files import Entries
@@ -23,7 +25,13 @@ from .host import (
     Run,
     listed,
     text_in,
+    tool_in,
 )
+
+if TYPE_CHECKING:
+    from ainbox._core.exchange.liveness import Cause
+
+_TRANSCRIPT_END_BYTES = 65536
 
 
 class Claude(Host):
@@ -35,7 +43,9 @@ class Claude(Host):
         "PreToolUse": "before_shell",
         "PostToolUse": "after_tool",
         "PostToolUseFailure": "after_tool",
+        "PermissionRequest": "blocked",
         "Stop": "stop",
+        "StopFailure": "blocked",  # In place of Stop.
         "SubagentStart": "subagent_start",
         "SubagentStop": "stop",
         "SessionEnd": "end",
@@ -48,19 +58,21 @@ class Claude(Host):
     is_always_instructed = True
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
-        process = os.environ.get("CLAUDE_PID", "")
+        process, duration = os.environ.get("CLAUDE_PID", ""), payload.get("duration_ms")
         return replace(
             super().call(event, payload),
             subagent=text_in(payload, "agent_id") or None,
             edited=tuple(text_in(payload, "tool_input", key) for key in ("file_path", "notebook_path")),
             is_compacted=payload.get("source") == "compact",
             is_cleared="clear" in (payload.get("source"), payload.get("reason")),
+            blocked_by=_cause(event, payload),
+            tool=tool_in(payload) if "tool_name" in payload else "",
+            tool_seconds=duration / 1000 if isinstance(duration, int | float) else 0,
             process=int(process) if process.isdecimal() else None,
         )
 
     def is_headless(self, call: Call) -> bool:
-        attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
-        return attended == "0" if attended else os.environ.get("CLAUDE_CODE_ENTRYPOINT") == "sdk-cli"
+        return not _is_attended()
 
     def permission(self, harmless: Harmless) -> Permission:
         """With a wildcard before the name, as in `mailbox --as * list *`, a rule would admit any command."""
@@ -108,3 +120,26 @@ class Claude(Host):
 
     def update_marketplace(self, run: Run) -> None:
         run("plugin", "marketplace", "update", MARKETPLACE)
+
+
+def _cause(event: str, payload: Mapping[str, Any]) -> Cause | None:
+    if event == "PermissionRequest":
+        return "question" if payload.get("tool_name") == "AskUserQuestion" else "permission"
+    if event == "SessionEnd" and not _is_attended():  # `claude -p` kills the hook of StopFailure as it exits.
+        return "rate_limit" if _last_error(text_in(payload, "transcript_path")) == "rate_limit" else None
+    return "rate_limit" if (event, payload.get("error")) == ("StopFailure", "rate_limit") else None
+
+
+def _is_attended() -> bool:
+    attended = os.environ.get("CLAUDE_CODE_SESSION_ATTENDED")
+    return attended != "0" if attended else os.environ.get("CLAUDE_CODE_ENTRYPOINT") != "sdk-cli"
+
+
+def _last_error(transcript: str) -> str:
+    """That of the model's last answer, if it failed."""
+    with suppress(OSError, ValueError), open(transcript, "rb") as stream:
+        stream.seek(max(stream.seek(0, os.SEEK_END) - _TRANSCRIPT_END_BYTES, 0))
+        for entry in map(json.loads, reversed(stream.readlines())):
+            if text_in(entry, "type") == "assistant":
+                return text_in(entry, "error")
+    return ""

@@ -32,6 +32,7 @@ from .host import (
     files_in_patch,
     listed,
     text_in,
+    tool_in,
 )
 
 _OVERRIDE = "AGENTS.override.md"
@@ -56,12 +57,15 @@ class Codex(Host):
         "UserPromptSubmit": "prompt",
         "PreToolUse": "before_shell",
         "PostToolUse": "after_tool",
+        "PermissionRequest": "blocked",
+        "Interrupt": "interrupt",
         "Stop": "stop",
         "SubagentStart": "subagent_start",
         "SubagentStop": "stop",
         "SessionEnd": "end",
     }
     edit_tools = ("apply_patch",)
+    asking_tool = "request_user_input"
     folder_variable = "CODEX_HOME"
     instruction_file = "AGENTS.md"
     manifest = ".agents/plugins/marketplace.json"
@@ -73,12 +77,15 @@ class Codex(Host):
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         """Without a process: the one that runs hooks may be a daemon, which all sessions share."""
         call = super().call(event, payload)
+        if call.moment == "blocked":
+            call = replace(call, blocked_by="permission" if event == "PermissionRequest" else "question")
         return replace(
             call,
             subagent=text_in(payload, "agent_id") or None,
             acts_as=text_in(payload, "tool_input", "as") if "ainbox" in text_in(payload, "tool_name") else "",
             edited=files_in_patch(call.command) if call.moment == "before_edit" else (),
             is_compacted=payload.get("source") == "compact",
+            tool=tool_in(payload),
         )
 
     def instruction_step(self) -> str:

@@ -7,7 +7,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from functools import partial
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ainbox._core.system import files
 from ainbox._hosts.rule_files import Entries
@@ -28,6 +28,11 @@ from .host import (
     text_in,
 )
 
+if TYPE_CHECKING:
+    from ainbox._core.exchange.liveness import Cause
+
+_PROMPTS: dict[str, Cause] = {"permission_prompt": "permission", "elicitation_dialog": "question"}
+_RATE_LIMIT = r"(?i)\b429\b|rate.?limit|too many requests"
 _ENABLED = rf'\s*"[^"]*@{MARKETPLACE}"\s*:\s*(?:true|false)'.encode()
 
 
@@ -40,6 +45,8 @@ class Copilot(Host):
         "preToolUse": "before_shell",
         "postToolUse": "after_tool",
         "postToolUseFailure": "after_tool",
+        "notification": "blocked",  # Not permissionRequest, which fires for allowed tools too.
+        "errorOccurred": "blocked",
         "agentStop": "stop",  # Of a subagent too.
         "subagentStart": "subagent_start",
         "preCompact": "before_compaction",
@@ -61,6 +68,7 @@ class Copilot(Host):
             command=text_in(payload, "toolArgs", "command"),
             edited=_edited(payload.get("toolArgs")),
             was_held=payload.get("stop_hook_active") is True,
+            blocked_by=_cause(event, payload),
         )
 
     def add_context(self, call: Call, text: str) -> dict[str, Any]:
@@ -122,6 +130,13 @@ def _forget_plugins(path: str) -> None:
     """As text, so that the user's layout and comments stay. The last entry goes with the comma before it."""
     settings = re.sub(_ENABLED + rb"\s*,", b"", files.read_bytes(path) or b"")
     files.rewrite_users_file(path, re.sub(b",?" + _ENABLED, b"", settings))
+
+
+def _cause(event: str, payload: Mapping[str, Any]) -> Cause | None:
+    """An error has no status, so only the server's words tell that it is a rate limit."""
+    if event == "errorOccurred" and payload.get("errorContext") == "model_call":
+        return "rate_limit" if re.search(_RATE_LIMIT, text_in(payload, "error", "message")) else None
+    return _PROMPTS.get(text_in(payload, "notification_type"))
 
 
 def _edited(arguments: object) -> tuple[str, ...]:

@@ -62,6 +62,7 @@ class Gemini(Host):
         "BeforeAgent": "prompt",
         "BeforeTool": "before_shell",
         "AfterTool": "after_tool",
+        "Notification": "blocked",
         "AfterAgent": "stop",
         "PreCompress": "before_compaction",  # Only for /compress, since "auto" fires before every request.
         "SessionEnd": "end",
@@ -78,8 +79,12 @@ class Gemini(Host):
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         process = os.environ.get(PROCESS_VARIABLE, "")
+        call = super().call(event, payload)
+        if payload.get("notification_type") == "ToolPermission":
+            is_question = text_in(payload, "details", "type") == "ask_user"
+            call = replace(call, blocked_by="question" if is_question else "permission")
         return replace(
-            super().call(event, payload),
+            call,
             edited=(text_in(payload, "tool_input", "file_path"),),
             is_delegation=text_in(payload, "tool_name") == self.delegating_tool,
             is_cleared="clear" in (payload.get("source"), payload.get("reason")),

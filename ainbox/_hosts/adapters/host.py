@@ -12,10 +12,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
 from ainbox._core.errors import MailboxError
-from ainbox._core.system import files, processes
+from ainbox._core.system import caches, files, processes
 from ainbox._plugins.checks import Removal
 
 if TYPE_CHECKING:  # The release build imports the adapters without pluggy.
+    from ainbox._core.exchange.liveness import Cause
     from ainbox._hosts.rule_files import Entries, OwnFile
     from ainbox._plugins.manager import Plugins
 
@@ -36,6 +37,8 @@ Moment = Literal[
     "stop",
     "subagent_start",
     "before_compaction",
+    "blocked",
+    "interrupt",
     "end",
 ]
 Run = Callable[..., str]
@@ -67,6 +70,12 @@ class Call:
     """The session starts or ends because the user has cleared the conversation."""
     was_held: bool = False
     """A hook has already kept this turn from stopping."""
+    blocked_by: Cause | None = None
+    """At the moment `blocked`, unless the event is about something else, or at the `end` that it caused."""
+    tool: str = ""
+    """Tells a tool from those that run beside it, if the host names it both at its prompt and after it."""
+    tool_seconds: float = 0
+    """How long the tool has run, if the host gives it."""
     process: int | None = None
     """The id of the host's process, if the host gives it."""
 
@@ -102,6 +111,8 @@ class Host(ABC):
     """For these, the event of `before_shell` is the moment `before_edit`."""
     delegating_tool: ClassVar[str | None] = None
     """The tool that starts a subagent, in a host that has no event for `subagent_start`."""
+    asking_tool: ClassVar[str | None] = None
+    """The tool that asks the user, in a host whose only event for a question is that before a tool."""
     folder_variable: ClassVar[str]
     instruction_file: ClassVar[str]
     """The user's instructions to the model, in the config folder."""
@@ -154,6 +165,8 @@ class Host(ABC):
         moment = self.moments[event]
         if moment == "before_shell" and tool == self.delegating_tool:
             return "subagent_start"
+        if moment == "before_shell" and tool == self.asking_tool:
+            return "blocked"
         return "before_edit" if moment == "before_shell" and tool in self.edit_tools else moment
 
     def with_on_path(self, call: Call, folder: str) -> dict[str, Any] | None:
@@ -269,6 +282,11 @@ def text_in(payload: object, *keys: str) -> str:
     for key in keys:
         payload = payload.get(key) if isinstance(payload, Mapping) else None
     return payload if isinstance(payload, str) else ""
+
+
+def tool_in(payload: Mapping[str, Any]) -> str:
+    """For `Call.tool`. The rest of a tool's input may change at the prompt, and a command may be a secret."""
+    return caches.short_name(f"{text_in(payload, 'tool_name')} {text_in(payload, 'tool_input', 'command')}")
 
 
 def files_in_patch(arguments: object) -> tuple[str, ...]:

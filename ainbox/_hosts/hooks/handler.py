@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from ainbox._api import Mailbox, context_of, trusted_mailbox
@@ -20,7 +21,7 @@ from ainbox._hosts import sessions, shim
 from ainbox._hosts.adapters.host import Call, Host, Moment
 from ainbox._plugins.manager import Plugins
 
-from . import edits, failures, idle, subagents, sync, wording
+from . import blocks, edits, failures, idle, subagents, sync, wording
 from .stamps import Stamp
 
 _LOCK_SECONDS = sync.SYNC_SECONDS + 1
@@ -61,7 +62,10 @@ class HookRun:
         with locks.locked(self._lock_path, patience=_LOCK_SECONDS):
             locks.limit_waiting_to(sync.SYNC_SECONDS / 4)  # So that the steps after it get their turn.
             stamp = Stamp(self._host.name, dict(call.payload))
-            if call.moment == "end":
+            blocks.update(self._host, call, stamp, partial(self._report_block, stamp))
+            if call.moment in ("blocked", "interrupt"):
+                pass  # An answer could decide a permission, or start a turn.
+            elif call.moment == "end":
                 sessions.end(call)
                 self._report_ended(state_files.load(self._memory_path).get("agent"), stamp)
             elif call.moment == "before_compaction":
@@ -244,6 +248,13 @@ class HookRun:
     def _report_ended(self, name: object, stamp: Stamp) -> None:
         if isinstance(name, str) and (opened := self._open()):
             sync.run_steps(context_of(self._reopen_as(name, opened)), stamp, self._reporting("ended"))
+
+    def _report_block(self, stamp: Stamp, name: str, session: str, block: liveness.Block | None) -> None:
+        if opened := self._open():
+            step = partial(presence.note_block, session=session, block=block)
+            sync.run_steps(
+                context_of(self._reopen_as(name, opened)), stamp, {"Activity was not recorded": step}
+            )
 
     def _guard_edit(self) -> None:
         locks.limit_waiting_to(0)

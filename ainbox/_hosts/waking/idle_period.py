@@ -14,6 +14,7 @@ from ainbox._core.system import locks, state_files
 from ainbox._core.system.processes import Condition
 from ainbox._hosts import sessions
 from ainbox._hosts.adapters.host import WAKER_SECONDS, Call
+from ainbox._hosts.hooks import blocks
 
 from . import settings
 from .state import WakerState
@@ -28,6 +29,7 @@ class IdlePeriod:
         """`terminal` gives the condition of the process that shows the session to its user."""
         self.call = call
         self.waker_state = WakerState(host, call.session)
+        self._host = host
         self._terminal = terminal
         self._prefix = sessions.state_prefix(host, call.session)
         self._began = time.time()
@@ -46,7 +48,8 @@ class IdlePeriod:
         return not self._is_working() and not self._has_ended() and self._is_wanted()
 
     def is_suspended(self) -> bool:
-        return self._terminal() == "suspended"
+        """Nobody would see a turn, or a subagent's prompt is on the screen."""
+        return self._terminal() == "suspended" or blocks.is_blocked(self._host, self.call.session)
 
     def announced(self) -> set[str]:
         """The keys of the notices that hooks have shown to the session."""

@@ -42,6 +42,8 @@ try {
     if (-not (Get-Target) -or ($isBeforeShell -and (Test-OnPath))) { exit 0 }
     if ($isBeforeShell -and $HostName -ne 'copilot') {
         Write-Context "if the shell does not find ``mailbox``, run it as & $(Get-Quoted $shim)."
+    } elseif ($Moment -in 'blocked', 'interrupt') {
+        if ("$(& $shim --version)" -notlike '* 0.3.*') { $payload | & $shim hook $HostName $HookEvent | Out-Null }
     } else {
         $payload | & $shim hook $HostName $HookEvent
     }

@@ -79,7 +79,16 @@ before_shell() {
     printf %s "$input" | "$bin/mailbox" hook "$host" "$event"
 }
 
+# 0.3.0 does not know these events, and would record a failure. An answer could decide a permission.
+report_only() {
+    is_linked || return
+    trap '' TERM # `claude -p` exits at a rate limit without waiting for this.
+    case $("$bin/mailbox" --version </dev/null) in *' 0.3.'*) return ;; esac
+    "$bin/mailbox" hook "$host" "$event" >/dev/null
+}
+
 case $moment in
+blocked | interrupt) report_only ;;
 start) start ;;
 before_shell) before_shell ;;
 *) is_linked && "$bin/mailbox" hook "$host" "$event" ;;
