@@ -82,7 +82,6 @@ before_shell() {
 # 0.3.0 does not know these events, and would record a failure. An answer could decide a permission.
 report_only() {
     is_linked || return
-    trap '' TERM # `claude -p` exits at a rate limit without waiting for this.
     case $("$bin/mailbox" --version </dev/null) in *' 0.3.'*) return ;; esac
     "$bin/mailbox" hook "$host" "$event" >/dev/null
 }
