@@ -15,7 +15,7 @@ TOO_SMALL_TO_TOUCH = """() => [...document.querySelectorAll("a, button, summary,
   .map((one) => one.outerHTML)"""
 
 
-def test_a_task_is_added_handed_over_sent_back_and_accepted(visit, alice, bob):
+def test_a_task_is_added_handed_over_sent_back_and_accepted(visit, alice, bob, agent):
     tasks = Mailbox(alice.folder, "ann").tasks
     for one in (alice, bob):
         one.api().sync()
@@ -50,9 +50,15 @@ def test_a_task_is_added_handed_over_sent_back_and_accepted(visit, alice, bob):
     page.get_by_role("button", name="Send back").click()
     expect(page.locator("[data-state=active]")).to_contain_text("Sent back by dana Too long.")
 
+    tasks.done(task.id, "Shorter.")
+    page.get_by_label("Your verdict's reason").fill("Good.")
+    agent("dana", folder=alice.folder).api().tasks.reject(task.id, "Said in a terminal.")
     tasks.done(task.id, "Short.")
     expect(page.locator("[data-state=review]")).to_contain_text("Short.")
-    page.get_by_role("button", name="Accept").click()
+    written = page.locator("#tasks form.outdated")
+    written.get_by_role("button", name="Accept").click()
+    expect(written).to_contain_text("has a newer result")
+    page.locator("#tasks form:not(.outdated)").get_by_role("button", name="Accept").click()
     expect(page.locator("#needs")).to_contain_text("Nothing needs you")
     assert (tasks.get(task.id).state, tasks.get(task.id).creator) == ("done", "dana")
     assert bob.api().tasks.list(all=True) == []
