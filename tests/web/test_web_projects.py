@@ -35,10 +35,11 @@ def test_every_panel_shows_one_project_and_counts_what_needs_the_person_in_other
         one.run("--run", "job", "run-create", "--label", word)
     web = Dashboard(dana)
     project = id_of(web, "alice")
-    for part in ("needs", "waits", "tasks", "agents", "ballots", "runs", "reservations"):
+    for part in ("needs", "waits", "tasks", "threads", "agents", "ballots", "runs", "reservations"):
         assert "bob" in web.text(part)
         shown = web.text(part, project=project)
         assert ("alice" in shown, "bob" in shown) == (True, False), part
+    assert "bob" not in web.text("threads", project=project, q="Letter")
     assert "4 more need you outside this project" in web.html(project=project)
     assert "<title>(8) " in web.html(project=project)
     assert "No agent works in that project" in web.html(project="gone")

@@ -141,7 +141,7 @@ class TeamMail:
         """The part of the last `refresh` that is one project's. With an empty `project`, all of it."""
         part = shallow_copy(self)
         part.project = project
-        part.sources = [source for source in self.sources if part._includes(source.project)]
+        part.sources = [source for source in self.sources if source.is_own or part._includes(source.project)]
         return part
 
     def _includes(self, project: str) -> bool:
@@ -262,7 +262,7 @@ class TeamMail:
         context, message = self._context, stored.message
         if source.kind not in ("archive", "sent", "kept") and is_expired(message):
             return True
-        if self.project and not source.project and not self._is_of_project(message):
+        if self.project not in ("", source.project) and not self._is_of_project(message):
             return True
         is_own_letter = source.kind in ("outbox", "sent") and message.sender == context.agent
         if not context.requires_signed or source.kind == "archive" or is_own_letter:
