@@ -34,6 +34,7 @@ from ainbox._core.system.text import clip, inert_line, single_line
 from ainbox._plugins.manager import import_target
 
 if TYPE_CHECKING:
+    from ainbox._plugins.log import LogEntry
     from ainbox._plugins.replies import ReplyTarget
     from ainbox._plugins.search import Document, Source
     from ainbox._plugins.status import BriefLine, Hold, Topic, Wait
@@ -41,11 +42,11 @@ if TYPE_CHECKING:
     from ainbox._plugins.tools import Tool
 
 __all__ = [
-    "BriefLine", "Document", "Hold", "Notice", "OpenTask", "Record", "Records", "ReplyTarget", "Setting",
-    "Source", "Tool", "Topic", "Triggers", "Wait", "Waiter", "announce", "check_exchange", "checkout_of",
-    "clip", "find_workspace", "format_time", "get_setting", "has_host_session", "holds", "host_session",
-    "inert_line", "is_name", "is_name_given", "once", "origin_of", "parse_duration", "project_ids",
-    "project_of", "protections", "quoted", "read_body", "read_text", "remind_at", "send_once",
+    "BriefLine", "Document", "Hold", "LogEntry", "Notice", "OpenTask", "Record", "Records", "ReplyTarget",
+    "Setting", "Source", "Tool", "Topic", "Triggers", "Wait", "Waiter", "announce", "check_exchange",
+    "checkout_of", "clip", "find_workspace", "format_time", "get_setting", "has_host_session", "holds",
+    "host_session", "inert_line", "is_name", "is_name_given", "once", "origin_of", "parse_duration",
+    "project_ids", "project_of", "protections", "quoted", "read_body", "read_text", "remind_at", "send_once",
     "single_line", "timeout_option", "wait_until", "waiters", "warn", "why_gone", "work_tree_top",
 ]  # fmt: skip
 
@@ -54,6 +55,7 @@ _HOMES = {
     "BriefLine": "status:BriefLine",
     "Document": "search:Document",
     "Hold": "status:Hold",
+    "LogEntry": "log:LogEntry",
     "OpenTask": "status:Task",
     "ReplyTarget": "replies:ReplyTarget",
     "Source": "search:Source",

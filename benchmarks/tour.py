@@ -77,6 +77,7 @@ TOUR = {
         Step("reservations list", surveys=True),
         Step("who", surveys=True),
         Step("brief", surveys=True),
+        Step("log", surveys=True),
     ],
     "ballots": [
         *_ballot("poll", "--question Which --option a --option b", "--option a"),

@@ -16,6 +16,7 @@ from . import COMPLETE, MARKERS, UNAVAILABLE
 
 if TYPE_CHECKING:
     from ainbox._plugins.checks import Finding
+    from ainbox._plugins.log import LogEntry
     from ainbox._plugins.replies import ReplyTarget
     from ainbox._plugins.status import BriefLine, Wait
     from ainbox._plugins.tools import Tool
@@ -150,3 +151,10 @@ def ainbox_brief(mailbox: Mailbox) -> Iterator[BriefLine]:
     from .status import brief_lines
 
     return brief_lines(context_of(mailbox))
+
+
+@hookimpl
+def ainbox_log(mailbox: Mailbox) -> Iterator[LogEntry | Triggers]:
+    from .log import entries
+
+    return entries(context_of(mailbox))

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ainbox._core.notices import Notice, Triggers
     from ainbox._hosts.adapters.host import Host
     from ainbox._plugins.checks import Finding, Removal
+    from ainbox._plugins.log import LogEntry
     from ainbox._plugins.search import Source
     from ainbox._plugins.status import BriefLine, Hold, Task, Wait
 
@@ -127,6 +128,11 @@ def ainbox_brief(mailbox: Mailbox) -> Iterable[BriefLine]:
 @hookspec
 def ainbox_status(mailbox: Mailbox) -> Iterable[Wait | Task]:
     """List every agent's waits and unfinished tasks, for `status`, and change nothing."""
+
+
+@hookspec
+def ainbox_log(mailbox: Mailbox, since: datetime | None) -> Iterable[LogEntry | Triggers]:
+    """List what has happened in this project, and what must change before there is more. Change nothing."""
 
 
 @hookspec

@@ -26,7 +26,7 @@ from ainbox.plugin import (
     warn,
 )
 
-from . import patterns, repositories, store, wording
+from . import log, patterns, repositories, store, wording
 from .repositories import Spellings, in_any
 from .store import Reservation
 
@@ -93,9 +93,11 @@ def reserve(
     if not wanted:
         return of_tasks
     taken = _when_free(mailbox, take, wait, tree.key, wanted, shared) if wait else take()
+    log.note(mailbox, tree.key, "shared" if shared else "reserved", mailbox.agent, wanted, taken[0].reason)
     with suppress(MailboxError):
         remind_at(mailbox, _renewal_due(taken[0]))
         store.clear_lapsed(mailbox)
+        log.clear_old(mailbox)
     return taken + of_tasks
 
 
@@ -289,6 +291,9 @@ def _release_in(
         return [one for one in held if one not in released]
 
     store.change(mailbox, repository, decide)
+    for holder in dict.fromkeys(one.holder for one in released):
+        freed = [one.pattern for one in released if one.holder == holder]
+        log.note(mailbox, repository, "released", holder, freed, "")
     _tell_holders(mailbox, released, now=True)
     return released
 

@@ -10,7 +10,7 @@ from ainbox import Command, Mailbox, hookimpl
 
 if TYPE_CHECKING:
     from ainbox import Finding
-    from ainbox.plugin import BriefLine, Tool, Wait
+    from ainbox.plugin import BriefLine, LogEntry, Tool, Triggers, Wait
 
 
 @hookimpl
@@ -66,3 +66,10 @@ def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
     from .status import findings
 
     return findings(mailbox)
+
+
+@hookimpl
+def ainbox_log(mailbox: Mailbox) -> Iterator[LogEntry | Triggers]:
+    from .log import entries
+
+    return entries(mailbox)

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING
 from ainbox import Command, Mailbox, MailboxError, UnreachableError, hookimpl
 
 if TYPE_CHECKING:
+    from datetime import datetime
+
     from ainbox import Finding
-    from ainbox.plugin import BriefLine, Hold, Notice, OpenTask, ReplyTarget, Source, Tool, Triggers
+    from ainbox.plugin import BriefLine, Hold, LogEntry, Notice, OpenTask, ReplyTarget, Source, Tool, Triggers
 
     from .model import Plan
     from .store import Store
@@ -110,6 +112,13 @@ def ainbox_brief(mailbox: Mailbox) -> Iterable[BriefLine]:
     from .status import brief_lines
 
     return brief_lines(mailbox, found[1]) if (found := _plan_of(mailbox)) else []
+
+
+@hookimpl
+def ainbox_log(mailbox: Mailbox, since: datetime | None) -> Iterable[LogEntry | Triggers]:
+    from .log import entries
+
+    return entries(mailbox, since)
 
 
 @hookimpl

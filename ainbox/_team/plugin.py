@@ -22,6 +22,7 @@ def ainbox_commands() -> list[Command]:
         __package__,
         "Team",
         ("status", "Show who is stuck on whom, or what became of a message.", "commands:status"),
+        ("log", "Show the project's mail, tasks and votes as they happened.", "log_commands:log"),
         ("brief", "Get back all that you need after losing your context.", "commands:brief"),
         ("resend", "Send a message again from sent/.", "commands:resend"),
         ("step-in", "Answer a question that was put to another agent.", "commands:step_in"),

@@ -27,7 +27,7 @@ TOUR = """
     keys init; keys; keys list; keys rotate; keys trust alice; group add g bob; group remove g
     *send --to alice --subject s --body b --expires-at 1h; status --id ID; resend --id ID; wait; list
     search b --folder Inbox; read; archive --id ID; reply --id ID --body b; next; thread --id ID
-    *ask --to bob --subject q --body b --timeout 0; reserve x --timeout 1s; status; brief
+    *ask --to bob --subject q --body b --timeout 0; reserve x --timeout 1s; status; brief; log
     --as carol step-in --id ID --body b; ask --id ID; prune --older-than 0s --folder sent --folder archive
     *send --to bob --subject s --body b --urgent; retract --id ID; tell --to bob --body b
     reservations; reservations check x; release

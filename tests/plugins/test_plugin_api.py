@@ -23,15 +23,15 @@ from support.mcp_client import Client
 MANUAL = (ROOT / "docs" / "plugins.md").read_text("utf-8")
 # A name may be added here, and never taken away.
 NAMES = """
-    BriefLine Document Hold Notice OpenTask Record Records ReplyTarget Setting Source Tool Topic Triggers
-    Wait Waiter announce check_exchange checkout_of clip find_workspace format_time get_setting
+    BriefLine Document Hold LogEntry Notice OpenTask Record Records ReplyTarget Setting Source Tool Topic
+    Triggers Wait Waiter announce check_exchange checkout_of clip find_workspace format_time get_setting
     has_host_session holds host_session inert_line is_name is_name_given once origin_of parse_duration
     project_ids project_of protections quoted read_body read_text remind_at send_once single_line
     timeout_option wait_until waiters warn why_gone work_tree_top
 """
 HOOKS = """
     commands settings event notices notice_triggers offers reply_targets brief status tools audience reminder
-    checks uninstall holds hold_collections search_sources project_moves
+    checks uninstall holds hold_collections search_sources project_moves log
 """
 
 
