@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 from ainbox._api import Mailbox, context_of
 from ainbox._ballots import api as ballots
@@ -35,16 +36,19 @@ def reply(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
     asked = {question.id: question for question in questions.unanswered(context_of(mailbox).exchange)}
     answered = _replied_to(messages, to, fields["question"], asked)
     recipients = others if to == EVERYONE else [to]
+    is_sealed = any(message.encrypted for message in messages)
     mailbox.send(
         recipients,
         threads.reply_subject(answered or messages[0]),
         body,
         correlation_id=fields["thread"],
         in_reply_to=answered.id if answered else None,
-        encrypt=any(message.encrypted for message in messages),
+        encrypt=is_sealed,
         send_key=fields.send_key,
         now=True,
     )
+    if answered and answered.id in asked:
+        team.tell_asked(context_of(mailbox), asked[answered.id], body, replace(answered, encrypted=is_sealed))
     _mark_read(mailbox, copies)
     return f"Sent to {', '.join(recipients)}."
 
@@ -73,11 +77,9 @@ def answer(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
     if question is None:
         raise NotFoundError("That question is no longer open", "You can still reply in its thread.")
     mail.refresh()
-    if copy := mail.message(question.thread, question.id):
-        _send(mailbox, [question.asker], copy.message, body, is_answer=True, encrypt=copy.message.encrypted)
-        _mark_read(mailbox, [copy])
-    else:
-        team.step_in(context_of(mailbox), question.id, body)
+    copy = mail.message(question.thread, question.id)
+    team.step_in(context_of(mailbox), question.id, body, copy.message if copy else None)
+    _mark_read(mailbox, [copy] if copy else [])
     return f"Answered {question.asker}."
 
 
@@ -102,10 +104,11 @@ def mark_read(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
 
 def vote(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
     kind, reason = fields["kind"], fields["reason"].strip()
-    if fields["shown"]:
-        current = ballots.show(mailbox, kind, fields["id"])[kind]
-        # That it has ended is for `vote` to say.
-        fields.check_shown(f"That {kind}", {**current, "status": "open"})
+    current = ballots.show(mailbox, kind, fields["id"])
+    fields.check_shown(f"That {kind}", {**current[kind], "status": "open"})  # `vote` says if it has ended.
+    for earlier in current["votes"].get("responses", ()):
+        if (earlier["voter"], earlier["vote"]) == (mailbox.agent, fields["choice"]):
+            reason = reason or earlier["reason"]
     terms = ballots.vote(mailbox, kind, fields["id"], fields["choice"], reason=reason)[kind]
     mail.refresh()
     copies = mail.thread(f"{kind}:{terms['id']}", conversations.LONGEST_THREAD)
@@ -131,20 +134,6 @@ def _thread_as_shown(mail: TeamMail, fields: Fields) -> list[Copy]:
     if not (last := next((copy.message for copy in copies if copy.message.id == fields["last"]), None)):
         raise NotFoundError("That thread has changed", "Look at it again.")
     return [copy for copy in copies if file_name(copy.message) <= file_name(last)]
-
-
-def _send(
-    mailbox: Mailbox, to: Sequence[str], original: Message, body: str, *, is_answer: bool, encrypt: bool
-) -> None:
-    mailbox.send(
-        to,
-        threads.reply_subject(original),
-        body,
-        correlation_id=thread_of(original),
-        in_reply_to=original.id if is_answer else None,
-        encrypt=encrypt,
-        now=True,
-    )
 
 
 def _mark_read(mailbox: Mailbox, copies: Sequence[Copy]) -> None:

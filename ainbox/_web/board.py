@@ -70,10 +70,10 @@ class Board:
 
 
 def assemble(mailbox: Mailbox, mail: TeamMail, view: View) -> Board:
-    me, team = mailbox.agent, status(mailbox)
+    me, team = mailbox.agent, status(mailbox, mailbox.agent)
     asked = {question.id: question for question in questions.unanswered(context_of(mailbox).exchange)}
     mail.refresh()
-    team_runs = runs.of_team(mailbox, {me, *(member.name for member in team.agents)})
+    team_runs = runs.of_user(mailbox)
     run_cards, held = list(runs.cards(mailbox, team_runs)), reservations(mailbox)
     ballot_cards, unread = ballots.cards(mailbox), mail.unread()
     wait_cards = list(needs.wait_cards(team, me, mail, asked, run_cards, ballot_cards, held))

@@ -16,6 +16,7 @@ from .markdown import preview
 from .runs import RunCard
 
 _ANSWER = "an answer to"
+_LISTED_APART = ("vote", "review")
 
 
 class WaitCard(NamedTuple):
@@ -69,22 +70,32 @@ def wait_cards(
 
 
 def needs(status: Status, me: str, cards: Sequence[WaitCard]) -> list[Need]:
-    """The person's unread mail and votes are listed apart."""
-    found = []
+    """The problems of `status`, each question once. The person's mail, votes and reviews are listed apart."""
+    found: dict[object, Need] = {}
     for problem in status.problems:
-        if (problem.kind, problem.agents) != ("uncollected", (me,)):
-            ended = [card for card in cards if card.wait.command == problem.command]
-            steps = [_step(pair, [*ended, *cards]) for pair in problem.pairs]
-            remedy = next((step for step in steps if step in ended), None)
-            found.append(Need(problem, [step for step in steps if step and remedy], remedy))
-    covered = [need.remedy for need in found]
-    asked = [one for one in cards if one.wait.on == me and one.may_answer and one not in covered]
-    return [*found, *(Need(None, (), card) for card in asked)]
+        is_own_mail = (problem.kind, problem.agents) == ("uncollected", (me,))
+        if not (is_own_mail or (problem.kind == "asked" and problem.waits[0].kind in _LISTED_APART)):
+            need = _need(problem, cards)
+            found.setdefault(
+                need.remedy.wait.id if need.remedy and need.remedy.may_answer else len(found), need
+            )
+    return sorted(found.values(), key=lambda need: need.problem is None)
 
 
 def pairs_in_trouble(status: Status) -> set[tuple[str, ...]]:
-    return {pair for problem in status.problems for pair in problem.pairs}
+    return {pair for problem in status.problems if problem.kind != "asked" for pair in problem.pairs}
 
 
-def _step(pair: tuple[str, ...], candidates: Sequence[WaitCard]) -> WaitCard | None:
-    return next((card for card in candidates if (card.wait.waiter, card.wait.on) == pair), None)
+def _need(problem: Problem, cards: Sequence[WaitCard]) -> Need:
+    if problem.waits:
+        steps = [card for wait in problem.waits for card in cards if card.wait == wait]
+    else:
+        steps = [
+            card
+            for card in cards
+            if card.wait.command == problem.command and (card.wait.waiter, card.wait.on) in problem.pairs
+        ][:1]
+    remedy = steps[0] if steps else None
+    if problem.kind == "asked":
+        return Need(None if remedy and remedy.may_answer else problem, (), remedy)
+    return Need(problem, steps, remedy)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
@@ -39,7 +39,7 @@ def key_of(run: api.Run) -> str:
     return ids.digest(run.database, run.id)[:16]
 
 
-def of_team(mailbox: Mailbox, agents: Collection[str]) -> list[api.Run]:
+def of_user(mailbox: Mailbox) -> list[api.Run]:
     """All that this user has worked in, in any project: the open ones first, and the newest of those."""
     found = reversed(api.runs(mailbox, everyones=True))
     return sorted(found, key=lambda run: run.closed_at is not None)
