@@ -106,8 +106,8 @@ def _application(worker: Worker, drafts: Drafts) -> Starlette:
                 return HTMLResponse(html, 200 if is_whole else 503, tag)
             rest = min(max(_LEAST_REST_SECONDS, 3 * (time.monotonic() - began)), _LONGEST_REST_SECONDS)
             await asyncio.sleep(rest)
-            await worker.changes.after(seen, _POLL_SECONDS)
-            if worker.changes.is_closed or time.monotonic() > give_up or await request.is_disconnected():
+            await worker.changes.after(seen, min(_POLL_SECONDS, give_up - time.monotonic()))
+            if worker.changes.is_closed or time.monotonic() >= give_up or await request.is_disconnected():
                 return Response(status_code=304, headers=tag)
 
     async def file(request: Request) -> Response:

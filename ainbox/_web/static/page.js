@@ -29,7 +29,7 @@ async function follow() {
   let tag = "";
   let failure = "";
   do {
-    silenceTimer ??= setTimeout(() => changing(() => report(SILENT)), SILENCE_MS);
+    silenceTimer ??= setTimeout(reportSilence, SILENCE_MS);
     try {
       await loadDrafts();
       const response = await fetch(location.pathname + location.search, { headers: { "If-None-Match": tag }, signal });
@@ -56,6 +56,12 @@ async function follow() {
       await sleep(RETRY_MS);
     }
   } while (!signal.aborted);
+}
+
+// A new request is not held back, so the page is live again as soon as the server is.
+function reportSilence() {
+  changing(() => report(SILENT));
+  follow();
 }
 
 function endSilence() {
