@@ -15,6 +15,7 @@ from ainbox._core.system import caches
 from ainbox._team import notify
 
 from support import eventually
+from support.hooks import HostSession
 from support.mcp_client import Lines
 from support.team import asked, obey, problems, status, waiting
 
@@ -136,6 +137,16 @@ def test_the_last_agent_to_enter_a_circle_only_waits_and_the_phone_rings(alice, 
         f"A circle of waits: {c}" for c in ("alice -> bob -> alice", "bob -> alice -> bob")
     )
     settings()
+
+
+def test_a_hook_sends_what_a_sandboxed_command_could_not(alice, phones, settings, monkeypatch):
+    settings(notify=phones[0].url)
+    with monkeypatch.context() as sandboxed:
+        sandboxed.setattr(subprocess, "Popen", lambda *_, **__: None)  # Its child dies at once.
+        asked(alice, "@user")
+    HostSession(alice)("start")
+    eventually(lambda: phones[0].heard)
+    assert phones[0].heard == ["alice asks you a question"]
 
 
 def test_racing_processes_send_each_thing_once_and_without_its_words(alice, bob, phones, settings):
