@@ -21,7 +21,7 @@ _COSTLY = """
     crypto/test_encryption crypto/test_keys crypto/test_signed_ballots
     hosts/test_hook.py hosts/test_identity hosts/test_names reservations/test_reserving
     mail/test_person*standing mail/test_person*dashboard mail/test_person*first_keeps
-    runs/test_protocol runs/test_storage runs/test_tasks
+    team/test_blocked runs/test_protocol runs/test_storage runs/test_tasks
     search/test_search setup/test_projects team/test_activity team/*a_year web/test_web_mail
     team/test_alerts*only_waits team/test_alerts*racing team/test_alerts*never_printed
     tasks/test_team_job_example plugins/test_plugins.py crypto/test_signatures
