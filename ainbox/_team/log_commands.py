@@ -75,7 +75,7 @@ def _json(entry: LogEntry, full: bool) -> dict[str, object]:
     return {
         "at": clock.format_time(clock.deadline(entry.at, "time")),
         "kind": entry.kind,
-        "agent": entry.agent or None,
+        "from": entry.agent or None,
         "to": list(entry.to),
         "id": entry.id or None,
         "text": entry.text,
