@@ -78,6 +78,6 @@ def _json(entry: LogEntry, full: bool) -> dict[str, object]:
         "from": entry.agent or None,
         "to": list(entry.to),
         "id": entry.id or None,
-        "text": entry.text,
-        **({"body": entry.body} if full else {}),
+        "text": entry.text or None,
+        **({"body": entry.body or None} if full else {}),
     }

@@ -17,7 +17,7 @@ from support import Agent, drop, git, repository
 from support.crypto import SECRET, with_keys
 from support.patching import patched
 from support.team import snapshot
-from support.web import sent
+from support.web import Dashboard, sent
 
 
 @pytest.fixture
@@ -118,6 +118,14 @@ def test_the_mail_of_removed_worktrees_stays_for_thirty_days(team, alice):
     first, second, retraction = lines(lead)
     assert (first, second) == ("mail ann -> ben: Port? | Which?", "mail ben -> ann: Re: Port? | 8080")
     assert "Retracted: Oops" in retraction
+    sent(alice.api(), "carol", "In another project")
+    web, project = Dashboard(alice), context_of(lead.api()).identity.project_id[:8]
+    assert "8080" in web.text("reader", thread=question.id)
+    for view in ({}, {"q": "port"}):
+        assert "Port?" in web.text("threads", project=project, **view)
+    for view in ({}, {"q": "another"}):
+        assert "In another project" in web.text("threads", **view)
+        assert "In another project" not in web.text("threads", project=project, **view)
 
     long_ago = time.time() - 31 * 86400
     os.utime(next(kept_folder(lead).glob(f"*{question.id}.md")), (long_ago, long_ago))
