@@ -38,6 +38,7 @@ class Log:
         self._began = clock.now() - _CLOCK_SKEW
         self._listed: dict[str, list[str]] = {}
         self._names: set[str] = set()
+        self._missed: set[str] = set()
         self._shown: set[object] = set()
 
     @property
@@ -61,6 +62,8 @@ class Log:
         """What has come since the last call, or since `past`. Mail from afar may be older than that."""
         if not self._listed:
             self._new_places()
+        self._names -= self._missed
+        self._missed.clear()
         self._mail.refresh()
         return _in_order([*self._letters(self._new_places()), *self._reported(self._began)])
 
@@ -74,9 +77,17 @@ class Log:
         self._names.update(found)
         return [found[name] for name in sorted(found)]
 
+    def _copies(self, places: Iterable[Place]) -> Iterator[Copy]:
+        """A file that has moved on since its folder was listed is looked for again at the next change."""
+        for place in places:
+            if copy := next(self._mail.first_copies([place]), None):
+                yield copy
+            else:
+                self._missed.add(place[0])
+
     def _letters(self, places: Iterable[Place]) -> Iterator[LogEntry]:
         """Automatic mail only repeats what its plugin reports."""
-        copies = (copy for copy in self._mail.first_copies(places) if not is_automatic(copy.message))
+        copies = (copy for copy in self._copies(places) if not is_automatic(copy.message))
         earlier = set(self._shown)
         for alike in by_send(copies):
             message = alike[0].message

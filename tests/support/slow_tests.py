@@ -24,6 +24,7 @@ _COSTLY = """
     team/test_blocked runs/test_protocol runs/test_storage runs/test_tasks
     search/test_search setup/test_projects team/test_activity team/*a_year web/test_web_mail
     team/test_alerts*only_waits team/test_alerts*racing team/test_alerts*never_printed
+    team/test_log*pass_for team/test_log*thirty_days team/test_log*follows_each team/test_log*over_nats
     tasks/test_team_job_example plugins/test_plugins.py crypto/test_signatures
     hosts/test_waking hosts/test_hook_limits hosts/test_init_global
     reservations/test_submodules reservations/test_pre_edit reservations/test_damage_and_clocks

@@ -11,7 +11,9 @@ from ainbox._api import context_of
 from ainbox._ballots import api as ballots
 from ainbox._core.config import kept
 from ainbox._core.exchange.sweeps import Sweep
+from ainbox._core.mail.team_mail import TeamMail
 from ainbox._team import sweep
+from ainbox._team.log import Log
 
 from support import Agent, drop, git, repository
 from support.crypto import SECRET, with_keys
@@ -150,6 +152,17 @@ def test_it_follows_each_thing_once(team):
     assert following() == 'reserved "app.py"'
     ben.run("task", "add", "--key", "db", "--title", "Schema")
     assert following() == 'added "db": "Schema"'
+
+
+def test_following_misses_no_mail_that_moves_while_it_looks(alice, monkeypatch):
+    source = Log(alice.api(), None)
+    source.past(None, 50)
+    alice.api().send("bob", "On its way", "Hi.")
+    refresh = TeamMail.refresh
+    with monkeypatch.context() as racing:
+        racing.setattr(TeamMail, "refresh", lambda mail: (refresh(mail), alice.api().sync()))
+        assert source.news() == []
+    assert [entry.text for entry in source.news()] == ["On its way"]
 
 
 def test_it_shows_what_the_person_wrote_to_this_project_alone(team, alice):
