@@ -26,11 +26,14 @@ _CONDA = {
     "sandbox": {"bubblewrap": "bwrap", "socat": "socat"},  # For Claude Code's.
     **{f"python3.{minor}": {f"python=3.{minor}": f"python3.{minor}"} for minor in (10, 11, 12, 13)},
 }
-_HOSTS = {
-    "@anthropic-ai/claude-code@2.1.358": "claude",
-    "@github/copilot@1.0.102": "copilot",
-    "@openai/codex@0.177.3": "codex",
-    "@google/gemini-cli@0.72.0": "gemini",
+_NPM = {
+    "hosts": {
+        "@anthropic-ai/claude-code@2.1.358": "claude",
+        "@github/copilot@1.0.102": "copilot",
+        "@openai/codex@0.177.3": "codex",
+        "@google/gemini-cli@0.72.0": "gemini",
+    },
+    "opencode": {"opencode-ai@1.19.5": "opencode"},
 }
 
 
@@ -41,7 +44,8 @@ def install() -> None:
     _once("debian", list(_DEBIAN), _from_debian)
     for name, packages in _CONDA.items():
         _once(name, list(packages), partial(_from_conda, packages))
-    _once("hosts", list(_HOSTS), _from_npm)
+    for name, packages in _NPM.items():
+        _once(name, list(packages), partial(_from_npm, packages))
 
 
 def _once(name: str, packages: list[str], fill: Callable[[Path], None]) -> None:
@@ -87,18 +91,26 @@ def _from_conda(packages: dict[str, str], folder: Path) -> None:
         _link(folder / "bin" / program)
 
 
-def _from_npm(folder: Path) -> None:
+def _from_npm(packages: dict[str, str], folder: Path) -> None:
     # The hosts' own install scripts run here, so they get no real home folder. npm keeps its settings.
     home = folder / "home"
     home.mkdir(parents=True)
     settings = os.environ.get("npm_config_userconfig", str(Path.home() / ".npmrc"))  # noqa: SIM112
     step(
-        ["npm", "install", f"--prefix={folder}", "--no-audit", "--no-fund", "--no-update-notifier", *_HOSTS],
+        [
+            "npm",
+            "install",
+            f"--prefix={folder}",
+            "--no-audit",
+            "--no-fund",
+            "--no-update-notifier",
+            *packages,
+        ],
         "--all needs Node.js 20 or newer, and npm's registry within reach.",
         variables={"HOME": str(home), "npm_config_userconfig": settings},
     )
     shutil.rmtree(home)
-    for program in _HOSTS.values():
+    for program in packages.values():
         _link(folder / "node_modules" / ".bin" / program)
 
 
