@@ -13,7 +13,7 @@ from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 from .harness import MAILBOX, Bench, Figure, Place, Ratio, Timer
-from .stock import AGENTS, link
+from .stock import AGENTS, MANY, link
 
 _ROUNDS = 5
 _JOIN = """
@@ -42,7 +42,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         with _dashboard(place) as url:
             return _timer(url)()
 
-    if "Task 99999" not in place.run(MAILBOX, "log"):
+    if f"Task {MANY - 1}" not in place.run(MAILBOX, "log"):
         sys.exit("The log shows no mail.")
     log = place.timer(MAILBOX, "log", before=clear_caches)
     yield Figure(f"`log` {team} and no caches, against `status`", Ratio(log, status, _ROUNDS), 3)
