@@ -23,7 +23,9 @@ from .host import (
     Moment,
     Permission,
     Run,
+    count_in,
     listed,
+    objects_in,
     text_in,
     tool_in,
 )
@@ -31,7 +33,10 @@ from .host import (
 if TYPE_CHECKING:
     from ainbox._core.exchange.liveness import Cause
 
+    from .headless import Report, Turn
+
 _TRANSCRIPT_END_BYTES = 65536
+_TOKENS = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens", "outputTokens")
 
 
 class Claude(Host):
@@ -56,6 +61,25 @@ class Claude(Host):
     imports_from_link_target = True
     manifest = ".claude-plugin/marketplace.json"
     is_always_instructed = True
+    session_variables = (
+        "AI_AGENT",
+        "CLAUDECODE",
+        "CLAUDE_CODE_CHILD_NOTES_DIR",
+        "CLAUDE_CODE_CHILD_SESSION",
+        "CLAUDE_CODE_ENTRYPOINT",
+        "CLAUDE_CODE_MESSAGING_SOCKET",
+        "CLAUDE_CODE_MESSAGING_TOKEN",
+        "CLAUDE_CODE_SESSION_ATTENDED",
+        "CLAUDE_CODE_SESSION_ID",
+        "CLAUDE_CODE_SSE_PORT",
+        "CLAUDE_CODE_STARTER_READS_FOLDER_SETTINGS",
+        "CLAUDE_ENV_FILE",
+        "CLAUDE_PID",
+        "CLAUDE_PLUGIN_DATA",
+        "CLAUDE_PLUGIN_ROOT",
+        "CLAUDE_PROJECT_DIR",
+    )
+    how_to_log_in = "Run `claude auth login`."
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         process, duration = os.environ.get("CLAUDE_PID", ""), payload.get("duration_ms")
@@ -120,6 +144,32 @@ class Claude(Host):
 
     def update_marketplace(self, run: Run) -> None:
         run("plugin", "marketplace", "update", MARKETPLACE)
+
+    def turn_arguments(self, turn: Turn) -> list[str]:
+        """`-p` never asks whether to trust a folder, so the project's own settings are left out."""
+        return [
+            *("-p", "--output-format", "stream-json", "--verbose", "--setting-sources", "user"),
+            f"--resume={turn.session}" if turn.session else f"--session-id={turn.new_session}",
+            *turn.extra,
+            *([f"--model={turn.model}"] if turn.model else []),
+        ]
+
+    def read_event(self, report: Report, event: Mapping[str, Any]) -> None:
+        if event.get("type") == "assistant" and not event.get("parent_tool_use_id"):
+            report.session = text_in(event, "session_id")
+            words = "".join(text_in(block, "text") for block in objects_in(event, "message", "content"))
+            if not event.get("error"):
+                report.last_words = words or report.last_words
+        elif event.get("type") == "result":
+            if isinstance(models := event.get("modelUsage"), dict) and models:
+                report.tokens = sum(count_in(usage, *_TOKENS) for usage in models.values())
+                report.cost, report.is_total = event.get("total_cost_usd"), True
+            for denial in objects_in(event, "permission_denials"):
+                report.refused.append(
+                    text_in(denial, "tool_input", "command") or text_in(denial, "tool_name")
+                )
+            if event.get("is_error"):
+                report.failure, report.error = "error", text_in(event, "result") or text_in(event, "subtype")
 
 
 def _cause(event: str, payload: Mapping[str, Any]) -> Cause | None:

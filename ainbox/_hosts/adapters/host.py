@@ -20,12 +20,16 @@ if TYPE_CHECKING:  # The release build imports the adapters without pluggy.
     from ainbox._hosts.rule_files import Entries, OwnFile
     from ainbox._plugins.manager import Plugins
 
+    from .headless import Failure, Report, Turn
+
 MARKETPLACE = "ainbox-marketplace"
 SERVER = "ainbox"
 """The name of our MCP server in each host."""
 PLUGINS = ("ainbox", "agent-poll", "elections")
 WAKER_SECONDS = 7 * 24 * 3600
 """How long a waker waits beside an idle session."""
+RATE_LIMIT = r"(?i)\b429\b|rate.?limit|too many requests|usage limit|quota"
+_NO_LOGIN = r"(?i)\b401\b|unauthori[sz]ed|authenticat|auth (method|type)|\blog(ged)? ?in\b|api.?key"
 _FILE_IN_A_PATCH = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)"
 
 Moment = Literal[
@@ -135,6 +139,9 @@ class Host(ABC):
     """If so, the introduction is given with the first prompt."""
     headless_arguments: ClassVar[tuple[str, ...]] = ("-p", "--prompt")
     """What starts it for one prompt, with nobody at a terminal."""
+    session_variables: ClassVar[tuple[str, ...]] = ()
+    """What it sets for its commands, and a teammate that one of them starts must not inherit."""
+    how_to_log_in: ClassVar[str] = "Start the host in a terminal, and log in."
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         """From the fields that most hosts send alike. An adapter adds its host's own."""
@@ -248,6 +255,26 @@ class Host(ABC):
         """For `doctor`: what keeps the installed plugin from working, and the remedy."""
         return None
 
+    def turn_arguments(self, turn: Turn) -> list[str]:
+        """For a teammate's turn that reads its prompt from standard input and prints lines of JSON.
+
+        They grant no permission and no trust.
+        """
+        raise MailboxError(f"{self.title} cannot run a teammate", "Choose another host.")
+
+    def read_event(self, report: Report, event: Mapping[str, Any]) -> None:  # noqa: B027 - with the above
+        """Adds to `report` what one of those lines says."""
+
+    def failure_in(self, error: str) -> Failure:
+        """Few hosts say more of a failed turn than the words of the model's server."""
+        if re.search(RATE_LIMIT, error):
+            return "rate_limit"
+        return "login" if re.search(_NO_LOGIN, error) else "error"
+
+    def open_arguments(self, session: str) -> list[str]:
+        """What continues a teammate's session in a terminal."""
+        return ["--resume", session]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Installed:
@@ -282,6 +309,19 @@ def text_in(payload: object, *keys: str) -> str:
     for key in keys:
         payload = payload.get(key) if isinstance(payload, Mapping) else None
     return payload if isinstance(payload, str) else ""
+
+
+def count_in(payload: object, *keys: str) -> int:
+    """The sum of the whole numbers that `payload` has under any of `keys`."""
+    values = map(payload.get, keys) if isinstance(payload, Mapping) else ()
+    return sum(value for value in values if isinstance(value, int))
+
+
+def objects_in(payload: object, *keys: str) -> list[dict[str, Any]]:
+    """Those in the array that `keys` lead to."""
+    for key in keys:
+        payload = payload.get(key) if isinstance(payload, Mapping) else None
+    return [entry for entry in payload if isinstance(entry, dict)] if isinstance(payload, list) else []
 
 
 def tool_in(payload: Mapping[str, Any]) -> str:

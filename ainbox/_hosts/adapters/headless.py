@@ -1,0 +1,97 @@
+"""One turn of a teammate: what its host is asked for, and what the host's output says of it.
+
+The adapters use these types only in annotations, so that no hook imports them.
+"""
+
+from __future__ import annotations
+
+import json
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from .host import Host
+
+Failure = Literal["login", "rate_limit", "untrusted", "error"]
+
+_LOOSE_LINES = 5
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """The prompt is no part of it. That goes to standard input, where it cannot be read as a flag."""
+
+    session: str = ""
+    """The one to resume, as an earlier `Report` gave it. Empty for the first turn."""
+    new_session: str = field(default_factory=lambda: str(uuid.uuid4()))
+    """The id for a first turn, in a host that lets us choose."""
+    model: str = ""
+    extra: Sequence[str] = ()
+    """The user's own arguments for this host. Hosts forget them, so every turn has them."""
+
+
+@dataclass
+class Report:
+    """Give it each line of the host's output and error output, and then call `end`."""
+
+    host: Host
+    turn: Turn
+    session: str = ""
+    """Set as soon as the session can be resumed. Store it at once, since the turn may be stopped."""
+    last_words: str = ""
+    tokens: int | None = None
+    """Read and written, cached ones included. None if the host has not said."""
+    cost: float | None = None
+    """In US dollars."""
+    is_total: bool = False
+    """Whether those two count the whole session, and not just this turn."""
+    refused: list[str] = field(default_factory=list)
+    """The commands and tools that lacked a permission."""
+    failure: Failure | None = None
+    error: str = ""
+    """The host's own words for the failure."""
+    tools: dict[str, str] = field(default_factory=dict)
+    """For the adapter: what each call of a tool was, by its id."""
+    loose_lines: list[str] = field(default_factory=list)
+    """The last lines that were not JSON."""
+
+    def read(self, line: str) -> None:
+        try:
+            event = json.loads(line)
+        except (ValueError, RecursionError):
+            event = None
+        if isinstance(event, dict):
+            self.host.read_event(self, event)
+        elif line.strip():
+            self.loose_lines = [*self.loose_lines, line.strip()][-_LOOSE_LINES:]
+
+    def end(self, status: int) -> None:
+        """With the exit status of a host that ended by itself."""
+        if status or self.failure:
+            self.error = self.error or " ".join(self.loose_lines) or f"It exited with status {status}."
+            if self.failure in (None, "error"):
+                self.failure = self.host.failure_in(self.error)
+
+    def spent(self, tokens: int | None, cost: float | None) -> tuple[int | None, float | None]:
+        """The session's tokens and cost, given those before this turn."""
+        if self.tokens is not None:
+            tokens = self.tokens + (0 if self.is_total else tokens or 0)
+        if self.cost is not None:
+            cost = self.cost + (0 if self.is_total else cost or 0)
+        return tokens, cost
+
+    def next_step(self) -> str:
+        """For the person. Empty if the turn went well, or if only the host's own words can help."""
+        if self.failure == "login":
+            return self.host.how_to_log_in
+        if self.failure == "rate_limit":
+            return f"Wait until {self.host.title} may use its model again."
+        if self.failure == "untrusted":
+            return f"Start `{self.host.name}` in the project once, and trust the folder when it asks."
+        if self.refused:
+            return (
+                "`mailbox init -g --allow` lets it use the mailbox. Allow anything else in your own "
+                f"settings of {self.host.title}."
+            )
+        return ""
