@@ -35,6 +35,8 @@ _NPM = {
     },
     "opencode": {"opencode-ai@1.19.5": "opencode"},
 }
+# It needs a newer Node.js than the others. That stays off PATH, so that they keep theirs.
+_QWEN, _QWENS_NODE = "@qwen-code/qwen-code@0.24.4", "nodejs=22"
 
 
 def install() -> None:
@@ -46,6 +48,7 @@ def install() -> None:
         _once(name, list(packages), partial(_from_conda, packages))
     for name, packages in _NPM.items():
         _once(name, list(packages), partial(_from_npm, packages))
+    _once("qwen", [_QWEN, _QWENS_NODE], _qwen)
 
 
 def _once(name: str, packages: list[str], fill: Callable[[Path], None]) -> None:
@@ -87,7 +90,7 @@ def _from_conda(packages: dict[str, str], folder: Path) -> None:
         "--all needs micromamba, and conda-forge within reach.",
         variables={"HOME": str(FOLDER)},
     )
-    for program in packages.values():
+    for program in filter(None, packages.values()):
         _link(folder / "bin" / program)
 
 
@@ -114,9 +117,16 @@ def _from_npm(packages: dict[str, str], folder: Path) -> None:
         _link(folder / "node_modules" / ".bin" / program)
 
 
-def _link(program: Path) -> None:
+def _qwen(folder: Path) -> None:
+    _from_npm({_QWEN: "qwen"}, folder)
+    _from_conda({_QWENS_NODE: ""}, folder / "node")
+    _link(folder / "node_modules" / ".bin" / "qwen", run_by=folder / "node" / "bin" / "node")
+
+
+def _link(program: Path, run_by: Path | None = None) -> None:
     """A script, since `pwsh` does not find its files from a symbolic link."""
     link = BIN / program.name
     link.unlink(missing_ok=True)
-    link.write_text(f'#!/bin/sh\nexec {shlex.quote(str(program))} "$@"\n', "utf-8")
+    command = shlex.join(map(str, [run_by, program] if run_by else [program]))
+    link.write_text(f'#!/bin/sh\nexec {command} "$@"\n', "utf-8")
     link.chmod(0o755)
