@@ -13,11 +13,12 @@ from pathlib import Path
 import pytest
 
 from ainbox._core.config.host_sessions import ID_VARIABLES, SIGN_VARIABLES
+from ainbox._hosts.plugin import ainbox_hosts
 
 __all__ = ["Sandbox", "sandbox"]
 
 # `init -g` and `uninstall` would follow these to the real settings.
-_HOST_FOLDERS = ("CLAUDE_CONFIG_DIR", "COPILOT_HOME", "CODEX_HOME", "GEMINI_CLI_HOME")
+_HOST_FOLDERS = tuple(host.folder_variable for host in ainbox_hosts())
 
 
 class Sandbox:

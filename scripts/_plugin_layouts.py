@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
@@ -43,10 +42,11 @@ def seconds_for(moment: Moment) -> int:
     return 120 if moment in ("start", "before_shell") else 15
 
 
-class Layout(ABC):
+class Layout:
     host: ClassVar[Host]
     plugin_manifest: ClassVar[str]
-    hooks_file: ClassVar[str]
+    hooks_file: ClassVar[str | None] = "hooks/hooks.json"
+    """None if the host runs no commands as hooks. The plugin's own code then runs `scripts/hook.sh`."""
     agent_ending: ClassVar[str] = ".md"
     for_waking: ClassVar[dict[str, str]] = {}
     """Files of marketplace/waking/, and where in the plugin each goes."""
@@ -102,7 +102,8 @@ class Layout(ABC):
             yield f"skills/{skill}/SKILL.md", self.source(f"skills/{skill}/SKILL.md")
 
     def hooks_and_scripts(self) -> Files:
-        yield self.hooks_file, as_json(self.hooks())
+        if self.hooks_file:
+            yield self.hooks_file, as_json(self.hooks())
         for script in sorted((self.root / "marketplace" / "scripts").glob("[!.]*")):
             yield f"scripts/{script.name}", script.read_bytes()
         for file, path in self.for_waking.items():
@@ -136,14 +137,27 @@ class Layout(ABC):
         call = f'& "$env:{variable}/scripts/hook.ps1" {self.host.name} {event} {moment}'
         return f"try {{ {call} }} catch {{ }}; exit 0"
 
-    @abstractmethod
-    def hooks(self) -> dict[str, Any]: ...
+    def hooks(self) -> dict[str, Any]:
+        """The content of `hooks_file`."""
+        raise NotImplementedError
+
+
+class OnePluginLayout(Layout):
+    """For a `OnePluginHost`: one plugin, with the texts of all."""
+
+    def files(self) -> Files:
+        yield self.host.manifest, as_json(self.manifest(CORE))
+        texts = (file for parts in self.catalogue["plugins"].values() for file in self.texts(parts))
+        for path, content in (*texts, *self.hooks_and_scripts()):
+            yield f"{self.folder(CORE)}/{path}", content
+
+    def manifest(self, name: str) -> dict[str, Any]:
+        return {**self.about(name), "mcpServers": {"ainbox": self.server()}}
 
 
 class ClaudeLayout(Layout):
     host = Claude()
     plugin_manifest = ".claude-plugin/plugin.json"
-    hooks_file = "hooks/hooks.json"
     for_waking: ClassVar = {"wake.sh": "scripts/wake.sh", "wake.ps1": "scripts/wake.ps1"}
 
     def hooks(self) -> dict[str, Any]:
@@ -205,7 +219,6 @@ class CopilotLayout(Layout):
 class CodexLayout(Layout):
     host = Codex()
     plugin_manifest = ".codex-plugin/plugin.json"
-    hooks_file = "hooks/hooks.json"
 
     def marketplace(self) -> dict[str, Any]:
         plugins = [
@@ -247,17 +260,10 @@ class CodexLayout(Layout):
         return {**self.matcher(moment, "Bash"), "hooks": [hook]}
 
 
-class GeminiLayout(Layout):
-    """One extension with the skills and commands of all plugins. Its agents could only be subagents."""
+class GeminiLayout(OnePluginLayout):
+    """Without our agents, which could only be subagents there."""
 
     host = Gemini()
-    hooks_file = "hooks/hooks.json"
-
-    def files(self) -> Files:
-        yield self.host.manifest, as_json({**self.about(CORE), "mcpServers": {"ainbox": self.server()}})
-        texts = (file for parts in self.catalogue["plugins"].values() for file in self.texts(parts))
-        for path, content in (*texts, *self.hooks_and_scripts()):
-            yield f"{self.folder(CORE)}/{path}", content
 
     def texts(self, parts: Catalogue) -> Files:
         yield from self.skills(parts)

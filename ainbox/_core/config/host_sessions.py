@@ -14,10 +14,18 @@ from ainbox._core.system import files, processes, state_files
 
 from . import paths
 
-ID_VARIABLES = ("CLAUDE_CODE_SESSION_ID", "COPILOT_AGENT_SESSION_ID", "CODEX_THREAD_ID")
-"""What hosts set for the commands that their agents run."""
-SIGN_VARIABLES = ("GEMINI_CLI",)
-"""What hosts without a session id set. Their session is found through the command's parent processes."""
+SHELL_VARIABLES = {
+    "claude": ("CLAUDE_CODE_SESSION_ID", "id"),
+    "copilot": ("COPILOT_AGENT_SESSION_ID", "id"),
+    "codex": ("CODEX_THREAD_ID", "id"),
+    "gemini": ("GEMINI_CLI", "sign"),
+}
+"""What each host sets for its agent's commands. Every command reads this, and none loads the adapters.
+
+It holds the session's id, or is only a sign of the host. Then parent processes tell the session.
+"""
+ID_VARIABLES = tuple(name for name, holds in SHELL_VARIABLES.values() if holds == "id")
+SIGN_VARIABLES = tuple(name for name, holds in SHELL_VARIABLES.values() if holds == "sign")
 
 
 class Session(NamedTuple):

@@ -61,6 +61,7 @@ class Claude(Host):
     imports_from_link_target = True
     manifest = ".claude-plugin/marketplace.json"
     is_always_instructed = True
+    waking = "printed"
     session_variables = (
         "AI_AGENT",
         "CLAUDECODE",
@@ -97,6 +98,10 @@ class Claude(Host):
 
     def is_headless(self, call: Call) -> bool:
         return not _is_attended()
+
+    def may_wait_beside(self, call: Call) -> bool:
+        """`claude -p` would wait for the waker to end."""
+        return os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
 
     def permission(self, harmless: Harmless) -> Permission:
         """With a wildcard before the name, as in `mailbox --as * list *`, a rule would admit any command."""

@@ -13,11 +13,9 @@ from ainbox._core.system import files, state_files
 from ainbox._hosts.rule_files import OwnFile
 
 from .host import (
-    PLUGINS,
     SERVER,
     Call,
     Harmless,
-    Host,
     Installed,
     Moment,
     Permission,
@@ -25,9 +23,8 @@ from .host import (
     hook_output,
     text_in,
 )
+from .one_plugin import PLUGIN, OnePluginHost
 
-_EXTENSION = PLUGINS[0]
-_FOLDER = f"plugins/gemini/{_EXTENSION}"
 _MANIFEST = "gemini-extension.json"
 # Of two rules with one priority, that of the file which sorts first wins.
 _POLICY_FILE = "zz-ainbox.toml"
@@ -54,7 +51,7 @@ PROCESS_VARIABLE = "AINBOX_HOST_PID"
 """The extension's hook commands set it."""
 
 
-class Gemini(Host):
+class Gemini(OnePluginHost):
     name = "gemini"
     title = "Gemini CLI"
     moments: ClassVar[Mapping[str, Moment]] = {
@@ -71,8 +68,7 @@ class Gemini(Host):
     delegating_tool = "invoke_agent"
     folder_variable = "GEMINI_CLI_HOME"
     instruction_file = "GEMINI.md"
-    manifest = f"{_FOLDER}/{_MANIFEST}"
-    plugins = (_EXTENSION,)
+    manifest = f"plugins/{name}/{PLUGIN}/{_MANIFEST}"
     can_extend_path = False
     escaped_characters = "<>"
     is_silent_at_start = True  # `gemini -p` would put the text before a slash command, and not run that.
@@ -122,41 +118,35 @@ class Gemini(Host):
         )
 
     def marketplace_source(self, run: Run) -> str | None:
-        if not os.path.isdir(self._extensions(_EXTENSION)):
+        if not os.path.isdir(self._extensions(PLUGIN)):
             return None
         record = self._install_record()
         source = text_in(record, "source")
-        ending = os.sep + os.path.normpath(_FOLDER)
-        return (source.removesuffix(ending) if record.get("type") == "link" else source) or "elsewhere"
+        return (self.marketplace_of(source) if record.get("type") == "link" else source) or "elsewhere"
 
     def installed(self, run: Run) -> dict[str, Installed]:
         """From its files: `extensions list` tells only whether one is enabled in the current folder."""
         record = self._install_record()
-        folder = text_in(record, "source") if record.get("type") == "link" else self._extensions(_EXTENSION)
+        folder = text_in(record, "source") if record.get("type") == "link" else self._extensions(PLUGIN)
         if not (manifest := state_files.load(os.path.join(folder, _MANIFEST))):
             return {}
-        rules = state_files.load(self._extensions("extension-enablement.json")).get(_EXTENSION)
+        rules = state_files.load(self._extensions("extension-enablement.json")).get(PLUGIN)
         overrides = rules.get("overrides") if isinstance(rules, dict) else None
         everywhere = f"!/{self._home().replace(os.sep, '/').strip('/')}/*"
         is_disabled = isinstance(overrides, list) and everywhere in overrides
-        return {_EXTENSION: Installed(version=text_in(manifest, "version"), enabled=not is_disabled)}
+        return {PLUGIN: Installed(version=text_in(manifest, "version"), enabled=not is_disabled)}
 
     def add_marketplace(self, run: Run, folder: str) -> None:
-        run("extensions", "link", os.path.normpath(os.path.join(folder, _FOLDER)), "--consent")
+        run("extensions", "link", self.plugin_in(folder), "--consent")
 
     def remove_marketplace(self, run: Run) -> None:
         if self.installed(run):
-            run("extensions", "uninstall", _EXTENSION)
+            run("extensions", "uninstall", PLUGIN)
         else:  # Gemini refuses to remove a link whose target is gone.
-            shutil.rmtree(self._extensions(_EXTENSION))
-
-    def install(self, run: Run, plugin: str) -> None:
-        """`add_marketplace` has linked the extension, which is all that it takes."""
-
-    update = install
+            shutil.rmtree(self._extensions(PLUGIN))
 
     def how_to_enable(self) -> str:
-        return f"Run `gemini extensions enable {_EXTENSION}`."
+        return f"Run `gemini extensions enable {PLUGIN}`."
 
     def _home(self) -> str:
         chosen = os.environ.get(self.folder_variable, "").strip()
@@ -166,4 +156,4 @@ class Gemini(Host):
         return os.path.join(self.config_folder(), "extensions", *names)
 
     def _install_record(self) -> dict[str, Any]:
-        return state_files.load(self._extensions(_EXTENSION, ".gemini-extension-install.json"))
+        return state_files.load(self._extensions(PLUGIN, ".gemini-extension-install.json"))

@@ -139,6 +139,12 @@ class Host(ABC):
     """If so, the introduction is given with the first prompt."""
     headless_arguments: ClassVar[tuple[str, ...]] = ("-p", "--prompt")
     """What starts it for one prompt, with nobody at a terminal."""
+    waking: ClassVar[Literal["printed", "queued"] | None] = None
+    """How a waker's notice reaches an idle session, if it can.
+
+    `printed`: the plugin starts the waker, and hands its output to the host.
+    `queued`: a hook starts the waker, which runs the host's `queue` command.
+    """
     session_variables: ClassVar[tuple[str, ...]] = ()
     """What it sets for its commands, and a teammate that one of them starts must not inherit."""
     how_to_log_in: ClassVar[str] = "Start the host in a terminal, and log in."
@@ -159,6 +165,10 @@ class Host(ABC):
         process = call.process or processes.caller()
         words = processes.arguments(process) if process else []
         return any(word.partition("=")[0] in self.headless_arguments for word in words)
+
+    def may_wait_beside(self, call: Call) -> bool:
+        """Whether a waker is of use to this session."""
+        return True
 
     def add_context(self, call: Call, text: str) -> dict[str, Any]:
         """The answer that shows `text` to the model."""
