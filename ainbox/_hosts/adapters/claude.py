@@ -151,10 +151,12 @@ class Claude(Host):
         run("plugin", "marketplace", "update", MARKETPLACE)
 
     def turn_arguments(self, turn: Turn) -> list[str]:
-        """`-p` never asks whether to trust a folder, so the project's own settings are left out."""
+        """Leaving out the project's settings leaves out its CLAUDE.md too, so that is given back."""
+        guide = next(turn.project_files(self.instruction_file), None)
         return [
             *("-p", "--output-format", "stream-json", "--verbose", "--setting-sources", "user"),
             f"--resume={turn.session}" if turn.session else f"--session-id={turn.new_session}",
+            *([f"--append-system-prompt-file={guide}"] if guide and guide.is_file() else []),
             *turn.extra,
             *([f"--model={turn.model}"] if turn.model else []),
         ]

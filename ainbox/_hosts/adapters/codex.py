@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -11,7 +12,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from queue import Empty, SimpleQueue
-from typing import IO, Any, ClassVar
+from typing import IO, TYPE_CHECKING, Any, ClassVar
 
 from ainbox._core.errors import MailboxError
 from ainbox._core.system import files
@@ -29,11 +30,15 @@ from .host import (
     Moment,
     Permission,
     Run,
+    count_in,
     files_in_patch,
     listed,
     text_in,
     tool_in,
 )
+
+if TYPE_CHECKING:
+    from .headless import Report, Turn
 
 _OVERRIDE = "AGENTS.override.md"
 _SANDBOX_NOTE = (
@@ -47,6 +52,7 @@ _REQUESTS = (
     {"id": 1, "method": "hooks/list", "params": {}},
 )
 _EXIT_SECONDS = 5
+_SANDBOX_REFUSAL = r"Read-only file system|Operation not permitted"
 
 
 class Codex(Host):
@@ -72,6 +78,15 @@ class Codex(Host):
     headless_arguments = ("exec", "e", "review")
     can_extend_path = False
     does_update_enable = True
+    session_variables = (
+        "CODEX_CI",
+        "CODEX_SANDBOX",
+        "CODEX_SANDBOX_NETWORK_DISABLED",
+        "CODEX_SESSION_ID",
+        "CODEX_THREAD_ID",
+        "CODEX_TOOL_CALL_ID",
+    )
+    how_to_log_in = "Run `codex login`."
     after_setup = f"Codex runs no hooks until you trust them. {_TRUST}"
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
@@ -154,6 +169,49 @@ class Codex(Host):
         if any(hook.get("trustStatus") in ("untrusted", "modified") for hook in hooks):
             return "the plugin's hooks are not trusted, so mail is not announced", _TRUST
         return None
+
+    def turn_arguments(self, turn: Turn) -> list[str]:
+        """In a trusted project, `.codex/` could turn the sandbox off. So a folder with one is not trusted."""
+        folders = [json.dumps(str(path.parent), ensure_ascii=False) for path in turn.project_files(".codex")]
+        untrusted = ",".join(f'{folder}={{trust_level="untrusted"}}' for folder in folders)
+        return [
+            *("exec", "--json"),
+            *([f"--config=projects={{{untrusted}}}"] if untrusted else []),
+            *turn.extra,
+            *([f"--model={turn.model}"] if turn.model else []),
+            *(["resume", turn.session] if turn.session else []),
+            "-",
+        ]
+
+    def read_event(self, report: Report, event: Mapping[str, Any]) -> None:
+        kind, item = event.get("type"), event.get("item")
+        if kind == "thread.started":
+            report.session = text_in(event, "thread_id")
+        elif kind == "item.completed" and isinstance(item, dict):
+            if item.get("type") == "agent_message":
+                report.last_words = text_in(item, "text")
+            elif _was_refused(item):
+                report.refused.append(text_in(item, "command") or text_in(item, "tool") or "apply_patch")
+        elif kind == "turn.completed":
+            report.tokens, report.is_total = (
+                count_in(event.get("usage"), "input_tokens", "output_tokens") or None,
+                True,
+            )
+        elif kind == "turn.failed":
+            report.failure, report.error = "error", text_in(event, "error", "message")
+
+    def open_arguments(self, session: str) -> list[str]:
+        return ["resume", session]
+
+
+def _was_refused(item: Mapping[str, Any]) -> bool:
+    """A command that waited for an approval never ran, so it has no exit code."""
+    if item.get("status") != "failed":
+        return item.get("status") == "declined"
+    if item.get("type") == "command_execution":
+        output = text_in(item, "aggregated_output")
+        return item.get("exit_code") is None or bool(re.search(_SANDBOX_REFUSAL, output))
+    return item.get("type") == "file_change" or "approv" in text_in(item, "error", "message")
 
 
 def hooks_of(host: Host, program: str, plugin: str) -> list[dict[str, Any]]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 import shlex
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -15,6 +17,7 @@ from ainbox._plugins.checks import Removal
 
 from .host import (
     MARKETPLACE,
+    RATE_LIMIT,
     SERVER,
     Call,
     Harmless,
@@ -23,6 +26,7 @@ from .host import (
     Moment,
     Permission,
     Run,
+    count_in,
     files_in_patch,
     listed,
     text_in,
@@ -31,8 +35,9 @@ from .host import (
 if TYPE_CHECKING:
     from ainbox._core.exchange.liveness import Cause
 
+    from .headless import Report, Turn
+
 _PROMPTS: dict[str, Cause] = {"permission_prompt": "permission", "elicitation_dialog": "question"}
-_RATE_LIMIT = r"(?i)\b429\b|rate.?limit|too many requests"
 _ENABLED = rf'\s*"[^"]*@{MARKETPLACE}"\s*:\s*(?:true|false)'.encode()
 
 
@@ -56,6 +61,14 @@ class Copilot(Host):
     folder_variable = "COPILOT_HOME"
     instruction_file = "copilot-instructions.md"
     manifest = ".github/plugin/marketplace.json"
+    session_variables = (
+        "COPILOT_AGENT_SESSION_ID",
+        "COPILOT_CLI",
+        "COPILOT_CLI_BINARY_VERSION",
+        "COPILOT_CLI_RESOLVED_DIST_DIR",
+        "COPILOT_LOADER_PID",
+    )
+    how_to_log_in = "Run `copilot login`."
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         return Call(
@@ -125,6 +138,43 @@ class Copilot(Host):
         if re.search(_ENABLED, files.read_bytes(path) or b""):
             yield Removal(what=f"our plugins from {path}", remove=partial(_forget_plugins, path))
 
+    def turn_arguments(self, turn: Turn) -> list[str]:
+        """In a trusted project, a hook of the repository can allow any tool, and no flag leaves those out."""
+        turn.forbid(".github/hooks/**/*.json")
+        for folder in (".github/copilot", ".claude"):
+            turn.forbid(f"{folder}/settings*.json", "hooks")
+        return [
+            *("--prompt=", "--output-format=json", "--no-ask-user"),
+            f"--resume={turn.session}" if turn.session else f"--session-id={turn.new_session}",
+            *turn.extra,
+            *([f"--model={turn.model}"] if turn.model else []),
+        ]
+
+    def read_event(self, report: Report, event: Mapping[str, Any]) -> None:
+        kind, data = event.get("type"), event.get("data")
+        call = text_in(data, "toolCallId")
+        if kind == "assistant.message" and not event.get("agentId"):
+            report.session = report.turn.session or report.turn.new_session
+            report.last_words = text_in(data, "content") or report.last_words
+        elif kind == "tool.execution_start":
+            report.tools[call] = text_in(data, "arguments", "command") or text_in(data, "toolName")
+        elif kind == "tool.execution_complete" and text_in(data, "error", "code") == "denied":
+            report.refused.append(report.tools.get(call, "a tool"))
+        elif kind == "session.error":
+            report.error = text_in(data, "message")
+
+    def read_usage(self, report: Report) -> None:
+        path = os.path.join(self.config_folder(), "session-state", report.session, "events.jsonl")
+        with suppress(OSError, ValueError, LookupError, AttributeError), open(path, "rb") as events:
+            for line in events:
+                if line.startswith(b'{"type":"session.shutdown"'):
+                    models = json.loads(line)["data"]["modelMetrics"].values()
+                    tokens = sum(count_in(model["usage"], "inputTokens", "outputTokens") for model in models)
+                    report.tokens, report.is_total = tokens or None, True
+
+    def open_arguments(self, session: str) -> list[str]:
+        return [f"--resume={session}"]
+
 
 def _forget_plugins(path: str) -> None:
     """As text, so that the user's layout and comments stay. The last entry goes with the comma before it."""
@@ -135,7 +185,7 @@ def _forget_plugins(path: str) -> None:
 def _cause(event: str, payload: Mapping[str, Any]) -> Cause | None:
     """An error has no status, so only the server's words tell that it is a rate limit."""
     if event == "errorOccurred" and payload.get("errorContext") == "model_call":
-        return "rate_limit" if re.search(_RATE_LIMIT, text_in(payload, "error", "message")) else None
+        return "rate_limit" if re.search(RATE_LIMIT, text_in(payload, "error", "message")) else None
     return _PROMPTS.get(text_in(payload, "notification_type"))
 
 

@@ -6,22 +6,31 @@ The adapters use these types only in annotations, so that no hook imports them.
 from __future__ import annotations
 
 import json
+import os
+import re
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
+
+from ainbox._core.errors import MailboxError
+from ainbox._core.system import files, state_files
 
 from .host import Host
 
 Failure = Literal["login", "rate_limit", "untrusted", "error"]
 
-_LOOSE_LINES = 5
+_LOOSE_LINES = 8
+_COLOUR = r"\x1b\[[\d;]*m"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Turn:
     """The prompt is no part of it. That goes to standard input, where it cannot be read as a flag."""
 
+    folder: str = field(default_factory=os.getcwd)
+    """Where the host will run."""
     session: str = ""
     """The one to resume, as an earlier `Report` gave it. Empty for the first turn."""
     new_session: str = field(default_factory=lambda: str(uuid.uuid4()))
@@ -29,6 +38,25 @@ class Turn:
     model: str = ""
     extra: Sequence[str] = ()
     """The user's own arguments for this host. Hosts forget them, so every turn has them."""
+
+    def project_files(self, pattern: str) -> Iterator[Path]:
+        """Those in the folder and above it, as far as the top of its repository."""
+        start, home = Path(self.folder).resolve(), Path(files.home()).resolve()
+        for folder in (start, *start.parents):
+            if folder != home:
+                yield from sorted(folder.glob(pattern))
+            if folder == home or (folder / ".git").exists():
+                return
+
+    def forbid(self, pattern: str, *keys: str) -> None:
+        """For a host that cannot be told to ignore a project's settings. Without `keys`, any such file."""
+        for path in self.project_files(pattern):
+            settings = state_files.load(str(path))  # Empty if we cannot read it, though the host may.
+            if not keys or not settings or settings.keys() & keys:
+                raise MailboxError(
+                    f"{path} could give a teammate permissions that you have not set",
+                    "Move what you want of it to your own settings of that host, or choose another host.",
+                )
 
 
 @dataclass
@@ -53,6 +81,8 @@ class Report:
     """The host's own words for the failure."""
     tools: dict[str, str] = field(default_factory=dict)
     """For the adapter: what each call of a tool was, by its id."""
+    is_speaking: bool = False
+    """For the adapter: whether the last line was a piece of the model's words."""
     loose_lines: list[str] = field(default_factory=list)
     """The last lines that were not JSON."""
 
@@ -64,10 +94,11 @@ class Report:
         if isinstance(event, dict):
             self.host.read_event(self, event)
         elif line.strip():
-            self.loose_lines = [*self.loose_lines, line.strip()][-_LOOSE_LINES:]
+            self.loose_lines = [*self.loose_lines, re.sub(_COLOUR, "", line).strip()][-_LOOSE_LINES:]
 
     def end(self, status: int) -> None:
         """With the exit status of a host that ended by itself."""
+        self.host.read_usage(self)
         if status or self.failure:
             self.error = self.error or " ".join(self.loose_lines) or f"It exited with status {status}."
             if self.failure in (None, "error"):

@@ -29,7 +29,8 @@ PLUGINS = ("ainbox", "agent-poll", "elections")
 WAKER_SECONDS = 7 * 24 * 3600
 """How long a waker waits beside an idle session."""
 RATE_LIMIT = r"(?i)\b429\b|rate.?limit|too many requests|usage limit|quota"
-_NO_LOGIN = r"(?i)\b401\b|unauthori[sz]ed|authenticat|auth (method|type)|\blog(ged)? ?in\b|api.?key"
+_UNTRUSTED = r"(?i)\bnot (running in|inside) a trusted directory"
+_NO_LOGIN = r"(?i)\b401\b|unauthori[sz]ed|authenticat|auth (method|type)|\blog(ged)? ?in\b|api.?key|_key\b"
 _FILE_IN_A_PATCH = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)"
 
 Moment = Literal[
@@ -268,17 +269,23 @@ class Host(ABC):
     def turn_arguments(self, turn: Turn) -> list[str]:
         """For a teammate's turn that reads its prompt from standard input and prints lines of JSON.
 
-        They grant no permission and no trust.
+        They grant no permission and no trust. If the project's settings could, they are left out, or this
+        raises a `MailboxError`.
         """
         raise MailboxError(f"{self.title} cannot run a teammate", "Choose another host.")
 
     def read_event(self, report: Report, event: Mapping[str, Any]) -> None:  # noqa: B027 - with the above
         """Adds to `report` what one of those lines says."""
 
+    def read_usage(self, report: Report) -> None:  # noqa: B027 - most hosts print it
+        """After a turn, in a host that keeps its count of tokens in a file."""
+
     def failure_in(self, error: str) -> Failure:
         """Few hosts say more of a failed turn than the words of the model's server."""
         if re.search(RATE_LIMIT, error):
             return "rate_limit"
+        if re.search(_UNTRUSTED, error):
+            return "untrusted"
         return "login" if re.search(_NO_LOGIN, error) else "error"
 
     def open_arguments(self, session: str) -> list[str]:
