@@ -75,6 +75,7 @@ class Codex(Host):
     folder_variable = "CODEX_HOME"
     instruction_file = "AGENTS.md"
     manifest = ".agents/plugins/marketplace.json"
+    waking = "queued"
     headless_arguments = ("exec", "e", "review")
     can_extend_path = False
     does_update_enable = True

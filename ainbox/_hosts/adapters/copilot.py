@@ -61,6 +61,7 @@ class Copilot(Host):
     folder_variable = "COPILOT_HOME"
     instruction_file = "copilot-instructions.md"
     manifest = ".github/plugin/marketplace.json"
+    waking = "printed"
     session_variables = (
         "COPILOT_AGENT_SESSION_ID",
         "COPILOT_CLI",

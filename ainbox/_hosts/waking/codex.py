@@ -28,7 +28,7 @@ _DOUBT_SECONDS = 75.0
 
 def after_hook(host: Host, call: Call) -> None:
     """Notes the open terminals at a prompt, and starts the waker at the end of a turn."""
-    if host.name != "codex" or call.moment not in ("prompt", "stop") or call.subagent:
+    if host.waking != "queued" or call.moment not in ("prompt", "stop") or call.subagent:
         return
     if sys.platform == "win32" or not settings.is_on():
         return

@@ -151,20 +151,17 @@ def main(host: str, event: str) -> None:
     try:
         gc.enable()
         data = idle.read_input()
-        # `claude -p` would wait for this hook to end.
-        may_wait = host != "claude" or os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "1"
-        if may_wait and not idle.is_switched_off():
+        if not idle.is_switched_off():
             run_hook(host, event, data, _run)
     finally:
         os._exit(0)
 
 
 def _run(host: Host, call: Call, plugins: Plugins) -> None:
-    wake = {"claude": _by_printing, "copilot": _by_printing, "codex": _by_queueing}.get(host.name)
-    if wake is None or call.moment not in ("start", "stop"):
+    if host.waking is None or call.moment not in ("start", "stop"):
         raise UsageError(f"{host.name} is not woken from {call.event}", "Hosts run this; you need not.")
-    if not call.subagent and settings.is_on():
-        wake(host, call, plugins)
+    if not call.subagent and settings.is_on() and host.may_wait_beside(call):
+        (_by_printing if host.waking == "printed" else _by_queueing)(host, call, plugins)
 
 
 def _by_printing(host: Host, call: Call, plugins: Plugins) -> None:
