@@ -7,7 +7,7 @@ import os
 import shutil
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ainbox._core.system import files, state_files
 from ainbox._hosts.rule_files import OwnFile
@@ -20,10 +20,14 @@ from .host import (
     Moment,
     Permission,
     Run,
+    count_in,
     hook_output,
     text_in,
 )
 from .one_plugin import PLUGIN, OnePluginHost
+
+if TYPE_CHECKING:
+    from .headless import Report, Turn
 
 _MANIFEST = "gemini-extension.json"
 # Of two rules with one priority, that of the file which sorts first wins.
@@ -46,6 +50,19 @@ decision = "allow"
 priority = 0
 modes = ["default", "autoEdit"]
 """
+_WIDENING = (
+    "tools",
+    "hooks",
+    "mcpServers",
+    "mcp",
+    "general",
+    "security",
+    "agents",
+    "policyPaths",
+    "adminPolicyPaths",
+)
+# Headless, a tool that would always ask is hidden from the model.
+_REFUSALS = ("policy_violation", "tool_not_registered")
 
 PROCESS_VARIABLE = "AINBOX_HOST_PID"
 """The extension's hook commands set it."""
@@ -72,6 +89,8 @@ class Gemini(OnePluginHost):
     can_extend_path = False
     escaped_characters = "<>"
     is_silent_at_start = True  # `gemini -p` would put the text before a slash command, and not run that.
+    session_variables = ("GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_CLI_NO_RELAUNCH", PROCESS_VARIABLE)
+    how_to_log_in = "Start `gemini` and sign in, or set GEMINI_API_KEY."
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
         process = os.environ.get(PROCESS_VARIABLE, "")
@@ -147,6 +166,35 @@ class Gemini(OnePluginHost):
 
     def how_to_enable(self) -> str:
         return f"Run `gemini extensions enable {PLUGIN}`."
+
+    def turn_arguments(self, turn: Turn) -> list[str]:
+        """It runs only in a folder that the user trusts, and there it obeys the project's settings."""
+        turn.forbid(".gemini/settings.json", *_WIDENING)
+        for pattern in (".gemini/policies/*.toml", ".gemini/.env"):
+            turn.forbid(pattern)
+        return [
+            *("--prompt=", "--output-format=stream-json"),
+            f"--resume={turn.session}" if turn.session else f"--session-id={turn.new_session}",
+            *turn.extra,
+            *([f"--model={turn.model}"] if turn.model else []),
+        ]
+
+    def read_event(self, report: Report, event: Mapping[str, Any]) -> None:
+        kind, call = event.get("type"), text_in(event, "tool_id")
+        is_speech = (kind, event.get("role")) == ("message", "assistant")
+        if is_speech:  # It comes in pieces.
+            report.last_words = (report.last_words if report.is_speaking else "") + text_in(event, "content")
+        report.is_speaking = is_speech
+        if is_speech or kind == "tool_use":
+            report.session = report.turn.session or report.turn.new_session
+        if kind == "tool_use":
+            report.tools[call] = text_in(event, "parameters", "command") or text_in(event, "tool_name")
+        elif kind == "tool_result" and text_in(event, "error", "type") in _REFUSALS:
+            report.refused.append(report.tools.get(call, "a tool"))
+        elif kind == "result":
+            report.tokens = count_in(event.get("stats"), "total_tokens") or None
+            if event.get("status") != "success":
+                report.failure, report.error = "error", text_in(event, "error", "message")
 
     def _home(self) -> str:
         chosen = os.environ.get(self.folder_variable, "").strip()
