@@ -50,7 +50,7 @@ TOOLS = [
     ),
     Tool(
         "create_ballot",
-        "Arguments from scope on are for motions.",
+        "Start a vote.",
         {
             "kind": _KIND,
             "topic": TEXT,
