@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.config import paths
+from ainbox._core.config import config_file, paths
 from ainbox._core.config.settings import NOTIFY, NOTIFY_TEXT, Settings
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError
@@ -32,9 +32,16 @@ _FORGET_SECONDS = 300
 _MOST_LINES = 10
 
 
+def _urls() -> str:
+    found = config_file.read(paths.global_config(), with_secret=True).get(NOTIFY.name, "")
+    if not isinstance(found, str):
+        raise InvalidValueError("The setting notify is a list or a mapping", "Put a space between its URLs.")
+    return found
+
+
 def services() -> list[NotifyBase]:
     """No error names a URL, and Apprise's log is not shown, since both hold secrets."""
-    if not (urls := Settings.of_user().get(NOTIFY)):
+    if not (urls := _urls()):
         return []
     with needing("notify", "The setting notify"):
         import apprise
@@ -73,7 +80,7 @@ def _look_and_send(mailbox: Mailbox) -> list[float]:
         records = _table(state.get("services"))
         kept = {}
         # Apprise takes half a second to load, and most looks find nothing to send.
-        setting = digest(Settings.of_user().get(NOTIFY) or "")
+        setting = digest(_urls())
         is_same = state.get("setting") == setting and records
         known = {name: _Service(record, lasting) for name, record in records.items()}
         ready = [alert for alert in found if alert.due <= now]

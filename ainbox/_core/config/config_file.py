@@ -11,28 +11,32 @@ from typing import Any
 from ainbox._core.errors import InvalidValueError, Malformed
 from ainbox._core.message import scalars
 from ainbox._core.message.header import folded_key
+from ainbox._core.message.ids import digest
 from ainbox._core.system import caches, files, locks, text
 
 _MAX_SIZE = 64 * 1024
 _TOO_LONG = "it is longer than 64 KiB"
 _ABSENT = ("", "~", "null", "Null", "NULL")
-_CACHE_KIND = "settings-2"
+_CACHE_KIND = "settings-3"
+SECRET_KEY = "notify"
+"""Its value is in no cache, so that it reads as "(hidden)" except with `with_secret`."""
 
 
-def read(path: str) -> dict[str, Any]:
+def read(path: str, *, with_secret: bool = False) -> dict[str, Any]:
     """The settings by their standard key. Values are strings, or lists and dicts of them."""
-    return _with_values(read_with_empty(path))
+    return _with_values(read_with_empty(path, with_secret=with_secret))
 
 
 def _with_values(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if value is not None}
 
 
-def read_with_empty(path: str) -> dict[str, Any]:
+def read_with_empty(path: str, *, with_secret: bool = False) -> dict[str, Any]:
     """The same, and None for each key that is there without a value."""
     try:
         with files.open_regular(path) as stream:
-            return _parse_cached(path, text.read_limited(stream, _MAX_SIZE, _TOO_LONG))
+            content = text.read_limited(stream, _MAX_SIZE, _TOO_LONG)
+        return _parse(content) if with_secret else _parse_cached(path, content)
     except (FileNotFoundError, NotADirectoryError):
         for place in (path, os.path.dirname(path)):
             if os.path.islink(place) and not os.path.exists(place):
@@ -54,11 +58,14 @@ def _parse_cached(path: str, content: str) -> dict[str, Any]:
     if not content.strip():
         return {}
     folder = os.path.join(caches.user_cache_folder(), "settings")
-    cache, kind = os.path.join(folder, caches.short_name(path)), f"{_CACHE_KIND} {content}"
+    key = digest(content) if "://" in content else content  # A URL may hold a secret, even in a comment.
+    cache, kind = os.path.join(folder, caches.short_name(path)), f"{_CACHE_KIND} {key}"
     settings: dict[str, Any] | None = caches.load(cache, kind)
     if settings is None:
         settings = _parse(content)
-        if not has_login(content):  # A password is never copied.
+        if settings.get(SECRET_KEY):
+            settings[SECRET_KEY] = "(hidden)"
+        if not any(has_login(str(value)) for value in settings.values()):  # A password is never copied.
             with suppress(OSError):
                 os.makedirs(folder, mode=0o700, exist_ok=True)
                 caches.save(cache, kind, settings)
@@ -111,7 +118,7 @@ def resembles(key: str, value: Any, switch: str) -> bool:
 def set_value(path: str, key: str, value: str | list[str]) -> None:
     """An empty string unsets. Comments, encoding and line ends are kept."""
     with locks.locked(os.path.join(os.path.dirname(path), "state", "locks", "config.lock")):
-        expected = {**read(path), folded_key(key): value}
+        expected = {**read(path, with_secret=True), folded_key(key): value}
         if value in _ABSENT:
             del expected[folded_key(key)]
         data = files.read_bytes(path) or b""

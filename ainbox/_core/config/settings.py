@@ -54,7 +54,7 @@ USER = Setting(
     _line="User: {value}",
 )
 NOTIFY: Setting[str | None] = Setting(
-    "notify",
+    config_file.SECRET_KEY,
     str,
     None,
     "Apprise URLs that get your alerts.",
