@@ -291,7 +291,7 @@ class Mailbox:
 
         `handle` gets it as soon as it is safely in the inbox, before its receipt is written.
         """
-        sender = None if sender is None else names.checked_name(sender, "sender")
+        sender = None if sender is None else self._context.agent_named(sender, "sender")
         return ask.first_unread(self._context, sender, names.thread_name(correlation_id), timeout, handle)
 
     def ask(

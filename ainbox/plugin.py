@@ -26,7 +26,7 @@ from ainbox._core.exchange.interface import Record
 from ainbox._core.mail import send, sync
 from ainbox._core.mail.compose import compose
 from ainbox._core.message.model import Message
-from ainbox._core.message.names import is_name
+from ainbox._core.message.names import is_name, means_person
 from ainbox._core.notices import Notice, Triggers, quoted
 from ainbox._core.system import caches, clock
 from ainbox._core.system.clock import parse_duration
@@ -43,7 +43,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BriefLine", "Document", "Hold", "LogEntry", "Notice", "OpenTask", "Record", "Records", "ReplyTarget",
-    "Setting", "Source", "Tool", "Topic", "Triggers", "Wait", "Waiter", "announce", "check_exchange",
+    "Setting", "Source", "Tool", "Topic", "Triggers", "Wait", "Waiter", "agent_named",
+    "announce", "check_exchange",
     "checkout_of", "clip", "find_workspace", "format_time", "get_setting", "has_host_session", "holds",
     "host_session", "inert_line", "is_name", "is_name_given", "once", "origin_of", "parse_duration",
     "project_ids", "project_of", "protections", "quoted", "read_body", "read_text", "remind_at", "send_once",
@@ -195,6 +196,12 @@ def send_once(
     if now:
         sync.push_if_possible(context)
     return message
+
+
+@typed_errors()
+def agent_named(mailbox: Mailbox, typed: str) -> str:
+    """For `@user`, the name of the person in charge, who is known from then on. Any other text as it is."""
+    return presence.introduce_person(context_of(mailbox)) if means_person(typed) else typed
 
 
 @typed_errors()

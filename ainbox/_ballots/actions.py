@@ -52,7 +52,7 @@ def create(
     elif advisory or any(term is not None for term in (scope, quorum, required_yes, ref)):
         raise UsageError("Only a motion has a scope, a ref or thresholds, or is advisory", "Leave them out.")
     else:
-        terms = _choice_terms(kind, choices)
+        terms = _choice_terms(context, kind, choices)
     moment = time.time_ns() // 1000
     second, fraction = divmod(moment, MICROSECONDS)
     definition = {
@@ -137,8 +137,8 @@ def matching(
     statuses = dict.fromkeys([ANY_STATUS, OPEN, *(ending for kind in kinds for ending in kind.endings)])
     if status not in statuses:
         raise InvalidValueError(f"{clip(status)!r} is no status here", f"Give one of {', '.join(statuses)}.")
-    participant = participant and names.checked_name(participant, "participant")
-    creator = creator and names.checked_name(creator, "creator")
+    participant = participant and context.agent_named(participant, "participant")
+    creator = creator and context.agent_named(creator, "creator")
 
     def matches(ballot: Ballot) -> bool:
         may_vote = not (participant and ballot.participants) or participant in ballot.participants
@@ -185,10 +185,10 @@ def _new_close(context: Context, ballot: Ballot, status: str | None, reason: str
     return signatures.signed(context, "close", act, ballot)
 
 
-def _choice_terms(kind: Kind, choices: Iterable[str]) -> dict[str, Any]:
+def _choice_terms(context: Context, kind: Kind, choices: Iterable[str]) -> dict[str, Any]:
     what = kind.choice_field
     listed = (
-        _agents(choices, what)
+        _distinct([context.agent_named(one, what) for one in choices], what)
         if kind is ELECTION
         else _distinct([rules.checked_line(c, what) for c in choices], what)
     )

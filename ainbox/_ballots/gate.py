@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from ainbox._core.context import Context
 from ainbox._core.errors import Malformed
-from ainbox._core.message import names
 from ainbox._core.system import caches, clock
 from ainbox._core.system.text import clip
 
@@ -35,7 +34,7 @@ def checked_request(context: Context, scope: str, ref: str | None, required: Ite
     return Request(
         rules.checked_line(scope, "scope"),
         [] if ref is None else refs.resolve(context, ref),
-        list(dict.fromkeys(names.checked_name(name, "required agent") for name in required)),
+        list(dict.fromkeys(context.agent_named(name, "required agent") for name in required)),
     )
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -17,7 +17,7 @@ from ainbox._core.exchange.interface import Exchange, ExchangeRequest
 from ainbox._core.mail.protection import Protection
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.model import Message
-from ainbox._core.message.names import PERSON, safe_name
+from ainbox._core.message.names import PERSON, checked_name, means_person, recipients, safe_name
 
 from .errors import MailboxError, storage_error
 from .exchange import forgotten, liveness, receipts
@@ -117,6 +117,16 @@ class Context:
             if self._presence_of(login).places:
                 return other
         return other if not self.is_person and self.agent == login else login
+
+    def agent_named(self, typed: str, what: str = "name") -> str:
+        """For wherever a name is typed to mean someone. `@user` is the person in charge."""
+        return self.name_of_person() if means_person(typed) else checked_name(typed, what)
+
+    def agents_named(self, typed: Iterable[str], what: str) -> list[str]:
+        """The same for values that may each be a comma-separated list."""
+        return list(
+            dict.fromkeys(self.agent_named(one, what) for one in recipients(typed, what, groups=True))
+        )
 
     def _presence_of(self, name: str) -> liveness.Presence:
         return forgotten.recall(self.exchange, name, self.exchange.get(liveness.COLLECTION, name))

@@ -12,7 +12,7 @@ from ainbox._core.exchange.interface import Record
 from ainbox._core.exchange.records import Value, remove, update, value_of
 from ainbox._core.mail import decrypt, set_aside, sync
 from ainbox._core.mail.protection import UNSIGNED
-from ainbox._core.message import names, storage
+from ainbox._core.message import storage
 from ainbox._core.message.model import Message
 
 from . import cards, primitives, private_keys
@@ -94,7 +94,7 @@ def withdraw_if_unused(context: Context, agent: str) -> None:
 def trust(context: Context, name: str, fingerprint: str | None) -> tuple[Card, int]:
     """Also returns how many messages that were set aside have come back."""
     primitives.libraries()
-    return Pins(context).trust(names.checked_name(name), fingerprint), restore(context)
+    return Pins(context).trust(context.agent_named(name), fingerprint), restore(context)
 
 
 def restore(context: Context) -> int:

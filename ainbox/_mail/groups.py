@@ -69,14 +69,14 @@ def findings(context: Context) -> Iterator[Finding]:
 
 
 def add(context: Context, group: str, typed: Iterable[str]) -> list[str]:
-    joining = names.recipients(typed, "member")
+    joining = context.agents_named(typed, "member")
     result = _change(context, group, lambda present: sorted({*present, *joining}))
     presence.check_recipients(context, joining, strict=False)
     return result
 
 
 def remove(context: Context, group: str, typed: Iterable[str]) -> list[str]:
-    leaving = names.recipients(typed, "member")
+    leaving = context.agents_named(typed, "member")
     _existing(context, group)
 
     def without(present: list[str]) -> list[str]:

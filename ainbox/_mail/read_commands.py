@@ -132,7 +132,7 @@ def _read_several(
     invocation: Invocation, ids: tuple[str, ...], filters: dict[str, str | None], *, every: bool
 ) -> None:
     context = context_of(invocation.mailbox)
-    wanted = selection(**filters)
+    wanted = selection(context, **filters)
     with closing(_MessagePrinter(invocation)) as printer:
         if ids:
             tally = read_each(context, ids, printer.show)
@@ -159,7 +159,7 @@ def _archive_several(invocation: Invocation, ids: tuple[str, ...], filters: dict
         text = "\n".join(f"Message {summary['id']} archived" for summary in archived)
     else:
         with showing_progress(context):
-            read_matching(context, selection(**filters), note)
+            read_matching(context, selection(context, **filters), note)
         text = f"{counted(len(archived), 'message')} archived"
     invocation.show(text, archived)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from ainbox._api import context_of
 from ainbox._cli import completion
 from ainbox._cli.invocation import Invocation
 from ainbox._core.config import allowlist
@@ -128,7 +129,10 @@ def enforce_allowlist(invocation: Invocation, state: str) -> None:
 @click.pass_obj
 def set_allowlist(invocation: Invocation, action: str, typed: tuple[str, ...]) -> None:
     """Add senders to the allowlist, or remove them."""
-    senders = names.recipients(typed, "name")
+    if any(names.means_person(one) for value in typed for one in value.split(",")):
+        senders = context_of(invocation.mailbox).agents_named(typed, "name")
+    else:  # Needs no workspace, whose settings may be broken.
+        senders = names.recipients(typed, "name")
     before = allowlist.allowed_names(Settings.of_user())
     if action == "add":
         allowed = settings.change_allowlist(add=senders)

@@ -9,6 +9,7 @@ from datetime import date, timedelta
 from typing import NamedTuple
 
 from ainbox._api import Mailbox, context_of
+from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, typed_errors
 from ainbox._core.mail import sync
 from ainbox._core.message import names
@@ -56,7 +57,7 @@ def search(
         raise InvalidValueError(f"The limit {limit} is negative", "Give a number, 0 or more.")
     if unknown := [folder for folder in folders if folder not in FOLDERS]:
         raise InvalidValueError(f"There is no folder {clip(unknown[0])!r}", f"Try {', '.join(FOLDERS)}.")
-    conditions = _conditions(sender, to, since, until, correlation_id)
+    conditions = _conditions(context_of(mailbox), sender, to, since, until, correlation_id)
     terms = words.terms(_as_text(query)[:_LONGEST_QUERY])
     if query.strip() and not terms:
         return []
@@ -141,11 +142,16 @@ def _as_text(query: str) -> str:
 
 
 def _conditions(
-    sender: str | None, to: str | None, since: str | None, until: str | None, thread: str | None
+    context: Context,
+    sender: str | None,
+    to: str | None,
+    since: str | None,
+    until: str | None,
+    thread: str | None,
 ) -> dict[str, object]:
     conditions = {
-        "sender = ?": None if sender is None else names.checked_name(sender, "sender"),
-        "recipient = ?": None if to is None else names.checked_name(to, "recipient"),
+        "sender = ?": None if sender is None else context.agent_named(sender, "sender"),
+        "recipient = ?": None if to is None else context.agent_named(to, "recipient"),
         "at >= ?": None if since is None else clock.moment_past(since, "value of --since").timestamp(),
         "at <= ?": None if until is None else _end_of(until),
         "thread = ?": names.thread_name(thread),

@@ -13,7 +13,7 @@ from ainbox import ConflictError, InvalidValueError, Mailbox, NotFoundError, Usa
 from ainbox.plugin import announce, project_of, protections, quoted, warn, why_gone
 
 from . import drafts, git, rules
-from .drafts import Draft, checked_body, checked_name, normal
+from .drafts import Draft, checked_agent, checked_body, normal
 from .model import FINISHED, UNDER_WAY, Entry, Plan, Report
 from .rules import Steps
 from .store import Store, all_plans
@@ -73,7 +73,7 @@ def _acting_elsewhere(mailbox: Mailbox, there: Mailbox | None, *, to_write: bool
 
 def _add(store: Store, asked: Sequence[Draft], folder: str | None, workspace: str | None) -> list[Found]:
     mailbox = store.mailbox
-    wanted, files = list(map(drafts.checked, asked)), []
+    wanted, files = [drafts.checked(mailbox, one) for one in asked], []
     for draft in wanted:
         with draft.blamed("files"):
             files.append(mailbox.reservations.resolve(draft.files, folder=folder) if draft.files else [])
@@ -150,8 +150,8 @@ def hand_off(mailbox: Mailbox, typed: str | None, former: str | None, to: str | 
     """The task `typed`, or all that `former` owns. With `to`, also what `former` is to review."""
     if (typed is None) == (former is None):
         raise UsageError("A handoff is of one task, or of all of an agent's", "Give either --id or --from.")
-    heir = None if to is None else checked_name(to, "name")
-    store, name = _acting(mailbox, to_write=False), checked_name(former, "name") if former is not None else ""
+    heir = checked_agent(mailbox, to)
+    store, name = _acting(mailbox, to_write=False), checked_agent(mailbox, former) or ""
 
     def change(plan: Plan) -> list[Entry]:
         steps = Steps(plan, mailbox.agent)
@@ -197,7 +197,7 @@ def hand_off_as_shown(
 ) -> Entry:
     """Only while the task has that state and owner."""
     _acting_elsewhere(mailbox, there, to_write=False)
-    heir = None if to is None else checked_name(to, "name")
+    heir = checked_agent(mailbox, to)
 
     def step(steps: Steps, entry: Entry) -> None:
         is_repeat = (entry.owner, entry.handed_by) == (heir, mailbox.agent) and entry.state != "failed"

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 
-from ainbox import ConflictError, InvalidValueError, MailboxError
-from ainbox.plugin import clip, is_name, single_line
+from ainbox import ConflictError, InvalidValueError, Mailbox, MailboxError
+from ainbox.plugin import agent_named, clip, is_name, single_line
 
 from .model import FINISHED, Entry, Plan, Text, digest, id_from
 from .rules import Steps
@@ -62,6 +62,10 @@ def checked_name(typed: str, what: str) -> str:
     return name
 
 
+def checked_agent(mailbox: Mailbox, typed: str | None, what: str = "name") -> str | None:
+    return None if typed is None else checked_name(agent_named(mailbox, typed), what)
+
+
 def checked_body(body: str) -> str:
     try:
         data = body.encode("utf-8", "surrogateescape")
@@ -72,11 +76,12 @@ def checked_body(body: str) -> str:
     raise InvalidValueError("The body is longer than 10 MiB", "Save it in a file, and name that.")
 
 
-def checked(draft: Draft) -> Draft:
-    names = {}
-    for name, what in (("key", "key"), ("to", "name"), ("review", "reviewer")):
+def checked(mailbox: Mailbox, draft: Draft) -> Draft:
+    with draft.blamed("key"):
+        names = {"key": None if draft.key is None else checked_name(draft.key, "key")}
+    for name, what in (("to", "name"), ("review", "reviewer")):
         with draft.blamed(name):
-            names[name] = None if (typed := getattr(draft, name)) is None else checked_name(typed, what)
+            names[name] = checked_agent(mailbox, getattr(draft, name), what)
     with draft.blamed("title"):
         title = normal(" ".join(single_line(draft.title.strip(), "title").split()))
         if not 0 < len(title) <= _LONGEST_TITLE:

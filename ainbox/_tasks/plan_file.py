@@ -36,6 +36,7 @@ def _parsed(text: str) -> yaml.Node | None:
     """What YAML refuses is read again as it was meant: with spaces for other indents, and plain quotes."""
     meant = re.sub(r"(?m)^[\t\xa0 ]*(-[\t\xa0 ]+)?(\w+:[\t\xa0 ]+)?", _with_spaces, text)
     meant = _SMART_VALUE.sub(lambda found: found[1] + "'" + found[2].replace("'", "''") + "'", meant)
+    meant = re.sub(r"(?im)^( *(?:- +)?(?:to|review): +)(@user)(?=\s|$)", r"\1'\2'", meant)
     is_misread = re.search(r"(?m)^ *(-|\w+:)?\xa0|^- +\w+:\xa0", text)
     try:
         try:

@@ -52,7 +52,8 @@ def _alert(problem: Problem, members: dict[str, Member]) -> Alert:
     if task := problem.task:
         return Alert(_key("failed", task.id, task.since), f"{first} has failed a task", problem, 0)
     member = members[last]
-    key = _key(problem.kind, *problem.agents, problem.command, member.since)
+    command = problem.command.partition(" --as ")[0]  # The rest depends on who looks.
+    key = _key(problem.kind, *problem.agents, command, member.since)
     if problem.kind == "blocked":
         since = min(member.since or clock.now(), clock.now()).timestamp()
         state = f"gone: {member.why}" if member.state == "gone" else member.why

@@ -9,7 +9,6 @@ import click
 from ainbox._api import context_of
 from ainbox._cli import output
 from ainbox._cli.invocation import Invocation
-from ainbox._core.message import names
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
 from ainbox._core.wait import Watcher
@@ -34,7 +33,7 @@ _PREVIEW_LENGTH = 60
 def log(invocation: Invocation, since: str | None, agent: str | None, follow: bool, full: bool) -> None:
     """Show the project's mail, tasks, votes and reservations, oldest first. Looking changes nothing."""
     start = clock.moment_past(since, "value of --since") if since else None
-    agent = agent and names.checked_name(agent)
+    agent = agent and context_of(invocation.mailbox).agent_named(agent)
     source = Log(invocation.mailbox, agent)
     entries = source.past(start, None if start else _LATEST)
     if agent and not entries and agent not in source.agents:

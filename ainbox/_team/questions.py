@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from ainbox._core.config import host_sessions, trust
+from ainbox._core.config import trust
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange import presence, questions
@@ -16,9 +16,8 @@ from ainbox._core.mail import compose, lookup, send, stand_in, sync, threads
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import ids
 from ainbox._core.message.model import Message, as_announced
-from ainbox._core.message.names import PERSON
 from ainbox._core.message.storage import ignore_damage, load
-from ainbox._core.notices import quoted, with_name
+from ainbox._core.notices import quoted
 from ainbox._core.system.text import clip
 from ainbox._plugins.status import Wait
 
@@ -26,8 +25,6 @@ _MOST_SUBJECTS = 30
 
 
 def waits(context: Context, records: Mapping[str, Presence]) -> Iterator[Wait]:
-    is_for_agent = context.settings.from_hook or host_sessions.is_inside_one()
-    answerer = None if is_for_agent else context.given_name or PERSON
     for number, question in enumerate(questions.unanswered(context.exchange)):
         may_look = number < _MOST_SUBJECTS and not context.requires_signed
         subject = _subject_as_sent(question, records.get(question.asker, Presence())) if may_look else None
@@ -39,7 +36,7 @@ def waits(context: Context, records: Mapping[str, Presence]) -> Iterator[Wait]:
             id=question.id,
             what=f"an answer to {named}",
             since=question.asked_at,
-            command=with_name(f"mailbox step-in --id {question.id} --body ANSWER", answerer),
+            command=f"mailbox step-in --id {question.id} --body ANSWER",
         )
 
 

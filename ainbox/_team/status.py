@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from ainbox._api import Mailbox, context_of
+from ainbox._core.config import host_sessions
 from ainbox._core.context import Context
 from ainbox._core.exchange import liveness, presence, receipts
 from ainbox._core.exchange.interface import Backlog
@@ -15,6 +16,7 @@ from ainbox._core.exchange.liveness import Place, Presence
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import names, storage
 from ainbox._core.message.index import FolderIndex
+from ainbox._core.notices import with_name
 from ainbox._core.system import caches, clock
 from ainbox._plugins.status import Task, Wait
 
@@ -78,7 +80,25 @@ def team_status(mailbox: Mailbox, person: str | None = None) -> Status:
         *problems.dead_letters(backlogs.get(names.DEAD_LETTERS, _EMPTY)),
     ]
     listed = tuple(one for one in members.values() if one.name in others or one.has_left)
-    return Status(agents=listed, waits=tuple(waits), problems=tuple(found))
+    return _for_reader(context, Status(agents=listed, waits=tuple(waits), problems=tuple(found)))
+
+
+def _for_reader(context: Context, status: Status) -> Status:
+    """Outside a host's session the reader is the person, who must not act as the folder's agent by accident.
+
+    Inside one, the person's own commands would be refused, so they are left out.
+    """
+    is_agent = context.settings.from_hook or host_sessions.is_inside_one()
+    name = context.given_name if is_agent else context.given_name or names.PERSON
+
+    def fitted(command: str) -> str:
+        return "" if is_agent and command.endswith(f" --as {names.PERSON}") else with_name(command, name)
+
+    return replace(
+        status,
+        waits=tuple(replace(one, command=fitted(one.command)) for one in status.waits),
+        problems=tuple(replace(one, command=fitted(one.command)) for one in status.problems),
+    )
 
 
 def _is_absent(member: Member) -> bool:

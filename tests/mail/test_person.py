@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -171,3 +172,56 @@ def test_an_agent_in_whose_place_a_question_is_answered_is_told_and_owes_nothing
     for text in (bob.run("brief").out, HostSession(bob)("start"), bob.run("next", "--timeout=0").out):
         assert (text.count("Answered in your place: Which port?"), text.count("Which port?")) == (1, 1)
     assert bob.subjects() == []
+
+
+def test_at_user_is_taken_wherever_a_name_is(alice, bob):
+    dana = person_at(alice)
+    alice.run("task", "add", "--key=a", "--title=Decide", "--to=@user")
+    alice.run("task", "add", "--key=b", "--title=Build", "--review=@User")
+    assert "dana" in alice.run("task", "show", "--id=b").out
+    alice.run("task", "handoff", "--from=@user", "--to=bob")
+    alice.run("task", "handoff", "--id=a", "--to=@user")
+    (alice.folder / "plan.yaml").write_text("- title: Sign\n  to: @user\n")
+    alice.run("task", "plan", "plan.yaml")
+    assert alice.run("task", "list").out.count("[for dana]") == 2
+    dana.run("tell", "--to=bob", "--body=Use v2")
+    bob.run("sync")
+    for command in (["wait", "--timeout=0"], ["search", "v2"], ["read", "--all"]):
+        assert "Use v2" in bob.run(*command, "--from=@user").out
+    assert "Use v2" in bob.run("log", "--agent=@user").out
+    assert "dana" in bob.run("group", "add", "leads", "@user").out
+    assert "dana" in bob.run("channel", "set-allowlist", "add", "@user").out
+    assert "dana" in bob.json("create-election", "--role=Lead", "--candidate=@user,alice")["candidates"]
+    motion = alice.json("create-motion", "--title=Ship", "--scope=main", "--participant=@user")
+    dana.run("vote-motion", "--id", motion["id"], "--vote=yes")
+    alice.run("gate", "--scope=main", "--require=@user")
+
+
+def test_the_commands_of_status_are_those_of_whoever_reads_it(alice, bob):
+    bob.run("task", "add", "--key=a", "--title=Build")
+    bob.run("task", "take", "--id=a")
+    bob.run("task", "fail", "--id=a", "--body=Broken")
+    alice.run("create-motion", "--title=Ship", "--scope=main", "--participant=@user")
+
+    def commands(**options):
+        lines = bob.run("status", **options).out.splitlines()
+        return [shlex.split(line)[2:] for line in lines if line.lstrip().startswith("$ ")]
+
+    [for_agent] = commands(env=IN_A_SESSION)
+    assert "--as" not in for_agent
+    vote, handoff = commands()
+    assert vote[-2:] == handoff[-2:] == ["--as", "@user"]
+    bob.run(*handoff)
+    assert "dana" in bob.run("log").out.splitlines()[-1]
+
+
+def test_no_cache_holds_an_alert_url_and_the_config_is_parsed_once(alice):
+    alice.run("config", "-g", "--set", "notify", "json://me:hunter2@127.0.0.1:9/hunter2")
+    dana = person_at(alice)
+    dana.run("list")
+    assert "yaml" not in dana.run("list", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    dana.run("config", "-g", "--set", "notify", "json://127.0.0.1:9/hunter2")
+    dana.run("config", "-g", "--set", "notify_text", "true")
+    dana.run("list")
+    stored = [path for path in Path.home().rglob("*") if path.is_file()]
+    assert [path.name for path in stored if b"hunter2" in path.read_bytes()] == ["config.yaml"]

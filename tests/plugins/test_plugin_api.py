@@ -24,7 +24,8 @@ MANUAL = (ROOT / "docs" / "plugins.md").read_text("utf-8")
 # A name may be added here, and never taken away.
 NAMES = """
     BriefLine Document Hold LogEntry Notice OpenTask Record Records ReplyTarget Setting Source Tool Topic
-    Triggers Wait Waiter announce check_exchange checkout_of clip find_workspace format_time get_setting
+    Triggers Wait Waiter agent_named announce check_exchange checkout_of clip find_workspace format_time
+    get_setting
     has_host_session holds host_session inert_line is_name is_name_given once origin_of parse_duration
     project_ids project_of protections quoted read_body read_text remind_at send_once single_line
     timeout_option wait_until waiters warn why_gone work_tree_top

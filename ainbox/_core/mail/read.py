@@ -86,9 +86,11 @@ class Selection(NamedTuple):
         )
 
 
-def selection(sender: str | None, correlation_id: str | None, older_than: str | None) -> Selection:
+def selection(
+    context: Context, sender: str | None, correlation_id: str | None, older_than: str | None
+) -> Selection:
     return Selection(
-        None if sender is None else names.checked_name(sender, "sender"),
+        None if sender is None else context.agent_named(sender, "sender"),
         names.thread_name(correlation_id),
         None if older_than is None else clock.moment_past(older_than, "value of --older-than"),
     )

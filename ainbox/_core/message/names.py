@@ -12,7 +12,7 @@ from .ids import digest
 
 DEAD_LETTERS = "dlq"
 PERSON = "@user"
-"""The person in charge, after `--to` and `--as`."""
+"""The person in charge, wherever a name is taken."""
 _MAX_LENGTH = 128
 _SAFE_BYTES = frozenset(b"abcdefghijklmnopqrstuvwxyz0123456789-_")
 _WINDOWS_DEVICES = ("con", "prn", "aux", "nul", "com", "lpt")
@@ -21,6 +21,10 @@ _WINDOWS_DEVICES = ("con", "prn", "aux", "nul", "com", "lpt")
 def normal_name(name: str) -> str:
     """One spelling per name: macOS gives `é` in a folder name as two characters, a keyboard as one."""
     return unicodedata.normalize("NFC", name.strip())
+
+
+def means_person(typed: str) -> bool:
+    return typed.strip().casefold() == PERSON
 
 
 def name_fault(name: str) -> str | None:
