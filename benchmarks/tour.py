@@ -9,6 +9,10 @@ LEFT_OUT = {
     "watch": "It has a suite of its own.",
     "waker": "It waits for as long as its host's session lasts.",
     "web": "It has a suite of its own.",
+    **dict.fromkeys(
+        (f"teammate{verb}" for verb in ("", " start", " list", " log", " stop", " open", " supervise")),
+        "It needs a host.",
+    ),
     "notify": "It calls an outside service.",
     "plugins install": "It runs pip, and opens no mailbox.",
     "plugins uninstall": "The same.",

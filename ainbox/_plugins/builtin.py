@@ -110,6 +110,17 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     ),
     "web": ("ainbox._web.plugin", ("ainbox_commands",)),
     "moving": ("ainbox._exchanges.move.plugin", ("ainbox_commands",)),
+    "teammates": (
+        "ainbox._hosts.teammates.plugin",
+        (
+            "ainbox_commands",
+            "ainbox_tools",
+            "ainbox_settings",
+            "ainbox_status",
+            "ainbox_checks",
+            "ainbox_uninstall",
+        ),
+    ),
 }
 
 SCRIPT_APIS = {

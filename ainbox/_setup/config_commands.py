@@ -10,7 +10,7 @@ import click
 
 from ainbox._api import context_of
 from ainbox._cli.invocation import Invocation
-from ainbox._core.config import kept, settings
+from ainbox._core.config import host_sessions, kept, settings
 from ainbox._core.config.paths import current_folder, find_workspace, global_config
 from ainbox._core.config.setting_type import Setting, as_text
 from ainbox._core.config.settings import Settings, Sourced
@@ -118,6 +118,11 @@ def _change(invocation: Invocation, typed_key: str, typed: str, *, for_user: boo
     # Without -g, an empty value takes a line out of the workspace's config, where it did not count.
     if setting.user_only and typed and not for_user:
         raise InvalidValueError(f"{key} is the user's setting, and no workspace's", "Add -g.")
+    if setting._is_for_person and host_sessions.is_inside_one():
+        raise InvalidValueError(
+            f"Only the person in charge sets {key}, and this is an agent's session",
+            "They run this in a terminal outside the agent's host.",
+        )
     if not setting._is_secret:
         settings.refuse_login(typed, "--set")
     value = setting._to_store(typed) if typed else ""

@@ -17,10 +17,11 @@ OTHER_SPELLINGS = {"thread", "thread_id", "sender", "sender_id", "recipient", "r
 FIXED_BY_0_2 = {"pollIntervalMs", "autoSyncIntervalMs", "allowlistEnforced"}
 LISTINGS = """
     list; search; archive --all; group; group list; release; reservations; reservations list
-    list-polls; list-elections; list-motions; task list
+    list-polls; list-elections; list-motions; task list; teammate; teammate list
 """
 # These serve until they are ended, speak a host's protocol, or need pip or an outside service.
 TRIED_ELSEWHERE = {"notify", "watch", "mcp", "web", "hook", "waker", "plugins install", "plugins uninstall"}
+TRIED_ELSEWHERE |= {f"teammate {verb}" for verb in ("start", "log", "stop", "open", "supervise")}
 # ID stands for the id that was last printed by a line with a star.
 TOUR = """
     init; config --set auto_sync yes; config; name; who; sync; help; completion ZSH; plugins; plugins list

@@ -18,7 +18,7 @@ from support import drop, read_only
 # the comment on `HARMLESS`, and add what it can reach to docs/permissions.md.
 MUST_ASK = """
     watch mcp hook waker web init config channel keys plugins doctor uninstall completion exchange prune
-    log notify run-create tell
+    log notify run-create tell teammate
 """
 HARMLESS_SUBCOMMANDS = {
     "group": "add list remove",

@@ -26,6 +26,8 @@ It holds the session's id, or is only a sign of the host. Then parent processes 
 """
 ID_VARIABLES = tuple(name for name, holds in SHELL_VARIABLES.values() if holds == "id")
 SIGN_VARIABLES = tuple(name for name, holds in SHELL_VARIABLES.values() if holds == "sign")
+TEAMMATE_VARIABLE = "MAILBOX_TEAMMATE"
+"""Set for all processes of a teammate's turn."""
 
 
 class Session(NamedTuple):

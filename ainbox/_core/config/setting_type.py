@@ -40,6 +40,8 @@ class Setting(Generic[T]):
     _protects: bool = field(default=False, repr=False)
     # Its value is never printed.
     _is_secret: bool = field(default=False, repr=False)
+    # `config --set` refuses it inside an agent's session.
+    _is_for_person: bool = field(default=False, repr=False)
     # Its line in `config`, which may name other settings too. With None, `config` does not list it.
     _line: str | None = field(default="{name}: {value}", repr=False)
 

@@ -17,7 +17,7 @@ from ainbox._core.notices import Triggers
 from ainbox._core.system import caches
 from ainbox._core.wait import Found, check_timeout, wait_until
 
-from . import lookup, read, send, sync, threads
+from . import lookup, no_answer, read, send, sync, threads
 from .compose import Letter
 from .inbox import Inbox, Presenter
 from .workspace import Workspace
@@ -99,6 +99,7 @@ def answer_to(context: Context, question: Message, timeout: float | None, presen
             return found
         try:
             presence.check_not_left(context, question.to, f"Ask another agent, or if it comes back, {resume}")
+            no_answer.check(context, question, f"If it goes on, {resume}")
         except MailboxError:
             if found := first_answer(read.fresh_inbox(context)):  # It may have answered as it left.
                 return found

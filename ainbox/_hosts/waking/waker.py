@@ -160,7 +160,8 @@ def main(host: str, event: str) -> None:
 def _run(host: Host, call: Call, plugins: Plugins) -> None:
     if host.waking is None or call.moment not in ("start", "stop"):
         raise UsageError(f"{host.name} is not woken from {call.event}", "Hosts run this; you need not.")
-    if not call.subagent and settings.is_on() and host.may_wait_beside(call):
+    is_supervised = os.environ.get(host_sessions.TEAMMATE_VARIABLE)
+    if not (call.subagent or is_supervised) and settings.is_on() and host.may_wait_beside(call):
         (_by_printing if host.waking == "printed" else _by_queueing)(host, call, plugins)
 
 

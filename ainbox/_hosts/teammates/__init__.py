@@ -1,0 +1,1 @@
+"""Teammates: agents that AInbox runs in a host's headless mode, one process for each turn."""

@@ -1,0 +1,59 @@
+"""Stopping a teammate, and removing what it no longer needs."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections.abc import Callable
+
+from ainbox._api import context_of
+from ainbox._core.errors import ConflictError, MailboxError
+from ainbox._core.exchange import presence, questions
+from ainbox._core.system import processes
+from ainbox._plugins.manager import Plugins
+
+from . import environment, records, supervisor, worktrees
+from .records import Teammate
+
+
+def stop(teammate: Teammate, plugins: Plugins, warn: Callable[[str], None], *, remove: bool) -> Teammate:
+    with records.controlling():
+        teammate = teammate.reloaded()
+        environment.end_processes(teammate, _supervisor_of(teammate))
+        with teammate.supervising():
+            teammate = teammate.reloaded()
+            is_news = teammate.state != "stopped"
+            teammate.enter("stopped", "it was stopped")
+            if is_news:
+                teammate.log("stopped", "It was stopped.")
+        if teammate.is_open and remove:
+            raise ConflictError(f"{teammate.name} is stopped, but open in a terminal", "Close that first.")
+        try:
+            _free(teammate, plugins, is_news=is_news, is_leaving=remove and not teammate.branch)
+        except MailboxError as error:
+            warn(f"Its tasks and files may not be free: {error} `mailbox status` shows them.")
+        if remove:
+            if teammate.branch:
+                worktrees.remove(teammate)
+            shutil.rmtree(teammate.path())
+    return teammate
+
+
+def _supervisor_of(teammate: Teammate) -> int | None:
+    """Its process id, if that is certain to mean the same process here and now."""
+    mark = teammate.supervisor
+    is_in_sight = sys.platform == "win32" or processes.condition(mark) is not None
+    return mark["pid"] if mark and is_in_sight and teammate.is_supervised else None
+
+
+def _free(teammate: Teammate, plugins: Plugins, *, is_news: bool, is_leaving: bool) -> None:
+    mailbox = supervisor.mailbox_of(teammate, plugins)
+    context = context_of(mailbox)
+    if is_news:
+        owed = supervisor.sign_off(mailbox, teammate)
+        # Their askers have been told, so `status` need not show them as waiting.
+        questions.note(context.exchange, "expired", [duty.question for duty in owed if duty.question])
+    mailbox.reservations.release()
+    mailbox.tasks.handoff_all(teammate.name)
+    if is_leaving:
+        presence.leave(context)
