@@ -28,7 +28,7 @@ def test_a_reservation_holds_in_every_clone_and_in_no_fork(agent, tmp_path, over
     assert 'ann holds "src/**"' in ben.run("brief").out
     patient = waiting(ben, "reserve", "src/app.py", "--wait", 100)
     (wait,) = ben.json("status")["waits"]
-    assert shlex.split(wait["command"])[-1].startswith(str(ben.folder))
+    assert shlex.split(wait["command"])[3].startswith(str(ben.folder))
     ben.run(*shlex.split(wait["command"])[1:])
     assert finish(patient).status == 0
     assert ann.subjects() == ["Reservation released: src/**"]
