@@ -186,7 +186,7 @@ def test_hooks_brief_and_status_know_tasks_and_an_owner_that_is_gone(team, agent
     assert 'you work on "p": "Parse"' in ann.run("brief").out
     shutil.rmtree(ann.folder)
     (finding,) = lead.json("status")["findings"]
-    assert finding["command"] == f"mailbox task handoff --id {task.id} --as @user"
+    assert finding["command"] == f"mailbox task handoff --id {task.id} --as lead"
     assert "ann is gone" in (refusal := bob.run("reserve", "a.py", status=4).err)
     assert "mailbox task handoff --id p" in refusal
     assert "mailbox release --force" in bob.run("reserve", "other.py", status=4).err
