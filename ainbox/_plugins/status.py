@@ -39,6 +39,24 @@ class Task:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TeammateStatus:
+    """An agent that runs with no terminal."""
+
+    name: str
+    host: str
+    state: str
+    tokens: int | None = None
+    cost: float | None = None
+    """In US dollars. Each of the two is None unless its host reports it."""
+
+    @property
+    def spent(self) -> str:
+        tokens = [f"{self.tokens:,} token{'s' * (self.tokens != 1)}"] if self.tokens else []
+        cost = [f"${self.cost:,.2f}" if self.cost >= 0.01 else "under $0.01"] if self.cost else []
+        return ", ".join(tokens + cost)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Hold:
     """Files that are reserved for as long as a task lasts. `pattern` starts at the top of the repository."""
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 from typing import Literal
 
 from ainbox._core.exchange.liveness import Cause, State
-from ainbox._plugins.status import Task, Wait
+from ainbox._plugins.status import Task, TeammateStatus, Wait
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +31,7 @@ class Member:
     tasks: tuple[Task, ...]
     has_left: bool
     """All of its workspaces are gone."""
+    teammate: TeammateStatus | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

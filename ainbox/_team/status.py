@@ -18,7 +18,7 @@ from ainbox._core.message import names, storage
 from ainbox._core.message.index import FolderIndex
 from ainbox._core.notices import with_name
 from ainbox._core.system import caches, clock
-from ainbox._plugins.status import Task, Wait
+from ainbox._plugins.status import Task, TeammateStatus, Wait
 
 from . import needs, problems, questions
 from .model import Member, Status
@@ -32,7 +32,7 @@ def team_status(mailbox: Mailbox, person: str | None = None) -> Status:
     person = person or context.name_of_person()
     records = presence.of_all(context)
     backlogs = context.exchange.backlogs()
-    of_plugins = mailbox._plugins.ask("ainbox_status", (Wait, Task), mailbox=mailbox)
+    of_plugins = mailbox._plugins.ask("ainbox_status", (Wait, Task, TeammateStatus), mailbox=mailbox)
     described = [*questions.waits(context, records), *of_plugins]
     waits = sorted(
         (one for one in described if isinstance(one, Wait) and one.waiter != one.on),
@@ -43,7 +43,8 @@ def team_status(mailbox: Mailbox, person: str | None = None) -> Status:
     for one in described:
         if isinstance(one, Task) and one.state != "failed":
             tasks.setdefault(one.owner, []).append(one)
-    named = {*records, *backlogs, *tasks, *(name for one in waits for name in (one.waiter, one.on))}
+    mates = {one.name: one for one in described if isinstance(one, TeammateStatus)}
+    named = {*records, *backlogs, *tasks, *mates, *(name for one in waits for name in (one.waiter, one.on))}
     inboxes = _Inboxes(context)
     members = {
         name: _member(
@@ -51,6 +52,7 @@ def team_status(mailbox: Mailbox, person: str | None = None) -> Status:
         )
         for name in sorted(named - {names.DEAD_LETTERS})
     }
+    members |= {name: replace(members[name], teammate=mate) for name, mate in mates.items()}
     if (own := members.get(context.agent)) and own.state == "gone":
         members[own.name] = replace(
             own, state="unknown", why="it is running this command", blocked_by=None, has_left=False

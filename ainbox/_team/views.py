@@ -84,6 +84,8 @@ def _table(members: tuple[Member, ...], viewer: str) -> Iterator[str]:
     for label, member in zip(labels, members, strict=True):
         since = clock.elapsed(member.since) if member.since else "-"
         yield f"{label:{width}}  {member.state:7}  {since:>4}  {member.unread:6}  {member.why}"
+        if mate := member.teammate:
+            yield f"  teammate in {mate.host} ({mate.state}){': ' * bool(mate.spent)}{mate.spent}"
         for task in member.tasks:
             quiet = f", last active {clock.ago(task.active_at)}" if task.active_at else ""
             yield f"  task from {task.given_by} ({task.state}{quiet}): {quoted(task.summary, 100)}"

@@ -1,6 +1,5 @@
 """What teammates do alike in every host. Claude Code is the host, since its turns are the quickest."""
 
-import json
 import os
 import pty
 import signal
@@ -10,41 +9,11 @@ import pytest
 
 from ainbox._core.system import processes
 
-from support import MAILBOX, Agent, eventually, finish, git, repository
+from support import eventually, finish, git
 from support.scripted_model import Say, Shell, announced_command
+from support.teammates import Lead
 
 pytestmark = pytest.mark.linux
-
-
-class Lead(Agent):
-    """An agent outside any session, with the host's variables and no others."""
-
-    def __init__(self, host, folder):
-        super().__init__("lead", repository(folder), named=False)
-        self.host = host
-
-    def start(self, *arguments, variables=(), **options):
-        return super().start(*arguments, command=self.host.scrubbed([*variables, *MAILBOX]), **options)
-
-    def set(self, **settings):
-        for name, value in settings.items():
-            self.run("config", "-g", "--set", name, value)
-
-    def hire(self, name, *arguments, **options):
-        return self.json("teammate", "start", "--host", "claude", "--name", name, *arguments, **options)
-
-    def mate(self, name):
-        return next(one for one in self.json("teammate", "list") if one["name"] == name)
-
-    def record(self, name):
-        (path,) = self.host.home.glob(f".local/state/ainbox/teammates/*-{name}/teammate.json")
-        return json.loads(path.read_text())
-
-    def until(self, name, state, turns):
-        eventually(lambda: [self.record(name)[key] for key in ("state", "turns")] == [state, turns])
-
-    def needs(self):
-        return self.run("status").out.partition("Needs you")[2]
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ from . import settings
 if TYPE_CHECKING:
     from ainbox._core.config.setting_type import Setting
     from ainbox._plugins.checks import Finding, Removal
-    from ainbox._plugins.status import Wait
+    from ainbox._plugins.status import TeammateStatus, Wait
     from ainbox._plugins.tools import Tool
 
 
@@ -48,10 +48,10 @@ def ainbox_settings() -> list[Setting[Any]]:
 
 
 @hookimpl
-def ainbox_status(mailbox: Mailbox) -> Iterable[Wait]:
-    from .status import waits
+def ainbox_status(mailbox: Mailbox) -> Iterable[TeammateStatus | Wait]:
+    from .status import described
 
-    return waits(mailbox)
+    return described(mailbox)
 
 
 @hookimpl

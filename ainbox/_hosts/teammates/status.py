@@ -1,4 +1,4 @@
-"""Teammates in `status`: one that cannot go on waits on the person."""
+"""Teammates in `status`, with what they have spent. One that cannot go on waits on the person."""
 
 from __future__ import annotations
 
@@ -7,15 +7,18 @@ from collections.abc import Iterator
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.system import clock
-from ainbox._plugins.status import Wait
+from ainbox._plugins.status import TeammateStatus, Wait
 
-from . import records
+from . import records, views
 
 
-def waits(mailbox: Mailbox) -> Iterator[Wait]:
+def described(mailbox: Mailbox) -> Iterator[TeammateStatus | Wait]:
+    """Of namesakes, that of this project comes last, and so is the one that is shown."""
     context = context_of(mailbox)
-    for one in records.listed():
-        if one.state in records.NEEDING_PERSON and one.exchange == context.settings.shared_root.value:
+    team = [one for one in records.listed() if one.exchange == context.settings.shared_root.value]
+    for one in sorted(team, key=lambda one: one.project_id == context.identity.project_id):
+        yield views.for_status(one)
+        if one.state in records.NEEDING_PERSON:
             yield Wait(
                 waiter=one.name,
                 on=context.name_of_person(),

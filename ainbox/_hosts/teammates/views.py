@@ -7,6 +7,7 @@ from typing import Any
 from ainbox._core.notices import CAUTION, quoted
 from ainbox._core.system import clock
 from ainbox._core.system.text import counted, inert_line
+from ainbox._plugins.status import TeammateStatus
 
 from .records import Teammate
 
@@ -23,16 +24,16 @@ def as_json(teammate: Teammate) -> dict[str, Any]:
     }
 
 
+def for_status(one: Teammate) -> TeammateStatus:
+    return TeammateStatus(name=one.name, host=one.host, state=one.state, tokens=one.tokens, cost=one.cost)
+
+
 def listing(teammates: list[Teammate]) -> str:
     return "\n".join(map(_described, teammates)) or "No teammates."
 
 
 def _described(teammate: Teammate) -> str:
-    facts = [teammate.host, counted(teammate.turns, "turn")]
-    if teammate.tokens is not None:
-        facts.append(f"{teammate.tokens:,} tokens")
-    if teammate.cost is not None:
-        facts.append(f"${teammate.cost:.2f}")
+    facts = filter(None, [teammate.host, counted(teammate.turns, "turn"), for_status(teammate).spent])
     lines = [f"{teammate.name}: {teammate.state} ({', '.join(facts)}) in {teammate.folder}"]
     if teammate.why and teammate.why != "it was stopped":
         lines.append(f"  {teammate.why[0].upper()}{teammate.why[1:]}. {teammate.next_step}".rstrip())
