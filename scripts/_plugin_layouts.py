@@ -13,6 +13,7 @@ from ainbox._hosts.adapters.codex import Codex
 from ainbox._hosts.adapters.copilot import Copilot
 from ainbox._hosts.adapters.gemini import PROCESS_VARIABLE, Gemini
 from ainbox._hosts.adapters.host import MARKETPLACE, WAKER_SECONDS, Host, Moment
+from ainbox._hosts.adapters.qwen import Qwen
 from ainbox._version import __version__
 
 Files = Iterator[tuple[str, bytes]]
@@ -304,4 +305,43 @@ class GeminiLayout(OnePluginLayout):
         return {**matcher, "hooks": [{**hook, "timeout": 1000 * seconds_for(moment)}]}
 
 
-LAYOUTS = (ClaudeLayout, CopilotLayout, CodexLayout, GeminiLayout)
+class QwenLayout(OnePluginLayout):
+    """Without our agents, which could only be subagents there."""
+
+    host = Qwen()
+    for_waking: ClassVar = {"wake.sh": "scripts/wake.sh"}
+    root_folder = "${CLAUDE_PLUGIN_ROOT}"
+    """It puts the path into a hook's command as it is."""
+
+    def texts(self, parts: Catalogue) -> Files:
+        for path, content in super().texts({**parts, "agents": ()}):
+            yield path, content.replace(b"$ARGUMENTS", b"{{args}}")
+
+    def server(self) -> dict[str, Any]:
+        """Otherwise the model would spend a request on finding each tool."""
+        return {"command": "${extensionPath}/scripts/mcp", "args": [], "alwaysLoadTools": True}
+
+    def hooks(self) -> dict[str, Any]:
+        hooks = self.by_event(self._group)
+        for event in ("SessionStart", "Stop"):
+            command = f'sh "{self.root_folder}/scripts/wake.sh" {self.host.name} {event}'
+            # From 1000 on, it reads a timeout as milliseconds.
+            waker = {"command": command, "async": True, "timeout": 1000 * (WAKER_SECONDS + 60)}
+            matcher = self.matcher(self.host.moments[event], "")
+            hooks[event].append({**matcher, "hooks": [{"type": "command", **waker}]})
+        return {"hooks": hooks}
+
+    def matcher(self, moment: Moment, shells: str) -> dict[str, str]:
+        # It also starts anew after compaction, but does not wait for that hook.
+        names = (
+            "startup|resume|clear" if moment == "start" else super().matcher(moment, shells).get("matcher")
+        )
+        return {"matcher": f"^({names})$"} if names else {}
+
+    def _group(self, event: str, moment: Moment) -> dict[str, Any]:
+        command = f'sh "{self.root_folder}/scripts/hook.sh" {self.host.name} {event} {moment}; exit 0'
+        hook = {"type": "command", "command": command, "timeout": seconds_for(moment)}
+        return {**self.matcher(moment, "run_shell_command"), "hooks": [hook]}
+
+
+LAYOUTS = (ClaudeLayout, CopilotLayout, CodexLayout, GeminiLayout, QwenLayout)

@@ -108,8 +108,7 @@ def findings(hosts: list[Host], plugins: Plugins) -> list[Finding]:
         finding, permission = partial(Finding, check=_check(host)), host.permission(allowed)
         rules = permission.rules
         if too_wide := host.too_wide_rule():
-            message = f"{too_wide} also lets agents run any program, through `mailbox watch --exec`"
-            return finding(status="warning", message=message, remedy=f"Remove it, and run {_ALLOW}.")
+            return finding(status="warning", message=too_wide, remedy=f"Remove it, and run {_ALLOW}.")
         if not rules:
             return finding(status="ok", message=permission.scope)
         if not rules.is_written():

@@ -27,8 +27,9 @@ def ainbox_hosts() -> list[Host]:
     from ainbox._hosts.adapters.codex import Codex
     from ainbox._hosts.adapters.copilot import Copilot
     from ainbox._hosts.adapters.gemini import Gemini
+    from ainbox._hosts.adapters.qwen import Qwen
 
-    return [Claude(), Copilot(), Codex(), Gemini()]
+    return [Claude(), Copilot(), Codex(), Gemini(), Qwen()]
 
 
 @hookimpl

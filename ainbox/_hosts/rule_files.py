@@ -55,16 +55,17 @@ class Entries:
     lists: Mapping[Keys, Sequence[object]]
     folders: Sequence[str] = ()
     """Those that the entries name, and that must exist for them to work."""
+    may_have_comments: bool = False
 
     def is_written(self) -> bool:
         return any(tuple(keys) in self.lists for keys, _ in _record(self.path).get("added", []))
 
     def is_current(self) -> bool:
-        saved = _read_json(self.path)
+        saved = _read_json(self.path, self.may_have_comments)
         return self._edited(saved)[0] == saved
 
     def write(self, *, dry_run: bool) -> None:
-        saved, before = _read_json(self.path), _record(self.path)
+        saved, before = _read_json(self.path, self.may_have_comments), _record(self.path)
         edited, record = self._edited(saved)
         if dry_run:
             return
@@ -111,6 +112,11 @@ class Entries:
         return saved
 
 
+def value_in(path: str, keys: Keys) -> Any:
+    """None if it is missing."""
+    return json_edits.value_at(_read_json(path), keys)
+
+
 def recorded() -> Iterator[str]:
     """The files that we have put rules in."""
     for name in sorted(files.list_folder(_records_folder())):
@@ -130,7 +136,7 @@ def take_back(path: str) -> None:
             edited = _without(edited, keys, entry)
         for keys in reversed(record["made"]):
             edited = _without_empty(edited, keys)
-        if record["is_new"] and not json.loads(edited) and not os.path.islink(path):
+        if record["is_new"] and not edited.strip("{} \t\r\n") and not os.path.islink(path):
             files.remove(path)
         elif edited != saved:
             _write(path, edited)
@@ -159,12 +165,12 @@ def _read(path: str) -> str | None:
         raise InvalidValueError(f"Cannot read {path}: {error}", "Save it as UTF-8.") from None
 
 
-def _read_json(path: str) -> str:
+def _read_json(path: str, may_have_comments: bool = True) -> str:
     saved = _read(path) or ""
     if not saved.strip():
         return "{}\n"
     try:
-        if isinstance(json.loads(saved), dict):
+        if isinstance(json.loads(json_edits.without_comments(saved) if may_have_comments else saved), dict):
             return saved
         cause = "it holds no object"
     except (ValueError, RecursionError) as error:

@@ -12,7 +12,7 @@ from support import ROOT, eventually, finish, program
 from support.hooks import HostSession
 from support.install import PYTHON, make_wheel, with_version
 from support.mcp_client import Client, Lines
-from support.real_hosts import HOSTS, bare_path
+from support.real_hosts import bare_path
 from support.scripted_model import Shell, once
 from support.waking import wakers
 
@@ -185,7 +185,7 @@ def files_in(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("name", HOSTS)
+@pytest.mark.parametrize("name", _COPIES)
 def test_init_g_brings_a_hosts_plugin_up_to_date(
     real, model, alice, bob, home, installed, upgrade, release_0_3, name
 ):

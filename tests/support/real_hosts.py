@@ -215,4 +215,39 @@ class Gemini(RealHost):
         return [path.parent.name for path in self.home.glob(".gemini/extensions/*/.gemini-extension-*")]
 
 
-HOSTS = {host.name: host for host in (Claude, Copilot, Codex, Gemini)}
+class Qwen(RealHost):
+    name = "qwen"
+    unattended = ("--approval-mode", "yolo")
+
+    def prepare(self, cache):
+        """Without `$version`, it would write the file anew."""
+        settings = {
+            "$version": 4,
+            "security": {"auth": {"selectedType": "openai"}},
+            "general": {"enableAutoUpdate": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "tools": {"useRipgrep": False},
+            "memory": {"enableManagedAutoMemory": False, "enableManagedAutoDream": False},
+            "ui": {"enableFollowupSuggestions": False},
+            "model": {"generationConfig": {"maxRetries": 0}},
+        }
+        (self.home / ".qwen").mkdir(exist_ok=True)
+        (self.home / ".qwen" / "settings.json").write_text(json.dumps(settings))
+        self._compiled = cache / "node"
+
+    def variables(self, model_url, scratch):
+        return {
+            "OPENAI_BASE_URL": f"{model_url}/qwen",
+            "OPENAI_API_KEY": "scripted",
+            "OPENAI_MODEL": "scripted",
+            "NODE_COMPILE_CACHE": str(self._compiled),
+        }
+
+    def install(self, source):
+        self.run("extensions", "install", Path(source) / "plugins" / "qwen" / "ainbox", "--consent")
+
+    def plugins(self):
+        return [path.parent.name for path in self.home.glob(".qwen/extensions/*/.qwen-extension-*")]
+
+
+HOSTS = {host.name: host for host in (Claude, Copilot, Codex, Gemini, Qwen)}

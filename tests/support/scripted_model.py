@@ -191,6 +191,16 @@ class Responses(Dialect):
         yield event({"type": "response.completed", "response": {"id": f"resp_{call_id}"}})
 
 
+class QwenChat(ChatCompletions):
+    path = "/qwen/chat/completions"
+
+    def tool_for(self, step):
+        if isinstance(step, Shell):
+            return Tool("run_shell_command", {"command": step.command})
+        task = {"description": "Help", "prompt": step.prompt, "subagent_type": "general-purpose"}
+        return Tool("agent", {**task, "run_in_background": False})
+
+
 class GenerateContent(Dialect):
     path = ":streamGenerateContent"
 
@@ -213,7 +223,7 @@ class GenerateContent(Dialect):
         yield event({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})
 
 
-DIALECTS = [Anthropic(), ChatCompletions(), Responses(), GenerateContent()]
+DIALECTS = [Anthropic(), QwenChat(), ChatCompletions(), Responses(), GenerateContent()]
 
 
 class Script:

@@ -19,6 +19,7 @@ SHELL_VARIABLES = {
     "copilot": ("COPILOT_AGENT_SESSION_ID", "id"),
     "codex": ("CODEX_THREAD_ID", "id"),
     "gemini": ("GEMINI_CLI", "sign"),
+    "qwen": ("QWEN_CODE_SESSION_ID", "id"),
 }
 """What each host sets for its agent's commands. Every command reads this, and none loads the adapters.
 

@@ -123,7 +123,8 @@ class Claude(Host):
         rules = permissions.get("allow") if isinstance(permissions, dict) else None
         for rule in rules if isinstance(rules, list) else ():
             if rule in ("Bash(mailbox *)", "Bash(mailbox:*)", "Bash(mailbox*)"):
-                return f"`{rule}` in {self._settings()}"
+                how = "through `mailbox watch --exec`"
+                return f"`{rule}` in {self._settings()} also lets agents run any program, {how}"
         return None
 
     def _settings(self) -> str:

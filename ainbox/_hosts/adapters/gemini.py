@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ainbox._core.system import files, state_files
+from ainbox._core.system import files
 from ainbox._hosts.rule_files import OwnFile
 
+from .extension import ExtensionHost
 from .host import (
     SERVER,
     Call,
     Harmless,
-    Installed,
     Moment,
     Permission,
     Run,
@@ -24,12 +23,11 @@ from .host import (
     hook_output,
     text_in,
 )
-from .one_plugin import PLUGIN, OnePluginHost
+from .one_plugin import PLUGIN
 
 if TYPE_CHECKING:
     from .headless import Report, Turn
 
-_MANIFEST = "gemini-extension.json"
 # Of two rules with one priority, that of the file which sorts first wins.
 _POLICY_FILE = "zz-ainbox.toml"
 # Without `allowRedirection`, which would let `mailbox read > FILE` write to any file.
@@ -68,7 +66,7 @@ PROCESS_VARIABLE = "AINBOX_HOST_PID"
 """The extension's hook commands set it."""
 
 
-class Gemini(OnePluginHost):
+class Gemini(ExtensionHost):
     name = "gemini"
     title = "Gemini CLI"
     moments: ClassVar[Mapping[str, Moment]] = {
@@ -85,9 +83,7 @@ class Gemini(OnePluginHost):
     delegating_tool = "invoke_agent"
     folder_variable = "GEMINI_CLI_HOME"
     instruction_file = "GEMINI.md"
-    manifest = f"plugins/{name}/{PLUGIN}/{_MANIFEST}"
-    can_extend_path = False
-    escaped_characters = "<>"
+    manifest = f"plugins/{name}/{PLUGIN}/gemini-extension.json"
     is_silent_at_start = True  # `gemini -p` would put the text before a slash command, and not run that.
     session_variables = ("GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_CLI_NO_RELAUNCH", PROCESS_VARIABLE)
     how_to_log_in = "Start `gemini` and sign in, or set GEMINI_API_KEY."
@@ -136,36 +132,8 @@ class Gemini(OnePluginHost):
             "since Gemini ranks those of a project lower.",
         )
 
-    def marketplace_source(self, run: Run) -> str | None:
-        if not os.path.isdir(self._extensions(PLUGIN)):
-            return None
-        record = self._install_record()
-        source = text_in(record, "source")
-        return (self.marketplace_of(source) if record.get("type") == "link" else source) or "elsewhere"
-
-    def installed(self, run: Run) -> dict[str, Installed]:
-        """From its files: `extensions list` tells only whether one is enabled in the current folder."""
-        record = self._install_record()
-        folder = text_in(record, "source") if record.get("type") == "link" else self._extensions(PLUGIN)
-        if not (manifest := state_files.load(os.path.join(folder, _MANIFEST))):
-            return {}
-        rules = state_files.load(self._extensions("extension-enablement.json")).get(PLUGIN)
-        overrides = rules.get("overrides") if isinstance(rules, dict) else None
-        everywhere = f"!/{self._home().replace(os.sep, '/').strip('/')}/*"
-        is_disabled = isinstance(overrides, list) and everywhere in overrides
-        return {PLUGIN: Installed(version=text_in(manifest, "version"), enabled=not is_disabled)}
-
     def add_marketplace(self, run: Run, folder: str) -> None:
         run("extensions", "link", self.plugin_in(folder), "--consent")
-
-    def remove_marketplace(self, run: Run) -> None:
-        if self.installed(run):
-            run("extensions", "uninstall", PLUGIN)
-        else:  # Gemini refuses to remove a link whose target is gone.
-            shutil.rmtree(self._extensions(PLUGIN))
-
-    def how_to_enable(self) -> str:
-        return f"Run `gemini extensions enable {PLUGIN}`."
 
     def turn_arguments(self, turn: Turn) -> list[str]:
         """It runs only in a folder that the user trusts, and there it obeys the project's settings."""
@@ -199,9 +167,3 @@ class Gemini(OnePluginHost):
     def _home(self) -> str:
         chosen = os.environ.get(self.folder_variable, "").strip()
         return os.path.abspath(os.path.expanduser(chosen) or files.home())
-
-    def _extensions(self, *names: str) -> str:
-        return os.path.join(self.config_folder(), "extensions", *names)
-
-    def _install_record(self) -> dict[str, Any]:
-        return state_files.load(self._extensions(PLUGIN, ".gemini-extension-install.json"))

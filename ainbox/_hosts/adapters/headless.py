@@ -53,10 +53,20 @@ class Turn:
         for path in self.project_files(pattern):
             settings = state_files.load(str(path))  # Empty if we cannot read it, though the host may.
             if not keys or not settings or settings.keys() & keys:
-                raise MailboxError(
-                    f"{path} could give a teammate permissions that you have not set",
-                    "Move what you want of it to your own settings of that host, or choose another host.",
-                )
+                raise _too_wide(path)
+
+    def forbid_text(self, pattern: str, expression: str) -> None:
+        """The same for files that are not JSON, and in which a regular expression is found."""
+        for path in self.project_files(pattern):
+            if path.is_file() and re.search(expression, path.read_text("utf-8", "replace")):
+                raise _too_wide(path)
+
+
+def _too_wide(path: Path) -> MailboxError:
+    return MailboxError(
+        f"{path} could give a teammate permissions that you have not set",
+        "Move what you want of it to your own settings of that host, or choose another host.",
+    )
 
 
 @dataclass

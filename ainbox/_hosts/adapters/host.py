@@ -138,12 +138,15 @@ class Host(ABC):
     """Those that it rewrites in a hook's text."""
     is_silent_at_start: ClassVar[bool] = False
     """If so, the introduction is given with the first prompt."""
+    tells_subagents_late: ClassVar[bool] = False
+    """If so, a subagent is told about names after its first tool, since no text reaches it at its start."""
     headless_arguments: ClassVar[tuple[str, ...]] = ("-p", "--prompt")
     """What starts it for one prompt, with nobody at a terminal."""
-    waking: ClassVar[Literal["printed", "queued"] | None] = None
+    waking: ClassVar[Literal["printed", "sent", "queued"] | None] = None
     """How a waker's notice reaches an idle session, if it can.
 
     `printed`: the plugin starts the waker, and hands its output to the host.
+    `sent`: the plugin starts the waker, which calls `send_notice`.
     `queued`: a hook starts the waker, which runs the host's `queue` command.
     """
     session_variables: ClassVar[tuple[str, ...]] = ()
@@ -170,6 +173,10 @@ class Host(ABC):
     def may_wait_beside(self, call: Call) -> bool:
         """Whether a waker is of use to this session."""
         return True
+
+    def send_notice(self, call: Call, notice: str) -> None:
+        """Starts a turn with these words, in a host whose `waking` is `sent`."""
+        raise NotImplementedError
 
     def add_context(self, call: Call, text: str) -> dict[str, Any]:
         """The answer that shows `text` to the model."""
@@ -228,7 +235,7 @@ class Host(ABC):
         return Permission(None, "no rules, since AInbox knows none for this host")
 
     def too_wide_rule(self) -> str | None:
-        """For `doctor`: a rule of the user's that allows all of `mailbox`, and where it is."""
+        """For `doctor`: a sentence on a rule of the user's for `mailbox` that allows any program."""
         return None
 
     def usual_folders(self) -> list[str]:

@@ -109,6 +109,9 @@ class HookRun:
         memory = state_files.load(self._memory_path)
         name = self._subagents_name(mailbox, memory, stamp) if call.subagent else mailbox.agent
         if name is None:
+            if self._host.tells_subagents_late and call.moment == "after_tool" and not memory:
+                self._say(wording.for_subagent(mailbox.agent, call.subagent or ""))
+                state_files.update(self._memory_path, is_told=True)
             sync.push_only(mailbox, stamp)
             return ("prompt", "after_tool", "stop")
         given = name if call.subagent else None

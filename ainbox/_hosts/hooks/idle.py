@@ -89,6 +89,8 @@ def fingerprint(path: str) -> list[int]:
 def has_nothing_to_do(host: str, event: str, data: bytes) -> bool:
     try:
         payload = _parsed(data)
+        if event == "UserPromptSubmit" and payload.get("prompt") == "":
+            event = "PostToolUse"  # Qwen Code submits the results of tools as an empty prompt.
         tool = payload.get("tool_name") or payload.get("toolName")
         with open(
             stamp_path(host, payload, OF_EDITS if event in BEFORE_A_TOOL else OF_NOTICES) or "", "rb"

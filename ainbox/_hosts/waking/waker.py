@@ -162,15 +162,18 @@ def _run(host: Host, call: Call, plugins: Plugins) -> None:
         raise UsageError(f"{host.name} is not woken from {call.event}", "Hosts run this; you need not.")
     is_supervised = os.environ.get(host_sessions.TEAMMATE_VARIABLE)
     if not (call.subagent or is_supervised) and settings.is_on() and host.may_wait_beside(call):
-        (_by_printing if host.waking == "printed" else _by_queueing)(host, call, plugins)
+        (_by_queueing if host.waking == "queued" else _from_plugin)(host, call, plugins)
 
 
-def _by_printing(host: Host, call: Call, plugins: Plugins) -> None:
-    """The plugin's script or extension has started us, and hands the line to its host."""
+def _from_plugin(host: Host, call: Call, plugins: Plugins) -> None:
+    """The plugin's script or extension has started us. If we print the line, it hands that to its host."""
     starter = processes.mark(call.process or processes.caller() or os.getppid())
     period = IdlePeriod(host.name, call, partial(processes.condition, starter))
     if notice := Waker(period, starter, plugins, output.warn).wait():
-        output.write(notice)
+        if host.waking == "sent":
+            host.send_notice(call, notice)
+        else:
+            output.write(notice)
 
 
 def _by_queueing(host: Host, call: Call, plugins: Plugins) -> None:
