@@ -92,6 +92,18 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
         ),
     ),
     "search": ("ainbox._search.plugin", ("ainbox_commands", "ainbox_search_sources")),
+    # Before the hosts, so that `uninstall` stops teammates while their hooks still work.
+    "teammates": (
+        "ainbox._hosts.teammates.plugin",
+        (
+            "ainbox_commands",
+            "ainbox_tools",
+            "ainbox_settings",
+            "ainbox_status",
+            "ainbox_checks",
+            "ainbox_uninstall",
+        ),
+    ),
     "hosts": (
         "ainbox._hosts.plugin",
         ("ainbox_commands", "ainbox_hosts", "ainbox_user_setup", "ainbox_checks", "ainbox_uninstall"),
@@ -110,17 +122,6 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
     ),
     "web": ("ainbox._web.plugin", ("ainbox_commands",)),
     "moving": ("ainbox._exchanges.move.plugin", ("ainbox_commands",)),
-    "teammates": (
-        "ainbox._hosts.teammates.plugin",
-        (
-            "ainbox_commands",
-            "ainbox_tools",
-            "ainbox_settings",
-            "ainbox_status",
-            "ainbox_checks",
-            "ainbox_uninstall",
-        ),
-    ),
 }
 
 SCRIPT_APIS = {

@@ -9,16 +9,18 @@ from typing import NamedTuple
 from ainbox._api import Mailbox, context_of
 from ainbox._core.config import allowlist
 from ainbox._core.errors import MailboxError, NotFoundError
-from ainbox._core.exchange import questions
+from ainbox._core.exchange import presence, questions
 from ainbox._core.mail import lookup, no_answer, send, sync
 from ainbox._core.mail.compose import compose
-from ainbox._core.message.model import AUTOMATIC_SENDERS, Message
+from ainbox._core.message.model import AUTOMATIC_SENDERS, SEALED_SUBJECT, Message
 from ainbox._core.notices import Notice, author_of, mail_key, quoted
 from ainbox._core.system.text import clip
+from ainbox._plugins.status import Wait
 
 from .records import Teammate
 
 _WORDS_LENGTH = 1500
+_REPORT = "AInbox reports for"
 
 
 class Duty(NamedTuple):
@@ -47,7 +49,20 @@ def worth_a_turn(mailbox: Mailbox, teammate: Teammate, notices: Iterable[Notice]
 
 
 def owed(mailbox: Mailbox) -> list[Duty]:
-    return [*_questions(mailbox), *of_tasks(mailbox)]
+    return [*_questions(mailbox), *_tasks(mailbox)]
+
+
+def of_other_features(mailbox: Mailbox) -> Iterator[Duty]:
+    """Votes, files and whatever else `status` shows. That goes by names, so a namesake's would count too."""
+    if len(presence.of(context_of(mailbox), mailbox.agent).living_places) == 1:
+        for wait in mailbox._plugins.ask("ainbox_status", (object,), mailbox=mailbox):
+            if isinstance(wait, Wait) and wait.on == mailbox.agent:
+                yield Duty(f"{wait.kind}:{wait.id}", wait.waiter, f"given you {wait.what}", wait.id)
+
+
+def is_report(notice: Notice) -> bool:
+    """Or it may be one, being sealed."""
+    return notice.preview.startswith(_REPORT) or notice.summary == SEALED_SUBJECT
 
 
 def _questions(mailbox: Mailbox) -> Iterator[Duty]:
@@ -62,7 +77,7 @@ def _questions(mailbox: Mailbox) -> Iterator[Duty]:
                 )
 
 
-def of_tasks(mailbox: Mailbox) -> Iterator[Duty]:
+def _tasks(mailbox: Mailbox) -> Iterator[Duty]:
     """Its reviews and active tasks, and while no task is active, the next one that is meant for it."""
     try:
         tasks = mailbox.tasks.list()
@@ -98,7 +113,7 @@ def tell_waiters(mailbox: Mailbox, teammate: Teammate, duties: Iterable[Duty]) -
         letter = compose(
             duty.waiter,
             clip(f"{teammate.name} has not {duty.what}", 200),
-            f"AInbox reports for {teammate.name}: {cause}\nIts last words: {words}",
+            f"{_REPORT} {teammate.name}: {cause}\nIts last words: {words}",
             correlation_id=no_answer.thread_for(duty.id),
             encrypt=bool(duty.question and duty.question.encrypted),
         )

@@ -10,6 +10,7 @@ import json
 import os
 import shlex
 import time
+from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal
@@ -94,15 +95,8 @@ class Teammate:
     @property
     def is_supervised(self) -> bool:
         """The lock decides, since only Linux tells a process from a later one with the same id."""
-        if processes.condition(self.supervisor) == "ended":
-            return False
-        try:
-            with self.supervising(patience=0.05):
-                return False
-        except BusyError:
-            return True
-        except OSError:  # A sandbox lets us read the record, and no more.
-            return self.state in RUNNING
+        has_ended = processes.condition(self.supervisor) == "ended"
+        return not has_ended and _is_held(self.supervising, if_unknown=self.state in RUNNING)
 
     def note_terminal(self, process: processes.Mark | None) -> None:
         state_files.save(self.path("terminal.json"), {"process": process})
@@ -110,15 +104,10 @@ class Teammate:
     @property
     def is_open(self) -> bool:
         process = state_files.load(self.path("terminal.json")).get("process")
-        if process and (condition := processes.condition(process)):
-            return condition != "ended"
-        with suppress(OSError):
-            try:
-                with self.writing_session(patience=0.05 if process else 0):
-                    pass
-            except BusyError:
-                return bool(process)
-        return False
+        if not process or (condition := processes.condition(process)) == "ended":
+            return False
+        # The host may have outlived the command that held the lock.
+        return bool(condition) or _is_held(self.writing_session, if_unknown=True)
 
     @property
     def is_running(self) -> bool:
@@ -140,6 +129,17 @@ class Teammate:
     def next_step(self) -> str:
         going_on = f"`{self.command('start')}` lets it go on." if self.state in NEEDING_PERSON else ""
         return f"{self.remedy} {going_on}".strip()
+
+
+def _is_held(lock: Callable[[float], AbstractContextManager[None]], *, if_unknown: bool) -> bool:
+    """Its patience outlasts another process that only looks."""
+    try:
+        with lock(0.05):
+            return False
+    except BusyError:
+        return True
+    except OSError:  # A sandbox lets us read the record, and no more.
+        return if_unknown
 
 
 def records_folder() -> str:

@@ -64,7 +64,9 @@ def start(mailbox: Mailbox, request: Request) -> tuple[Teammate, str | None]:
         teammate = _continued(former, request) if former else _new(mailbox, request)
         host = environment.host_named(mailbox._plugins, teammate.host)
         environment.program_of(host, teammate.project)
-        _check_name_is_free(context, teammate)
+        is_from_its_folder = former and former.workspace == context.workspace.path and former.branch
+        if request.body or not is_from_its_folder:
+            _check_name_is_free(context, teammate)
         _check_room(mailbox)
         is_to_hand_off = request.task is not None and _is_to_hand_off(mailbox, request.task, teammate.name)
         if former:
@@ -204,7 +206,8 @@ def _move_in(context: Context, teammate: Teammate) -> None:
     if workspace is None:
         raise InvalidValueError("No agent has used this project", "Run `mailbox init --private` first.")
     teammate.workspace, teammate.exchange = workspace, context.settings.shared_root.value
-    teammate.starter = context.agent
+    if context.agent != teammate.name:
+        teammate.starter = context.agent
     if teammate.branch and not is_used:
         own = Workspace(workspace, may_be_new=True)
         own.create()

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 import sys
 from collections.abc import Callable
 
-from ainbox._api import context_of
+from ainbox._api import context_of, trusted_mailbox
 from ainbox._core.errors import ConflictError, MailboxError
 from ainbox._core.exchange import presence, questions
 from ainbox._core.system import processes
@@ -29,7 +30,7 @@ def stop(teammate: Teammate, plugins: Plugins, warn: Callable[[str], None], *, r
         if teammate.is_open and remove:
             raise ConflictError(f"{teammate.name} is stopped, but open in a terminal", "Close that first.")
         try:
-            _free(teammate, plugins, is_news=is_news, is_leaving=remove and not teammate.branch)
+            _free(teammate, plugins, warn, is_news=is_news, is_leaving=remove and not teammate.branch)
         except MailboxError as error:
             warn(f"Its tasks and files may not be free: {error} `mailbox status` shows them.")
         if remove:
@@ -46,7 +47,13 @@ def _supervisor_of(teammate: Teammate) -> int | None:
     return mark["pid"] if mark and is_in_sight and teammate.is_supervised else None
 
 
-def _free(teammate: Teammate, plugins: Plugins, *, is_news: bool, is_leaving: bool) -> None:
+def _free(
+    teammate: Teammate, plugins: Plugins, warn: Callable[[str], None], *, is_news: bool, is_leaving: bool
+) -> None:
+    if not os.path.isdir(teammate.workspace):
+        if of_project := trusted_mailbox(teammate.project, None, on_warning=warn, plugins=plugins):
+            of_project.tasks.handoff_all(teammate.name)
+        return
     mailbox = supervisor.mailbox_of(teammate, plugins)
     context = context_of(mailbox)
     if is_news:

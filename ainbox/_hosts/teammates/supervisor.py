@@ -65,7 +65,8 @@ def sign_off(mailbox: Mailbox, teammate: Teammate) -> list[Duty]:
     context, owed = context_of(mailbox), []
     with context.warn_on_error("Those who wait were not told"):
         sync.sync(context, outgoing=True, incoming=True)
-        duties.tell_waiters(mailbox, teammate, owed := duties.owed(mailbox))
+        owed = duties.owed(mailbox)
+        duties.tell_waiters(mailbox, teammate, [*owed, *duties.of_other_features(mailbox)])
     for session in filter(None, (teammate.session, no_answer.SUPERVISOR)):
         presence.note_session(context, session, "ended", None)
     return owed
@@ -127,6 +128,10 @@ class _Supervisor:
                     if self._is_due(keys, owed) and self._takes_session(mailbox, session):
                         break
                 watcher.pause()
+            # Whoever writes again waits anew. A report does not count, or two teammates could trade them.
+            news = [one for one in notices or () if one.key in keys - self._offered]
+            writers = {one.sender for one in news if one.kind == "mail" and not duties.is_report(one)}
+            self._told = {(key, waiter) for key, waiter in self._told if waiter not in writers}
             self._offered |= keys
             report = self._turn(mailbox, owed)
         self._settle(mailbox_of(teammate, self._plugins), report)
@@ -188,14 +193,14 @@ class _Supervisor:
         teammate.why, teammate.remedy = refusal, report.next_step()
         with context.warn_on_error("Those who wait were not told"):
             sync.sync(context, outgoing=True, incoming=True)
-            owed = duties.owed(mailbox)
+            owed = [*duties.owed(mailbox), *duties.of_other_features(mailbox)]
             new = duties.worth_a_turn(mailbox, teammate, notices_for(mailbox)) - self._offered
-            has_task_news = any(not key.startswith(mail_key("")) for key in new)
+            has_other_news = any(not key.startswith(mail_key("")) for key in new)
             in_vain = [
                 duty
                 for duty in owed
                 if (duty.key, duty.waiter) not in self._told
-                if (duty.key not in new if duty.question else not has_task_news)
+                if (duty.key not in new if duty.question else not has_other_news)
                 if duty.key in self._offered or not duty.is_ready_task
             ]
             duties.tell_waiters(mailbox, teammate, in_vain)
