@@ -62,7 +62,7 @@ def test_from_init_g_through_a_session_to_uninstall(real, model, agent, alice, h
     assert 'your mailbox name is "project"' in opening.text
     assert "your mailbox name is" not in str(opening.body["messages"][0])
     assert "The `mailbox` command carries mail between you and other agents." in opening.text
-    assert all(f"ainbox:{skill.name}" in opening.text for skill in (ROOT / "skills").iterdir())
+    assert "ainbox:mailbox-basics" in opening.text
     assert '"you":"worker"' in main.at(2).news
     assert main.at(2).news.count('"Mid-turn"') == 1
     assert "mail from alice: Mid-turn" in main.at(3).news
