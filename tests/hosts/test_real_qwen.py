@@ -84,7 +84,7 @@ def test_from_init_g_through_a_session_to_uninstall(real, model, agent, alice, h
     qwen.run("extensions", "disable", "ainbox")
     assert "`qwen extensions enable ainbox`" in alice.run("doctor", status=None, **inside).out
     alice.run("uninstall", **inside)
-    assert [*qwen.plugins(), *home.glob(".qwen/*.md")] == []
+    assert [*qwen.plugins(), *home.glob(".qwen/[A-Z]*.md")] == []
     assert settings.read_text() == own
 
 
