@@ -161,6 +161,7 @@ class Qwen(ExtensionHost):
                 report.last_words = words or report.last_words
         elif event.get("type") == "result":
             report.tokens = count_in(event.get("usage"), "input_tokens", "output_tokens") or None
+            report.is_total = True
             for denial in objects_in(event, "permission_denials"):
                 command = text_in(denial, "tool_input", "command")
                 report.refused.append(command or text_in(denial, "tool_name"))
