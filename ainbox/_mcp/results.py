@@ -12,7 +12,7 @@ SHOWN_BY_EVERY_HOST = 8000
 
 # Names in the handshake. These hosts show their model `structuredContent` beside the text or instead of it,
 # and may drop whatever follows a long text.
-_HOSTS_THAT_WANT_TEXT = re.compile("claude-code|codex|copilot")
+_HOSTS_THAT_WANT_TEXT = re.compile("claude-code|codex|copilot|qwen")
 
 
 class AnswersFirst(NamedTuple):

@@ -49,6 +49,7 @@ def test_from_init_g_through_a_session_to_uninstall(real, model, agent, alice, h
         # No hook but that of the prompt runs after a tool that was refused.
         once(lambda: alice.send("worker", "Later", body=LONG), Tool("mcp__ainbox__brief", {})),
         Shell("mailbox who $(touch made)"),
+        Tool("mcp__ainbox__list_inbox", {}),
         Say("Finished."),
     )
     child = model.script(
@@ -74,8 +75,9 @@ def test_from_init_g_through_a_session_to_uninstall(real, model, agent, alice, h
     assert '"For the parent"' in main.at(6).news
     assert "deny rule" in main.at(7).news
     assert '"Later"' in main.at(7).news
-    assert "2 still unhandled" in main.at(9).news
-    assert main.requests[-1].step == 9
+    assert main.at(9).news.count('"subject":"Later"') == 1
+    assert "2 still unhandled" in main.at(10).news
+    assert main.requests[-1].step == 10
     assert states(alice)["worker"] == "gone"
 
     checked = alice.run("doctor", status=None, **inside).out
