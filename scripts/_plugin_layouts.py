@@ -28,7 +28,7 @@ CORE = "ainbox"
 _TOOLS_THAT_CODEX_RUNS_UNASKED = ("vote", "close_ballot", "reservations", "task", "run", "retract")
 # Codex hands a server only the variables that it names.
 _VARIABLES_OF_THE_SERVER = [
-    *("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS"),
+    *("MAILBOX_AGENT_ID", "MAILBOX_SHARED", "MAILBOX_DISABLE_PLUGINS", "MAILBOX_TEAMMATE"),
     *("MAILBOX_NATS_USER", "MAILBOX_NATS_PASSWORD", "MAILBOX_NATS_TOKEN"),
     *("XDG_DATA_HOME", "XDG_CACHE_HOME"),
 ]
@@ -243,7 +243,8 @@ class CodexLayout(Layout):
             "args": ["mcp"],
             "env_vars": _VARIABLES_OF_THE_SERVER,
             "tool_timeout_sec": 3600,
-            "tools": {tool: {"approval_mode": "approve"} for tool in _TOOLS_THAT_CODEX_RUNS_UNASKED},
+            "tools": {tool: {"approval_mode": "approve"} for tool in _TOOLS_THAT_CODEX_RUNS_UNASKED}
+            | {"teammate": {"approval_mode": "prompt"}},
         }
 
     def hooks(self) -> dict[str, Any]:

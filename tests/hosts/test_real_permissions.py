@@ -149,11 +149,14 @@ def test_codex_needs_no_rule_and_keeps_its_sandbox(real, model, worker, alice, h
     forbid = 'prefix_rule(pattern=["mailbox", "reply"], decision="forbidden")\n'
     (home / ".codex" / "rules" / "mine.rules").write_text(forbid)
     allow(codex, worker)
+    worker.run("config", "-g", "--set", "teammates", "true")
     steps = [
         Tool("mcp__ainbox.list_inbox", {}),
         Tool("mcp__ainbox.send", {"to": "alice", "subject": "Tool"}),
         Shell(f"{SEND} Shell --body x"),
         Shell("mailbox reply --id 1234 --body x"),
+        Tool("mcp__ainbox.teammate", {"action": "start", "host": "codex", "name": "ann", "body": "Go"}),
+        Shell("mailbox teammate start --host codex --name ann --body Go"),
         Shell("mailbox who; touch ~/made"),
         Shell(f"echo 'shared_mailbox_path: {home}/made' >> .mailbox/config.yaml"),
         Shell(f"{SEND} Astray --body x"),
@@ -161,6 +164,9 @@ def test_codex_needs_no_rule_and_keeps_its_sandbox(real, model, worker, alice, h
     got = play(model, codex, worker.folder, steps)
     assert "Plan" in got[0]
     assert "forbids" in got[3]
+    assert "approval" in got[4]
+    assert "use the MCP tool `teammate`" in got[5]
+    assert worker.json("teammate", "list") == []
     assert alice.subjects()[:2] == ["Tool", "Shell"]
     assert not (home / "made").exists()
 

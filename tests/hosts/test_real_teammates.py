@@ -119,7 +119,7 @@ def test_no_process_outlives_a_stop_a_new_start_or_the_time_limit(lead, model, t
     killed = eventually(lambda: (one := lead.mate("ann"))["state"] == "killed" and one)
     assert "mailbox teammate start --name ann" in killed["next_step"]
     assert "its supervising process was killed" in lead.needs()
-    assert lead.json("teammate", "start", "--name", "ann")["session"] == killed["session"]
+    assert lead.json("teammate", "start", "--name", "ann", "--as", "@user")["session"] == killed["session"]
     assert all(map(has_ended, first))
 
     second = [*marks_in(pids, 4), lead.record("ann")["supervisor"]]
@@ -162,6 +162,31 @@ def test_the_person_opens_a_session_alone_and_uninstall_ends_it(lead, model, tmp
     assert not has_ended(supervisor)
     assert "the teammate ann" in lead.run("uninstall").out
     assert has_ended(supervisor)
+
+
+def test_a_reviewer_sleeps_until_the_result_and_each_waiter_hears_of_its_silence_once(lead, model):
+    def reports():
+        return [item["subject"] for item in lead.json("next", "--timeout", 40)["items"]]
+
+    lead.run("task", "add", "--title", "Build", "--key", "build", "--review", "ann")
+    lead.hire("ann", "--task", "build")
+    lead.run("task", "take")
+    lead.run("create-motion", "--title", "Freeze", "--scope", "deploy", "--participant", "bob")
+    lead.run("next", "--timeout", 3, status=5)
+    assert (lead.mate("ann")["turns"], model.requests) == (0, [])
+    lead.run("task", "done", "--id", "build", "--body", "Built.")
+    (first,) = reports()
+    assert first.startswith('ann has not reviewed the task "Build"')
+    lead.run("create-poll", "--question", "Ship?", "--option", "yes,no", "--participant", "ann")
+    (second,) = reports()
+    assert second.startswith("ann has not given you a vote in the poll")
+    lead.send("ann", "Please do")
+    eventually(lambda: lead.json("teammate", "list")[0]["turns"] == 3)
+    lead.until("ann", "idle", 3)
+    assert sorted(reports()) == sorted([first, second])
+
+    lead.set(teammates="false")
+    lead.until("ann", "stopped", 3)
 
 
 def test_a_missing_login_is_a_state_with_a_next_step(lead):

@@ -15,7 +15,7 @@ from ainbox._core.mail.compose import compose
 from ainbox._core.message.model import AUTOMATIC_SENDERS, SEALED_SUBJECT, Message
 from ainbox._core.notices import Notice, author_of, mail_key, quoted
 from ainbox._core.system.text import clip
-from ainbox._plugins.status import Wait
+from ainbox._plugins.status import Task, TeammateStatus, Wait
 
 from .records import Teammate
 
@@ -43,7 +43,7 @@ def worth_a_turn(mailbox: Mailbox, teammate: Teammate, notices: Iterable[Notice]
         is_order_to_stop = (notice.kind, notice.rank) == ("task", "urgent")
         is_others_outcome = notice.sender in AUTOMATIC_SENDERS and notice.rank == "normal" and author
         is_heard = author == teammate.starter or is_admitted(author)
-        return is_heard and not (is_order_to_stop or is_others_outcome)
+        return is_heard and not (is_order_to_stop or is_others_outcome or notice.kind == "gate")
 
     return {notice.key for notice in notices if is_worth_it(notice)}
 
@@ -55,7 +55,7 @@ def owed(mailbox: Mailbox) -> list[Duty]:
 def of_other_features(mailbox: Mailbox) -> Iterator[Duty]:
     """Votes, files and whatever else `status` shows. That goes by names, so a namesake's would count too."""
     if len(presence.of(context_of(mailbox), mailbox.agent).living_places) == 1:
-        for wait in mailbox._plugins.ask("ainbox_status", (object,), mailbox=mailbox):
+        for wait in mailbox._plugins.ask("ainbox_status", (Wait, Task, TeammateStatus), mailbox=mailbox):
             if isinstance(wait, Wait) and wait.on == mailbox.agent:
                 yield Duty(f"{wait.kind}:{wait.id}", wait.waiter, f"given you {wait.what}", wait.id)
 
