@@ -125,6 +125,7 @@ class Copilot(RealHost):
     unattended = ("--allow-all-tools",)
 
     def trust(self, folder):
+        (self.home / ".copilot").mkdir(exist_ok=True)
         (self.home / ".copilot" / "config.json").write_text(json.dumps({"trustedFolders": [str(folder)]}))
 
     def prepare(self, cache):
@@ -199,6 +200,9 @@ class Gemini(RealHost):
         (self.home / ".gemini").mkdir(exist_ok=True)
         (self.home / ".gemini" / "settings.json").write_text(json.dumps(settings))
         self._compiled = cache / "node"
+
+    def trust(self, folder):
+        (self.home / ".gemini" / "trustedFolders.json").write_text(json.dumps({str(folder): "TRUST_FOLDER"}))
 
     def variables(self, model_url, scratch):
         return {

@@ -146,6 +146,7 @@ class ChatCompletions(Dialect):
             delta, reason = {"tool_calls": [call]}, "tool_calls"
         chunk = {"id": call_id, "object": "chat.completion.chunk", "created": 0, "model": "scripted"}
         yield event({**chunk, "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]})
+        chunk["usage"] = {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}
         yield event({**chunk, "choices": [{"index": 0, "delta": {}, "finish_reason": reason}]})
         yield "data: [DONE]\n\n"
 
@@ -188,7 +189,8 @@ class Responses(Dialect):
                 **({"namespace": namespace} if namespace else {}),
             }
         yield event({"type": "response.output_item.done", "item": item})
-        yield event({"type": "response.completed", "response": {"id": f"resp_{call_id}"}})
+        usage = {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}
+        yield event({"type": "response.completed", "response": {"id": f"resp_{call_id}", "usage": usage}})
 
 
 class QwenChat(ChatCompletions):
@@ -220,7 +222,9 @@ class GenerateContent(Dialect):
             part = {"text": step.text}
         else:
             part = {"functionCall": {"name": step.name, "args": step.arguments}}
-        yield event({"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]})
+        answer = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+        usage = {"promptTokenCount": 1, "candidatesTokenCount": 1, "totalTokenCount": 2}
+        yield event({"candidates": [answer], "usageMetadata": usage})
 
 
 DIALECTS = [Anthropic(), QwenChat(), ChatCompletions(), Responses(), GenerateContent()]

@@ -64,10 +64,12 @@ class Copilot(Host):
     waking = "printed"
     session_variables = (
         "COPILOT_AGENT_SESSION_ID",
+        "COPILOT_ALLOW_ALL",
         "COPILOT_CLI",
         "COPILOT_CLI_BINARY_VERSION",
         "COPILOT_CLI_RESOLVED_DIST_DIR",
         "COPILOT_LOADER_PID",
+        *(f"GITHUB_COPILOT_PROMPT_MODE_{part}" for part in ("EXTENSIONS", "REPO_HOOKS", "WORKSPACE_MCP")),
     )
     how_to_log_in = "Run `copilot login`."
 

@@ -85,7 +85,16 @@ class Gemini(ExtensionHost):
     instruction_file = "GEMINI.md"
     manifest = f"plugins/{name}/{PLUGIN}/gemini-extension.json"
     is_silent_at_start = True  # `gemini -p` would put the text before a slash command, and not run that.
-    session_variables = ("GEMINI_CLI", "GEMINI_CLI_IN_SHELL", "GEMINI_CLI_NO_RELAUNCH", PROCESS_VARIABLE)
+    session_variables = (
+        "GEMINI_CLI",
+        "GEMINI_CLI_IN_SHELL",
+        "GEMINI_CLI_NO_RELAUNCH",
+        "GEMINI_CLI_SYSTEM_DEFAULTS_PATH",
+        "GEMINI_CLI_SYSTEM_SETTINGS_PATH",
+        "GEMINI_CLI_TRUST_WORKSPACE",
+        "GEMINI_CLI_TRUSTED_FOLDERS_PATH",
+        PROCESS_VARIABLE,
+    )
     how_to_log_in = "Start `gemini` and sign in, or set GEMINI_API_KEY."
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:

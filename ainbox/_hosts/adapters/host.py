@@ -150,7 +150,7 @@ class Host(ABC):
     `queued`: a hook starts the waker, which runs the host's `queue` command.
     """
     session_variables: ClassVar[tuple[str, ...]] = ()
-    """What it sets for its commands, and a teammate that one of them starts must not inherit."""
+    """Those that it sets for its commands, or that grant permission or trust. No teammate inherits them."""
     how_to_log_in: ClassVar[str] = "Start the host in a terminal, and log in."
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
