@@ -28,7 +28,7 @@ def bundle(work: Path, zipapp: Path, repository: str | None) -> Path:
     """A marketplace whose plugins install `mailbox` with no network."""
     layouts = _layouts(ROOT)
     files = _marketplace(layouts, repository)
-    for layout in layouts:
+    for layout in (one for one in layouts if one.hooks_file):
         scripts = f"{layout.folder(CORE)}/scripts"
         files[f"{scripts}/{zipapp.name}"] = zipapp.read_bytes()
         for name in ("install.sh", "install.ps1"):

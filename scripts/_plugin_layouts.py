@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
+from ainbox._core.config import host_sessions
+from ainbox._hosts.adapters import opencode
 from ainbox._hosts.adapters.claude import Claude
 from ainbox._hosts.adapters.codex import Codex
 from ainbox._hosts.adapters.copilot import Copilot
 from ainbox._hosts.adapters.gemini import PROCESS_VARIABLE, Gemini
-from ainbox._hosts.adapters.host import MARKETPLACE, WAKER_SECONDS, Host, Moment
+from ainbox._hosts.adapters.host import MARKETPLACE, SERVER, WAKER_SECONDS, Host, Moment
 from ainbox._hosts.adapters.qwen import Qwen
 from ainbox._version import __version__
 
@@ -47,7 +49,7 @@ class Layout:
     host: ClassVar[Host]
     plugin_manifest: ClassVar[str]
     hooks_file: ClassVar[str | None] = "hooks/hooks.json"
-    """None if the host runs no commands as hooks. The plugin's own code then runs `scripts/hook.sh`."""
+    """None if the host runs no commands as hooks. The plugin's own code then runs `mailbox hook`."""
     agent_ending: ClassVar[str] = ".md"
     for_waking: ClassVar[dict[str, str]] = {}
     """Files of marketplace/waking/, and where in the plugin each goes."""
@@ -103,8 +105,9 @@ class Layout:
             yield f"skills/{skill}/SKILL.md", self.source(f"skills/{skill}/SKILL.md")
 
     def hooks_and_scripts(self) -> Files:
-        if self.hooks_file:
-            yield self.hooks_file, as_json(self.hooks())
+        if not self.hooks_file:
+            return
+        yield self.hooks_file, as_json(self.hooks())
         for script in sorted((self.root / "marketplace" / "scripts").glob("[!.]*")):
             yield f"scripts/{script.name}", script.read_bytes()
         for file, path in self.for_waking.items():
@@ -112,6 +115,10 @@ class Layout:
 
     def source(self, path: str) -> bytes:
         return (self.root / path).read_text("utf-8-sig").encode()
+
+    def description_and_body(self, path: str) -> tuple[str, str]:
+        _, header, body = self.source(path).decode().split("---\n", 2)
+        return re.findall(r"(?m)^description: (.*)", header)[0], body.strip()
 
     def server(self) -> dict[str, Any]:
         return {"command": "${CLAUDE_PLUGIN_ROOT}/scripts/mcp", "args": []}
@@ -270,11 +277,8 @@ class GeminiLayout(OnePluginLayout):
     def texts(self, parts: Catalogue) -> Files:
         yield from self.skills(parts)
         for command in parts.get("commands", ()):
-            _, header, body = self.source(f"marketplace/commands/{command}.md").decode().split("---\n", 2)
-            fields = {
-                "description": re.findall(r"(?m)^description: (.*)", header)[0],
-                "prompt": body.strip().replace("$ARGUMENTS", "{{args}}"),
-            }
+            description, body = self.description_and_body(f"marketplace/commands/{command}.md")
+            fields = {"description": description, "prompt": body.replace("$ARGUMENTS", "{{args}}")}
             # A JSON string is one of TOML too.
             lines = (f"{key} = {json.dumps(value, ensure_ascii=False)}\n" for key, value in fields.items())
             yield f"commands/{command}.toml", "".join(lines).encode()
@@ -345,4 +349,37 @@ class QwenLayout(OnePluginLayout):
         return {**self.matcher(moment, "run_shell_command"), "hooks": [hook]}
 
 
-LAYOUTS = (ClaudeLayout, CopilotLayout, CodexLayout, GeminiLayout, QwenLayout)
+class OpenCodeLayout(OnePluginLayout):
+    """Only `init -g` installs it, so it needs no scripts that install `mailbox`."""
+
+    host = opencode.OpenCode()
+    hooks_file = None
+
+    def files(self) -> Files:
+        yield from super().files()
+        yield f"{self.folder(CORE)}/{opencode.CODE}", self.source(f"marketplace/opencode/{opencode.CODE}")
+
+    def texts(self, parts: Catalogue) -> Files:
+        return self.skills(parts)
+
+    def manifest(self, name: str) -> dict[str, Any]:
+        """Our code reads it, not OpenCode."""
+        agents = self._settings("agents", "agents", "prompt")
+        return {
+            **self.about(name),
+            "server": SERVER,
+            "sessionVariable": host_sessions.SHELL_VARIABLES[self.host.name][0],
+            "sessionArgument": host_sessions.ID_ARGUMENT,
+            "editTools": self.host.edit_tools,
+            "permissionFile": opencode.PERMISSION_FILE,
+            "commands": self._settings("commands", "marketplace/commands", "template"),
+            "agents": {agent: {**settings, "mode": "all"} for agent, settings in agents.items()},
+        }
+
+    def _settings(self, kind: str, folder: str, key_of_body: str) -> dict[str, dict[str, str]]:
+        names = (name for parts in self.catalogue["plugins"].values() for name in parts.get(kind, ()))
+        texts = {name: self.description_and_body(f"{folder}/{name}.md") for name in names}
+        return {name: {"description": about, key_of_body: body} for name, (about, body) in texts.items()}
+
+
+LAYOUTS = (ClaudeLayout, CopilotLayout, CodexLayout, GeminiLayout, QwenLayout, OpenCodeLayout)

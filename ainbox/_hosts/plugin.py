@@ -27,9 +27,10 @@ def ainbox_hosts() -> list[Host]:
     from ainbox._hosts.adapters.codex import Codex
     from ainbox._hosts.adapters.copilot import Copilot
     from ainbox._hosts.adapters.gemini import Gemini
+    from ainbox._hosts.adapters.opencode import OpenCode
     from ainbox._hosts.adapters.qwen import Qwen
 
-    return [Claude(), Copilot(), Codex(), Gemini(), Qwen()]
+    return [Claude(), Copilot(), Codex(), Gemini(), Qwen(), OpenCode()]
 
 
 @hookimpl

@@ -9,6 +9,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from ainbox._api import context_of
+from ainbox._core.config import host_sessions
 from ainbox._core.errors import BusyError, MailboxError, typed_errors
 from ainbox._core.exchange import reminders
 from ainbox._core.system.text import clip
@@ -54,7 +55,8 @@ class Calls:
             raise ProtocolError(INVALID_PARAMS, f"There is no tool {clip(str(name))!r}")
         if not isinstance(arguments, dict | None):
             raise ProtocolError(INVALID_PARAMS, "`arguments` is not an object")
-        call = Call(request, self._tools[name], arguments or {}, _session_in(params))
+        given = {key: value for key, value in (arguments or {}).items() if key != host_sessions.ID_ARGUMENT}
+        call = Call(request, self._tools[name], given, _session_in(params))
         self._open.add(call)
         self._queue.put(call)
 
@@ -131,7 +133,11 @@ class Calls:
 
 
 def _session_in(params: dict[str, Any]) -> str | None:
-    """Codex tells a server its session with each call, and in no other way."""
-    meta = params.get("_meta")
-    thread = meta.get("threadId") if isinstance(meta, dict) else None
-    return thread if isinstance(thread, str) and thread.isascii() else None
+    """Codex, and our plugin in OpenCode, tell a server the session with each call, and in no other way."""
+    for holder, key in (
+        (params.get("_meta"), "threadId"),
+        (params.get("arguments"), host_sessions.ID_ARGUMENT),
+    ):
+        if isinstance(holder, dict) and isinstance(session := holder.get(key), str) and session.isascii():
+            return session
+    return None

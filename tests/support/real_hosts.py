@@ -254,4 +254,46 @@ class Qwen(RealHost):
         return [path.parent.name for path in self.home.glob(".qwen/extensions/*/.qwen-extension-*")]
 
 
-HOSTS = {host.name: host for host in (Claude, Copilot, Codex, Gemini, Qwen)}
+class OpenCode(RealHost):
+    """Only `mailbox init -g` installs our plugin in it."""
+
+    name = "opencode"
+
+    def __init__(self, home, model, cache):
+        super().__init__(home, model, cache)
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{model.url}/opencode", "apiKey": "scripted"},
+            "models": {"scripted": {}, "gpt-5": {}},
+        }
+        settings = {
+            "$schema": "https://opencode.ai/config.json",
+            "provider": {"scripted": provider},
+            "enabled_providers": ["scripted"],
+            "model": "scripted/scripted",
+            "agent": {"title": {"disable": True}},
+            "snapshot": False,
+        }
+        # At each start it would fetch this package, unless that seems to be there.
+        lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        self.settings = self.home / ".config" / "opencode"
+        (self.settings / "node_modules").mkdir(parents=True, exist_ok=True)
+        (self.settings / "package-lock.json").write_text(json.dumps(lock))
+        (self.settings / "config.json").write_text(json.dumps(settings))
+
+    def variables(self, model_url, scratch):
+        """As a proxy and as a registry, the model's server refuses whatever else it would fetch."""
+        quiet = ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
+        return {
+            **dict.fromkeys(("https_proxy", "npm_config_registry"), model_url),
+            **{f"OPENCODE_DISABLE_{what}": "true" for what in quiet},
+        }
+
+    def prompt(self, text, folder, *arguments, **options):
+        return self.run("run", *arguments, text, cwd=folder, **options)
+
+    def plugins(self):
+        return [path.stem for path in self.settings.glob("plugins/*")]
+
+
+HOSTS = {host.name: host for host in (Claude, Copilot, Codex, Gemini, Qwen, OpenCode)}

@@ -151,6 +151,15 @@ class ChatCompletions(Dialect):
         yield "data: [DONE]\n\n"
 
 
+class OpenCodeChat(ChatCompletions):
+    path = "/opencode/chat/completions"
+
+    def tool_for(self, step):
+        if isinstance(step, Shell):
+            return Tool("bash", {"command": step.command})
+        return Tool("task", {"description": "Help", "prompt": step.prompt, "subagent_type": "general"})
+
+
 class Responses(Dialect):
     """A `Tool` named `NAMESPACE.NAME` is one of a namespace, as an MCP server's are.
 
@@ -227,7 +236,7 @@ class GenerateContent(Dialect):
         yield event({"candidates": [answer], "usageMetadata": usage})
 
 
-DIALECTS = [Anthropic(), QwenChat(), ChatCompletions(), Responses(), GenerateContent()]
+DIALECTS = [Anthropic(), QwenChat(), OpenCodeChat(), ChatCompletions(), Responses(), GenerateContent()]
 
 
 class Script:

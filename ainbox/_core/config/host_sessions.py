@@ -20,6 +20,7 @@ SHELL_VARIABLES = {
     "codex": ("CODEX_THREAD_ID", "id"),
     "gemini": ("GEMINI_CLI", "sign"),
     "qwen": ("QWEN_CODE_SESSION_ID", "id"),
+    "opencode": ("AINBOX_OPENCODE_SESSION_ID", "id"),  # It has none of its own, so our plugin sets this.
 }
 """What each host sets for its agent's commands. Every command reads this, and none loads the adapters.
 
@@ -29,6 +30,8 @@ ID_VARIABLES = tuple(name for name, holds in SHELL_VARIABLES.values() if holds =
 SIGN_VARIABLES = tuple(name for name, holds in SHELL_VARIABLES.values() if holds == "sign")
 TEAMMATE_VARIABLE = "MAILBOX_TEAMMATE"
 """Set for all processes of a teammate's turn."""
+ID_ARGUMENT = "_session"
+"""What a host's plugin adds to each call of a tool, if one MCP server serves several sessions."""
 
 
 class Session(NamedTuple):
