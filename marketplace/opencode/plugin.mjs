@@ -167,6 +167,8 @@ export async function AInbox({ client, directory }) {
                 if (!session.prompts.size) await hook(session, "Answered");
             } else if (type === "session.error") {
                 session.error = properties.error ?? { name: "Unknown" };
+            } else if (type === "session.status" && properties.status.type === "busy") {
+                session.error = undefined; // The turn has gone on.
             } else if (type === "session.status" && properties.status.type === "retry") {
                 await hook(session, "Retry", { error: { data: { message: properties.status.message } } });
             } else if (type === "session.compacted") {

@@ -13,7 +13,7 @@ from support import MAILBOX, eventually, repository
 from support.scripted_model import RateLimit, Say, Shell, Subagent, Tool, announced_command, once
 from support.team import status
 from support.terminal import Terminal
-from support.waking import configure, ready, wakers
+from support.waking import configure, ready
 
 pytestmark = pytest.mark.linux
 
@@ -124,9 +124,9 @@ def test_the_interface_shows_as_blocked_is_held_at_stop_and_is_woken(opencode, m
         (found,) = (one for one in status(alice)["agents"] if one["name"] == "worker")
         return found["state"], found["blocked_by"]
 
-    def press_enter():
+    def press(keys):
         """A dialog ignores keys that come too soon."""
-        terminal.press("\r")
+        terminal.press(keys)
         time.sleep(0.5)
 
     configure(home, wake="true")
@@ -141,17 +141,18 @@ def test_the_interface_shows_as_blocked_is_held_at_stop_and_is_woken(opencode, m
         announced_command,
         Say("Read."),
         Say("Woken."),
-        RateLimit(),
+        once(lambda: alice.send("worker", "Unseen", body="x" * 2000), Shell("touch busy; sleep 60")),
     )
+    second = model.script("Second job", RateLimit())
     command = [opencode.program, "--agent=plan", "--prompt=First job"]
     with Terminal(command, worker.folder, opencode.env) as terminal:
         eventually(lambda: script.requests)
         eventually(lambda: state() == ("blocked", "permission"))
-        eventually(lambda: (worker.folder / "made").exists() or press_enter())
+        eventually(lambda: (worker.folder / "made").exists() or press("\r"))
         eventually(lambda: state() == ("working", None))  # While the command still runs.
         (worker.folder / "go").touch()
         eventually(lambda: state() == ("blocked", "question"))
-        eventually(lambda: len(script.requests) > 2 or press_enter())
+        eventually(lambda: len(script.requests) > 2 or press("\r"))
         ready("worker")
         assert "still unhandled" in script.at(3).news
         alice.send("worker", "Wake")
@@ -161,5 +162,11 @@ def test_the_interface_shows_as_blocked_is_held_at_stop_and_is_woken(opencode, m
         assert "Plan mode" in script.at(5).news
         eventually(lambda: state() == ("idle", None))
         alice.send("worker", "Again")
+        eventually((worker.folder / "busy").exists)
+        eventually(lambda: state() == ("idle", None) or press("\x1b"))
+        press("\x18n")  # A new session.
+        press("Second job")
+        eventually(lambda: second.requests or press("\r"))
+        assert len(script.requests) == 7  # An interrupted turn is neither held nor woken.
+        assert "has taken that name" not in second.at(0).text
         eventually(lambda: state() == ("blocked", "rate_limit"))
-    assert not wakers("worker")
