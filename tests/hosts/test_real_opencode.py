@@ -141,7 +141,7 @@ def test_the_interface_shows_as_blocked_is_held_at_stop_and_is_woken(opencode, m
         announced_command,
         Say("Read."),
         Say("Woken."),
-        once(lambda: alice.send("worker", "Unseen", body="x" * 2000), Shell("touch busy; sleep 60")),
+        once(lambda: alice.send("worker", "Unseen", body="x" * 2000), Shell("echo > busy; sleep 60")),
     )
     second = model.script("Second job", RateLimit())
     command = [opencode.program, "--agent=plan", "--prompt=First job"]
