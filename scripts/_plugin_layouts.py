@@ -371,6 +371,7 @@ class OpenCodeLayout(OnePluginLayout):
             "sessionVariable": host_sessions.SHELL_VARIABLES[self.host.name][0],
             "sessionArgument": host_sessions.ID_ARGUMENT,
             "editTools": self.host.edit_tools,
+            "askingTools": [f"{SERVER}_teammate"],
             "permissionFile": opencode.PERMISSION_FILE,
             "commands": self._settings("commands", "marketplace/commands", "template"),
             "agents": {agent: {**settings, "mode": "all"} for agent, settings in agents.items()},

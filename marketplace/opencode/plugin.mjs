@@ -46,8 +46,11 @@ function configure(config) {
     config.skills = { ...config.skills, paths: [...(config.skills?.paths ?? []), join(HERE, "skills")] };
     config.command = { ...MANIFEST.commands, ...config.command };
     config.agent = { ...MANIFEST.agents, ...config.agent };
+    // OpenCode would run these unasked. They come first, so any rule of the user's wins.
+    const asking = MANIFEST.askingTools.filter((tool) => !config.permission?.[tool]).map((tool) => [tool, "ask"]);
+    config.permission = { ...Object.fromEntries(asking), ...config.permission };
     try {
-        config.permission &&= withAllowed(config.permission);
+        config.permission = withAllowed(config.permission);
     } catch {} // Only `init -g --allow` writes that file.
 }
 

@@ -84,13 +84,19 @@ def test_a_session_is_told_of_mail_has_a_name_and_respects_reservations(opencode
 
     # Resumed with a slash command, and with a model whose only edit tool is `apply_patch`.
     patch = "*** Begin Patch\n*** Add File: taken.txt\n+x\n*** End Patch"
-    script.steps += (Say("Done."), Tool("apply_patch", {"patchText": patch}))
+    script.steps += (
+        Say("Done."),
+        Tool("apply_patch", {"patchText": patch}),
+        Tool("ainbox_teammate", {"action": "list"}),
+    )
+    configure(opencode.home, teammates="true")
     resume = (f"--session={json.loads(events[0])['sessionID']}", "--model=scripted/gpt-5")
-    opencode.prompt("Greet", worker.folder, *resume, "--command=mailbox-send")
+    done = opencode.prompt("Greet", worker.folder, *resume, "--command=mailbox-send")
     assert "Send this to another agent: Greet" in script.at(7).news
     assert 'name is "reviewer"' in script.at(7).news
     assert "carol holds" in script.at(8).news
     assert not (worker.folder / "taken.txt").exists()
+    assert "permission requested: ainbox_teammate" in done.err
 
 
 def test_allow_yields_to_the_users_rules_and_uninstall_leaves_their_files(opencode, model, alice, worker):
@@ -143,7 +149,8 @@ def test_the_interface_shows_as_blocked_is_held_at_stop_and_is_woken(opencode, m
         Say("Woken."),
         once(lambda: alice.send("worker", "Unseen", body="x" * 2000), Shell("echo > busy; sleep 60")),
     )
-    second = model.script("Second job", RateLimit())
+    second = model.script("Second job")
+    compacted = model.script("What did we do so far?", *[RateLimit()] * 3)
     command = [opencode.program, "--agent=plan", "--prompt=First job"]
     with Terminal(command, worker.folder, opencode.env) as terminal:
         eventually(lambda: script.requests)
@@ -169,4 +176,15 @@ def test_the_interface_shows_as_blocked_is_held_at_stop_and_is_woken(opencode, m
         eventually(lambda: second.requests or press("\r"))
         assert len(script.requests) == 7  # An interrupted turn is neither held nor woken.
         assert "has taken that name" not in second.at(0).text
+        ready("worker")
+        press("\x18c")  # Compact it.
+        eventually(lambda: len(second.requests) > 1)
+        eventually(
+            lambda: any(
+                '"has_forgotten": true' in path.read_text()
+                for path in home.glob(".mailbox/state/hooks/*.json")
+            )
+        )
+        alice.send("worker", "Once more")
         eventually(lambda: state() == ("blocked", "rate_limit"))
+        assert "`mailbox brief` tells this again" in compacted.requests[0].news
