@@ -1,16 +1,16 @@
-"""All four real hosts pass a message round a ring, with only the model scripted."""
+"""All six real hosts pass a message round a ring, with only the model scripted."""
 
 import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import ROOT
+from support import MAILBOX, ROOT
 from support.scripted_model import Shell
 
 pytestmark = pytest.mark.linux
 
-RING = ("claude", "copilot", "codex", "gemini")
+RING = ("claude", "copilot", "codex", "gemini", "opencode", "qwen")
 
 
 def sending(baton, to):
@@ -24,13 +24,15 @@ def passing_on(name, to):
 archiving = Shell("mailbox next --timeout 0")
 
 
-def test_a_message_goes_round_all_four_hosts(real, model, agent):
+def test_a_message_goes_round_all_six_hosts(real, model, agent):
     hosts = {name: real(name).with_mailbox() for name in RING}
     agents = {name: agent(name) for name in RING}
     for one in agents.values():
         one.run("list")
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda host: host.install(ROOT), hosts.values()))
+        list(pool.map(lambda name: hosts[name].install(ROOT), RING[:4]))
+    for name in RING[4:]:
+        agents[name].run("init", "--private", "-g", command=hosts[name].scrubbed(MAILBOX))
 
     def session(name, *steps):
         script = model.script(f"Job {len(model.requests)} for {name}", *steps)
@@ -43,6 +45,6 @@ def test_a_message_goes_round_all_four_hosts(real, model, agent):
         session(name, passing_on(name, to), archiving)
     back = session(RING[0], archiving).at(1).news
 
-    assert "mail from gemini" in back
-    assert "Held by claude copilot codex gemini" in back
+    assert "mail from qwen" in back
+    assert "Held by claude copilot codex gemini opencode qwen" in back
     assert [one.subjects() for one in agents.values()] == [[]] * len(RING)
