@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from ainbox._hosts import marketplace
+from ainbox._hosts import marketplace, shim
 from ainbox._hosts.waking.waker import NOTICE
 
 from support import MAILBOX, eventually, repository
@@ -21,7 +21,7 @@ SETTINGS = """\
 {
   "$schema": "https://opencode.ai/config.json",
   // Ask for all but these.
-  "permission": {"*": "ask", "bash": {"*": "ask", "true": "allow"}, "ainbox_reply": "deny",},
+  "permission": {"*": "ask", "bash": {"*": "ask", "true": "allow"}, "ainbox_rep*": "deny",},
 }
 """
 
@@ -111,11 +111,15 @@ def test_allow_yields_to_the_users_rules_and_uninstall_leaves_their_files(openco
     set_up(opencode, worker, "--allow")
     alice.run("list")
     script = model.script(
-        "First job", Tool("ainbox_send", {"to": "alice", "subject": "Tool"}), Shell("mailbox who")
+        "First job",
+        Tool("ainbox_send", {"to": "alice", "subject": "Tool"}),
+        once(lambda: shutil.rmtree(shim.folder()), Shell("true")),  # The hooks fail from here on.
+        Shell("mailbox who"),
     )
     done = opencode.prompt("First job", worker.folder)
     assert alice.subjects() == ["Tool"]
     assert "ainbox_reply" not in [tool["function"]["name"] for tool in script.at(0).body["tools"]]
+    assert "(no output)" in script.at(2).news
     assert "permission requested: bash (mailbox who)" in done.err
 
     assert "OpenCode: ainbox 0." in mailbox("doctor", status=None)
