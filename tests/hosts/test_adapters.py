@@ -2,10 +2,14 @@
 
 import json
 import re
+from contextlib import nullcontext
+from pathlib import Path
 
 import pytest
 
 from ainbox._core.config.host_sessions import SHELL_VARIABLES
+from ainbox._core.errors import MailboxError
+from ainbox._hosts.adapters.headless import Report, Turn
 from ainbox._hosts.hooks import idle
 from ainbox._hosts.plugin import ainbox_hosts
 
@@ -29,3 +33,43 @@ def test_the_wheel_carries_each_manifest():
     carried = json.loads(re.search(r"(?m)^only-include = (.*)", (ROOT / "pyproject.toml").read_text())[1])
     for host in HOSTS.values():
         assert host.manifest.startswith(tuple(f"{folder}/" for folder in carried))
+
+
+@pytest.mark.parametrize(
+    ("name", "file", "text", "is_refused"),
+    [
+        ("codex", ".codex/config.toml", '# Ours\r\nmodel = "gpt-5.1" # new\r\n\r\n', False),
+        ("codex", ".codex/config.toml", 'model = "a"\n"sandbox\\u005fmode" = "danger-full-access"', True),
+        ("codex", ".codex/rules/all.rules", "", True),
+        ("copilot", ".claude/settings.json", '{"permissions": {}}', False),
+        ("copilot", ".claude/settings.local.json", '{"\\u0068ooks": {}}', True),
+        ("gemini", ".gemini/settings.json", '{"context": {"fileName": "AGENTS.md"}}', False),
+        ("gemini", ".gemini/settings.json", '// Ours\n{"tools": {}}', True),
+        ("gemini", ".gemini/policies/all.toml", "", True),
+    ],
+)
+def test_a_turn_is_refused_below_settings_that_could_widen_it(tmp_path, name, file, text, is_refused):
+    for folder in (".git", "below", Path(file).parent):
+        (tmp_path / "project" / folder).mkdir(parents=True)
+    (tmp_path / "project" / file).write_bytes(text.encode())
+    with pytest.raises(MailboxError, match="could give a teammate") if is_refused else nullcontext():
+        assert HOSTS[name].turn_arguments(Turn(folder=str(tmp_path / "project" / "below")))
+
+
+@pytest.mark.parametrize(
+    ("name", "output", "failure", "step"),
+    [
+        ("copilot", "Error: No authentication information found.", "login", "copilot login"),
+        ("codex", '{"type": "turn.failed", "error": {"message": "last status: 429"}}', "rate_limit", "Wait"),
+        ("gemini", "you must specify the GEMINI_API_KEY environment variable.", "login", "sign in"),
+        ("gemini", "\x1b[31mGemini CLI is not running in a trusted directory.", "untrusted", "trust"),
+    ],
+)
+def test_a_failed_turn_has_a_next_step(name, output, failure, step):
+    """The words are those of the real hosts."""
+    report = Report(HOSTS[name], Turn())
+    report.read(output)
+    report.end(1)
+    assert report.failure == failure
+    assert step in report.next_step()
+    assert "\x1b" not in report.error

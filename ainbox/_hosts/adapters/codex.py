@@ -52,6 +52,7 @@ _REQUESTS = (
     {"id": 1, "method": "hooks/list", "params": {}},
 )
 _EXIT_SECONDS = 5
+_MORE_THAN_A_MODEL = r'(?m)^(?![ \t]*(model(_reasoning_effort)?[ \t]*=[ \t]*"[\w.-]+"[ \t]*)?(#.*)?\r?$)'
 _SANDBOX_REFUSAL = r"Read-only file system|Operation not permitted"
 
 
@@ -172,12 +173,12 @@ class Codex(Host):
         return None
 
     def turn_arguments(self, turn: Turn) -> list[str]:
-        """In a trusted project, `.codex/` could turn the sandbox off. So a folder with one is not trusted."""
-        folders = [json.dumps(str(path.parent), ensure_ascii=False) for path in turn.project_files(".codex")]
-        untrusted = ",".join(f'{folder}={{trust_level="untrusted"}}' for folder in folders)
+        """A trusted project can turn the sandbox off. Marked as untrusted, it could run no command at all."""
+        turn.forbid_text(".codex/config.toml", _MORE_THAN_A_MODEL)
+        for pattern in (".codex/rules/*", ".codex/agents/*", ".codex/hooks.json"):
+            turn.forbid(pattern)
         return [
             *("exec", "--json"),
-            *([f"--config=projects={{{untrusted}}}"] if untrusted else []),
             *turn.extra,
             *([f"--model={turn.model}"] if turn.model else []),
             *(["resume", turn.session] if turn.session else []),
