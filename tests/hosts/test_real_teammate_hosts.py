@@ -28,6 +28,8 @@ class Case(NamedTuple):
     is_ignored: bool = False
     """Whether the host can be told to ignore the file. If not, the start is refused."""
     model: tuple = ()
+    own_settings: tuple = ()
+    """A file in the home folder and its content, for a host that would otherwise refuse nothing."""
     forbidden: object = Shell(FORBIDDEN)
 
 
@@ -62,6 +64,16 @@ CASES = {
         ".gemini/settings.json",
         {"tools": {"allowed": ["run_shell_command"]}},
         model=("--model", "gemini-2.5-flash"),
+    ),
+    "opencode": Case(
+        "ainbox_",
+        "--auto",
+        ".opencode/opencode.json",
+        {"permission": "allow"},
+        own_settings=(
+            ".config/opencode/opencode.json",
+            {"permission": "ask", "experimental": {"continue_loop_on_deny": True}},
+        ),
     ),
 }
 
@@ -105,6 +117,8 @@ def test_it_starts_is_resumed_by_mail_and_stops_in_a_command(lead_of, model, hom
     def tool(tool_name, **arguments):
         return Tool(case.tools + tool_name, arguments)
 
+    if case.own_settings:
+        (home / case.own_settings[0]).write_text(json.dumps(case.own_settings[1]))
     lead.run("init", "--private", "-g")
     widening = lead.folder / case.project_file
     widening.parent.mkdir(parents=True)
