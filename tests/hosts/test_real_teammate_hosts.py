@@ -65,6 +65,9 @@ CASES = {
         {"tools": {"allowed": ["run_shell_command"]}},
         model=("--model", "gemini-2.5-flash"),
     ),
+    "qwen": Case(
+        "mcp__ainbox__", "--approval-mode yolo", ".qwen/settings.json", {"tools": {"approvalMode": "yolo"}}
+    ),
     "opencode": Case(
         "ainbox_",
         "--auto",
