@@ -10,13 +10,12 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core import shown, wait
-from ainbox._core.config.git_config import checkout_of, origin_of
+from ainbox._core.config.git_config import origin_of
 from ainbox._core.config.paths import find_workspace, project_of, work_tree_top
 from ainbox._core.config.setting_type import Setting
 from ainbox._core.config.settings import is_url
@@ -37,16 +36,15 @@ if TYPE_CHECKING:
     from ainbox._plugins.log import LogEntry
     from ainbox._plugins.replies import ReplyTarget
     from ainbox._plugins.search import Document, Source
-    from ainbox._plugins.status import BriefLine, Hold, Topic, Wait
+    from ainbox._plugins.status import BriefLine, Hold, Topic, Wait, Waiter
     from ainbox._plugins.status import Task as OpenTask
     from ainbox._plugins.tools import Tool
 
 __all__ = [
     "BriefLine", "Document", "Hold", "LogEntry", "Notice", "OpenTask", "Record", "Records", "ReplyTarget",
     "Setting", "Source", "Tool", "Topic", "Triggers", "Wait", "Waiter", "agent_named",
-    "announce", "check_exchange",
-    "checkout_of", "clip", "find_workspace", "format_time", "get_setting", "has_host_session", "holds",
-    "host_session", "inert_line", "is_name", "is_name_given", "once", "origin_of", "parse_duration",
+    "announce", "check_exchange", "clip", "find_workspace", "format_time", "get_setting", "has_host_session",
+    "holds", "host_session", "inert_line", "is_name", "is_name_given", "once", "origin_of", "parse_duration",
     "project_ids", "project_of", "protections", "quoted", "read_body", "read_text", "remind_at", "send_once",
     "single_line", "timeout_option", "wait_until", "waiters", "warn", "why_gone", "work_tree_top",
 ]  # fmt: skip
@@ -63,6 +61,7 @@ _HOMES = {
     "Tool": "tools:Tool",
     "Topic": "status:Topic",
     "Wait": "status:Wait",
+    "Waiter": "status:Waiter",
 }
 
 if not TYPE_CHECKING:
@@ -152,16 +151,11 @@ def wait_until(
     return wait.wait_until(context_of(mailbox), what, look, triggers, timeout, detail=detail)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Waiter:
-    agent: str
-    since: datetime
-    detail: dict[str, Any]
-
-
 @typed_errors()
 def waiters(mailbox: Mailbox, what: str) -> list[Waiter]:
     """The agents that are in `wait_until` for `what` now, on any machine."""
+    from ainbox._plugins.status import Waiter
+
     return [
         Waiter(agent=agent, since=clock.from_epoch(waiter.since), detail=waiter.detail or {})
         for agent, found in presence.of_all(context_of(mailbox)).items()

@@ -45,7 +45,6 @@ BUILTIN: dict[str, tuple[str, tuple[str, ...]]] = {
             "ainbox_offers",
             "ainbox_reply_targets",
             "ainbox_holds",
-            "ainbox_hold_collections",
             "ainbox_status",
             "ainbox_log",
             "ainbox_brief",

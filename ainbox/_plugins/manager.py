@@ -96,6 +96,9 @@ class Plugins:
             if items is not None:
                 yield plugin, items
 
+    def has_third_party(self, hook: str) -> bool:
+        return any(hook in self._hooks_of(plugin) for plugin in self._third_party)
+
     def commands(self) -> Iterator[tuple[Plugin, Command]]:
         """Of two commands with one name the first counts, so no plugin replaces a built-in command."""
         taken: set[str] = set()

@@ -73,8 +73,3 @@ def triggers_for(mailbox: Mailbox, *, unread_mail: bool = True, around: Around =
         collections=tuple(sorted({name for triggers in each for name in triggers.collections})),
         due=min((triggers.due for triggers in each if triggers.due), default=None),
     )
-
-
-def collections_of_holds(mailbox: Mailbox) -> list[str]:
-    """What must change before `ainbox_holds` can answer otherwise."""
-    return sorted(set(mailbox._plugins.ask("ainbox_hold_collections", (str,))))

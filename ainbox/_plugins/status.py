@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,15 @@ class Wait:
     since: datetime
     command: str
     """The `mailbox` line with which a person can end it. Words in capitals are to be filled in."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Waiter:
+    """An agent that is in `wait_until` now."""
+
+    agent: str
+    since: datetime
+    detail: dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,13 +9,14 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ainbox import InvalidValueError
-from ainbox.plugin import checkout_of, clip, find_workspace, origin_of, project_of, single_line, work_tree_top
+from ainbox.plugin import clip, find_workspace, origin_of, project_of, single_line, work_tree_top
 
 from . import patterns
 
 MOST_PATTERNS = 500
 _LONGEST_PATTERN = 500
 _LONGEST_FILE = 1024 * 1024
+_WORK_TREE = r'\n[ \t]*worktree[ \t]*=[ \t]*"?([^\n"]+)'
 
 Spellings = dict[str, str]
 """One path or pattern from the top of each repository around it, by key. A submodule's file has several."""
@@ -64,10 +65,18 @@ def spellings(path: str, own: Tree) -> Spellings:
     found: Spellings = {}
     for tree, relative in trees_around(path, own):
         found.setdefault(tree.key, relative)
-        if checkout := checkout_of(tree.project):
+        if checkout := _checkout_of(tree.project):
             for other, there in trees_around(os.path.join(checkout, relative), own):
                 found.setdefault(other.key, there)
     return found
+
+
+def _checkout_of(project: str) -> str | None:
+    """The worktrees of a submodule have only its git folder in common. This is where it is checked out."""
+    if os.path.lexists(os.path.join(project, ".git")):
+        return None
+    found = re.search(_WORK_TREE, text_of(os.path.join(project, "config")))
+    return os.path.realpath(os.path.join(project, found[1].strip())) if found else None
 
 
 def spellings_in(tree: Tree, pattern: str) -> Spellings:

@@ -94,13 +94,6 @@ def ainbox_holds(mailbox: Mailbox) -> Iterable[Hold]:
 
 
 @hookimpl
-def ainbox_hold_collections() -> list[str]:
-    from .store import COLLECTION
-
-    return [COLLECTION]
-
-
-@hookimpl
 def ainbox_status(mailbox: Mailbox) -> Iterable[OpenTask]:
     from .status import open_tasks
 

@@ -144,3 +144,30 @@ def test_the_files_of_a_task_are_kept_from_others_while_it_lasts(ann, ben):
     assert 'for "task p" until that task ends' in edit(session, "src/parser.py")
     tasks.handoff("p", to="ben")
     assert edit(session, "src/parser.py") is None
+
+
+HOLDING = """
+import os
+from datetime import datetime, timezone
+from ainbox import hookimpl
+from ainbox.plugin import Hold
+
+@hookimpl
+def ainbox_holds():
+    if os.path.exists(os.path.join(os.path.dirname(__file__), "holding")):
+        yield Hold(pattern="a.py", holder="ann", task="t", since=datetime.now(timezone.utc), command="")
+"""
+
+
+def test_another_plugins_hold_counts_at_once_wherever_it_is_stored(ben, tmp_path, monkeypatch):
+    site = tmp_path / "site"
+    (site / "holder-1.dist-info").mkdir(parents=True)
+    (site / "holder-1.dist-info" / "METADATA").write_text("Name: holder\nVersion: 1\n")
+    (site / "holder-1.dist-info" / "entry_points.txt").write_text("[ainbox]\nholder = holder\n")
+    (site / "holder.py").write_text(HOLDING)
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    ben.run("list")
+    session = HostSession(ben)
+    assert not any(is_idle(session) for _ in range(4))
+    (site / "holding").touch()
+    assert '"a.py" is reserved' in edit(session, "a.py")

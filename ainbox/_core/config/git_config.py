@@ -1,4 +1,4 @@
-"""What a repository's own config says of it: where it was cloned from, and where it is checked out."""
+"""Where a repository was cloned from, by its own config."""
 
 from __future__ import annotations
 
@@ -8,10 +8,11 @@ from contextlib import suppress
 
 from ainbox._core.system import files
 
+from . import paths
+
 _LONGEST_FILE = 1024 * 1024
 # Not compiled here, which would cost every command a millisecond.
 _ORIGIN = r'\[remote "origin"\][^\[]*?\n[ \t]*url[ \t]*=[ \t]*"?([^\s"]+)'
-_WORK_TREE = r'\n[ \t]*worktree[ \t]*=[ \t]*"?([^\n"]+)'
 _URL = r"(?!file:)[a-z+]+://(?:[^/]*@)?([^/:]+)(?::[0-9]*)?/([^?#]+).*"
 # A single letter before the colon is a drive.
 _LIKE_SCP = r"(?:[^/:]*@)?([^/:\\]{2,}):(?!//)(.+)"
@@ -26,23 +27,9 @@ def origin_of(project: str) -> str | None:
     return None
 
 
-def checkout_of(project: str) -> str | None:
-    """The worktrees of a submodule have only its git folder in common. This is where it is checked out."""
-    found = (
-        None if os.path.lexists(os.path.join(project, ".git")) else re.search(_WORK_TREE, _config_of(project))
-    )
-    return os.path.realpath(os.path.join(project, found[1].strip())) if found else None
-
-
 def _config_of(project: str) -> str:
-    """In a submodule `.git` is a file that names the folder, and a bare repository is the folder."""
-    folder = os.path.join(project, ".git")
-    if not os.path.isdir(folder):
-        folder = os.path.join(project, _start_of(folder).removeprefix("gitdir:").strip())
-    return _start_of(os.path.join(folder, "config"))
-
-
-def _start_of(path: str) -> str:
+    """A bare repository is its own git folder."""
+    path = os.path.join(paths.git_folder(project) or project, "config")
     with suppress(OSError, ValueError), files.open_regular(path) as stream:
         return stream.read(_LONGEST_FILE).decode(errors="replace")
     return ""

@@ -9,8 +9,8 @@ from ainbox._core.config import allowlist
 from ainbox._core.notices import CAUTION
 from ainbox._core.system import caches
 from ainbox._hosts.adapters.host import Call
-from ainbox._plugins.notices import collections_of_holds
 from ainbox._reservations import api as reservations
+from ainbox._tasks import api as tasks
 
 from .stamps import Stamp
 
@@ -18,12 +18,12 @@ from .stamps import Stamp
 def refusal(mailbox: Mailbox, name: str | None, call: Call, stamp: Stamp) -> str | None:
     """`name` is the editor's, if it has one. The stamp holds only while nobody has any reservation."""
     exchange = context_of(mailbox).exchange
-    collections = collections_of_holds(mailbox)
-    watch_paths = exchange.watch_paths([reservations.COLLECTION, *collections])
+    watch_paths = exchange.watch_paths([reservations.COLLECTION, tasks.COLLECTION])
     of_mail = exchange.watch_paths(()) or ()
     stamp.watch(path for path in watch_paths or () if path not in of_mail)
     has_any = reservations.may_be_any(mailbox)
-    if has_any or watch_paths is None:
+    # Nothing tells us when another package's holds change.
+    if has_any or watch_paths is None or mailbox._plugins.has_third_party("ainbox_holds"):
         stamp.expire_in(0)
     paths = [os.path.join(call.folder, os.path.expanduser(path)) for path in filter(_is_path, call.edited)]
     if not has_any:
