@@ -92,7 +92,7 @@ _HINTS = {
     errno.EDQUOT: _FREE_SPACE,
     errno.EFBIG: _FREE_SPACE,
     errno.EACCES: "Check its owner and permissions.",
-    errno.EPERM: "Check its owner and permissions.",
+    errno.EPERM: "Check its owner and permissions, and whether a sandbox keeps this command from it.",
     errno.EROFS: "Work in a folder that can be written to.",
     errno.ENOTDIR: "A file stands where a folder belongs; move it away.",
     errno.EEXIST: "A file stands where a folder belongs; move it away.",

@@ -111,7 +111,7 @@ def _write(folder: str, name: str, content: str) -> None:
         with open(descriptor, "wb") as stream:
             stream.write(content.encode())
             stream.flush()
-            os.fsync(descriptor)
+            files.sync(descriptor)
         os.replace(temporary, os.path.join(folder, name))
     finally:
         files.remove(temporary)

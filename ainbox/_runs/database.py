@@ -128,6 +128,7 @@ def opened(path: str, mode: Mode = "rw") -> Iterator[Database]:
         with closing(connection):
             for setting in ("foreign_keys = ON", "trusted_schema = OFF", "temp_store = MEMORY"):
                 connection.execute(f"PRAGMA {setting}")
+            connection.execute("PRAGMA fullfsync = ON")  # On macOS, as in `files.sync`.
             yield Database(path, connection, mode)
 
 

@@ -64,7 +64,7 @@ def install_in_project(project: str, warn: Callable[[str], None]) -> None:
         try:
             write_guide(os.path.join(project, folder, "MAILBOX.md"))
         except OSError as error:
-            if error.errno != errno.EROFS:
+            if error.errno not in (errno.EROFS, errno.EPERM):  # The sandboxes of Linux, and of macOS.
                 raise
             warn(f"{folder}/ is read-only here, as in Codex's sandbox, so {host_file} got no guide.")
         else:

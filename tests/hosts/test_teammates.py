@@ -92,7 +92,7 @@ def test_stop_spares_a_process_that_has_the_supervisors_id_and_frees_tasks_witho
 
 
 def test_without_proc_a_tagged_process_is_found_by_ps(monkeypatch):
-    monkeypatch.setattr(process_tree, "_all", process_tree._from_ps)
+    monkeypatch.setattr(processes, "has_proc", lambda: False)
     tag, command = os.urandom(12).hex(), [sys.executable, "-c", "input()"]
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, env={"TAG": tag}) as ours,

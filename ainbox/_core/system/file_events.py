@@ -80,10 +80,14 @@ def _start_events(folder: str, watch: _FolderWatch) -> Stop | None:
 def _start_watchdog(folder: str, on_file: Callable[[str], None]) -> Stop | None:
     # It warns when it has no compiled part. `catch_warnings` would swap the filters of every thread.
     warnings.filterwarnings("ignore", module=r"watchdog\.observers$")
-    from watchdog import events, observers
+    from watchdog import events, observers, version
 
     # kqueue opens every file in the folder, and watchdog's own polling stats every file.
-    if observers.Observer.__name__ in ("KqueueObserver", "PollingObserver"):  # type: ignore[attr-defined]
+    kind = observers.Observer.__name__  # type: ignore[attr-defined]
+    if kind in ("KqueueObserver", "PollingObserver"):
+        return None
+    # If FSEvents cannot start, an older watchdog prints a traceback and stays deaf.
+    if kind == "FSEventsObserver" and version.VERSION_INFO < (7, 1, 1):
         return None
 
     class Handler(events.FileSystemEventHandler):

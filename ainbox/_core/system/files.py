@@ -13,6 +13,13 @@ from typing import BinaryIO, NamedTuple, TypeVar
 
 from ainbox._core.errors import NotSynced
 
+if sys.platform == "win32":
+    _FULL_SYNC = 0
+else:
+    import fcntl
+
+    _FULL_SYNC = getattr(fcntl, "F_FULLFSYNC", 0)
+
 TEAMS = "teams"
 """The folder in a shared root that holds the roots of its teams."""
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -160,13 +167,22 @@ def list_folder(path: str) -> list[str]:
         return []
 
 
+def sync(descriptor: int) -> None:
+    """On macOS, fsync leaves the data in the drive's cache. F_FULLFSYNC empties that, and is slower."""
+    if sys.platform != "win32" and _FULL_SYNC:
+        with if_accessible():  # Network shares and some external drives lack it.
+            fcntl.fcntl(descriptor, _FULL_SYNC)
+            return
+    os.fsync(descriptor)
+
+
 def sync_folder(path: str) -> None:
     if sys.platform == "win32":
         return  # Windows cannot open a folder for this.
     try:
         descriptor = os.open(path, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            sync(descriptor)
         finally:
             os.close(descriptor)
     except OSError as error:
@@ -183,7 +199,7 @@ def remove(path: str) -> None:
 
 @contextmanager
 def staged(
-    folder: str, data: bytes, sharing: Sharing | None = None, *, durable: bool = True
+    folder: str, data: bytes, sharing: Sharing | None = None, *, durable: bool = True, in_batch: bool = False
 ) -> Iterator[str]:
     """A temporary file in `folder` that holds `data`, for as long as the block runs."""
     path = os.path.join(folder, f"{_TEMPORARY_PREFIX}{os.urandom(8).hex()}.tmp")
@@ -193,7 +209,7 @@ def staged(
                 stream.write(data)
                 stream.flush()
                 if durable:
-                    os.fsync(stream.fileno())
+                    (os.fsync if in_batch else sync)(stream.fileno())
         except OSError as error:
             if error.filename in (None, path):
                 error.filename = folder
@@ -207,7 +223,13 @@ def staged(
 @contextmanager
 def staged_all(folder: str, contents: Sequence[bytes], sharing: Sharing | None = None) -> Iterator[list[str]]:
     with ExitStack() as stack:
-        yield map_in_threads(lambda data: stack.enter_context(staged(folder, data, sharing)), contents)
+        paths = map_in_threads(
+            lambda data: stack.enter_context(staged(folder, data, sharing, in_batch=True)), contents
+        )
+        if _FULL_SYNC and paths:  # It empties the drive's whole cache, so one serves all of these files.
+            with open_regular(paths[-1]) as stream:
+                sync(stream.fileno())
+        yield paths
 
 
 def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -267,7 +289,7 @@ def rewrite_users_file(path: str, data: bytes) -> None:
             with open(path, "r+b") as stream:
                 stream.write(data)
                 stream.truncate()
-                os.fsync(stream.fileno())
+                sync(stream.fileno())
             return
         if sys.platform != "win32":
             with suppress(PermissionError):

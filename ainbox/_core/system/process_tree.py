@@ -16,6 +16,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from . import processes
+
 _GRACE_SECONDS = 5
 _GIVING_UP_SECONDS = 15
 _PR_SET_CHILD_SUBREAPER = 36
@@ -104,7 +106,7 @@ def end(tag: str, root: int | None, *, sparing: str) -> None:
 
 
 def _all() -> Iterator[_Process]:
-    return _from_proc() if sys.platform == "linux" else _from_ps()
+    return _from_proc() if processes.has_proc() else _from_ps()
 
 
 def _from_proc() -> Iterator[_Process]:
@@ -120,10 +122,7 @@ def _from_proc() -> Iterator[_Process]:
 
 
 def _from_ps() -> Iterator[_Process]:
-    command = ["/bin/ps", "axeww", "-o", "pid=,ppid=,stat=,lstart=,command="]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, env={"LC_ALL": "C"}) as ps:
-        lines = ps.communicate()[0].splitlines()
-    for line in lines:
-        pid, parent, state, *start, words = line.split(None, 8)
-        if not state.startswith(b"Z") and int(pid) != ps.pid:
+    for line in processes.ps(["axeww"], "ppid", "stat", "lstart", "command"):
+        pid, parent, state, *start, words = os.fsencode(line).split(None, 8)
+        if not state.startswith(b"Z"):
             yield _Process(int(pid), int(parent), b" ".join(start), words)

@@ -82,7 +82,7 @@ class Terminals:
 
 def _at_terminals(program: str) -> Iterator[int]:
     """The user's processes of that name that have a terminal."""
-    if not os.path.exists("/proc/self/stat"):
+    if not processes.has_proc():
         yield from _listed_by_ps(program)
         return
     for pid in filter(str.isdecimal, os.listdir("/proc")):
@@ -94,8 +94,7 @@ def _at_terminals(program: str) -> Iterator[int]:
 
 
 def _listed_by_ps(program: str) -> Iterator[int]:
-    command = ["/bin/ps", "-U", str(os.getuid()), "-o", "pid=", "-o", "tty=", "-o", "comm="]
-    for line in subprocess.run(command, capture_output=True, check=True).stdout.splitlines():
-        pid, terminal, path = os.fsdecode(line).split(None, 2)
+    for line in processes.ps(["-ww", "-U", str(os.getuid())], "tty", "comm"):
+        pid, terminal, path = line.split(None, 2)
         if os.path.basename(path) == program and terminal.strip("?-"):
             yield int(pid)
