@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import click
@@ -20,32 +20,49 @@ _INTRODUCTION = """\
 Every command takes the options of `mailbox` itself, before or after its name.
 [Mail](mail.md#output-and-exit-status) has the exit statuses and the JSON.
 """
+_FOR_0_2 = """\
+## Kept for AInbox 0.2
+
+These work on all mail. Agents seldom need them, since [`next`](next.md) syncs, prints and archives.
+"""
 _COMMON_OPTIONS = ("_as", "_format", "help")
 
 
-def _sections(ctx: click.Context) -> Iterator[str]:
+def _help(ctx: click.Context) -> str:
     command = ctx.command
     if ctx.parent:
         command.params = [parameter for parameter in command.params if parameter.name not in _COMMON_OPTIONS]
-    yield f"## {ctx.command_path}\n\n```text\n{ctx.get_help()}\n```\n"
-    if isinstance(command, click.Group):
-        for name in command.list_commands(ctx):
-            if (child := command.get_command(ctx, name)) and not child.hidden:
-                yield from _sections(click.Context(child, parent=ctx, info_name=name))
+    return ctx.get_help()
+
+
+def _sections(ctx: click.Context) -> Iterator[str]:
+    yield f"### {ctx.command_path}\n\n```text\n{_help(ctx)}\n```\n"
+    if isinstance(ctx.command, click.Group):
+        yield from _children(ctx, ctx.command.list_commands(ctx))
+
+
+def _children(ctx: click.Context, names: Iterable[str]) -> Iterator[str]:
+    assert isinstance(ctx.command, click.Group)
+    for name in names:
+        if (child := ctx.command.get_command(ctx, name)) and not child.hidden:
+            yield from _sections(click.Context(child, parent=ctx, info_name=name))
+
+
+def _context(command: click.Command, name: str) -> click.Context:
+    return click.Context(command, info_name=name, terminal_width=100, max_content_width=100)
 
 
 def main() -> None:
     os.environ[DISABLING_VARIABLE] = "all"
-    roots = {"mailbox": root.build()}
-    roots |= {
-        f"mailbox {one.usage}": import_target(one.group) for one in command_sets.offered(Plugins(print))
-    }
-    contexts = [
-        click.Context(command, info_name=name, terminal_width=100, max_content_width=100)
-        for name, command in roots.items()
-    ]
-    sections = [section for context in contexts for section in _sections(context)]
-    Path(sys.argv[1]).write_text("\n".join([_INTRODUCTION, *sections]), "utf-8", newline="\n")
+    plugins, top = Plugins(print), _context(root.build(), "mailbox")
+    rest = [one.name for _, one in plugins.commands() if one.name not in (*root.DAILY, *root.KEPT_FOR_0_2)]
+    parts = [_INTRODUCTION, f"```text\n{_help(top)}\n```\n"]
+    parts += ["## Every day\n", *_children(top, root.DAILY), "## More\n", *_children(top, rest)]
+    parts += [_FOR_0_2, *_children(top, root.KEPT_FOR_0_2)]
+    for one in command_sets.offered(plugins):
+        parts += [f"## Kept for {one.title}\n"]
+        parts += _sections(_context(import_target(one.group), f"mailbox {one.usage}"))
+    Path(sys.argv[1]).write_text("\n".join(parts), "utf-8", newline="\n")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from ainbox._core.context import Context
 from ainbox._core.exchange.interface import Exchange
 from ainbox._core.message.model import Message
 from ainbox._core.notices import Notice, Triggers
-from ainbox._plugins.hookspecs import Command, Companion, Derived, hookimpl
+from ainbox._plugins.hookspecs import Command, Derived, commands_in, hookimpl
 
 from . import COMPLETE, MARKERS, UNAVAILABLE
 
@@ -40,21 +40,18 @@ def _has_ballots(exchange: Exchange) -> bool:
 
 @hookimpl
 def ainbox_commands() -> list[Command]:
-    rows: list[tuple[type[Command], str, str, str]] = []
+    rows: list[tuple[str, str, str]] = []
     for kind, one, purpose in _KINDS:
         rows += [
-            (Command, f"create-{kind}", purpose, f"commands:create_{kind}"),
-            (Companion, f"list-{kind}s", f"List {kind}s, newest first.", f"commands:{kind}.list"),
-            (Companion, f"show-{kind}", f"Show {one} and its tally.", f"commands:{kind}.show"),
-            (Companion, f"vote-{kind}", f"Cast or change your vote in {one}.", f"commands:{kind}.vote"),
-            (Companion, f"close-{kind}", f"End {one} now, for good.", f"commands:{kind}.close"),
-            (Companion, f"wait-{kind}", f"Wait for the result of {one}.", f"commands:{kind}.wait"),
+            (f"create-{kind}", purpose, f"commands:create_{kind}"),
+            (f"list-{kind}s", f"List {kind}s, newest first.", f"commands:{kind}.list"),
+            (f"show-{kind}", f"Show {one} and its tally.", f"commands:{kind}.show"),
+            (f"vote-{kind}", f"Cast or change your vote in {one}.", f"commands:{kind}.vote"),
+            (f"close-{kind}", f"End {one} now, for good.", f"commands:{kind}.close"),
+            (f"wait-{kind}", f"Wait for the result of {one}.", f"commands:{kind}.wait"),
         ]
-    rows.append((Command, "gate", "Exit 0 only if a scope's motions let work go on.", "commands:gate"))
-    return [
-        listed(name, summary, f"{__package__}.{target}", section="Ballots")
-        for listed, name, summary, target in rows
-    ]
+    rows.append(("gate", "Exit 0 only if a scope's motions let work go on.", "commands:gate"))
+    return commands_in(__package__, "Ballots", *rows)
 
 
 @hookimpl

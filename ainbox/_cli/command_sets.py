@@ -58,10 +58,3 @@ def _options_of(command: click.Command | None) -> Iterator[click.Option]:
 def being_completed(plugins: Plugins) -> click.Command | None:
     command_set = chosen(plugins, os.environ.get("COMP_WORDS", "").split())
     return import_target(command_set.group) if command_set else None
-
-
-def write_overview(formatter: click.HelpFormatter, plugins: Plugins) -> None:
-    for one in offered(plugins):
-        with formatter.section(one.title):
-            formatter.write_text(f"mailbox {one.usage} COMMAND, or --help, where COMMAND is one of")
-            formatter.write_text(", ".join(one.names))

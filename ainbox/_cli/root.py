@@ -10,19 +10,34 @@ import click
 from ainbox._core.errors import MailboxError, UsageError
 from ainbox._core.message.names import nearest
 from ainbox._core.system.text import clip
-from ainbox._plugins.hookspecs import Command, Companion
+from ainbox._plugins.hookspecs import Command
 from ainbox._plugins.manager import Plugin, Plugins, import_target
 from ainbox._version import __version__
 
-from . import interrupts
-from .command_sets import write_overview
+from . import command_sets, interrupts
 from .invocation import Invocation
 from .options import refuse_empty_values, show_help, with_common_options
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem
 
-_LAST_SECTION = "Setup"
+DAILY = (
+    "next",
+    "reply",
+    "send",
+    "ask",
+    "task",
+    "reserve",
+    "release",
+    "teammate",
+    "status",
+    "tell",
+    "init",
+    "doctor",
+)
+"""The commands that the help puts first. Of the other built-in ones, it gives only the names."""
+KEPT_FOR_0_2 = ("list", "read", "archive", "sync")
+"""`next` does the work of these."""
 
 
 class UnknownCommandError(UsageError):
@@ -37,21 +52,42 @@ def no_such_command(name: str, offered: Iterable[str], listing: str) -> UnknownC
     return error
 
 
-def write_sections(formatter: click.HelpFormatter, commands: Iterable[Command]) -> None:
-    sections: dict[str, list[list[Command]]] = {}
+def _by_section(commands: Iterable[Command]) -> dict[str, list[Command]]:
+    sections: dict[str, list[Command]] = {}
     for command in commands:
-        rows = sections.setdefault(command.section, [])
-        if isinstance(command, Companion):
-            rows[-1].append(command)
-        else:
-            rows.append([command])
-    for title in sorted(sections, key=lambda title: title == _LAST_SECTION):
+        sections.setdefault(command.section, []).append(command)
+    return sections
+
+
+def write_sections(formatter: click.HelpFormatter, commands: Iterable[Command]) -> None:
+    for title, members in _by_section(commands).items():
         with formatter.section(title):
-            width = max(len(first.name) for first, *_ in sections[title])
-            for first, *companions in sections[title]:
-                formatter.write_dl([(first.name.ljust(width), first.summary)])
-                if companions:  # click would wrap these at their hyphens.
-                    formatter.write(f"    {', '.join(companion.name for companion in companions)}\n")
+            formatter.write_dl([(command.name, command.summary) for command in members])
+
+
+def _write_names(formatter: click.HelpFormatter, title: str, rows: dict[str, str]) -> None:
+    width = max(map(len, rows), default=0)
+    with formatter.section(title):
+        for label, names in rows.items():
+            start = f"  {label:{width}}  "
+            # click would also wrap a name at its hyphen.
+            lines = click.wrap_text(names.replace("-", "\0"), formatter.width, start, " " * len(start))
+            formatter.write(lines.replace("\0", "-") + "\n")
+
+
+def _write_overview(formatter: click.HelpFormatter, plugins: Plugins) -> None:
+    listed = list(plugins.commands())
+    built_in = {command.name: command for plugin, command in listed if plugin.package is None}
+    with formatter.section("Every day"):
+        formatter.write_dl([(name, built_in[name].summary) for name in DAILY if name in built_in])
+    rest = _by_section(one for name, one in built_in.items() if name not in (*DAILY, *KEPT_FOR_0_2))
+    names = {title: " ".join(one.name for one in members) for title, members in rest.items()}
+    _write_names(formatter, "More", names)
+    write_sections(formatter, (command for plugin, command in listed if plugin.package is not None))
+    older = {"AInbox 0.2": " ".join(KEPT_FOR_0_2)}
+    for one in command_sets.offered(plugins):
+        older[one.title] = f"With {one.usage}: {' '.join(one.names)}"
+    _write_names(formatter, "Kept for older tools", older)
 
 
 def _plugins(ctx: click.Context) -> Plugins:
@@ -78,8 +114,7 @@ class Root(click.Group):
         raise no_such_command(cmd_name, offered, "mailbox help")
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        write_sections(formatter, (command for _, command in _plugins(ctx).commands()))
-        write_overview(formatter, _plugins(ctx))
+        _write_overview(formatter, _plugins(ctx))
 
     def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
         from click.shell_completion import CompletionItem  # Only completion pays for loading it.

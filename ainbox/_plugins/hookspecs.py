@@ -50,10 +50,6 @@ class Command:
     section: str = "Plugins"
 
 
-class Companion(Command):
-    """A command that the overview only names, under the one before it."""
-
-
 def commands_in(package: str, section: str, *rows: tuple[str, str, str]) -> list[Command]:
     """Each row is a name, a summary, and `module:attribute` within `package`."""
     return [Command(name, summary, f"{package}.{target}", section=section) for name, summary, target in rows]
@@ -63,7 +59,8 @@ class CommandSet(NamedTuple):
     """Commands with a grammar and an output of their own, whose names may be those of ordinary ones.
 
     A line is theirs if it is no ordinary command, and has one of `options` or names one of `names`.
-    `usage` is how such a line starts. `group` and `report` are `package.module:attribute` of a click group,
+    `title` names the older tool that they are kept for, and `usage` is how such a line starts.
+    `group` and `report` are `package.module:attribute` of a click group,
     and of a function that prints a `MailboxError` and returns the exit status.
     """
 

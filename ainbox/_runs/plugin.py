@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def ainbox_command_sets() -> list[CommandSet]:
     return [
         CommandSet(
-            title="Runs, for a lead and its teammates",
+            title="agent-mailbox",
             usage="--run RUN",
             options=("--run", "--db"),
             names=tuple(COMMANDS),

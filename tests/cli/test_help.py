@@ -19,13 +19,17 @@ def test_every_way_of_asking_for_help_agrees(alice):
     alice.fails(2, "help", "nothing")
 
 
-def test_the_overview_names_every_command_on_two_screens(alice):
+def test_the_overview_leads_with_a_dozen_commands_and_names_all_others(alice):
     overview = alice.run("--help").out
     reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
     names = set(re.findall(r"^#+ `?mailbox ([a-z][a-z-]*)`?$", reference, re.M))
     assert len(names) > 50
     assert names <= set(re.findall(r"[a-z-]+", overview))
-    assert len(overview.splitlines()) <= 77
+    daily = re.findall(r"^  (\S+)  +[A-Z]", overview.split("Every day:")[1].split("More:")[0], re.M)
+    assert (len(daily), daily[0]) == (12, "next")
+    current, older = (set(part.split()) for part in overview.split("Kept for older tools:"))
+    assert {"read", "sync", "run-create"} <= older - current
+    assert len(overview) < 2000
 
 
 def test_common_options_go_before_or_after_the_command(alice):

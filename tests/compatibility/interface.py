@@ -17,7 +17,7 @@ from support.web import Dashboard
 
 def commands_in(reference):
     """Those of docs/commands.md."""
-    return re.findall(r"(?m)^## (mailbox.*)$", reference)
+    return re.findall(r"(?m)^##+ (mailbox.*)$", reference)
 
 
 def flags(program, commands):
