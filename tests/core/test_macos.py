@@ -156,14 +156,14 @@ def test_a_folder_behind_a_link_is_one_workspace_by_either_path(alice, bob, tmp_
     assert sorted(one["name"] for one in alice.json("who")) == ["alice", "bob"]
 
 
-def test_names_that_differ_only_in_case_share_no_file(agent, alice, tmp_path):
+def test_names_that_differ_only_in_case_share_no_file(agent, alice, home):
     for name in ("bob", "Bob"):
         one = agent(name, folder=alice.folder)
         alice.send(name, f"For {name}")
         assert one.subjects() == [f"For {name}"]
         HostSession(one, id=name).shell("task", "add", "--title", name)
-    paths = [str(path) for path in tmp_path.rglob("*")]
-    assert any(path.endswith(".md") for path in paths)
+    paths = [str(path) for folder in (home, alice.folder) for path in folder.rglob("*")]
+    assert any(path.endswith("bob.json") for path in paths)
     assert len({path.casefold() for path in paths}) == len(paths)
 
 
