@@ -114,7 +114,7 @@ def test_a_wrong_tag_or_repository_builds_nothing(tmp_path, options, cause):
 def test_the_workflows_and_shell_scripts_pass_their_checkers(installed):
     installed.add("shellcheck")
     installed.run(program("actionlint"), *(ROOT / ".github" / "workflows").iterdir())
-    scripts = [*(ROOT / "installers").glob("*.sh"), ROOT / "scripts" / "push-artifact"]
+    scripts = [*ROOT.glob("installers/*.sh"), *ROOT.glob("examples/*/*.sh"), ROOT / "scripts/push-artifact"]
     installed.run(program("shellcheck"), "--external-sources", *scripts)
     installed.run(program("shellcheck"), "--severity=warning", installed.launcher)
 
