@@ -15,11 +15,10 @@ pytestmark = pytest.mark.posix
 PAGES = {
     "mail": (
         "echo +x > change.diff; printf -- '---\\nto: reviewer\\nsubject: Plan\\n---\\nSteps' > plan.md",
-        "mailbox --as reviewer list",
-        ["Patch", "Deploy?", "Plan"],
+        "mailbox --as reviewer list; mailbox --as dave list; mailbox list; cd ../bob; mailbox list",
+        ["Patch", "Deploy?", "Plan", "Tests", "No messages", "Freeze", "Re: Hello", "Parser"],
     ),
-    "broadcast": ("", "cd ../bob; mailbox list", ["Freeze", "Patch", "Re: Hello"]),
-    "batches": ("", "mailbox --as dave list; mailbox list", ["Tests", "No messages"]),
+    "settings": ("", "mailbox config", ["Set auto_sync to true", "Unset auto_sync", "User: dana"]),
     "search": (
         "mailbox --as builder send --now --to app --subject Deployed --body 'parser timeout connection reset'"
         "; mailbox archive --all",

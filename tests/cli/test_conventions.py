@@ -1,4 +1,4 @@
-"""What docs/mail.md promises of every command outside runs. They run in this process, to be cheap."""
+"""What docs/output.md promises of every command outside runs. They run in this process, to be cheap."""
 
 import json
 import re
