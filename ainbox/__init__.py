@@ -6,7 +6,6 @@ if TYPE_CHECKING:
     from ainbox._api import Mailbox
     from ainbox._ballots.public import Ballot, Ballots, Gate
     from ainbox._cli.invocation import Invocation
-    from ainbox._core.context import Event
     from ainbox._core.errors import (
         BusyError,
         ConflictError,
@@ -18,10 +17,9 @@ if TYPE_CHECKING:
         UnreachableError,
         UsageError,
     )
-    from ainbox._core.exchange.presence import Agent
     from ainbox._core.items import Batch, Item
-    from ainbox._core.mail.sync import SyncResult
     from ainbox._core.message.model import Message
+    from ainbox._core.public_values import Agent, Event, SyncResult
     from ainbox._plugins.checks import Finding, Removal
     from ainbox._plugins.hookspecs import Command, hookimpl
     from ainbox._reservations.public import Reservation, Reservations
@@ -62,12 +60,12 @@ __all__ = [
 ]
 
 _HOMES = {
-    "Agent": "_core.exchange.presence",
+    "Agent": "_core.public_values",
     "Ballot": "_ballots.public",
     "Ballots": "_ballots.public",
     "Batch": "_core.items",
     "Command": "_plugins.hookspecs",
-    "Event": "_core.context",
+    "Event": "_core.public_values",
     "Finding": "_plugins.checks",
     "Gate": "_ballots.public",
     "Invocation": "_cli.invocation",
@@ -77,7 +75,7 @@ _HOMES = {
     "Removal": "_plugins.checks",
     "Reservation": "_reservations.public",
     "Reservations": "_reservations.public",
-    "SyncResult": "_core.mail.sync",
+    "SyncResult": "_core.public_values",
     "Task": "_tasks.public",
     "TaskReport": "_tasks.public",
     "Tasks": "_tasks.public",

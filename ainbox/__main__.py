@@ -27,6 +27,7 @@ def main() -> None:
         from ainbox._cli.main import run
 
         gc.freeze()
+        gc.set_threshold(20_000)  # The command has imports of its own still to come.
         gc.enable()
         status = run(sys.argv[1:])
     except KeyboardInterrupt:

@@ -1,6 +1,6 @@
 """`Mailbox`: the public face of the core.
 
-`reply` and `next` import their rules late, since every command would pay milliseconds for their dataclasses.
+Every command loads this, so a method imports the rules that `send`, `list` and `read` do without.
 """
 
 from __future__ import annotations
@@ -17,13 +17,12 @@ from ainbox._core.config.settings import HookSettings, Settings
 from ainbox._core.context import Context
 from ainbox._core.errors import InvalidValueError, UsageError, typed_errors
 from ainbox._core.exchange import presence
-from ainbox._core.exchange.presence import Agent
-from ainbox._core.mail import ask, read, retract, routing, send, sync, threads
+from ainbox._core.mail import read, routing, send, sync, threads
 from ainbox._core.mail.compose import Letter, compose
-from ainbox._core.mail.sync import SyncResult
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message import names
 from ainbox._core.message.model import Message, thread_of
+from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line
 from ainbox._plugins.builtin import SCRIPT_APIS
 from ainbox._plugins.manager import Plugins, import_target
@@ -31,6 +30,7 @@ from ainbox._plugins.manager import Plugins, import_target
 if TYPE_CHECKING:
     from ainbox._ballots.public import Ballots
     from ainbox._core.items import Batch
+    from ainbox._core.public_values import Agent, SyncResult
     from ainbox._reservations.public import Reservations
     from ainbox._tasks.public import Tasks
 
@@ -233,12 +233,17 @@ class Mailbox:
     @typed_errors()
     def retract(self, id: str) -> builtins.list[Message]:
         """Withdraw a message that this agent sent, and return its copies. Whoever has seen it is told."""
+        from ainbox._core.mail import retract
+
         return retract.retract(self._context, id)
 
     @typed_errors()
     def sync(self, *, push: bool = True, pull: bool = True) -> SyncResult:
         """Move queued mail to the exchange, and this agent's mail from there to the inbox."""
-        return sync.sync(self._context, outgoing=push, incoming=pull)
+        from ainbox._core.public_values import SyncResult
+
+        pushed, pulled = sync.sync(self._context, outgoing=push, incoming=pull)
+        return SyncResult(pushed=pushed, pulled=pulled, skipped=dict(self._context.damaged))
 
     def list(self, limit: int | None = 10) -> builtins.list[Message]:
         """Pull, and return unread mail, newest first. It stays unread."""
@@ -291,6 +296,8 @@ class Mailbox:
 
         `handle` gets it as soon as it is safely in the inbox, before its receipt is written.
         """
+        from ainbox._core.mail import ask
+
         sender = None if sender is None else self._context.agent_named(sender, "sender")
         return ask.first_unread(self._context, sender, names.thread_name(correlation_id), timeout, handle)
 
@@ -323,13 +330,22 @@ class Mailbox:
         handle: Callable[[Message], None] = _show_nothing,
     ) -> Message:
         """Wait for the reply to a message that this agent sent. `handle` works as in `read`."""
+        from ainbox._core.mail import ask
+
         return ask.answer_to(self._context, ask.find_question(self._context, id), timeout, handle)
 
     @typed_errors()
     def who(self) -> builtins.list[Agent]:
         """The agents that have used this exchange, the most recently seen first."""
+        from ainbox._core.public_values import Agent
+
         presence.announce(self._context)
-        return presence.known_agents(self._context)
+        return [
+            Agent(
+                name=name, last_seen=clock.from_epoch(place.seen), workspace=place.workspace, host=place.host
+            )
+            for name, place in presence.latest_places(self._context).items()
+        ]
 
     def _audience(self, name: str) -> builtins.list[str]:
         return self._plugins.audience(self, name)
@@ -360,6 +376,8 @@ class Mailbox:
         strict: bool,
         encrypt: bool = False,
     ) -> Message:
+        from ainbox._core.mail import ask
+
         letter = compose(
             to, subject, body, correlation_id=correlation_id, audience_of=self._audience, encrypt=encrypt
         )

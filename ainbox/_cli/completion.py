@@ -20,7 +20,7 @@ def _quiet_context() -> Context:
 
 def agent_names(ctx: click.Context, parameter: click.Parameter, start: str) -> list[str]:
     try:
-        names = [agent.name for agent in presence.known_agents(_quiet_context())]
+        names = presence.latest_places(_quiet_context())
     except (MailboxError, OSError):
         return []
     return [name for name in names if name.startswith(start) and name.isprintable()]

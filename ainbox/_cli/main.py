@@ -14,7 +14,6 @@ from itertools import pairwise
 import click
 
 from ainbox._core.errors import MailboxError, UnreachableError, UsageError, storage_error
-from ainbox._core.wait import CancelledError
 from ainbox._plugins.hookspecs import CommandSet
 from ainbox._plugins.manager import import_target
 
@@ -33,6 +32,8 @@ def run(arguments: list[str]) -> int:
         interrupts.hold()
     except (KeyboardInterrupt, click.Abort) as error:
         interrupts.hold()
+        from ainbox._core.wait import CancelledError
+
         failure = CancelledError("Interrupted", "Nothing was lost.")
         if command_set := chosen_after(error, invocation, arguments):
             return _report_in(command_set, failure, arguments)

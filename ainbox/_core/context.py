@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, Protocol
 
@@ -44,7 +43,7 @@ class Extensions(Protocol):
 
     def retell(self, context: Context, message: Message, notice: Notice) -> Notice: ...
 
-    def tell_observers(self, event: Event) -> None: ...
+    def tell_observers(self, context: Context, kind: EventKind, messages: Sequence[Message]) -> None: ...
 
     def tell(self, hook: str, **arguments: object) -> None: ...
 
@@ -251,9 +250,7 @@ class Context:
         if with_receipt:
             with self.ignoring_errors():
                 receipts.note(self.exchange, kind, messages, self.identity)
-        for message in messages:
-            event = Event(kind=kind, message=message, agent=self.agent, workspace=self.workspace.path)
-            self._extensions.tell_observers(event)
+        self._extensions.tell_observers(self, kind, messages)
 
     @contextmanager
     def warn_on_error(self, consequence: str) -> Iterator[None]:
@@ -309,13 +306,3 @@ class Context:
         while not os.path.exists(nearest) and nearest != os.path.dirname(nearest):
             nearest = os.path.dirname(nearest)
         return folder if os.access(nearest, os.W_OK) or not self.workspace.exists() else self.workspace.cache
-
-
-@dataclass(frozen=True, kw_only=True)
-class Event:
-    """A step that a message has taken. Later releases may add kinds and attributes."""
-
-    kind: EventKind
-    message: Message
-    agent: str
-    workspace: str

@@ -68,10 +68,6 @@ def author_of(notice: Notice) -> str | None:
     return notice.sender if notice._author == "" else notice._author
 
 
-def mail_key(message_id: str) -> str:
-    return f"mail:{message_id}"
-
-
 def in_order(notices: Iterable[Notice]) -> list[Notice]:
     """By rank, and then oldest first."""
     return sorted(notices, key=lambda notice: (RANKS.index(notice.rank), notice.at))

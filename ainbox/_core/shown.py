@@ -8,13 +8,19 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from .context import Context
 from .message import ids
 from .message.names import safe_name
-from .notices import Notice
 from .system import caches, files, locks
+
+if TYPE_CHECKING:
+    from .notices import Notice
+
+
+def mail_key(message_id: str) -> str:
+    return f"mail:{message_id}"
 
 
 class Shown:

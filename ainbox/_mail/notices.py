@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
@@ -12,9 +10,9 @@ from functools import partial
 from ainbox._core.config import allowlist
 from ainbox._core.context import Context
 from ainbox._core.mail.inbox import Inbox
+from ainbox._core.mail.lookup import where_to_read
 from ainbox._core.message import ids
 from ainbox._core.message.model import (
-    Message,
     announced_author,
     as_announced,
     is_automatic,
@@ -22,7 +20,8 @@ from ainbox._core.message.model import (
     is_question,
 )
 from ainbox._core.message.storage import Stored, is_short
-from ainbox._core.notices import NEXT, PREVIEW_LENGTH, Notice, mail_key
+from ainbox._core.notices import NEXT, PREVIEW_LENGTH, Notice, Triggers
+from ainbox._core.shown import mail_key
 from ainbox._core.system import clock
 
 from .ranks import rank_of
@@ -51,6 +50,10 @@ def unread_mail(context: Context) -> Iterator[Notice]:
             count=older,
             handling=nullcontext,
         )
+
+
+def triggers(context: Context) -> Triggers:
+    return Triggers(paths=(context.workspace.inbox, allowlist.config_path()))
 
 
 def _notice(context: Context, inbox: Inbox, stored: Stored) -> Notice:
@@ -86,11 +89,3 @@ def _archiving(context: Context, inbox: Inbox, stored: Stored, notice: Notice) -
             where=where_to_read(context, message, stored.name),
         )
         yield context.retell(message, replace(whole, command="")) if is_automatic(message) else whole
-
-
-def where_to_read(context: Context, message: Message, file_name: str) -> str:
-    """Where to find all of a long message. The archived file of an encrypted one is no use for that."""
-    if message.encrypted:
-        naming = f" --as {shlex.quote(context.given_name)}" if context.given_name else ""
-        return f"`mailbox{naming} read --id {message.id} > FILE` saves all of it."
-    return f"All of it is in {os.path.join(context.workspace.archive, file_name)}"

@@ -1,6 +1,6 @@
 """Registers the mail commands, notices, and the meaning of recipients that start with @.
 
-Every command loads this, so groups are imported only when they are asked for.
+Every command loads this, so groups and notices are imported only when they are asked for.
 """
 
 from __future__ import annotations
@@ -9,13 +9,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core.config import allowlist
-from ainbox._core.notices import Notice, Triggers
 from ainbox._plugins.hookspecs import Command, commands_in, hookimpl
 
-from . import notices
-
 if TYPE_CHECKING:
+    from ainbox._core.notices import Notice, Triggers
     from ainbox._plugins.checks import Finding
 
 
@@ -44,12 +41,16 @@ def ainbox_commands() -> list[Command]:
 
 @hookimpl
 def ainbox_notices(mailbox: Mailbox) -> Iterator[Notice]:
+    from . import notices
+
     return notices.unread_mail(context_of(mailbox))
 
 
 @hookimpl
 def ainbox_notice_triggers(mailbox: Mailbox) -> list[Triggers]:
-    return [Triggers(paths=(context_of(mailbox).workspace.inbox, allowlist.config_path()))]
+    from . import notices
+
+    return [notices.triggers(context_of(mailbox))]
 
 
 @hookimpl

@@ -12,7 +12,6 @@ from ainbox._cli.progress import showing_progress
 from ainbox._core.config import host_sessions
 from ainbox._core.errors import InvalidValueError, UsageError
 from ainbox._core.mail import sync
-from ainbox._core.mail.retract import is_pending
 from ainbox._core.mail.send import is_queued, place_of
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.model import Message, is_expired, is_urgent, summary_json
@@ -224,6 +223,8 @@ def retract(invocation: Invocation, message_id: str) -> None:
 
     Unread, it is never shown. A recipient who has seen it is told.
     """
+    from ainbox._core.mail.retract import is_pending
+
     copies = invocation.mailbox.retract(message_id)
     queued = is_pending(context_of(invocation.mailbox))
     names = views.listed(list(dict.fromkeys(copy.to for copy in copies)))

@@ -19,8 +19,6 @@ from ainbox._core.message.model import Message, file_name, full_json, is_expired
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
 
-from .notices import where_to_read
-
 _LISTED_LENGTH = 200
 _NAMES_SHOWN = 20
 
@@ -87,12 +85,12 @@ def show_message(invocation: Invocation, message: Message) -> None:
 def full_text_hint(invocation: Invocation, message: Message) -> str:
     context = context_of(invocation.mailbox)
     name = lookup.find(context, message.id, (context.workspace.inbox, context.workspace.archive)).name
-    return inert_line(where_to_read(context, message, name))
+    return inert_line(lookup.where_to_read(context, message, name))
 
 
 def point_to_next(invocation: Invocation) -> None:
     """For a command that has found no mail."""
-    from ainbox._plugins.next import what_else_awaits  # A command that has found some need not load it.
+    from ainbox._plugins.notices import what_else_awaits  # Only then are notices needed.
 
     if hint := what_else_awaits(invocation.mailbox):
         output.note(hint)

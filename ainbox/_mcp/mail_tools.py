@@ -17,7 +17,8 @@ from ainbox._core.message.model import Message, summary_json, thread_of
 from ainbox._core.system import clock
 from ainbox._core.wait import CancelledError, check_not_cancelled
 from ainbox._plugins import replies
-from ainbox._plugins.next import ANYTHING, hand_out, what_else_awaits
+from ainbox._plugins.next import ANYTHING, hand_out
+from ainbox._plugins.notices import what_else_awaits
 from ainbox._plugins.tools import BOOLEAN, INTEGER, NUMBER, TEXT, WAIT_SECONDS, Arguments, Tool, needed
 
 from .results import SHOWN_BY_EVERY_HOST, AnswersFirst

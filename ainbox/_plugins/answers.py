@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, TypeVar
 
-from ainbox._core.notices import RANKS
-
 Answer = TypeVar("Answer")
 
 
@@ -41,6 +39,12 @@ def _are_strings(value: object) -> bool:
     return isinstance(value, tuple | list) and all(isinstance(one, str) for one in value)
 
 
+def _is_rank(value: object) -> bool:
+    from ainbox._core.notices import RANKS  # Every command checks answers, and few have notices.
+
+    return value in RANKS
+
+
 def _are_schemas(value: object) -> bool:
     schemas = value.values() if isinstance(value, Mapping) else [None]
     return all(isinstance(one, dict) and "type" in one for one in schemas)
@@ -53,6 +57,6 @@ _FIELD_TYPES: dict[str, Callable[[Any], bool]] = {
     "tuple[str, ...]": _are_strings,
     "Sequence[str]": _are_strings,
     "Mapping[str, Schema]": _are_schemas,
-    "Rank": lambda value: value in RANKS,
+    "Rank": _is_rank,
     "Topic": lambda value: type(value).__name__ == "Topic",
 }

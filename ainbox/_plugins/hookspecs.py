@@ -16,12 +16,13 @@ if TYPE_CHECKING:
 
     from ainbox._api import Mailbox
     from ainbox._core.config.setting_type import Setting
-    from ainbox._core.context import Context, Event
+    from ainbox._core.context import Context
     from ainbox._core.exchange.interface import Exchange, ExchangeRequest
     from ainbox._core.exchange.sweeps import Sweep
     from ainbox._core.mail.protection import Protection
     from ainbox._core.message.model import Message
     from ainbox._core.notices import Notice, Triggers
+    from ainbox._core.public_values import Event
     from ainbox._hosts.adapters.host import Host
     from ainbox._plugins.checks import Finding, Removal
     from ainbox._plugins.log import LogEntry
@@ -135,11 +136,6 @@ def ainbox_log(mailbox: Mailbox, since: datetime | None) -> Iterable[LogEntry | 
 @hookspec
 def ainbox_holds(mailbox: Mailbox) -> Iterable[Hold]:
     """List the files of this repository that work in progress holds. They count as reservations."""
-
-
-@hookspec
-def ainbox_hold_collections() -> Iterable[str]:
-    """Name the collections that must change before `ainbox_holds` can answer otherwise."""
 
 
 @hookspec

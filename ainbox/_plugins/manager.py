@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from datetime import datetime
 from functools import cached_property, reduce
@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pluggy
 
-from ainbox._core.context import Context, Event
+from ainbox._core.context import Context, EventKind
 from ainbox._core.errors import BusyError, InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange.interface import Exchange, ExchangeRequest
 from ainbox._core.mail.protection import Protection
@@ -165,8 +165,15 @@ class Plugins:
         moments = self.ask("ainbox_reminder", (datetime,), mailbox=mailbox)
         return min((moment.timestamp() for moment in moments), default=None)
 
-    def tell_observers(self, event: Event) -> None:
-        self.tell("ainbox_event", event=event)
+    def tell_observers(self, context: Context, kind: EventKind, messages: Sequence[Message]) -> None:
+        if any(self._implementing("ainbox_event")):
+            from ainbox._core.public_values import Event
+
+            for message in messages:
+                event = Event(
+                    kind=kind, message=message, agent=context.agent, workspace=context.workspace.path
+                )
+                self.tell("ainbox_event", event=event)
 
     def tell(self, hook: str, **arguments: object) -> None:
         list(self.ask(hook, (object,), **arguments))
@@ -219,18 +226,20 @@ class Plugins:
     def _hooks_of(self, plugin: Plugin) -> dict[str, pluggy.HookCaller]:
         if plugin.hooks is None and not plugin.fault:
             with self.guard(plugin):
-                plugin.hooks = _register(import_target(plugin.target), plugin.name)
+                plugin.hooks = _register(plugin)
         return {} if plugin.fault else plugin.hooks or {}
 
 
-def _register(module: object, name: str) -> dict[str, pluggy.HookCaller]:
+def _register(plugin: Plugin) -> dict[str, pluggy.HookCaller]:
     """A manager per plugin: in a shared one, an exception in one plugin would skip all the others."""
     manager = pluggy.PluginManager(hookspecs.PROJECT)
-    manager.register(module, name)
+    module = import_target(plugin.target)
+    manager.register(module, plugin.name)
     callers = {caller.name: caller for caller in manager.get_hookcallers(module) or ()}
-    if specs := _specs_of(callers):
-        manager.add_hookspecs(specs)
-    manager.check_pending()
+    if plugin.package:  # A test checks the built-in ones.
+        if specs := _specs_of(callers):
+            manager.add_hookspecs(specs)
+        manager.check_pending()
     return callers
 
 

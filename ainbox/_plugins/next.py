@@ -29,7 +29,7 @@ from ainbox._core.system import files
 from ainbox._core.system.text import clip, inert_line
 from ainbox._core.wait import check_not_cancelled, wait_until
 
-from .notices import asked_for, notices_for, triggers_for, unhandled
+from .notices import asked_for, triggers_for, unhandled
 
 if TYPE_CHECKING:
     from ainbox._api import Mailbox
@@ -96,17 +96,6 @@ def hand_out(
         context.is_in_next = False
 
 
-def what_else_awaits(mailbox: Mailbox) -> str | None:
-    """A line for a command that has found nothing of the one kind that it looks for."""
-    context = mailbox._context
-    with context.ignoring_errors():
-        sync.pull(context)
-    with context.quietly():
-        if waiting := count(notices_for(mailbox, around=context.ignoring_errors)):
-            return f"Something else awaits you ({waiting}): `{_as_agent(context, 'mailbox next')}` shows it."
-    return None
-
-
 @contextmanager
 def _warning_of_errors(context: Context) -> Iterator[None]:
     """One feature's broken store must not hide what the others have."""
@@ -135,11 +124,6 @@ def _known_from_hooks(context: Context, notices: list[Notice]) -> list[Notice]:
     """Plain mail that a hook has shown whole. It is no reason to end a wait."""
     shown = Shown(context, "hook")
     return [one for one in notices if is_plain_mail(one) and one.key in shown]
-
-
-def _as_agent(context: Context, command: str) -> str:
-    """A command must act as the same agent as the one that printed it."""
-    return with_name(command, context.given_name)
 
 
 class _Collector:
@@ -195,7 +179,7 @@ class _Collector:
                 sender=whole.sender,
                 subject=whole.summary,
                 body=whole.preview if whole.body is None else whole.body,
-                command=_as_agent(self._context, whole.command),
+                command=with_name(whole.command, self._context.given_name),
                 _from_person=whole._from_person,
             )
             if not fits(item):

@@ -8,7 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ainbox._core.notices import Notice, Triggers, in_order
+from ainbox._core.mail import sync
+from ainbox._core.notices import NEXT, Notice, Triggers, count, in_order, with_name
 from ainbox._core.shown import Shown
 
 from .answers import checked
@@ -22,6 +23,17 @@ def notices_for(mailbox: Mailbox, *, unread_mail: bool = True, around: Around = 
     """What to tell the agent. `unread_mail` is False for a caller that follows the mail itself."""
     found = unhandled(mailbox, unread_mail=unread_mail, around=around)
     return [notice for notice in found if notice.rank != "silent"]
+
+
+def what_else_awaits(mailbox: Mailbox) -> str | None:
+    """A line for a command that has found nothing of the one kind that it looks for."""
+    context = mailbox._context
+    with context.ignoring_errors():
+        sync.pull(context)
+    with context.quietly():
+        if waiting := count(notices_for(mailbox, around=context.ignoring_errors)):
+            return f"Something else awaits you ({waiting}): `{with_name(NEXT, context.given_name)}` shows it."
+    return None
 
 
 def unhandled(mailbox: Mailbox, *, unread_mail: bool = True, around: Around = nullcontext) -> list[Notice]:

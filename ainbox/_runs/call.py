@@ -19,7 +19,7 @@ from ainbox._core.mail.compose import LARGE_BODY_HINT
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.format import MAX_BODY, body_size
 from ainbox._core.system.text import clip, valid_unicode
-from ainbox._plugins.next import what_else_awaits
+from ainbox._plugins.notices import what_else_awaits
 
 from . import envelope, layout, registry
 from .database import opened

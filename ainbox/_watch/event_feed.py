@@ -17,8 +17,8 @@ from ainbox._core.mail.decrypt import decrypt_and_verify
 from ainbox._core.message import storage
 from ainbox._core.message.model import Message, is_expired
 from ainbox._core.message.storage import is_message_name
-from ainbox._core.notices import PREVIEW_LENGTH, Notice, mail_key
-from ainbox._core.shown import Shown
+from ainbox._core.notices import PREVIEW_LENGTH, Notice
+from ainbox._core.shown import Shown, mail_key
 from ainbox._core.system import caches, file_events
 from ainbox._core.wait import Watcher
 

@@ -17,6 +17,9 @@ SELDOM_NEEDED = {
     "subprocess",
     "click.shell_completion",
     "ainbox._ballots.model",
+    "ainbox._core.mail.ask",
+    "ainbox._core.mail.retract",
+    "ainbox._core.public_values",
     "ainbox._reservations.store",
 }
 SELDOM_NEEDED |= {f"ainbox._plugins.{name}" for name in ("checks", "replies", "status", "tools")}
@@ -59,6 +62,12 @@ def test_a_common_command_imports_nothing_heavy(alice, mail_id, command):
 def test_a_common_command_imports_no_feature_that_is_not_in_use(alice, mail_id, command):
     alice.run("task", "add", "--title", "Parse")
     assert imports(alice, *command.split()) & (HEAVY | SELDOM_NEEDED) == set()
+
+
+@pytest.mark.parametrize("command", ["send --now --to alice --subject Hello", "list", "read"])
+def test_plain_mail_needs_neither_notices_nor_waiting(alice, mail_id, command):
+    alice.run("sync")
+    assert imports(alice, *command.split()) & {"ainbox._core.notices", "ainbox._core.wait"} == set()
 
 
 def test_an_idle_hook_does_not_even_import_the_command_line(alice):

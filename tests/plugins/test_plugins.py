@@ -6,8 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pluggy
 import pytest
 
+from ainbox._plugins import hookspecs
 from ainbox._plugins.builtin import BUILTIN
 from ainbox.plugin import Records
 
@@ -216,6 +218,10 @@ def test_the_table_of_built_in_plugins_lists_their_real_hooks(name):
     assert set(hooks) == {
         name for name in vars(importlib.import_module(target)) if name.startswith("ainbox_")
     }
+    manager = pluggy.PluginManager(hookspecs.PROJECT)
+    manager.add_hookspecs(hookspecs)
+    manager.register(importlib.import_module(target))
+    manager.check_pending()
 
 
 def test_the_fixture_for_plugin_authors_runs_the_real_program(sandbox):

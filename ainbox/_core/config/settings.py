@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
@@ -84,12 +83,12 @@ CORE_SETTINGS: tuple[Setting[Any], ...] = (
 )
 
 
-@dataclass(frozen=True)
 class Sourced(Generic[T]):
     """A value, and the file, variable or option that it came from."""
 
-    value: T
-    source: str
+    def __init__(self, value: T, source: str) -> None:
+        self.value = value
+        self.source = source
 
 
 def is_url(location: str) -> bool:

@@ -6,7 +6,6 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from itertools import starmap, zip_longest
@@ -408,20 +407,7 @@ def _guess(name: str, known: list[str]) -> str:
     return f"Did you mean {' or '.join(map(repr, similar))}?" if similar else ""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Agent:
-    """An agent that has used the exchange."""
-
-    name: str
-    last_seen: datetime
-    workspace: str
-    host: str
-
-
-def known_agents(context: Context) -> list[Agent]:
-    agents = [
-        Agent(name=name, last_seen=clock.from_epoch(place.seen), workspace=place.workspace, host=place.host)
-        for name, found in of_all(context).items()
-        for place in found.living_places[:1]
-    ]
-    return sorted(agents, key=lambda agent: (-agent.last_seen.timestamp(), agent.name))
+def latest_places(context: Context) -> dict[str, Place]:
+    """Where each known agent was last seen, the most recently seen first."""
+    places = {name: place for name, found in of_all(context).items() for place in found.living_places[:1]}
+    return dict(sorted(places.items(), key=lambda pair: (-pair[1].seen, pair[0])))

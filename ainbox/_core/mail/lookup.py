@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 from collections.abc import Iterable, Iterator, Sequence
 
 from ainbox._core.context import Context
@@ -57,6 +58,14 @@ def find(context: Context, typed: str, folders: Sequence[str], *, whole: bool = 
 def candidates(context: Context, wanted: str, folders: Sequence[str]) -> list[Stored]:
     """The headers, as stored, of the mail that an id or its start may mean."""
     return _found_in_ledger(context, wanted, folders) or _found_by_listing(wanted, folders)
+
+
+def where_to_read(context: Context, message: Message, file_name: str) -> str:
+    """Where to find all of a long message. The archived file of an encrypted one is no use for that."""
+    if message.encrypted:
+        naming = f" --as {shlex.quote(context.given_name)}" if context.given_name else ""
+        return f"`mailbox{naming} read --id {message.id} > FILE` saves all of it."
+    return f"All of it is in {os.path.join(context.workspace.archive, file_name)}"
 
 
 def _owner_of(context: Context, stored: Stored) -> str:

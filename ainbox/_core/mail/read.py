@@ -13,8 +13,7 @@ from ainbox._core.errors import NotFoundError
 from ainbox._core.exchange import presence
 from ainbox._core.message import names
 from ainbox._core.message.model import Message
-from ainbox._core.notices import mail_key
-from ainbox._core.shown import Shown
+from ainbox._core.shown import Shown, mail_key
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 

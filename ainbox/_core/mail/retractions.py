@@ -14,8 +14,7 @@ from ainbox._core.exchange import receipts
 from ainbox._core.message import storage
 from ainbox._core.message.model import Message, file_name, is_retraction, signature_in
 from ainbox._core.message.storage import Stored
-from ainbox._core.notices import mail_key
-from ainbox._core.shown import Shown
+from ainbox._core.shown import Shown, mail_key
 from ainbox._core.system import files
 
 from . import decrypt, lookup, routing

@@ -9,8 +9,7 @@ from ainbox._core.exchange import namesakes
 from ainbox._core.exchange.questions import Question
 from ainbox._core.message import ids
 from ainbox._core.message.model import Message, is_question
-from ainbox._core.notices import mail_key
-from ainbox._core.shown import Shown
+from ainbox._core.shown import Shown, mail_key
 from ainbox._core.system import clock
 from ainbox._core.system.text import clip
 

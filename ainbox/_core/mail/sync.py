@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ainbox._core.config import kept
 from ainbox._core.context import Context
@@ -33,23 +33,15 @@ from .send import OUTBOX_LOCK, finish_interrupted
 from .workspace import Workspace
 
 
-@dataclass(frozen=True, kw_only=True)
-class SyncResult:
-    """How many messages moved, and the cause for each damaged file that was left where it is."""
-
-    pushed: int
-    pulled: int
-    skipped: Mapping[str, str]
-
-
-def sync(context: Context, *, outgoing: bool, incoming: bool) -> SyncResult:
+def sync(context: Context, *, outgoing: bool, incoming: bool) -> tuple[int, int]:
+    """How many messages were pushed, and how many pulled."""
     context.damaged.clear()
     presence.announce(context)
     pushed = push(context) if outgoing else 0
     pulled = pull(context) if incoming else 0
     if incoming:
         Inbox(context).expire()
-    return SyncResult(pushed=pushed, pulled=pulled, skipped=dict(context.damaged))
+    return pushed, pulled
 
 
 def push(context: Context) -> int:

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import MailboxError
-from ainbox._core.exchange.presence import known_agents
+from ainbox._core.exchange.presence import latest_places
 from ainbox._core.message.names import DEAD_LETTERS, name_fault, normal_name
 from ainbox._core.system import state_files
 from ainbox._hosts.adapters.host import Call
@@ -34,8 +34,8 @@ def name_used_in(call: Call, parent: Mailbox) -> str | None:
 def gets_mail_here(name: str, parent: Mailbox) -> bool:
     """Whether it was last seen in this workspace. Pulling for any other name would take someone's mail."""
     with suppress(MailboxError, OSError):
-        agents = known_agents(context_of(parent))
-        return any((agent.name, agent.workspace) == (name, parent.workspace) for agent in agents)
+        place = latest_places(context_of(parent)).get(name)
+        return place is not None and place.workspace == parent.workspace
     return False
 
 

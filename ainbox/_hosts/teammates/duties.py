@@ -13,7 +13,8 @@ from ainbox._core.exchange import presence, questions
 from ainbox._core.mail import lookup, no_answer, send, sync
 from ainbox._core.mail.compose import compose
 from ainbox._core.message.model import AUTOMATIC_SENDERS, SEALED_SUBJECT, Message
-from ainbox._core.notices import Notice, author_of, mail_key, quoted
+from ainbox._core.notices import Notice, author_of, quoted
+from ainbox._core.shown import mail_key
 from ainbox._core.system.text import clip
 from ainbox._plugins.status import Task, TeammateStatus, Wait
 

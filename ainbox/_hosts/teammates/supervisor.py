@@ -14,7 +14,8 @@ from ainbox._core.exchange import presence
 from ainbox._core.exchange.liveness import SessionState
 from ainbox._core.mail import no_answer, sync
 from ainbox._core.message.names import PERSON
-from ainbox._core.notices import Announced, mail_key, quoted
+from ainbox._core.notices import Announced, quoted
+from ainbox._core.shown import mail_key
 from ainbox._core.system import caches, process_tree, processes, state_files
 from ainbox._core.system.text import counted
 from ainbox._core.wait import Watcher

@@ -7,8 +7,7 @@ from typing import NamedTuple
 from ainbox import Mailbox
 from ainbox._api import context_of
 from ainbox._ballots import api as ballots
-from ainbox._core.notices import mail_key
-from ainbox._core.shown import Shown
+from ainbox._core.shown import Shown, mail_key
 from ainbox._core.system import files
 from ainbox._plugins.notices import unhandled
 from ainbox._reservations import api as reservations
