@@ -1,12 +1,15 @@
 """Who an agent is, in worktrees, submodules and containers, with hooks called as a host would."""
 
+import errno
 import re
 import shlex
 import shutil
+from contextlib import suppress
 
 import pytest
 
 from ainbox._core.config.identity import Identity
+from ainbox._core.system import files
 
 from support import MAILBOX, drop, git, program, read_only, repository
 from support.hooks import LONG, HostSession
@@ -243,6 +246,21 @@ def test_a_move_keeps_the_ids_and_a_copy_gets_new_ones(app, bob, at, tmp_path):
         one.folder.rename(moved)
         assert ids(moved) == before
         assert told_name(HostSession(at(moved), id=moved.name)("start")) == one.name
+
+
+def test_a_disk_error_does_not_give_a_project_another_id(app, tmp_path, monkeypatch):
+    before, read_bytes = Identity(str(app.folder)).project_id, files.read_bytes
+    moved = str(app.folder.rename(tmp_path / "moved"))
+
+    def failing(path):
+        if path.endswith("project.json"):
+            raise OSError(errno.EIO, "Input/output error", path)
+        return read_bytes(path)
+
+    with monkeypatch.context() as patch, suppress(OSError):
+        patch.setattr(files, "read_bytes", failing)
+        Identity(moved).store()
+    assert Identity(moved).project_id == before
 
 
 @pytest.mark.linux

@@ -33,8 +33,8 @@ def set_for(context: Context, moment: float) -> None:
 
 
 def deliver_if_due(context: Context) -> None:
-    if (moment := due(context)) is not None and moment <= time.time():
-        with context.ignoring_errors():
+    with context.ignoring_errors():
+        if (moment := due(context)) is not None and moment <= time.time():
             # The file changes after this, so a reminder that fails stays due.
             again = context.remind()
             if again is not None:

@@ -9,9 +9,14 @@ from . import files
 
 
 def load(path: str) -> dict[str, Any]:
+    """A disk's error is raised, or the caller would go on to replace what the file says."""
     try:
         value = json.loads(files.read_bytes(path) or b"{}")
-    except (OSError, ValueError, RecursionError):
+    except OSError as error:
+        if files.is_transient(error):
+            raise
+        return {}
+    except (ValueError, RecursionError):
         return {}
     return value if isinstance(value, dict) else {}
 
