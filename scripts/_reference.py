@@ -18,7 +18,7 @@ _INTRODUCTION = """\
 <!-- Written by ./scripts/write-reference from the commands' help. -->
 
 Every command takes the options of `mailbox` itself, before or after its name.
-[Mail](mail.md#output-and-exit-status) has the exit statuses and the JSON.
+[Output](output.md) has the exit statuses and the JSON.
 """
 _FOR_0_2 = """\
 ## Kept for AInbox 0.2

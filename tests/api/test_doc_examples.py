@@ -64,14 +64,6 @@ def test_shell_examples(page, agent, shell, sandbox):
     assert "No matches" not in printed
 
 
-def test_the_first_steps_in_the_readme(agent, shell):
-    printed = ""
-    for name, line in re.findall(r"^(\w+)\$ (.*)$", blocks(ROOT / "README.md", "console")[0], re.M):
-        shown = "".join(re.findall(r"--id \w{4}", printed))
-        printed = shell(agent(name), re.sub(r"--id \w+", shown, line))
-    assert "\nLooks good.\n" in printed
-
-
 def test_the_python_example_prints_what_it_says_and_leaves_real_mail_alone(alice, agent):
     (code,) = blocks(ROOT / "docs" / "api.md", "python")
     reviewer = agent("reviewer")

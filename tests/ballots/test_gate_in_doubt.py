@@ -138,7 +138,7 @@ def test_the_tool_takes_require_too(alice):
 
 @pytest.mark.posix
 def test_the_documented_hook_holds_a_push(alice, bob, agent, home, monkeypatch):
-    manual = (Path(__file__).parents[2] / "docs" / "ballots.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "how-to" / "gate-a-deploy.md").read_text("utf-8")
     (recipe,) = re.findall(r"```sh\n(#!/bin/sh\n.*?)```", manual, re.DOTALL)
     hook, command = repository(alice.folder) / ".git" / "hooks" / "pre-push", home / "bin" / "mailbox"
     for path, script in ((hook, recipe), (command, f'#!/bin/sh\nexec {shlex.join(MAILBOX)} "$@"\n')):

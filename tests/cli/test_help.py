@@ -1,4 +1,4 @@
-"""Help, completion and the docs that are made from them."""
+"""Help, completion and the reference that is made from them."""
 
 import os
 import re
@@ -40,17 +40,6 @@ def test_the_command_reference_is_current(tmp_path):
     subprocess.run([sys.executable, ROOT / "scripts" / "_reference.py", tmp_path / "commands.md"], check=True)
     committed = (ROOT / "docs" / "commands.md").read_text("utf-8")
     assert committed == (tmp_path / "commands.md").read_text("utf-8"), "Run ./scripts/write-reference"
-
-
-def test_links_in_the_docs_lead_somewhere():
-    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
-    links = [
-        (page, link)
-        for page in pages
-        for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
-    ]
-    assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
 
 
 @pytest.mark.linux

@@ -1,6 +1,7 @@
 """0.3.0's own installer installs it, and today's upgrades it in place."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import pytest
 
 import ainbox
 
-from support import ROOT, eventually, finish, program
+from support import ROOT, eventually, finish, git, program
 from support.hooks import HostSession
 from support.install import PYTHON, make_wheel, with_version
 from support.mcp_client import Client, Lines
@@ -216,3 +217,17 @@ def test_init_g_brings_a_hosts_plugin_up_to_date(
     host.prompt("First job", bob.folder)
     assert ainbox.__version__ in script.at(1).news
     assert "Mid-turn" in script.at(1).news
+
+
+def test_the_steps_of_the_how_to(alice, installed, release):
+    git(alice.folder, "init")
+    alice.run("init", "--team", "red", **installed)
+    alice.send("alice", "From before", **installed)
+    page = (ROOT / "docs" / "how-to" / "upgrade.md").read_text("utf-8")
+    steps = "".join(re.findall(r"(?s)```sh\n(.*?)```", page)).replace("./installers", f"{ROOT}/installers")
+    env = {**installed["env"], "AINBOX_ARCHIVE_PATH": release / "mailbox.pyz"}
+    alice.run(steps, command=[program("sh"), "-ec"], env=env)
+    assert alice.json("--version", **installed)["version"] == ainbox.__version__
+    assert (problems(alice, **installed), alice.subjects(**installed)) == ({}, ["From before"])
+    git(alice.folder, "clean", "-fdx")
+    assert "teams/red" in alice.run("config", **installed).out

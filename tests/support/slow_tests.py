@@ -9,7 +9,7 @@ _FIXTURES = {"nats_server", "real", "release"}
 # Patterns for the start of a test's id, after `tests/`.
 _NEED_OUTSIDE_PROGRAMS = """
     install/ exchanges/nats/ hosts/test_real_ hosts/test_bootstrap hosts/test_headless_example
-    web/test_web_in_chromium api/test_doc_examples install/test_packaging *pwsh
+    web/test_web_in_chromium api/test_doc_examples api/test_guides install/test_packaging *pwsh
 """
 _COSTLY = """
     crashes/ core/test_against_a_model tasks/test_tasks_against_a_model
