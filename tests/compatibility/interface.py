@@ -41,7 +41,8 @@ def _arguments(help):
 
 
 def _options(help):
-    for spelling, text in re.findall(r"(?m)^  (-\S+(?: \S+)*)(.*(?:\n {3,}.*)*)", help):
+    options = help.partition("\nOptions:")[2]  # A line of the description may start with a flag too.
+    for spelling, text in re.findall(r"(?m)^  (-\S+(?: \S+)*)(.*(?:\n {3,}.*)*)", options):
         words = spelling.replace(",", "").split()
         names = [word for word in words if word.startswith("-")]
         values = words[len(names) :]
