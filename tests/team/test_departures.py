@@ -226,6 +226,9 @@ def test_nor_does_a_hook_or_a_server(lead, tmp_path):
     session.hook("start")
     client = Client(tree, "--workspace", tree.folder)
     client.call("send", to="lead", subject="Hello", body="Hi.")
+    # The server notes the event after its answer, and git cannot remove a folder that is being written to.
+    journal = tree.folder / ".mailbox/state/channel/tree.log"
+    eventually(lambda: journal.exists() and "\nsent " in journal.read_text())
     remove(lead, tree)
     lead.api().send("tree", "Late", now=True)
     for moment in ("tool", "stop", "end"):
