@@ -14,7 +14,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from ainbox._api import Mailbox, context_of
-from ainbox._core import shown, wait
+from ainbox._core import notices, shown, wait
 from ainbox._core.config.git_config import origin_of
 from ainbox._core.config.paths import find_workspace, project_of, work_tree_top
 from ainbox._core.config.setting_type import Setting
@@ -46,7 +46,8 @@ __all__ = [
     "announce", "check_exchange", "clip", "find_workspace", "format_time", "get_setting", "has_host_session",
     "holds", "host_session", "inert_line", "is_name", "is_name_given", "once", "origin_of", "parse_duration",
     "project_ids", "project_of", "protections", "quoted", "read_body", "read_text", "remind_at", "send_once",
-    "single_line", "timeout_option", "wait_until", "waiters", "warn", "why_gone", "work_tree_top",
+    "single_line", "timeout_option", "wait_until", "waiters", "warn", "why_gone", "with_name",
+    "work_tree_top",
 ]  # fmt: skip
 
 # These load on first use: each takes a millisecond to define, and `next` needs none of them.
@@ -237,6 +238,12 @@ def has_host_session(mailbox: Mailbox, agent: str) -> bool:
 def is_name_given(mailbox: Mailbox) -> bool:
     """Whether the agent's name comes from `--as` or MAILBOX_AGENT_ID, and not from its folder or host."""
     return context_of(mailbox).settings.agent.source in ("--as", "MAILBOX_AGENT_ID")
+
+
+@typed_errors()
+def with_name(mailbox: Mailbox, command: str) -> str:
+    """A `mailbox` line to print, with the `--as` that it needs to act as the same agent or person."""
+    return notices.with_name(command, context_of(mailbox).given_name)
 
 
 @typed_errors()

@@ -132,6 +132,7 @@ def report(mailbox: Mailbox, verb: str, typed: str, body: str, folder: str | Non
     """`verb` is note, done, fail, approve or reject. The git state is of `folder`, or the workspace."""
     store = _acting(mailbox)
     if verb in ("approve", "reject"):
+        store = _holding(store, typed)
         verdict = _report(store, body, None)
         return _step(
             store, typed, lambda steps, entry: steps.judge(entry, verdict, approves=verb == "approve")

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 
 from ainbox import InvalidValueError, Mailbox, MailboxError, Message, NotFoundError
-from ainbox.plugin import Notice, ReplyTarget, clip, inert_line, once, protections, warn
+from ainbox.plugin import Notice, ReplyTarget, clip, inert_line, once, protections, warn, with_name
 
 from . import actions, rules, wording
 from .actions import Found
@@ -94,7 +94,7 @@ def _body(found: Found, news: News) -> str | None:
     if entry.verdict and _is_rejection(entry, news):
         return found.store.text(entry.verdict.body)
     if news.kind == "review":
-        reject = wording.as_agent(found, entry.command("reject", "--body REASON"))
+        reject = with_name(found.store.mailbox, entry.command("reject", "--body REASON"))
         return f"To send it back: {reject}\n{wording.instructions(found)}"
     if news.kind == "ended":
         result = entry.result and entry.state != "cancelled" and wording.told(found, "Result", entry.result)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import shlex
 from collections.abc import Iterable, Iterator
 
-from ainbox.plugin import inert_line, is_name_given
+from ainbox.plugin import inert_line, with_name
 
 from .actions import Found
 from .model import Entry, Report
@@ -67,17 +66,10 @@ def ending_command(entry: Entry) -> str:
     return entry.command("done", "--body RESULT")
 
 
-def as_agent(found: Found, command: str) -> str:
-    """A command must act as the same agent as the one that printed it."""
-    mailbox = found.store.mailbox
-    needs_name = is_name_given(mailbox) and mailbox.agent != os.environ.get("MAILBOX_AGENT_ID")
-    return command + f" --as {shlex.quote(mailbox.agent)}" * needs_name
-
-
 def taken(found: Found) -> str:
     entry = found.entry
     start = inert_line(f"Task {heading(entry)} (from {entry.creator})")
-    end = inert_line(f"When it is done: {as_agent(found, ending_command(entry))}")
+    end = inert_line(f"When it is done: {with_name(found.store.mailbox, ending_command(entry))}")
     return "\n".join(filter(None, [start, instructions(found), end]))
 
 
@@ -93,7 +85,17 @@ def shown(found: Found) -> str:
     facts += [f"priority {entry.priority}"] if entry.priority else []
     later = several(one.name for one in found.plan.having("blocked") if entry.id in one.waits_for)
     lines = [f"Task {heading(entry)}", inert_line(", ".join(facts)), instructions(found)]
-    return "\n".join(filter(None, [*lines, later and f"Blocks: {later}"]))
+    return "\n".join(filter(None, [*lines, later and f"Blocks: {later}", *_verdicts(found)]))
+
+
+def _verdicts(found: Found) -> Iterator[str]:
+    """They name the whole id, since the task may be another project's."""
+    mailbox, entry = found.store.mailbox, found.entry
+    if (entry.state, entry.reviewer) == ("review", mailbox.agent):
+        id = shlex.quote(entry.id)
+        accept, reject = f"mailbox task approve --id {id}", f"mailbox task reject --id {id} --body REASON"
+        yield inert_line(f"To accept it: {with_name(mailbox, accept)}")
+        yield inert_line(f"To send it back: {with_name(mailbox, reject)}")
 
 
 def stuck(found: Found) -> str:

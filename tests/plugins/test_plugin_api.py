@@ -27,7 +27,7 @@ NAMES = """
     Triggers Wait Waiter agent_named announce check_exchange clip find_workspace format_time get_setting
     has_host_session holds host_session inert_line is_name is_name_given once origin_of parse_duration
     project_ids project_of protections quoted read_body read_text remind_at send_once single_line
-    timeout_option wait_until waiters warn why_gone work_tree_top
+    timeout_option wait_until waiters warn why_gone with_name work_tree_top
 """
 HOOKS = """
     commands settings event notices notice_triggers offers reply_targets brief status tools audience reminder
