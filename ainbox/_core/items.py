@@ -55,6 +55,7 @@ def batch_text(batch: Batch) -> str:
         sender = f" from {item.sender}" if item.sender else ""
         lines.append(inert_line(f"{start} {item.kind}{named}{sender}: {item.subject}"))
         lines += [item.body.removesuffix("\n")] if item.body else []
-        lines += [inert_line(f"{mark} To answer: {item.command}")] if item.command else []
+        label = "To answer" if item.command.startswith("mailbox reply ") else "Next step"
+        lines += [inert_line(f"{mark} {label}: {item.command}")] if item.command else []
     lines += [f"{mark} {batch.more} more. Call `next` again."] if batch.more else []
     return "\n".join(lines) + "\n"

@@ -74,7 +74,7 @@ class Agent:
 
     def answer(self, command: str, *values: str) -> str:
         """Run that command as `next` has just printed it, with `values` for its last options."""
-        (line,) = re.findall(f"To answer: (mailbox {command} .*)", self._latest)
+        (line,) = re.findall(f"(?:To answer|Next step): (mailbox {command} .*)", self._latest)
         words = shlex.split(line)
         words[len(words) + 1 - 2 * len(values) :: 2] = values
         return self(shlex.join(words))

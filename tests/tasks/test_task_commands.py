@@ -10,6 +10,7 @@ from ainbox import ConflictError, InvalidValueError, NotFoundError
 from support import git, repository
 from support.hooks import HostSession
 from support.mcp_client import Client
+from support.team import obey, problems
 
 PLAN = """\
 - {key: api, title: Build the API, body: Two routes, after: [schema], files: [src/], review: lead}
@@ -227,3 +228,20 @@ def test_the_tool_does_the_same(team):
     done = client.call("task", action="done", id="schema", body="Yes")
     assert done == f"Task schema is done\nCommit: {team[1].api().tasks.get('schema').result.commit[:10]}"
     assert "Ready (1):" in client.call("task", action="list")
+
+
+def test_the_person_gets_from_status_to_a_verdict_in_any_folder(agent, tmp_path):
+    ann = agent("ann", folder=repository(tmp_path / "mill"))
+    ann.api().tasks.add("Docs", key="docs", review="@user")
+    ann.api().tasks.take()
+    ann.api().tasks.done("docs", "Written.")
+    assert "To accept" not in ann.run("task", "show", "--id", "docs").out
+    elsewhere = agent("bob", folder=repository(tmp_path / "other"))
+    elsewhere.api().tasks.add("A namesake", key="docs")
+    (due,) = problems(elsewhere, "asked")
+    accept, reject = obey(due["command"], elsewhere.folder).out.splitlines()[-2:]
+    assert reject.startswith("To send it back: mailbox task reject --id ")
+    assert reject.endswith(" --body REASON --as @user")
+    obey(accept.removeprefix("To accept it: "), elsewhere.folder)
+    assert ann.api().tasks.get("docs").state == "done"
+    assert "Next step: mailbox task done --id docs" in elsewhere.run("next", "--take").out
