@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from textwrap import indent
 
 import click
@@ -61,13 +62,20 @@ def _text(entry: LogEntry, full: bool) -> str:
         rest = 0 if full else len(entry.to[_MOST_NAMED:])
         to = f"{', '.join(entry.to[:_MOST_NAMED])} and {rest} more" if rest else ", ".join(entry.to)
         what = f"{entry.agent} -> {to}: {entry.text}"
-    if not full and (start := " ".join(entry.body[:_SHOWN_LENGTH].split())):
+    if not full and (start := " ".join(_beyond_the_subject(entry)[:_SHOWN_LENGTH].split())):
         what += f" | {clip(start, _PREVIEW_LENGTH)}"
     line = f"{clock.format_time(clock.deadline(entry.at, 'time'))}  {entry.kind:<7}  "
     line += what + f"  [{entry.id}]" * bool(entry.id) if full else clip(what, _SHOWN_LENGTH)
     # The bar keeps a body from passing for lines of the log.
     body = "\n".join(entry.body.rstrip().splitlines()) if full else ""
     return inert_line(line) + ("\n" + indent(body, "    | ", lambda _: True) if body else "")
+
+
+def _beyond_the_subject(entry: LogEntry) -> str:
+    """`tell` makes a subject of the first line."""
+    first, _, rest = entry.body.lstrip().partition("\n")
+    subject = re.sub(r"^(\((urgent|question)\) )*", "", entry.text)
+    return rest if subject == clip(" ".join(first.split())) else entry.body
 
 
 def _json(entry: LogEntry, full: bool) -> dict[str, object]:

@@ -173,3 +173,11 @@ def test_it_shows_what_the_person_wrote_to_this_project_alone(team, alice):
         person.send(to, f"For {to}")
     assert [entry["text"] for entry in lead.json("log")] == ["For ann"]
     assert [entry["text"] for entry in alice.json("log")] == ["For alice"]
+
+
+def test_a_subject_that_is_the_first_line_is_shown_once(alice):
+    for body in ("Hi", "Stop\nand wait", "long " * 20):
+        alice.run("tell", "--to", "alice", "--urgent", "--body", body)
+    sent(alice.api(), "alice", "Hi", "History")
+    shown = [line.partition(": ")[2].removeprefix("(urgent) ") for line in lines(alice)]
+    assert shown == ["Hi", "Stop | and wait", ("long " * 12)[:59] + "…", "Hi | History"]
