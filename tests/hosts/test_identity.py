@@ -210,6 +210,7 @@ def test_default_names_differ_and_last(app, worktree, at, tmp_path):
 
 def test_a_worktree_whose_folder_name_will_not_do_gets_one_too(worktree):
     assert told_name(HostSession(worktree("@fix,again"))("start")) == "worktree"
+    assert name_of(worktree("dlq")).startswith("worktree")
 
 
 def test_a_default_name_that_nobody_goes_by_is_no_voter_and_is_never_shared(app, worktree):

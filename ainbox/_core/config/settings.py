@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Generic, NamedTuple
 
 from ainbox._core.errors import InvalidValueError
-from ainbox._core.message.names import PERSON, checked_name, is_name, nearest, normal_name
+from ainbox._core.message.names import DEAD_LETTERS, PERSON, checked_name, is_name, nearest, normal_name
 from ainbox._core.system import files
 
 from . import config_file, host_sessions, kept
@@ -200,7 +200,8 @@ class Settings:
         hint = "Choose one with --as NAME, or `mailbox config --set agent_id NAME`."
         identity = self.identity
         wanted = identity.folder_name
-        if not is_name(normal_name(wanted)) and identity.counterparts:  # A host chose that folder.
+        is_usable = is_name(normal_name(wanted)) and wanted != DEAD_LETTERS
+        if not is_usable and identity.counterparts:  # A host chose that folder.
             wanted = "worktree"
         name = identity.kept_name or identity.free_name(
             checked_name(wanted, FOLDER_NAME, hint), self.is_name_taken
