@@ -18,7 +18,7 @@ from ainbox._team import api as team
 
 from . import conversations, runs
 from .ballots import is_invitation, named
-from .fields import Fields as Fields
+from .fields import Fields
 
 EVERYONE = "@thread"
 NO_QUESTION = "-"

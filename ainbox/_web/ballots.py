@@ -13,7 +13,7 @@ from ainbox._core.system import clock
 from ainbox._core.system.text import clip, inert_line
 
 _FINISHED_SHOWN = 5
-_OPEN = re.compile(r"^((?:Re: )?(?:Poll|Election|Motion)) open:")
+_OPEN = re.compile(r"^((?:Re: )?(?:Poll|Election|Motion)(?: \S+ by [^,]+)?),? open:")
 _TOPICS = {"poll": "question", "election": "role", "motion": "title"}
 
 
@@ -60,9 +60,9 @@ def named(kind: str, terms: dict[str, Any]) -> str:
     return inert_line(f"“{clip(terms[_TOPICS[kind]], 200)}”{ref} ({terms['id']})")
 
 
-def timeless(subject: str, thread: str) -> str:
-    """An invitation's subject says "open" for ever, so in a ballot's thread that word is left out."""
-    return _OPEN.sub(r"\1:", subject) if thread.partition(":")[0] in _TOPICS else subject
+def timeless(text: str, thread: str) -> str:
+    """An invitation's subject and first line say "open" for ever, so a ballot's thread leaves that out."""
+    return _OPEN.sub(r"\1:", text) if thread.partition(":")[0] in _TOPICS else text
 
 
 def is_invitation(message: Message, kind: str, terms: dict[str, Any]) -> bool:

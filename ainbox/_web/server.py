@@ -24,9 +24,10 @@ from ainbox._core.errors import ConflictError, InvalidValueError, MailboxError
 from ainbox._core.message import format, ids
 
 from . import task_actions, tell
-from .actions import ACTIONS, Action, Fields
+from .actions import ACTIONS, Action
 from .board import View
 from .drafts import Drafts
+from .fields import Fields
 from .guard import Guard
 from .worker import Worker
 

@@ -20,7 +20,7 @@ from ainbox._reservations.api import COLLECTION as RESERVATIONS
 from ainbox._tasks.api import COLLECTION as TASKS
 
 from . import board, render
-from .actions import Fields
+from .fields import Fields
 
 _INDEXING_TURN_SECONDS = 0.1
 _WRITING = ("publish", "adopt", "put", "delete", "write", "check_writable")

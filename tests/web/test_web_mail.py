@@ -35,6 +35,7 @@ def test_looking_changes_nothing_even_where_something_is_due(dana, alice, bob, h
     eventually(lambda: time.time() > over)
 
     assert "Ship it rejected" in web.text("ballots")
+    assert "by alice: Ship it" in web.text("threads")
     assert "Plan" in web.text("needs")
     assert "unread" in web.text("reader", thread=message.id)
     assert web.text("threads", q="needle").count("Plan") == 1
