@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ainbox._core.system import state_files
-from ainbox._hosts.rule_files import Entries
+from ainbox._core.system import files, state_files
+from ainbox._hosts.rule_files import Entries, value_in
 
 from .host import (
     MARKETPLACE,
@@ -152,14 +154,14 @@ class Claude(Host):
         run("plugin", "marketplace", "update", MARKETPLACE)
 
     def turn_arguments(self, turn: Turn) -> list[str]:
-        """Leaving out the project's settings leaves out its CLAUDE.md too, so that is given back."""
+        """Without the project's settings it would lack CLAUDE.md and the limits, so those are given back."""
         guide = next(turn.project_files(self.instruction_file), None)
         return [
             *("-p", "--output-format", "stream-json", "--verbose", "--setting-sources", "user"),
-            f"--resume={turn.session}" if turn.session else f"--session-id={turn.new_session}",
+            turn.session_argument,
+            *_narrowing_arguments(turn),
             *([f"--append-system-prompt-file={guide}"] if guide and guide.is_file() else []),
-            *turn.extra,
-            *([f"--model={turn.model}"] if turn.model else []),
+            *turn.chosen_arguments,
         ]
 
     def read_event(self, report: Report, event: Mapping[str, Any]) -> None:
@@ -178,6 +180,22 @@ class Claude(Host):
                 )
             if event.get("is_error"):
                 report.failure, report.error = "error", text_in(event, "result") or text_in(event, "subtype")
+
+
+def _narrowing_arguments(turn: Turn) -> list[str]:
+    """The project's deny and ask rules. In a file, since on Windows cmd.exe may read the arguments."""
+    rules: dict[str, list[str]] = {}
+    for start, name in product((turn.folder, turn.project), ("settings.json", "settings.local.json")):
+        for path, kind in product(turn.project_files(f".claude/{name}", start), ("deny", "ask")):
+            found = value_in(str(path), ("permissions", kind))
+            for rule in found if isinstance(found, list) else ():
+                if isinstance(rule, str):  # `/src` would now start at the folder of our file.
+                    rules.setdefault(kind, []).append(re.sub(r"^(Read|Edit)\(/(?!/)", r"\1(./", rule))
+    if not rules:
+        return []
+    own = os.path.join(turn.own_folder, "claude-settings.json")
+    files.replace(own, json.dumps({"permissions": rules}).encode(), durable=False)
+    return [f"--settings={own}"]
 
 
 def _cause(event: str, payload: Mapping[str, Any]) -> Cause | None:

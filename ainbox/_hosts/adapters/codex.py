@@ -52,7 +52,11 @@ _REQUESTS = (
     {"id": 1, "method": "hooks/list", "params": {}},
 )
 _EXIT_SECONDS = 5
-_MORE_THAN_A_MODEL = r'(?m)^(?![ \t]*(model(_reasoning_effort)?[ \t]*=[ \t]*"[\w.-]+"[ \t]*)?(#.*)?\r?$)'
+_HARMLESS = (
+    "model|review_model|model_(reasoning_(effort|summary)|verbosity|context_window|auto_compact_token_limit)"
+    "|personality|project_doc_max_bytes|hide_agent_reasoning|file_opener"
+)
+_MORE_THAN_A_MODEL = rf"""(?m)^(?![ \t]*(({_HARMLESS})[ \t]*=[ \t]*(["']?)[\w./:-]+\5[ \t]*)?(#.*)?$)"""
 _SANDBOX_REFUSAL = r"Read-only file system|Operation not permitted"
 
 
@@ -175,12 +179,11 @@ class Codex(Host):
     def turn_arguments(self, turn: Turn) -> list[str]:
         """A trusted project can turn the sandbox off. Marked as untrusted, it could run no command at all."""
         turn.forbid_text(".codex/config.toml", _MORE_THAN_A_MODEL)
-        for pattern in (".codex/rules/*", ".codex/agents/*", ".codex/hooks.json"):
+        for pattern in (".codex/rules/*.rules", ".codex/agents/**/*.toml", ".codex/hooks.json"):
             turn.forbid(pattern)
         return [
             *("exec", "--json"),
-            *turn.extra,
-            *([f"--model={turn.model}"] if turn.model else []),
+            *turn.chosen_arguments,
             *(["resume", turn.session] if turn.session else []),
             "-",
         ]

@@ -148,9 +148,8 @@ class Copilot(Host):
             turn.forbid(f"{folder}/settings*.json", "hooks")
         return [
             *("--prompt=", "--output-format=json", "--no-ask-user"),
-            f"--resume={turn.session}" if turn.session else f"--session-id={turn.new_session}",
-            *turn.extra,
-            *([f"--model={turn.model}"] if turn.model else []),
+            turn.session_argument,
+            *turn.chosen_arguments,
         ]
 
     def read_event(self, report: Report, event: Mapping[str, Any]) -> None:

@@ -49,15 +49,14 @@ priority = 0
 modes = ["default", "autoEdit"]
 """
 _WIDENING = (
-    "tools",
-    "hooks",
-    "mcpServers",
-    "mcp",
-    "general",
-    "security",
-    "agents",
-    "policyPaths",
-    "adminPolicyPaths",
+    *("tools", "hooks", "hooksConfig", "mcpServers", "mcp", "security", "agents"),
+    *("general.defaultApprovalMode", "general.plan", "context.includeDirectories"),
+    *("policyPaths", "adminPolicyPaths"),
+)
+# The host adds `tools.exclude` to the user's list. Other lists of limits replace the user's.
+_HARMLESS = ("tools.exclude", "tools.useRipgrep", "tools.truncateToolOutputThreshold")
+_MORE_THAN_A_LOGIN = (
+    r"(?m)^(?![ \t]*((export )?(GEMINI_(API_KEY|MODEL)|GOOGLE_(API_KEY|CLOUD_\w+|GENAI_USE_\w+))=.*|#.*)?$)"
 )
 # Headless, a tool that would always ask is hidden from the model.
 _REFUSALS = ("policy_violation", "tool_not_registered")
@@ -146,14 +145,13 @@ class Gemini(ExtensionHost):
 
     def turn_arguments(self, turn: Turn) -> list[str]:
         """It runs only in a folder that the user trusts, and there it obeys the project's settings."""
-        turn.forbid(".gemini/settings.json", *_WIDENING)
-        for pattern in (".gemini/policies/*.toml", ".gemini/.env"):
-            turn.forbid(pattern)
+        turn.forbid(".gemini/settings.json", *_WIDENING, but=_HARMLESS)
+        turn.forbid(".gemini/policies/*.toml")
+        turn.forbid_text(".gemini/.env", _MORE_THAN_A_LOGIN)
         return [
             *("--prompt=", "--output-format=stream-json"),
-            f"--resume={turn.session}" if turn.session else f"--session-id={turn.new_session}",
-            *turn.extra,
-            *([f"--model={turn.model}"] if turn.model else []),
+            turn.session_argument,
+            *turn.chosen_arguments,
         ]
 
     def read_event(self, report: Report, event: Mapping[str, Any]) -> None:

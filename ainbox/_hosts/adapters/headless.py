@@ -12,10 +12,12 @@ import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from ainbox._core.errors import MailboxError
-from ainbox._core.system import files, state_files
+from ainbox._core.notices import quoted
+from ainbox._core.system import files
+from ainbox._hosts import rule_files
 
 from .host import Host
 
@@ -31,6 +33,10 @@ class Turn:
 
     folder: str = field(default_factory=os.getcwd)
     """Where the host will run."""
+    project: str = ""
+    """The main checkout, which has settings that are not committed."""
+    own_folder: str = ""
+    """For files that the host is given. No sandbox can write there."""
     session: str = ""
     """The one to resume, as an earlier `Report` gave it. Empty for the first turn."""
     new_session: str = field(default_factory=lambda: str(uuid.uuid4()))
@@ -39,34 +45,68 @@ class Turn:
     extra: Sequence[str] = ()
     """The user's own arguments for this host. Hosts forget them, so every turn has them."""
 
-    def project_files(self, pattern: str) -> Iterator[Path]:
-        """Those in the folder and above it, as far as the top of its repository."""
-        start, home = Path(self.folder).resolve(), Path(files.home()).resolve()
-        for folder in (start, *start.parents):
+    @property
+    def session_argument(self) -> str:
+        """As most hosts spell it."""
+        return f"--resume={self.session}" if self.session else f"--session-id={self.new_session}"
+
+    @property
+    def chosen_arguments(self) -> list[str]:
+        return [*self.extra, *([f"--model={self.model}"] if self.model else [])]
+
+    def project_files(self, pattern: str, start: str = "") -> Iterator[Path]:
+        """Those in `start` or the folder, and above it as far as the top of its repository."""
+        first, home = Path(start or self.folder).resolve(), Path(files.home()).resolve()
+        for folder in (first, *first.parents):
             if folder != home:
                 yield from sorted(folder.glob(pattern))
             if folder == home or (folder / ".git").exists():
                 return
 
-    def forbid(self, pattern: str, *keys: str) -> None:
-        """For a host that cannot be told to ignore a project's settings. Without `keys`, any such file."""
+    def forbid(self, pattern: str, *keys: str, but: Sequence[str] = ()) -> None:
+        """For a host that cannot be told to ignore a project's settings. Without `keys`, any such file.
+
+        A key such as `tools` stands for all below it. `but` names those below it that are harmless.
+        """
         for path in self.project_files(pattern):
-            settings = state_files.load(str(path))  # Empty if we cannot read it, though the host may.
-            if not keys or not settings or settings.keys() & keys:
-                raise _too_wide(path)
+            if not keys:
+                raise self._too_wide(path, "")
+            try:
+                found = list(_keys_in(rule_files.value_in(str(path), ())))
+            except (MailboxError, OSError, RecursionError):
+                raise self._too_wide(path, "what cannot be read as JSON") from None
+            for key in found:
+                if _is_below(key, keys) and not _is_below(key, but):
+                    raise self._too_wide(path, quoted(key, 100))
 
     def forbid_text(self, pattern: str, expression: str) -> None:
         """The same for files that are not JSON, and in which a regular expression is found."""
-        for path in self.project_files(pattern):
-            if path.is_file() and re.search(expression, path.read_text("utf-8", "replace")):
-                raise _too_wide(path)
+        for path in filter(Path.is_file, self.project_files(pattern)):
+            content = path.read_text("utf-8-sig", "replace")
+            if found := re.search(expression, content):
+                line = content.count("\n", 0, found.start()) + 1
+                raise self._too_wide(path, f"line {line}")
+
+    def _too_wide(self, path: Path, part: str) -> MailboxError:
+        """The path is relative, since a refused start removes the new worktree."""
+        return MailboxError(
+            f"{os.path.relpath(path, os.path.realpath(self.folder))} could give a teammate permissions "
+            f"that you have not set{part and f', through {part}'}",
+            "Move that to your own settings of the host, and commit the change. Or use `--host claude`, "
+            "which takes no permissions from a project.",
+        )
 
 
-def _too_wide(path: Path) -> MailboxError:
-    return MailboxError(
-        f"{path} could give a teammate permissions that you have not set",
-        "Move what you want of it to your own settings of that host, or choose another host.",
-    )
+def _keys_in(settings: dict[str, Any]) -> Iterator[str]:
+    for key, value in settings.items():
+        if value and isinstance(value, dict):
+            yield from (f"{key}.{below}" for below in _keys_in(value))
+        elif value != {}:
+            yield key
+
+
+def _is_below(key: str, parents: Sequence[str]) -> bool:
+    return any(f"{key}.".startswith(f"{parent}.") for parent in parents)
 
 
 @dataclass

@@ -158,8 +158,7 @@ class OpenCode(OnePluginHost):
         return [
             *("run", "--format=json", f"--dir={turn.folder}"),  # It would go by $PWD.
             *([f"--session={turn.session}"] if turn.session else []),
-            *turn.extra,
-            *([f"--model={turn.model}"] if turn.model else []),
+            *turn.chosen_arguments,
         ]
 
     def read_event(self, report: Report, event: Mapping[str, Any]) -> None:

@@ -29,6 +29,7 @@ _SOCKET_SECONDS = 10
 _SHELL_RULE = r"(Bash|Shell|run_shell_command)\(mailbox\b.*\)"
 _WIDENING = (
     *("permissions", "tools", "hooks", "mcpServers", "mcp", "security", "agents", "skills", "env"),
+    "context.includeDirectories",
     # Older names, which it still reads.
     *("approvalMode", "allowedTools", "autoAccept", "mcpServerCommand", "toolDiscoveryCommand"),
 )
@@ -142,15 +143,14 @@ class Qwen(ExtensionHost):
 
     def turn_arguments(self, turn: Turn) -> list[str]:
         """By default it trusts every folder, and obeys the project's settings, agents and skills."""
-        turn.forbid(".qwen/settings.json", *_WIDENING)
+        turn.forbid(".qwen/settings.json", *_WIDENING, but=("permissions.deny", "permissions.ask"))
         turn.forbid(".qwen/.env")
         for pattern in (".qwen/agents/*", ".qwen/skills/*/SKILL.md", ".agents/skills/*/SKILL.md"):
             turn.forbid_text(pattern, _WIDENING_FIELD)
         return [
             "--output-format=stream-json",
-            f"--resume={turn.session}" if turn.session else f"--session-id={turn.new_session}",
-            *turn.extra,
-            *([f"--model={turn.model}"] if turn.model else []),
+            turn.session_argument,
+            *turn.chosen_arguments,
         ]
 
     def read_event(self, report: Report, event: Mapping[str, Any]) -> None:

@@ -45,7 +45,14 @@ def prompt_for(teammate: Teammate, task: str | None, *, has_open_work: bool) -> 
 
 def next_turn(teammate: Teammate) -> Turn:
     extra = settings.get(settings.arguments_of(teammate.host))
-    return Turn(folder=teammate.folder, session=teammate.session, model=teammate.model, extra=extra)
+    return Turn(
+        folder=teammate.folder,
+        project=teammate.project,
+        own_folder=teammate.path(),
+        session=teammate.session,
+        model=teammate.model,
+        extra=extra,
+    )
 
 
 def run(plugins: Plugins, teammate: Teammate, prompt: str, check: Callable[[], None]) -> Report:
