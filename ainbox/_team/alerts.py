@@ -18,6 +18,7 @@ _REQUESTS = {
     "run-question": "asks you a question",
     "vote": "needs your vote",
     "review": "needs your review",
+    "teammate": "cannot go on without you",
 }
 
 

@@ -38,6 +38,18 @@ def asked(waits: Sequence[Wait], circles: Sequence[Problem], person: str) -> Ite
             )
 
 
+def one_per_teammate(problems: Sequence[Problem], waits: Sequence[Wait]) -> list[Problem]:
+    """A teammate that cannot go on has asked for a new start, which also ends all that waits on it."""
+    halted = {wait.waiter for wait in waits if wait.kind == "teammate"}
+
+    def follows(problem: Problem) -> bool:
+        agents = problem.agents if problem.kind == "uncollected" else problem.agents[-1:]
+        is_about_absence = problem.kind in ("blocked", "gone", "idle", "uncollected")
+        return is_about_absence and bool(agents) and halted.issuperset(agents)
+
+    return [one for one in problems if not follows(one)]
+
+
 def reviews(tasks: Iterable[Task], person: str) -> Iterator[Wait]:
     """`status` lists a task in review under its reviewer, and not among the waits."""
     for task in tasks:

@@ -81,6 +81,7 @@ def team_status(mailbox: Mailbox, person: str | None = None) -> Status:
         *problems.mail_for_the_absent(list(folded.values())),
         *problems.dead_letters(backlogs.get(names.DEAD_LETTERS, _EMPTY)),
     ]
+    found = needs.one_per_teammate(found, waits)
     listed = tuple(one for one in members.values() if one.name in others or one.has_left)
     return _for_reader(context, Status(agents=listed, waits=tuple(waits), problems=tuple(found)))
 
