@@ -3,6 +3,7 @@
 import os
 import pty
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,8 @@ import pytest
 from ainbox._core.system import processes
 
 from support import eventually, finish, git
-from support.scripted_model import Say, Shell, announced_command
+from support.phones import Phone
+from support.scripted_model import Say, Shell, Tool, announced_command
 from support.teammates import Lead
 
 pytestmark = pytest.mark.linux
@@ -26,8 +28,19 @@ def lead(real, tmp_path):
         lead.run("teammate", "stop", "--name", one["name"])
 
 
+@pytest.fixture
+def phone():
+    with Phone() as made:
+        yield made
+
+
 def answer(text):
     return lambda request: Shell(announced_command(request).command.replace("TEXT", text))
+
+
+def obey(error, lead):
+    command = ["sh", "-c", error.split("`")[1]]
+    return subprocess.check_output(command, env=lead.host.env, text=True)
 
 
 def has_ended(mark):
@@ -76,6 +89,7 @@ def test_it_is_resumed_for_mail_and_tasks_and_its_silence_ends_a_wait(lead, mode
         1, "ask", "--to", "ann", "--subject", "More", "--body", "?"
     )
     assert "it has used its 3 turns" in lead.needs()
+    assert [one["kind"] for one in lead.json("status")["findings"]] == ["asked"]
     assert "it has used its 3 turns" in lead.run("list", "--as", "@user").out
     assert lead.mate("ann")["tokens"] > 0
     assert 'refused  "touch /etc/forbidden"' in lead.run("teammate", "log", "--name", "ann").out
@@ -91,13 +105,22 @@ def test_it_is_resumed_for_mail_and_tasks_and_its_silence_ends_a_wait(lead, mode
     git(work, "commit", "-m", "Work")
     assert "1 unmerged commit" in lead.fails(4, *remove)
     git(lead.folder, "merge", "teammate/ann")
+    (lead.folder / ".git" / "info" / "exclude").write_text(".env\n__pycache__\n.mailbox\n")
+    (work / "__pycache__").mkdir()
+    for name in (".env", "__pycache__/a.pyc"):
+        (work / name).write_text("mine")
+    assert 'git ignores: ".env"' in lead.fails(4, *remove)
+    (work / ".env").unlink()
+    refusal = lead.fails(4, *remove)
+    assert "unread message" in refusal
+    assert "More" in obey(refusal, lead)
     lead.run(*remove)
     assert (work.exists(), git(lead.folder, "branch", "--list", "teammate/*")) == (False, "")
     assert git(lead.folder, "ls-files") == "a.py\n"
     assert lead.json("teammate", "list") == []
 
 
-def test_no_process_outlives_a_stop_a_new_start_or_the_time_limit(lead, model, tmp_path):
+def test_no_process_outlives_a_stop_its_supervisor_or_the_time_limit(lead, model, tmp_path):
     pids, script = tmp_path / "pids", tmp_path / "work.sh"
     script.write_text(
         f"(setsid $1 sh -c 'trap \"\" TERM; echo $$ >> {pids}; exec sleep 600' > /dev/null 2>&1 &)\n"
@@ -118,9 +141,10 @@ def test_no_process_outlives_a_stop_a_new_start_or_the_time_limit(lead, model, t
     os.kill(lead.record("ann")["supervisor"]["pid"], signal.SIGKILL)
     killed = eventually(lambda: (one := lead.mate("ann"))["state"] == "killed" and one)
     assert "mailbox teammate start --name ann" in killed["next_step"]
+    assert "its supervising process was killed" in lead.json("next")["items"][0]["body"]
+    assert all(map(has_ended, first))
     assert "its supervising process was killed" in lead.needs()
     assert lead.json("teammate", "start", "--name", "ann", "--as", "@user")["session"] == killed["session"]
-    assert all(map(has_ended, first))
 
     second = [*marks_in(pids, 4), lead.record("ann")["supervisor"]]
     lead.run("teammate", "stop", "--name", "ann")
@@ -187,6 +211,46 @@ def test_a_reviewer_sleeps_until_the_result_and_each_waiter_hears_of_its_silence
 
     lead.set(teammates="false")
     lead.until("ann", "stopped", 3)
+    assert "1 review went from ann to the person" in lead.run("teammate", "stop", "--name", "ann").err
+    assert "a review of the task" in lead.needs()
+
+
+def test_the_projects_deny_and_ask_rules_hold_though_its_settings_are_left_out(lead, model):
+    settings = lead.folder / ".claude"
+    settings.mkdir()
+    (settings / "settings.json").write_text('{"permissions": {"deny": ["Edit(/locked/**)"]}}')
+    git(lead.folder, "add", ".claude")
+    git(lead.folder, "commit", "-m", "Limits")
+    (settings / "settings.local.json").write_text('\ufeff{"permissions": {"ask": ["Bash(touch asked)"]}}')
+    lead.set(teammate_claude_args="--allowedTools Bash,Write")
+    work = lead.folder / ".teammates" / "ann"
+    writes = [Tool("Write", {"file_path": str(work / name), "content": "x"}) for name in ("locked/a", "b")]
+    model.script("the teammate ann", *writes, Shell("touch asked"), Shell("touch free"))
+    lead.hire("ann", "--body", "Go")
+    lead.until("ann", "idle", 1)
+    assert sorted(path.name for path in work.glob("[!.]*")) == ["b", "free"]
+
+
+def test_over_nats_it_answers_in_secret_and_its_limit_is_one_alert(over_nats, lead, model, phone):
+    lead.host.env |= {"MAILBOX_SHARED": over_nats, "no_proxy": "*"}
+    for name in ("lead", "ann"):
+        lead.run("keys", "init", "--as", name)
+    lead.run("config", "--set", "encrypt", "true")
+    lead.set(teammate_turns=1, notify=phone.url)
+    reply = []
+    model.script(
+        "the teammate ann", Shell("mailbox next --timeout 0"), lambda _: eventually(lambda: reply)[0]
+    )
+    question = lead.hire("ann", "--body", "Say marmalade")["question"]
+    reply.append(Shell(f"mailbox reply --id {question} --body Marmalade"))
+    assert lead.json("ask", "--id", question)["body"].strip() == "Marmalade"
+    lead.until("ann", "idle", 1)
+    assert "Say marmalade" in model.requests[-1].text
+    assert "used its 1 turn" in lead.fails(1, "ask", "--to=ann", "--subject=More", "--body=?")
+    assert eventually(lambda: phone.heard) == ["ann cannot go on without you"]
+    stored = [path.read_text() for path in lead.folder.glob(".teammates/ann/.mailbox/*/*.md")]
+    assert len(stored) >= 4
+    assert not any("armalade" in text for text in stored)
 
 
 def test_a_missing_login_is_a_state_with_a_next_step(lead):

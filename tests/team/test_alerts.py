@@ -1,10 +1,7 @@
 """What needs the person in charge: in `status`, in `watch`, and as alerts to a server on loopback."""
 
-import json
 import subprocess
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -17,42 +14,15 @@ from ainbox._team import notify
 from support import eventually
 from support.hooks import HostSession
 from support.mcp_client import Lines
+from support.phones import SECRET, Phone
 from support.team import asked, obey, problems, status, waiting
-
-SECRET = "s3cret-token"
-
-
-class Phone(ThreadingHTTPServer):
-    def __init__(self):
-        self.heard, self.refused, self.is_down = [], 0, False
-        super().__init__(("127.0.0.1", 0), Receiver)
-        self.url = f"json://dana:{SECRET}@127.0.0.1:{self.server_port}/{SECRET}"
-
-
-class Receiver(BaseHTTPRequestHandler):
-    def do_POST(self):
-        text = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["message"]
-        if self.server.is_down:
-            self.server.refused += 1
-        else:
-            self.server.heard.append(text)
-        self.send_response(500 if self.server.is_down else 200)
-        self.end_headers()
-
-    def log_message(self, *_):
-        pass
 
 
 @pytest.fixture
 def phones(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
-    made = [Phone(), Phone()]
-    for one in made:
-        threading.Thread(target=one.serve_forever, args=(0.01,), daemon=True).start()
-    yield made
-    for one in made:
-        one.shutdown()
-        one.server_close()
+    with Phone() as first, Phone() as second:
+        yield first, second
 
 
 @pytest.fixture(autouse=True)

@@ -17,11 +17,12 @@ from typing import Any, Literal
 
 from ainbox._core.errors import BusyError, ConflictError, NotFoundError
 from ainbox._core.message.names import normal_name, safe_name
-from ainbox._core.system import clock, files, locks, machine, processes, state_files
+from ainbox._core.system import clock, files, installation, locks, machine, processes, state_files
 from ainbox._core.system.text import clip
 
 State = Literal["starting", "working", "idle", "open", "limit", "failed", "killed", "stopped"]
-"""`open` and `killed` are never stored."""
+"""`open` is never stored, and `killed` only by the guard."""
+KILLED = "its supervising process was killed"
 RUNNING = ("starting", "working", "idle")
 NEEDING_PERSON = ("limit", "failed", "killed")
 STARTING_SECONDS = 60
@@ -119,8 +120,11 @@ class Teammate:
         if seen.is_open:
             seen.state, seen.why, seen.remedy = "open", "", ""
         elif seen.state in RUNNING and not is_running and seen.since == self.since:
-            seen.state, seen.why, seen.remedy = "killed", "its supervising process was killed", ""
+            seen.state, seen.why, seen.remedy = "killed", KILLED, ""
         return seen
+
+    def supervisor_command(self) -> list[str]:
+        return [*installation.own_command(), "teammate", "supervise", self.path()]
 
     def command(self, verb: str) -> str:
         return f"mailbox teammate {verb} --name {shlex.quote(self.name)}"

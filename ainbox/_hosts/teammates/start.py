@@ -25,7 +25,7 @@ from ainbox._core.exchange import liveness, presence
 from ainbox._core.mail import sync
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.names import PERSON
-from ainbox._core.system import clock, files, installation, process_tree, processes
+from ainbox._core.system import clock, files, process_tree, processes
 from ainbox._core.system.text import clip, counted, inert_line
 
 from . import environment, records, settings, supervisor, turn, worktrees
@@ -236,8 +236,7 @@ def _launch(mailbox: Mailbox, teammate: Teammate) -> Teammate:
     variables = environment.inherited(mailbox._plugins)
     if variables.get(str(SHARED_ROOT.variable)) and not is_url(teammate.exchange):
         variables[str(SHARED_ROOT.variable)] = teammate.exchange  # It may have been relative.
-    command = [*installation.own_command(), "teammate", "supervise", teammate.path()]
-    process_tree.start_in_background(command, files.home(), variables)
+    process_tree.start_in_background(teammate.supervisor_command(), files.home(), variables)
     while (current := teammate.reloaded()).state == "starting":
         if not current.is_running:
             raise MailboxError("The supervising process did not start", "`mailbox doctor` may say why.")

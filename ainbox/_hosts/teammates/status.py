@@ -23,7 +23,7 @@ def described(mailbox: Mailbox) -> Iterator[TeammateStatus | Wait]:
                 waiter=one.name,
                 on=context.name_of_person(),
                 kind="teammate",
-                id=f"{one.tag[:8]}-{int(one.since)}",
+                id=f"{one.tag[:8]}-{one.supervisor['pid'] if one.supervisor else int(one.since)}",
                 what=f"a new start or a stop, since {one.why}. {one.remedy}".rstrip(". "),
                 since=clock.from_epoch(one.since),
                 command=f"cd {shlex.quote(one.project)} && {one.command('start')}",

@@ -7,14 +7,18 @@ import shutil
 import sys
 from collections.abc import Callable
 
-from ainbox._api import context_of, trusted_mailbox
+from ainbox._api import Mailbox, context_of, trusted_mailbox
 from ainbox._core.errors import ConflictError, MailboxError
 from ainbox._core.exchange import presence, questions
+from ainbox._core.message.names import PERSON
 from ainbox._core.system import processes
+from ainbox._core.system.text import counted
 from ainbox._plugins.manager import Plugins
 
 from . import environment, records, supervisor, worktrees
 from .records import Teammate
+
+_ENDED = ("done", "cancelled", "failed")
 
 
 def stop(teammate: Teammate, plugins: Plugins, warn: Callable[[str], None], *, remove: bool) -> Teammate:
@@ -52,7 +56,7 @@ def _free(
 ) -> None:
     if not os.path.isdir(teammate.workspace):
         if of_project := trusted_mailbox(teammate.project, None, on_warning=warn, plugins=plugins):
-            of_project.tasks.handoff_all(teammate.name)
+            _free_tasks(of_project, teammate.name, warn)
         return
     mailbox = supervisor.mailbox_of(teammate, plugins)
     context = context_of(mailbox)
@@ -61,6 +65,19 @@ def _free(
         # Their askers have been told, so `status` need not show them as waiting.
         questions.note(context.exchange, "expired", [duty.question for duty in owed if duty.question])
     mailbox.reservations.release()
-    mailbox.tasks.handoff_all(teammate.name)
+    _free_tasks(mailbox, teammate.name, warn)
     if is_leaving:
         presence.leave(context)
+
+
+def _free_tasks(mailbox: Mailbox, name: str, warn: Callable[[str], None]) -> None:
+    """A review cannot go to the pool, and its starter is often the author. So the person gets it."""
+    if context_of(mailbox).requires_signed:  # Then there are no tasks.
+        return
+    mailbox.tasks.handoff_all(name)
+    if any(task.reviewer == name and task.state not in _ENDED for task in mailbox.tasks.list()):
+        reviews = mailbox.tasks.handoff_all(name, to=PERSON)
+        warn(
+            f"{counted(len(reviews), 'review')} went from {name} to the person in charge. "
+            f"`mailbox task handoff --from {PERSON} --to NAME` passes on all that is theirs."
+        )

@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import math
 import os
+import subprocess
+import sys
 import time
 from contextlib import ExitStack, suppress
 from functools import partial
 
 from ainbox._api import Mailbox, context_of, trusted_mailbox
+from ainbox._core.config import host_sessions
 from ainbox._core.errors import BusyError, MailboxError, NotFoundError
 from ainbox._core.exchange import presence
 from ainbox._core.exchange.liveness import SessionState
@@ -79,6 +82,23 @@ def main(folder: str, plugins: Plugins) -> None:
         with teammate.supervising():
             if (teammate := teammate.reloaded()).state == "starting":
                 _Supervisor(teammate, plugins).run()
+            elif teammate.state in records.RUNNING:
+                _Supervisor(teammate, plugins).halt(_Halt("killed", records.KILLED))
+
+
+def _start_guard(teammate: Teammate) -> subprocess.Popen[bytes] | None:
+    """A shell that runs `main` again once our end of its input closes, so that no turn outlives us.
+
+    It has the tag, so a stop ends it. On Windows, the turn ends with us anyway.
+    """
+    if sys.platform == "win32":
+        return None
+    return subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r _; exec "$@"', "guard", *teammate.supervisor_command()],
+        env={**os.environ, host_sessions.TEAMMATE_VARIABLE: teammate.tag},
+        stdin=subprocess.PIPE,
+        start_new_session=True,
+    )
 
 
 class _Supervisor:
@@ -98,15 +118,16 @@ class _Supervisor:
             presence.announce(context_of(mailbox))
             self._report(mailbox, "idle")
             teammate.enter("idle")
+            self._guard = _start_guard(teammate)
             while True:
                 self._serve(mailbox_of(teammate, self._plugins))
         except _Halt as halt:
-            self._halt(halt)
+            self.halt(halt)
         except MailboxError as error:
             is_removed = not os.path.isdir(teammate.workspace)
-            self._halt(_Halt("stopped" if is_removed else "failed", error.message, error.hint))
+            self.halt(_Halt("stopped" if is_removed else "failed", error.message, error.hint))
         except Exception as error:  # Nobody sees our output.
-            self._halt(_Halt("failed", f"{type(error).__name__}: {error}"))
+            self.halt(_Halt("failed", f"{type(error).__name__}: {error}"))
 
     def _serve(self, mailbox: Mailbox) -> None:
         """Waits for a cause, and runs one turn."""
@@ -208,7 +229,7 @@ class _Supervisor:
             self._told |= {(duty.key, duty.waiter) for duty in in_vain}
         teammate.enter("idle", teammate.why, teammate.remedy)
 
-    def _halt(self, halt: _Halt) -> None:
+    def halt(self, halt: _Halt) -> None:
         teammate = self._teammate
         environment.end_processes(teammate, os.getpid())
         teammate.enter(halt.state, halt.why, halt.remedy)

@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 import os
+import shlex
 import subprocess
 from contextlib import suppress
+from pathlib import Path
 
 from ainbox._core.config import paths
 from ainbox._core.errors import ConflictError, InvalidValueError, MailboxError
+from ainbox._core.mail.workspace import Workspace
+from ainbox._core.message import storage
+from ainbox._core.notices import quoted
 from ainbox._core.system import files
 from ainbox._core.system.text import clip, counted
 
@@ -16,6 +21,7 @@ from .records import Teammate
 FOLDER = ".teammates"
 """Inside the project, so that a host's trust in that holds there too."""
 BRANCHES = "teammate/"
+_MADE_AGAIN = ("__pycache__", "node_modules", ".venv", ".DS_Store")
 _HERE = "With --here, it works in this folder."
 
 
@@ -41,7 +47,7 @@ def create(teammate: Teammate, start: str) -> None:
 
 
 def remove(teammate: Teammate) -> None:
-    """With its branch. It refuses if work would be lost."""
+    """With its branch. It refuses if work or mail would be lost."""
     folder, branch = teammate.folder, teammate.branch
     tips = [f"refs/heads/{branch}"] if _has_branch(teammate) else []
     if is_there := os.path.lexists(folder):
@@ -59,10 +65,47 @@ def remove(teammate: Teammate) -> None:
             "Merge them. To discard them, use `git worktree remove` and `git branch -D`.",
         )
     if is_there:
+        _check_ignored_files(teammate)
+        _check_mail(teammate)
         _git(teammate.project, "worktree", "remove", folder)
     _forget_if_deleted(teammate)
     if _has_branch(teammate):
         _git(teammate.project, "branch", "-D", branch)
+
+
+def _check_ignored_files(teammate: Teammate) -> None:
+    """Git would remove them without a word. Only what tools make again may go."""
+    listing = _git(teammate.folder, "status", "--porcelain", "-z", "--ignored", "--untracked-files=normal")
+    own = (Path(teammate.workspace), Path(teammate.workspace, paths.MAILBOX))
+    kept = []
+    for name in (entry[3:] for entry in listing.split("\0") if entry):
+        path = Path(teammate.folder, name)
+        is_cache = path.name in _MADE_AGAIN or (path / "CACHEDIR.TAG").exists()
+        if not (is_cache or path in own or own[1] in path.parents):
+            kept.append(name)
+    if kept:
+        raise ConflictError(
+            f"{teammate.folder} stays, since it has files that git ignores: {quoted(', '.join(kept), 300)}",
+            "Move or delete them, and run this again.",
+        )
+
+
+def _check_mail(teammate: Teammate) -> None:
+    if not teammate.workspace:
+        return
+    own = Workspace(teammate.workspace)
+    for folder, what, command in (
+        (own.inbox, "unread", "read --all"),
+        (own.outbox, "unsent", "sync"),
+        (own.draft, "drafted", ""),
+        (os.path.join(own.mailbox, "set-aside"), "refused", ""),
+    ):
+        if found := [one for one in Path(folder).rglob("*") if storage.is_message_name(one.name)]:
+            line = f"cd {shlex.quote(own.path)} && mailbox {command} --as {teammate.name}"
+            raise ConflictError(
+                f"{teammate.folder} stays, since it has {counted(len(found), f'{what} message')}",
+                f"Run `{line}`, or empty {folder}." if command else f"Empty {folder}, and run this again.",
+            )
 
 
 def _is_worktree(teammate: Teammate) -> bool:
