@@ -44,14 +44,14 @@ def echoing(machine, tmp_path):
 
 
 @pytest.mark.posix
-@pytest.mark.parametrize("shell", ["bash", "sh"])
+@pytest.mark.parametrize("shell", ["bash", "sh", "zsh"])
 def test_sourcing_installs_once_and_leaves_the_shell_and_its_stdin_alone(machine, release, zipapp, shell):
     write_script(machine.tools / "mailbox", "echo mailbox 0.2.0")
     script = f"""
         set -u; before=$(set +o)
-        . {release}/ensure-mailbox.sh; path=$PATH
+        . {release}/ensure-mailbox.sh; first=$PATH
         . {release}/ensure-mailbox.sh
-        [ "$before" = "$(set +o)" ] && [ "$path" = "$PATH" ] &&
+        [ "$before" = "$(set +o)" ] && [ "$first" = "$PATH" ] &&
             mailbox --version && read -r line && echo "$line"
     """
     settings = {"AINBOX_ARCHIVE_PATH": zipapp, **({"AINBOX_INSTALLERS": release} if shell == "sh" else {})}

@@ -39,7 +39,7 @@ def test_hooks_tell_a_turn_from_a_pause_and_from_the_end(bob, person, host):
     assert seen == ["idle", "working", "working", "idle", "idle", "working", "gone"]
 
 
-@pytest.mark.linux
+@pytest.mark.posix
 def test_an_idle_agent_is_alive_for_as_long_as_its_host_is(bob, person, host_process, monkeypatch):
     bob.run("init")
     HostSession(bob, env={"CLAUDE_PID": host_process.pid})("stop")

@@ -32,7 +32,7 @@ def test_an_empty_team(person, home):
     assert not (home / ".mailbox").exists()
 
 
-@pytest.mark.linux
+@pytest.mark.posix
 def test_of_a_killed_a_suspended_and_an_idle_waiter_only_the_last_is_alive(agent, person):
     killed, suspended, idle = (waiting(agent(name)) for name in ("killed", "suspended", "idle"))
     killed.kill()  # Not reaped: a zombie is no more alive.

@@ -135,11 +135,13 @@ def _about_in_period(pid: int, columns: tuple[str, ...], period: float) -> str:
     return ""
 
 
-@cache
 def _scope() -> str:
-    """The boot and the pid namespace, within which process ids can be compared."""
-    try:
-        with open("/proc/sys/kernel/random/boot_id") as stream:
-            return f"{stream.read().strip()} {os.readlink('/proc/self/ns/pid')}"
-    except OSError:
-        return machine.stored_id() or machine.host_name()
+    """Within it, process ids can be compared."""
+    return _boot_and_namespace() or machine.stored_id() or machine.host_name()
+
+
+@cache
+def _boot_and_namespace() -> str:
+    with suppress(OSError), open("/proc/sys/kernel/random/boot_id") as stream:
+        return f"{stream.read().strip()} {os.readlink('/proc/self/ns/pid')}"
+    return ""
