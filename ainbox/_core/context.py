@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Literal, Protocol
 
-from ainbox._core.config import person
+from ainbox._core.config import paths, person
 from ainbox._core.config.identity import Identity
 from ainbox._core.config.settings import REQUIRE_SIGNED, USER, Settings, Sourced, is_url
 from ainbox._core.exchange.interface import Exchange, ExchangeRequest
@@ -111,9 +111,9 @@ class Context:
         other = f"{login[:100]}-person"
         with self.ignoring_errors():
             for name in (login, other):
-                if self._presence_of(name).is_person:
+                if self.presence_of(name).is_person:
                     return name
-            if self._presence_of(login).places:
+            if self.presence_of(login).places:
                 return other
         return other if not self.is_person and self.agent == login else login
 
@@ -127,12 +127,13 @@ class Context:
             dict.fromkeys(self.agent_named(one, what) for one in recipients(typed, what, groups=True))
         )
 
-    def _presence_of(self, name: str) -> liveness.Presence:
+    def presence_of(self, name: str) -> liveness.Presence:
+        """Also of a forgotten agent for whom mail still waits."""
         return forgotten.recall(self.exchange, name, self.exchange.get(liveness.COLLECTION, name))
 
     def _is_name_taken(self, name: str) -> bool:
         try:
-            known = self._presence_of(name)
+            known = self.presence_of(name)
         except (MailboxError, OSError):  # The usual case can be told without the exchange.
             return name in map(os.path.basename, self.identity.counterparts)
         return known.keeps_name_from(self.identity, name)
@@ -148,6 +149,12 @@ class Context:
             from_project=settings.is_root_from_project,
         )
         return self._extensions.open_exchange(request)
+
+    def check_not_shut_out(self) -> None:
+        """For a wait. From a sandbox nothing could ever be pulled, whereas a server may come back."""
+        root = self.settings.shared_root.value
+        if not is_url(root) and not os.access(root, os.W_OK):
+            self.exchange.check_writable()
 
     def take_exchange_of(self, fresh: Settings) -> None:
         """For a process that runs on while its project changes teams."""
@@ -302,7 +309,5 @@ class Context:
     def shared_cache(self) -> str:
         """One folder for all of the user's workspaces, unless a sandbox keeps us out of it."""
         folder = caches.user_cache_folder()
-        nearest = folder
-        while not os.path.exists(nearest) and nearest != os.path.dirname(nearest):
-            nearest = os.path.dirname(nearest)
+        nearest = paths.nearest_existing(folder)
         return folder if os.access(nearest, os.W_OK) or not self.workspace.exists() else self.workspace.cache

@@ -181,7 +181,7 @@ def _exchange(context: Context) -> Iterator[Finding]:
     if settings.is_url(root.value) or os.path.isdir(os.path.join(root.value, "shared")):
         yield from _unshared_paths(root.value)
         context.exchange.check_writable()
-    elif not _can_write_in(existing := _nearest_existing(root.value)):
+    elif not _can_write_in(existing := paths.nearest_existing(root.value)):
         yield _unwritable("exchange", existing)
         return
     elif existing != root.value and root.source != "default":
@@ -217,19 +217,13 @@ def _unshared_paths(root: str) -> Iterator[Finding]:
 
 def _cache(context: Context) -> Iterator[Finding]:
     folder = caches.user_cache_folder()
-    if not _can_write_in(_nearest_existing(folder)):
+    if not _can_write_in(paths.nearest_existing(folder)):
         yield Finding(
             check="cache",
             status="warning",
             message=f"{folder} cannot be written, so commands are slower",
             remedy="Check its owner and permissions, or set XDG_CACHE_HOME.",
         )
-
-
-def _nearest_existing(path: str) -> str:
-    while not os.path.lexists(path) and path != os.path.dirname(path):
-        path = os.path.dirname(path)
-    return path
 
 
 def _can_write_in(folder: str) -> bool:
@@ -279,5 +273,5 @@ def of_records(context: Context, reported: list[Finding]) -> Iterator[Finding]:
 def _is_damaged(collection: str, record: Record) -> bool:
     if record.value is None:
         return True
-    places = record.value.get("places", []) if collection == "agents" else []
+    places = record.value.get("places", []) if collection == liveness.COLLECTION else []
     return bool(places != [] and places != liveness.to_value(liveness.parse(record.value)).get("places"))

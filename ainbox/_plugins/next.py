@@ -16,7 +16,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ainbox._core.config.settings import is_url
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError
 from ainbox._core.exchange import presence
@@ -80,7 +79,7 @@ def hand_out(
                 collector.add_all(known)
             if collector.keys:
                 return collector.hand_to(present)
-        _check_not_shut_out(context)
+        context.check_not_shut_out()
         return None
 
     def triggers() -> Triggers:
@@ -103,13 +102,6 @@ def _warning_of_errors(context: Context) -> Iterator[None]:
         yield
     except (MailboxError, OSError) as error:
         context.warn_once(f"Something may be missing: {error}")
-
-
-def _check_not_shut_out(context: Context) -> None:
-    """From a sandbox nothing could ever be pulled, whereas a server may come back."""
-    root = context.settings.shared_root.value
-    if not is_url(root) and not os.access(root, os.W_OK):
-        context.exchange.check_writable()
 
 
 def _without_silent(context: Context, notices: list[Notice]) -> list[Notice]:

@@ -39,6 +39,10 @@ def _self_and_parents(folder: str) -> Iterator[str]:
         yield folder
 
 
+def nearest_existing(path: str) -> str:
+    return next(filter(os.path.lexists, _self_and_parents(path)), path)
+
+
 def _is_work_tree_top(folder: str) -> bool:
     return os.path.lexists(os.path.join(folder, ".git"))
 

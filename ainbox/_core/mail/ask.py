@@ -8,7 +8,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 
-from ainbox._core.config.settings import is_url
 from ainbox._core.context import Context
 from ainbox._core.errors import MailboxError, TimedOutError
 from ainbox._core.exchange import liveness, presence, questions
@@ -50,21 +49,19 @@ def first_unread(
     wanted = read.Selection(sender, thread, before=None)
     passed_over: set[str] = set()
 
-    # From a sandbox nothing could ever be pulled, whereas a server may come back.
-    root = context.settings.shared_root.value
-    may_be_shut_out = not is_url(root) and not os.access(root, os.W_OK)
+    is_first_look = True
 
     def look(inbox: Inbox) -> Message | None:
-        nonlocal may_be_shut_out
+        nonlocal is_first_look
         for name in inbox.names(thread):
             if name not in passed_over and (stored := inbox.load(name)):
                 if wanted.matches(stored.message):
                     present(stored.message)
                     return stored.message
                 passed_over.add(name)
-        if may_be_shut_out:
-            context.exchange.check_writable()
-            may_be_shut_out = False
+        if is_first_look:
+            context.check_not_shut_out()
+            is_first_look = False
         return None
 
     if message := _wait(context, "mail", look, timeout):

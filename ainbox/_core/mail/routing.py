@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from functools import cached_property
 
 from ainbox._core.context import Context
-from ainbox._core.exchange import forgotten, liveness, namesakes, presence
+from ainbox._core.exchange import namesakes, presence
 from ainbox._core.exchange.interface import Selector, Share
 from ainbox._core.exchange.liveness import Place
 from ainbox._core.message.model import Route, author_of
@@ -84,7 +84,7 @@ class OwnMail(Selector):
 
     @cached_property
     def _places(self) -> tuple[Place, list[Place]]:
-        identity, exchange, name = self._context.identity, self._context.exchange, self._context.agent
-        places = forgotten.recall(exchange, name, exchange.get(liveness.COLLECTION, name)).places
+        identity = self._context.identity
+        places = self._context.presence_of(self._context.agent).places
         here = next((place for place in places if place.is_of(identity)), Place("", ""))
         return here.located_at(identity), [place for place in places if not place.is_of(identity)]
