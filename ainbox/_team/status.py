@@ -31,7 +31,8 @@ def team_status(mailbox: Mailbox, person: str | None = None) -> Status:
     context = context_of(mailbox)
     person = person or context.name_of_person()
     records = presence.of_all(context)
-    backlogs = context.exchange.backlogs()
+    backlogs = dict(context.exchange.backlogs())
+    dead_letters = backlogs.pop(names.DEAD_LETTERS, _EMPTY)
     of_plugins = mailbox._plugins.ask("ainbox_status", (Wait, Task, TeammateStatus), mailbox=mailbox)
     described = [*questions.waits(context, records), *of_plugins]
     waits = sorted(
@@ -50,7 +51,7 @@ def team_status(mailbox: Mailbox, person: str | None = None) -> Status:
         name: _member(
             name, records.get(name, Presence()), backlogs.get(name, _EMPTY), tasks.get(name, []), inboxes
         )
-        for name in sorted(named - {names.DEAD_LETTERS})
+        for name in sorted(named)
     }
     members |= {name: replace(members[name], teammate=mate) for name, mate in mates.items()}
     if (own := members.get(context.agent)) and own.state == "gone":
@@ -79,7 +80,7 @@ def team_status(mailbox: Mailbox, person: str | None = None) -> Status:
         *problems.lost_mail(context, records),
         *problems.uncollected_mail(context, behind, records),
         *problems.mail_for_the_absent(list(folded.values())),
-        *problems.dead_letters(backlogs.get(names.DEAD_LETTERS, _EMPTY)),
+        *problems.dead_letters(dead_letters),
     ]
     found = needs.one_per_teammate(found, waits)
     listed = tuple(one for one in members.values() if one.name in others or one.has_left)

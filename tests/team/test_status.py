@@ -243,3 +243,8 @@ def test_watch_and_a_wait_in_a_run_show_as_waiting(alice, bob, person, tmp_path)
     lead.start("wait", "--timeout", 30)
     bob.start("watch")
     eventually(lambda: states(person) == {"alice": "waiting", "bob": "waiting"})
+
+
+def test_a_question_to_the_dead_letters_is_a_wait_like_any_other(alice, person):
+    asked(alice, "dlq")
+    assert waits(person) == [("alice", "dlq", "question")]
