@@ -25,6 +25,7 @@ from .host import (
     Moment,
     Permission,
     Run,
+    amount_in,
     count_in,
     listed,
     objects_in,
@@ -85,7 +86,7 @@ class Claude(Host):
     how_to_log_in = "Run `claude auth login`."
 
     def call(self, event: str, payload: Mapping[str, Any]) -> Call:
-        process, duration = os.environ.get("CLAUDE_PID", ""), payload.get("duration_ms")
+        process = os.environ.get("CLAUDE_PID", "")
         return replace(
             super().call(event, payload),
             subagent=text_in(payload, "agent_id") or None,
@@ -94,7 +95,7 @@ class Claude(Host):
             is_cleared="clear" in (payload.get("source"), payload.get("reason")),
             blocked_by=_cause(event, payload),
             tool=tool_in(payload) if "tool_name" in payload else "",
-            tool_seconds=duration / 1000 if isinstance(duration, int | float) else 0,
+            tool_seconds=(amount_in(payload, "duration_ms") or 0) / 1000,
             process=int(process) if process.isdecimal() else None,
         )
 
@@ -173,7 +174,7 @@ class Claude(Host):
         elif event.get("type") == "result":
             if isinstance(models := event.get("modelUsage"), dict) and models:
                 report.tokens = sum(count_in(usage, *_TOKENS) for usage in models.values())
-                report.cost, report.is_total = event.get("total_cost_usd"), True
+                report.cost, report.is_total = amount_in(event, "total_cost_usd"), True
             for denial in objects_in(event, "permission_denials"):
                 report.refused.append(
                     text_in(denial, "tool_input", "command") or text_in(denial, "tool_name")

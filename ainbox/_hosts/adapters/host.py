@@ -31,6 +31,7 @@ WAKER_SECONDS = 7 * 24 * 3600
 RATE_LIMIT = r"(?i)\b429\b|rate.?limit|too many requests|usage limit|quota"
 _UNTRUSTED = r"(?i)\bnot (running in|inside) a trusted directory"
 _NO_LOGIN = r"(?i)\b401\b|unauthori[sz]ed|authenticat|auth (method|type)|\blog(ged)? ?in\b|api.?key|_key\b"
+_TOO_MUCH = 2**50
 _FILE_IN_A_PATCH = r"(?m)^[ \t]*\*\*\* (?:(?:Add|Update|Delete) File|Move to):(.*)"
 
 Moment = Literal[
@@ -338,7 +339,13 @@ def text_in(payload: object, *keys: str) -> str:
 def count_in(payload: object, *keys: str) -> int:
     """The sum of the whole numbers that `payload` has under any of `keys`."""
     values = map(payload.get, keys) if isinstance(payload, Mapping) else ()
-    return sum(value for value in values if isinstance(value, int))
+    return sum(value for value in values if isinstance(value, int) and 0 <= value < _TOO_MUCH)
+
+
+def amount_in(payload: Mapping[str, Any], key: str) -> float | None:
+    """Such as a cost or a duration. None unless it is a number that can be reckoned with."""
+    value = payload.get(key)
+    return value if isinstance(value, int | float) and 0 <= value < _TOO_MUCH else None
 
 
 def objects_in(payload: object, *keys: str) -> list[dict[str, Any]]:

@@ -24,6 +24,7 @@ from .host import (
     Moment,
     Permission,
     Run,
+    amount_in,
     count_in,
     files_in_patch,
     text_in,
@@ -175,7 +176,7 @@ class OpenCode(OnePluginHost):
         elif kind == "step_finish" and isinstance(tokens := part.get("tokens"), dict):
             cached = count_in(tokens.get("cache"), "read", "write")
             report.tokens = (report.tokens or 0) + cached + count_in(tokens, "input", "output", "reasoning")
-            if isinstance(cost := part.get("cost"), int | float):
+            if (cost := amount_in(part, "cost")) is not None:
                 report.cost = (report.cost or 0) + cost
 
     def open_arguments(self, session: str) -> list[str]:
