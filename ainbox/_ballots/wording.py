@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import shlex
+from collections.abc import Iterable
 
 from ainbox._core.system import clock
 from ainbox._core.system.text import inert_line
@@ -86,22 +87,13 @@ def one_line(ballot: Ballot) -> str:
 
 
 def invitation(ballot: Ballot) -> str:
-    if ballot.kind.choices_field:
-        choices = [f"{ballot.kind.choices_field.capitalize()}:", *(f"  {c}" for c in ballot.choices)]
-    else:
-        choices = [f"It needs {_thresholds(ballot)}."]
+    choices = _choices(ballot, ballot.choices)
     return _joined([*_terms(ballot), *choices, f"Vote with `{_bare_vote_command(ballot)}`."])
 
 
 def terms_of_vote(ballot: Ballot, voter: str) -> str:
     """What a voter needs beside the topic and the command."""
-    if ballot.kind.choices_field:
-        choices = [
-            f"{ballot.kind.choices_field.capitalize()}:",
-            *(f"  {c}" for c in ballot.choices_for(voter)),
-        ]
-    else:
-        choices = [f"It needs {_thresholds(ballot)}."]
+    choices = _choices(ballot, ballot.choices_for(voter))
     description = ballot.definition["description"].rstrip("\n")
     return f"{description}\n" * bool(description) + _joined([*_conditions(ballot), *choices])
 
@@ -134,6 +126,12 @@ def _terms(ballot: Ballot) -> list[str]:
     lines = [f"{ballot.kind.label} {ballot.id} by {ballot.creator}, {ballot.status}: {ballot.topic}"]
     lines += [f"> {line}" for line in ballot.definition["description"].splitlines()]
     return lines + _conditions(ballot)
+
+
+def _choices(ballot: Ballot, offered: Iterable[str]) -> list[str]:
+    if not ballot.kind.choices_field:
+        return [f"It needs {_thresholds(ballot)}."]
+    return [f"{ballot.kind.choices_field.capitalize()}:", *(f"  {choice}" for choice in offered)]
 
 
 def _conditions(ballot: Ballot) -> list[str]:
