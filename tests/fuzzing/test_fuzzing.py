@@ -8,7 +8,10 @@ import pytest
 from fuzzing.inputs import as_corpus_line, corpus, mutated
 from fuzzing.targets import TARGETS
 
-_TRIES = {"message_header": 1500, "batch_lines": 300, "hook_input": 150, "mcp_frames": 300}
+_TRIES = {
+    "message_header": 1500, "batch_lines": 300, "plan_file": 300, "host_settings": 300, "hook_input": 150,
+    "headless_output": 1500, "mcp_frames": 300, "task_records": 80, "team_records": 100,
+}  # fmt: skip
 
 
 @pytest.mark.parametrize("name", TARGETS)
