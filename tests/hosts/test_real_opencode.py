@@ -67,7 +67,7 @@ def test_a_session_is_told_of_mail_has_a_name_and_respects_reservations(opencode
     for expected in (
         'name is "worker"',
         "Early",
-        "`mailbox who` lists the agents",
+        "`mailbox who` lists agents",
         "mailbox-lead",
         "orchestrator",
     ):

@@ -70,9 +70,9 @@ def test_every_line_is_written_so_that_permission_rules_match_it():
     assert [line for line in [*every_line(), *wrong] if not passes_permission_rules(line)] == wrong
 
 
-def test_only_setting_up_needs_approval_after_init_allow():
+def test_only_setting_up_and_teammates_need_approval_after_init_allow():
     taught = {line.split()[1] for line in every_line()}
-    assert taught - set(HARMLESS) == {"init", "config", "doctor", "channel", "run-create"}
+    assert taught - set(HARMLESS) == {"init", "config", "doctor", "channel", "run-create", "teammate"}
 
 
 def test_only_the_skills_of_runs_teach_runs():
