@@ -54,7 +54,8 @@ def batch_text(batch: Batch) -> str:
         named = "" if item.id in item.command else f" {item.id}"
         sender = f" from {item.sender}" if item.sender else ""
         lines.append(inert_line(f"{start} {item.kind}{named}{sender}: {item.subject}"))
-        lines += [item.body.removesuffix("\n")] if item.body else []
+        body = item.body.removesuffix("\n")
+        lines += [body] if item.body and body != item.subject else []
         label = "To answer" if item.command.startswith("mailbox reply ") else "Next step"
         lines += [inert_line(f"{mark} {label}: {item.command}")] if item.command else []
     lines += [f"{mark} {batch.more} more. Call `next` again."] if batch.more else []

@@ -90,7 +90,7 @@ def _entry(notice: Notice, layout: Layout, *, is_whole: bool) -> str:
     end = f" ({inert_line(clip(notice.id, 128))})" * (notice.id not in command) + f" -> `{command}`"
     text = (notice.body or "") if is_whole else clip(notice.preview, _PREVIEW_LENGTH)
     text = "" if notice.key in layout.told else _harmless(text).removesuffix("\n")
-    if not text.strip() or notice.summary.endswith(f": {text}"):
+    if not text.strip() or notice.summary == text or notice.summary.endswith(f": {text}"):
         return start + end
     if '"' not in text and "\n" not in text and "\\" not in text:
         return f'{start} "{text}"{end}'

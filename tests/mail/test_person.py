@@ -127,6 +127,16 @@ def test_hooks_the_channel_and_readers_say_who_wrote_it(alice, bob):
     assert "ainbox_written_by: " in bob.run("read", "--id", told["id"]).out
 
 
+def test_a_short_tell_is_said_once(alice, bob):
+    bob.run("init")
+    session = HostSession(bob)
+    session("start")
+    alice.run("tell", "--to=bob", "--body=Use v2.")
+    assert session("tool").count("Use v2.") == 1
+    alice.run("tell", "--to=bob", "--body=Use v3.")
+    assert bob.run("next").out.count("Use v3.") == 1
+
+
 def test_nothing_that_an_agent_sends_has_that_standing(alice, bob, release_0_3):
     (told,) = alice.json("tell", "--to=bob", "--body=Use v2.")
     assert "Use v2." in bob.run("read", command=release_0_3.command).out

@@ -43,9 +43,13 @@ def _described(teammate: Teammate) -> str:
 def started(teammate: Teammate, question: str | None) -> str:
     if teammate.state not in ("idle", "working"):
         return _described(teammate)
-    branch = f", on the branch {teammate.branch}" if teammate.branch else ""
-    answer = f" `mailbox next` or `mailbox ask --id {question}` waits for its answer." if question else ""
-    return inert_line(f"Started {teammate.name} in {teammate.folder}{branch}.{answer}")
+    branch = f", on the branch {teammate.branch}. Name any later commit that it should see"
+    lines = [
+        f"Started {teammate.name} in {teammate.folder}{branch * bool(teammate.branch)}.",
+        "`mailbox next` waits for its answer. " * bool(question)
+        + f"`{teammate.command('stop')} --remove` ends it and cleans up.",
+    ]
+    return "\n".join(map(inert_line, lines))
 
 
 def stopped(teammate: Teammate, *, is_removed: bool) -> str:
