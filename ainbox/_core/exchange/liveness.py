@@ -119,6 +119,8 @@ class Place(NamedTuple):
     @property
     def is_local(self) -> bool:
         """Whether its path means here what it means there: on this machine, and in no other container."""
+        if not _is_path(self.workspace):
+            return False
         if not self.machine:
             return self.host == machine.host_name()
         return self.machine == machine.stored_id() and self.source == machine.source_of(self.workspace)
@@ -173,6 +175,14 @@ class Place(NamedTuple):
         for count in entries([self.unread], size=int, oldest=int):
             return Backlog(count["size"], clock.from_epoch(count["oldest"]) if count["oldest"] else None)
         return Backlog(0, None)
+
+
+def _is_path(text: str) -> bool:
+    """Others write the record, and the system refuses some characters with a `ValueError`."""
+    try:
+        return b"\0" not in os.fsencode(text)
+    except UnicodeError:
+        return False
 
 
 class Waiter(NamedTuple):
