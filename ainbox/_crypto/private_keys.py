@@ -112,7 +112,7 @@ def _write(folder: str, name: str, content: str) -> None:
             stream.write(content.encode())
             stream.flush()
             files.sync(descriptor)
-        os.replace(temporary, os.path.join(folder, name))
+        files.rename(temporary, os.path.join(folder, name))
     finally:
         files.remove(temporary)
     files.sync_folder(folder)

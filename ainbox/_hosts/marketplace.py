@@ -57,7 +57,7 @@ def mirror(wanted: Files, top: str) -> None:
 def put(path: str, content: bytes) -> None:
     with files.staged(os.path.dirname(path), content, durable=False) as temporary:
         os.chmod(temporary, mode_of(content))
-        os.replace(temporary, path)
+        files.rename(temporary, path)
 
 
 def _holds(path: str, content: bytes) -> bool:

@@ -145,7 +145,7 @@ class _Writer:
     def flush(self) -> None:
         with files.staged_all(self._folder, list(self._pending.values())) as temporaries:
             for name, temporary in zip(self._pending, temporaries, strict=True):
-                os.rename(temporary, os.path.join(self._folder, name))
+                files.rename(temporary, os.path.join(self._folder, name))
         self._pending, self._size = {}, 0
 
 
@@ -168,9 +168,9 @@ def _transaction(workspace: Workspace) -> Iterator[Callable[[str, bytes], None]]
         files.sync_folder(staging)
     except BaseException:
         with suppress(OSError):
-            _discard(staging)
+            files.remove_folder(staging)
         raise
-    os.rename(staging, os.path.join(workspace.outbox, _COMMITTED))
+    files.rename(staging, os.path.join(workspace.outbox, _COMMITTED))
     try:
         files.sync_folder(workspace.outbox)
         _release(workspace)
@@ -180,7 +180,7 @@ def _transaction(workspace: Workspace) -> Iterator[Callable[[str, bytes], None]]
 
 def finish_interrupted(workspace: Workspace) -> None:
     if _is_folder(staging := os.path.join(workspace.outbox, _STAGING)):
-        _discard(staging)
+        files.remove_folder(staging)
     if _is_folder(os.path.join(workspace.outbox, _COMMITTED)):
         _release(workspace)
 
@@ -196,19 +196,13 @@ def _release(workspace: Workspace) -> None:
     if records := [name for name in names if name.endswith(".json")]:
         files.make_folder(keys_folder(workspace))
         _move(committed, records, keys_folder(workspace))
-    _discard(committed)
+    files.remove_folder(committed)
 
 
 def _move(source: str, names: Iterable[str], target: str) -> None:
     for name in names:
-        os.replace(os.path.join(source, name), os.path.join(target, name))
+        files.rename(os.path.join(source, name), os.path.join(target, name))
     files.sync_folder(target)
-
-
-def _discard(folder: str) -> None:
-    for name in os.listdir(folder):
-        os.unlink(os.path.join(folder, name))
-    os.rmdir(folder)
 
 
 class SendKey:

@@ -99,7 +99,7 @@ def _start_watchdog(folder: str, on_file: Callable[[str], None]) -> Stop | None:
     try:
         observer.schedule(Handler(), folder, event_filter=kinds)
         observer.start()
-    except (OSError, SystemError):  # A missing folder, a limit of the system, or FSEvents in a sandbox.
+    except Exception:  # Each system has its own for a missing folder, a limit, a sandbox or a slow start.
         with suppress(OSError, RuntimeError):
             observer.stop()
         return None

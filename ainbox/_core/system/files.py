@@ -30,6 +30,7 @@ _TEMPORARY_PREFIX = ".ainbox-"
 _ABANDONED_AFTER_SECONDS = 24 * 3600
 _FEWEST_FOR_THREADS = 32
 _THREADS = 8
+_IN_USE_SECONDS = 5.0
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -97,14 +98,43 @@ def make_folder(path: str, sharing: Sharing | None = None, *, with_parents: bool
         sync_folder(parent)
 
 
+def _when_free(act: Callable[[], Result], *paths: str) -> Result:
+    """Windows refuses to open, rename or remove a file while another process is at it, so we wait.
+
+    That may be another `mailbox`, a virus scanner or an editor. The error is that of a missing permission.
+    """
+    if sys.platform == "win32":
+        give_up, pause = time.monotonic() + _IN_USE_SECONDS, 0.001
+        while time.monotonic() < give_up:
+            try:
+                return act()
+            except PermissionError:
+                if os.path.isdir(paths[-1]) or not any(map(_may_be_in_use, paths)):
+                    break
+            time.sleep(pause)
+            pause = min(pause * 2, 0.02)
+    return act()
+
+
+def _may_be_in_use(path: str) -> bool:
+    try:
+        return bool(os.lstat(path).st_mode & stat.S_IWRITE)
+    except OSError as error:
+        return isinstance(error, PermissionError)  # It is being removed.
+
+
+def _open(path: str, flags: int) -> int:
+    return _when_free(lambda: os.open(path, flags, 0o666), path)
+
+
 def open_creating(path: str, flags: int, sharing: Sharing | None = None) -> int:
     """Open a file of our own, making its folder if that is missing."""
     flags |= _BINARY | _NO_FOLLOW
     try:
-        descriptor = os.open(path, flags, 0o666)
+        descriptor = _open(path, flags)
     except FileNotFoundError:
         make_folder(os.path.dirname(path), sharing)
-        descriptor = os.open(path, flags, 0o666)
+        descriptor = _open(path, flags)
     if sharing:
         sharing.apply(descriptor, 0o666)
     return descriptor
@@ -112,7 +142,7 @@ def open_creating(path: str, flags: int, sharing: Sharing | None = None) -> int:
 
 def open_regular(path: str) -> BinaryIO:
     """Open a file to read. A pipe or a device in its place is an error, not a hang."""
-    descriptor = os.open(path, os.O_RDONLY | _BINARY | _NON_BLOCKING)
+    descriptor = _open(path, os.O_RDONLY | _BINARY | _NON_BLOCKING)
     if not stat.S_ISREG(os.fstat(descriptor).st_mode):
         os.close(descriptor)
         raise OSError(errno.EINVAL, "Not a regular file", path)
@@ -164,7 +194,15 @@ def list_folder(path: str) -> list[str]:
     try:
         return os.listdir(path)
     except FileNotFoundError:
+        if sys.platform == "win32" and _is_below_a_file(path):  # Windows takes that for missing.
+            raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), path) from None
         return []
+
+
+def _is_below_a_file(path: str) -> bool:
+    while (parent := os.path.dirname(path)) != path and not os.path.exists(path):
+        path = parent
+    return os.path.isfile(path)
 
 
 def sync(descriptor: int) -> None:
@@ -194,7 +232,19 @@ def sync_folder(path: str) -> None:
 
 def remove(path: str) -> None:
     with suppress(FileNotFoundError):
-        os.unlink(path)
+        _when_free(lambda: os.unlink(path), path)
+
+
+def remove_folder(path: str) -> None:
+    """One that holds only files."""
+    for name in os.listdir(path):
+        remove(os.path.join(path, name))
+    os.rmdir(path)
+
+
+def rename(source: str, target: str) -> None:
+    """A file or a folder, in one step. A file takes the place of one of the same name."""
+    _when_free(lambda: os.replace(source, target), source, target)
 
 
 @contextmanager
@@ -217,7 +267,7 @@ def staged(
         yield path
     finally:
         with suppress(OSError):
-            os.unlink(path)
+            remove(path)
 
 
 @contextmanager
@@ -245,7 +295,10 @@ def map_in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> lis
 def publish(source: str, target: str) -> bool:
     """Give `source` the name `target`, unless that is taken. The caller removes `source` if it remains."""
     try:
-        os.link(source, target)
+        if sys.platform == "win32":  # There a rename never overwrites, and a reader would hold up both links.
+            _when_free(lambda: os.rename(source, target), source, target)
+        else:
+            os.link(source, target)
     except FileExistsError:
         return False
     except OSError as error:
@@ -261,7 +314,7 @@ def publish(source: str, target: str) -> bool:
 def move(path: str, folder: str) -> None:
     """Durably, in one step, and over a file of the same name."""
     make_folder(folder)
-    os.replace(path, os.path.join(folder, os.path.basename(path)))
+    rename(path, os.path.join(folder, os.path.basename(path)))
     sync_folder(folder)
     sync_folder(os.path.dirname(path))
 
@@ -269,7 +322,7 @@ def move(path: str, folder: str) -> None:
 def replace(path: str, data: bytes, sharing: Sharing | None = None, *, durable: bool = True) -> None:
     folder = os.path.dirname(path)
     with staged(folder, data, sharing, durable=durable) as temporary:
-        os.replace(temporary, path)
+        rename(temporary, path)
     if durable:
         sync_folder(folder)
 
@@ -295,7 +348,7 @@ def rewrite_users_file(path: str, data: bytes) -> None:
             with suppress(PermissionError):
                 os.chown(temporary, status.st_uid, status.st_gid)
         os.chmod(temporary, stat.S_IMODE(status.st_mode))
-        os.replace(temporary, path)
+        rename(temporary, path)
     sync_folder(os.path.dirname(path))
 
 

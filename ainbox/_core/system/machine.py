@@ -79,3 +79,11 @@ def _mounts() -> list[tuple[str, str]]:
 def _device(row: list[bytes]) -> bytes:
     """Only for the file systems that each container has for itself. A disk's number may change at boot."""
     return row[2] if row[row.index(b"-") + 1] in (b"tmpfs", b"overlay") else b""
+
+
+def socket_error_text(number: int) -> str:
+    if sys.platform == "win32":  # Its C library knows none of these.
+        import ctypes
+
+        return ctypes.FormatError(number).rstrip(".")
+    return os.strerror(number)

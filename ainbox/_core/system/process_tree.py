@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import NamedTuple
 
 from . import processes
@@ -21,6 +22,7 @@ from . import processes
 _GRACE_SECONDS = 5
 _GIVING_UP_SECONDS = 15
 _PR_SET_CHILD_SUBREAPER = 36
+_JOB_PROCESS_IDS = 3
 _JOB_EXTENDED_LIMITS = 9
 _JOB_KILL_ON_CLOSE = 0x2000
 
@@ -53,13 +55,8 @@ def start_in_background(command: Sequence[str], folder: str, variables: Mapping[
 def become_root() -> None:
     """Leave the starter's tree, and keep hold of all descendants. Call it before any thread runs."""
     if sys.platform == "win32":
-        kernel = ctypes.windll.kernel32
-        kernel.CreateJobObjectW.restype = ctypes.c_void_p
-        job = ctypes.c_void_p(kernel.CreateJobObjectW(None, None))
-        limits = (ctypes.c_uint32 * (36 if sys.maxsize > 2**32 else 28))()
-        limits[4] = _JOB_KILL_ON_CLOSE
-        kernel.SetInformationJobObject(job, _JOB_EXTENDED_LIMITS, limits, ctypes.sizeof(limits))
-        kernel.AssignProcessToJobObject(job, ctypes.c_void_p(-1))
+        _limit_job(_JOB_KILL_ON_CLOSE)
+        ctypes.windll.kernel32.AssignProcessToJobObject(_job(), ctypes.c_void_p(-1))
     elif os.fork():
         os._exit(0)
     elif sys.platform == "linux":
@@ -81,7 +78,9 @@ def end(tag: str, root: int | None, *, sparing: str) -> None:
     end when it does.
     """
     if sys.platform == "win32":
-        if root and root != os.getpid():
+        if root == os.getpid():
+            _empty_job()
+        elif root:
             with suppress(OSError):
                 os.kill(root, signal.SIGTERM)
         return
@@ -103,6 +102,39 @@ def end(tag: str, root: int | None, *, sparing: str) -> None:
                 os.kill(pid, signal.SIGKILL if is_late else signal.SIGTERM)
         has_asked = True
         time.sleep(0.1)
+
+
+if sys.platform == "win32":
+
+    @cache
+    def _job() -> ctypes.c_void_p:
+        ctypes.windll.kernel32.CreateJobObjectW.restype = ctypes.c_void_p
+        return ctypes.c_void_p(ctypes.windll.kernel32.CreateJobObjectW(None, None))
+
+    def _limit_job(flags: int) -> None:
+        limits = (ctypes.c_uint32 * (36 if sys.maxsize > 2**32 else 28))()
+        limits[4] = flags
+        ctypes.windll.kernel32.SetInformationJobObject(
+            _job(), _JOB_EXTENDED_LIMITS, limits, ctypes.sizeof(limits)
+        )
+
+    def _empty_job() -> None:
+        """Once we are alone in it, what we start may outlive us, as an alert must."""
+        give_up = time.monotonic() + _GIVING_UP_SECONDS
+        while time.monotonic() < give_up:
+            listed = (ctypes.c_size_t * 4096)()
+            if not ctypes.windll.kernel32.QueryInformationJobObject(
+                _job(), _JOB_PROCESS_IDS, listed, ctypes.sizeof(listed), None
+            ):
+                return
+            pids = listed[8 // ctypes.sizeof(ctypes.c_size_t) :]  # Two counts come first.
+            if not (others := set(pids) - {0, os.getpid()}):
+                _limit_job(0)
+                return
+            for pid in others:
+                with suppress(OSError):
+                    os.kill(pid, signal.SIGTERM)
+            time.sleep(0.1)
 
 
 def _all() -> Iterator[_Process]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import base64
-import os
 import random
 import socket
 import ssl
@@ -17,6 +16,7 @@ from nats.aio.client import Client
 
 from ainbox._core.errors import InvalidValueError
 from ainbox._core.system.extras import needing
+from ainbox._core.system.machine import socket_error_text
 
 from .access import Access, Login
 from .packets import ServerError
@@ -125,8 +125,8 @@ def _explained(error: BaseException, access: Access) -> ServerError:
     if isinstance(error, ssl.SSLError):
         return ServerError(f"TLS failed ({error.reason})", "Check nats_cert and nats_key.")
     if isinstance(error, OSError):
-        is_system = error.errno and not isinstance(error, socket.gaierror)
-        cause = os.strerror(error.errno or 0) if is_system else error.strerror or "the connection failed"
+        number = None if isinstance(error, socket.gaierror) else error.errno
+        cause = socket_error_text(number) if number else error.strerror or "the connection failed"
         return ServerError(cause.lower(), was_slow=isinstance(error, socket.gaierror))
     return ServerError(words or "the connection was closed")
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
 from collections.abc import Callable
 
@@ -11,7 +10,7 @@ from ainbox._api import Mailbox, context_of, trusted_mailbox
 from ainbox._core.errors import ConflictError, MailboxError
 from ainbox._core.exchange import presence, questions
 from ainbox._core.message.names import PERSON
-from ainbox._core.system import processes
+from ainbox._core.system import files, processes
 from ainbox._core.system.text import counted
 from ainbox._plugins.manager import Plugins
 
@@ -40,7 +39,7 @@ def stop(teammate: Teammate, plugins: Plugins, warn: Callable[[str], None], *, r
         if remove:
             if teammate.branch:
                 worktrees.remove(teammate)
-            shutil.rmtree(teammate.path())
+            files.remove_folder(teammate.path())
     return teammate
 
 
