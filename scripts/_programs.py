@@ -18,7 +18,7 @@ from _environment import ROOT, step
 FOLDER = ROOT / ".programs"
 BIN = FOLDER / "bin"
 
-_SYSTEM = ("chromium", "curl", "git", "strace")
+_SYSTEM = ("chromium", "curl", "git", "strace", "wine")
 # Unpacked and not installed, since installing a server's package also starts it.
 _DEBIAN = ("age", "docker-registry", "nats-server")
 _CONDA = {
@@ -41,17 +41,16 @@ _QWEN, _QWENS_NODE = "@qwen-code/qwen-code@0.24.4", "nodejs=22"
 
 def install() -> None:
     BIN.mkdir(parents=True, exist_ok=True)
-    if missing := [name for name in _SYSTEM if not shutil.which(name)]:
-        _from_system(missing)
-    _once("debian", list(_DEBIAN), _from_debian)
+    from_system(*_SYSTEM)
+    once("debian", list(_DEBIAN), _from_debian)
     for name, packages in _CONDA.items():
-        _once(name, list(packages), partial(_from_conda, packages))
+        once(name, list(packages), partial(from_conda, packages))
     for name, packages in _NPM.items():
-        _once(name, list(packages), partial(_from_npm, packages))
-    _once("qwen", [_QWEN, _QWENS_NODE], _qwen)
+        once(name, list(packages), partial(_from_npm, packages))
+    once("qwen", [_QWEN, _QWENS_NODE], _qwen)
 
 
-def _once(name: str, packages: list[str], fill: Callable[[Path], None]) -> None:
+def once(name: str, packages: list[str], fill: Callable[[Path], None]) -> None:
     folder, stamp = FOLDER / name, FOLDER / f"{name}.txt"
     wanted = "\n".join([str(folder), *packages])
     if not stamp.exists() or stamp.read_text("utf-8") != wanted:
@@ -61,7 +60,9 @@ def _once(name: str, packages: list[str], fill: Callable[[Path], None]) -> None:
         stamp.write_text(wanted, "utf-8")
 
 
-def _from_system(packages: list[str]) -> None:
+def from_system(*wanted: str) -> None:
+    if not (packages := [name for name in wanted if not shutil.which(name)]):
+        return
     print(f"Installing {', '.join(packages)} ...", file=sys.stderr, flush=True)
     as_root = ["sudo"] if os.name == "posix" and os.geteuid() else []
     apt = [*as_root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes"]
@@ -82,11 +83,11 @@ def _from_debian(folder: Path) -> None:
         _link(program)
 
 
-def _from_conda(packages: dict[str, str], folder: Path) -> None:
+def from_conda(packages: dict[str, str], folder: Path, *options: str) -> None:
     only_conda_forge = ["--no-rc", "--override-channels", "--channel=conda-forge"]
     places = [f"--root-prefix={FOLDER / 'conda'}", f"--prefix={folder}"]
     step(
-        ["micromamba", "create", "--yes", "--quiet", *only_conda_forge, *places, *packages],
+        ["micromamba", "create", "--yes", "--quiet", *only_conda_forge, *places, *options, *packages],
         "--all needs micromamba, and conda-forge within reach.",
         variables={"HOME": str(FOLDER)},
     )
@@ -119,7 +120,7 @@ def _from_npm(packages: dict[str, str], folder: Path) -> None:
 
 def _qwen(folder: Path) -> None:
     _from_npm({_QWEN: "qwen"}, folder)
-    _from_conda({_QWENS_NODE: ""}, folder / "node")
+    from_conda({_QWENS_NODE: ""}, folder / "node")
     _link(folder / "node_modules" / ".bin" / "qwen", run_by=folder / "node" / "bin" / "node")
 
 

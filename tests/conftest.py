@@ -5,7 +5,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import Agent, samples
+from support import Agent, samples, wine
 from support.install import built_release
 from support.old_releases import OldRelease
 from support.real_hosts import HOSTS
@@ -36,6 +36,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: left out of the quick set; see tests/support/slow_tests.py")
     samples.refuse_empty_folders()
+    if wine.IS_WINE:
+        config.pluginmanager.register(wine)
     # A shell's background job ignores Ctrl-C, and so would each process that a test interrupts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -44,7 +46,7 @@ def pytest_configure(config):
 def pytest_collection_modifyitems(config, items):
     for item in filter(is_slow, items):
         item.add_marker("slow")
-    foreign = {"posix": os.name != "posix", "linux": sys.platform != "linux"}
+    foreign = {"posix": os.name != "posix", "linux": sys.platform != "linux", "windows": os.name != "nt"}
     left_out = [item for item in items if any(foreign.get(mark.name) for mark in item.iter_markers())]
     left_out += [item for item in items if samples.lacks_its_sample(item) and item not in left_out]
     asked = config.option

@@ -5,7 +5,6 @@ import hashlib
 import http.server
 import os
 import re
-import shutil
 import subprocess
 import sys
 import threading
@@ -16,12 +15,13 @@ from ainbox._core.system import locks
 from ainbox._install import launcher
 
 from support import ROOT, finish, program
+from support.wine import IS_WINE
 
 PYTHON = Path(launcher.interpreter())
 # pip finds its package index through the real home folder's settings; nothing is written there.
 FOR_PIP = {**os.environ, "PIP_NO_CACHE_DIR": "1", "PIP_DISABLE_PIP_VERSION_CHECK": "1"}
 _BASIC_TOOLS = ("sh", "mktemp", "rm", "dirname", "readlink")
-_FOR_WINDOWS = ("SYSTEMROOT", "OS", "PATHEXT", "COMSPEC")
+_FOR_WINDOWS = ("SYSTEMROOT", "OS", "PATHEXT", "COMSPEC", "DOTNET_SYSTEM_GLOBALIZATION_INVARIANT")
 FOR_POWERSHELL = {
     "POWERSHELL_TELEMETRY_OPTOUT": "1",
     "POWERSHELL_UPDATECHECK": "Off",
@@ -40,6 +40,8 @@ def build(out, *options, python=sys.executable, checkout=ROOT, **more):
 
 def built_release(tmp_path_factory):
     """The folder of a release of this checkout, built once for all of the session's workers."""
+    if built := os.environ.get("AINBOX_TEST_RELEASE"):
+        return Path(built)
     shared = tmp_path_factory.getbasetemp()
     folder = (shared.parent if "PYTEST_XDIST_WORKER" in os.environ else shared) / "release"
     with locks.locked(f"{folder}.lock", patience=280):
@@ -154,7 +156,7 @@ class Machine:
         self.launcher = self.home / ".local" / "bin" / launcher.NAME
         self.env = {
             **{name: os.environ[name] for name in _FOR_WINDOWS if name in os.environ},
-            **dict.fromkeys(("HOME", "USERPROFILE", "LOCALAPPDATA"), self.home),
+            **dict.fromkeys(("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA"), self.home),
             **dict.fromkeys(("TMPDIR", "TEMP"), self.temporary),
             **_QUIET,
             "PATH": PYTHON.parent if os.name == "nt" else self.tools,
@@ -200,7 +202,8 @@ class Machine:
         return sorted(path.parent for path in self.home.rglob("folders.txt"))
 
     def powershell(self, script, **options):
-        shell = shutil.which("powershell") if os.name == "nt" else program("pwsh")
+        # Wine has a `powershell` that does nothing.
+        shell = program("powershell" if os.name == "nt" and not IS_WINE else "pwsh")
         return self.run(shell, "-NoProfile", "-NonInteractive", "-Command", script, **options)
 
     def stop_all(self):

@@ -34,7 +34,7 @@ def _working(path):
         # The interpreter itself, since even an active shim fails in the bare environment of a test.
         status, executable = _try(path, "-c", "import sys; print(sys.executable)")
         return executable if status == 0 else None
-    if Path(path).parent.parent.name == ".programs":  # --all installed it, and some take seconds to start.
+    if ".programs" in Path(path).parts:  # --all installed it, and some take seconds to start.
         return path
     return None if _try(path, "--version")[0] in _NOT_FOUND else path
 

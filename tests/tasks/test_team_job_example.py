@@ -7,10 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from support import ROOT, Agent, git
+from support import ROOT, Agent, git, program
 
 EXAMPLE = ROOT / "examples" / "team-job"
 PATH = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+
+
+@pytest.fixture(autouse=True)
+def _needs_git():
+    program("git")
 
 
 def costs(text):

@@ -1,7 +1,6 @@
 import os
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
 from support import program
 from support.web import Dashboard
@@ -25,6 +24,8 @@ def dana(agent):
 # Not for the session: while Playwright runs, no other test in this process could start an event loop.
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
+    from playwright.sync_api import expect, sync_playwright
+
     chromium = program("chromium")
     kept = {name: value for name, value in os.environ.items() if name in ("PATH", "SYSTEMROOT", "TEMP")}
     expect.set_options(timeout=60_000)
@@ -37,6 +38,8 @@ def browser(tmp_path_factory):
 @pytest.fixture
 def visit(browser, dana):
     """Opens the dashboard. No script may fail, ask another site for anything, or break the policy."""
+    from playwright.sync_api import expect
+
     faults = []
     addresses = []
 
