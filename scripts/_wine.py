@@ -37,6 +37,11 @@ maker = ScriptMaker(None, sysconfig.get_path("scripts"))
 maker.variants = {""}
 maker.make("mailbox = ainbox.__main__:main")
 """
+_OVERRIDES = (
+    "ucrtbase=n,b",  # Wine's own C runtime sets no errno for a lock that is taken.
+    "explorer.exe=",  # It would keep open the pipes of whichever process first needs it.
+    "mshtml,winemenubuilder.exe,winedbg.exe=",  # They would download, write menus, or wait for a click.
+)
 _REMEDY = "The tests for Windows need Debian's Wine, on x86-64."
 
 
@@ -131,8 +136,7 @@ def _running() -> Iterator[tuple[Path, dict[str, str]]]:
             "WINEPREFIX": str(prefix),
             "WINEPATH": ";".join(map(_on_drive, [_VENV / "Scripts", _PYTHON / "powershell"])),
             "WINEDEBUG": "-all",
-            # Wine's own C runtime sets no errno for a lock that is taken. The others would open a window.
-            "WINEDLLOVERRIDES": "ucrtbase=n,b;mshtml=;winemenubuilder.exe=;winedbg.exe=",
+            "WINEDLLOVERRIDES": ";".join(_OVERRIDES),
         }
         # In the background it would be scheduled apart from its clients, and take thrice as long under load.
         subprocess.Popen(["wineserver", "--foreground", "--persistent"], env=variables)

@@ -1,6 +1,7 @@
 """A pytest plugin for runs under Wine. It skips the tests that need what cannot be had there."""
 
 import ctypes
+import re
 import sys
 
 import pytest
@@ -18,7 +19,7 @@ _MISSING_MODULES = {
 def _skip_for_missing_module(report):
     failure = str(report.longrepr) if report.failed else ""
     for name, reason in _MISSING_MODULES.items():
-        if f"No module named '{name}'" in failure:
+        if re.search(rf"No module named \\*'{name}\b", failure):
             report.outcome, report.longrepr = "skipped", (report.nodeid, 0, f"Needs {name}: {reason}")
     return report
 
