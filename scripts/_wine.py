@@ -28,7 +28,7 @@ _CONDA = (f"python={_VERSION}", "powershell")
 _WHEELS = (
     *("click", "platformdirs", "pluggy", "PyYAML", "rich", "watchdog", "colorama", "tzdata"),
     *("apprise", "nats-py", "Jinja2", "markdown-it-py", "starlette", "uvicorn"),
-    *("hypothesis<6.150", "pip", "pytest", "pytest-timeout", "pytest-xdist"),
+    *("hatchling", "hypothesis<6.150", "pip", "pytest", "pytest-timeout", "pytest-xdist"),
 )
 _MAKE_MAILBOX_EXE = """
 import sysconfig

@@ -14,6 +14,7 @@ import support
 from support import ROOT, finish, program
 from support.crypto import files_holding
 from support.install import PYTHON, pip_settings, write_script
+from support.wine import IS_WINE
 
 _MAIL = "tests/mail/test_mail.py::test_"
 THROUGH_SHIV = [
@@ -56,6 +57,7 @@ for module in pkgutil.walk_packages(ainbox.__path__, "ainbox.", onerror=lambda n
 
 
 def passes(tests, command, tmp_path):
+    tests = [test for test in tests if not (IS_WINE and "official_client" in test)]  # It needs Rust's wheels.
     pytest_run = [
         sys.executable,
         "-m",

@@ -13,6 +13,7 @@ _READER = "while True: box.wait(timeout=100); print(box.read().id, flush=True)"
 
 
 def test_killed_senders_and_readers_lose_nothing_and_leave_no_lock(alice, bob):
+    bob.api().who()
     sent, read = [], []
     for count in (2, 5, 9):
         sender = alice.start(command=[sys.executable, "-c", _START + _SENDER])
