@@ -193,13 +193,15 @@ def read_bytes(path: str) -> bytes | None:
 def list_folder(path: str) -> list[str]:
     try:
         return os.listdir(path)
-    except FileNotFoundError:
-        if sys.platform == "win32" and _is_below_a_file(path):  # Windows takes that for missing.
+    except OSError as error:
+        if sys.platform == "win32" and _is_blocked_by_a_file(path):  # Windows says "not found" or "invalid".
             raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), path) from None
-        return []
+        if isinstance(error, FileNotFoundError):
+            return []
+        raise
 
 
-def _is_below_a_file(path: str) -> bool:
+def _is_blocked_by_a_file(path: str) -> bool:
     while (parent := os.path.dirname(path)) != path and not os.path.exists(path):
         path = parent
     return os.path.isfile(path)
