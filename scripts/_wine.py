@@ -39,9 +39,16 @@ maker.make("mailbox = ainbox.__main__:main")
 """
 _OVERRIDES = (
     "ucrtbase=n,b",  # Wine's own C runtime sets no errno for a lock that is taken.
+    "mountmgr.sys=",  # Each look at a file would ask it, which doubles the time of a command.
     "explorer.exe=",  # It would keep open the pipes of whichever process first needs it.
     "mshtml,winemenubuilder.exe,winedbg.exe=",  # They would download, write menus, or wait for a click.
 )
+# PowerShell needs the list of drives, which mountmgr.sys would make.
+_LIST_DRIVES = r"""
+import ctypes
+for drive in "CZ":
+    assert ctypes.windll.kernel32.DefineDosDeviceW(1, drive + ":", r"\Device\HarddiskVolume" + drive)
+"""
 _REMEDY = "The tests for Windows need Debian's Wine, on x86-64."
 
 
@@ -62,7 +69,7 @@ def passes(programs: Path, arguments: Sequence[str]) -> bool:
         step([str(programs / "python"), "scripts/build-release", f"--out={release}"], "Mend the build.")
         variables["AINBOX_TEST_RELEASE"] = _on_drive(release)
         places = [f"--basetemp={_on_drive(scratch / 't')}", "-p", "no:cacheprovider"]
-        command = ["wine", _on_drive(_VENV / "Scripts" / "python.exe"), "-m", "pytest", *places, *arguments]
+        command = [*_python(), "-m", "pytest", *places, *arguments]
         # PowerShell does nothing without a console, which Wine makes from a terminal. And Python does not
         # start with a file for its output.
         ours, terminal = os.openpty()
@@ -103,7 +110,7 @@ def _fill(folder: Path) -> None:
     (_PREFIX / "drive_c").mkdir(parents=True)
     with _running() as (scratch, variables):
         _quietly(["wine", "winecfg", "-v", "win10"], variables)
-        _quietly(["wine", _on_drive(scripts / "python.exe"), "-c", _MAKE_MAILBOX_EXE], variables)
+        _quietly([*_python(), "-c", _MAKE_MAILBOX_EXE], variables)
         _stop(variables)  # That saves the registry.
         _copy_registry(scratch / "prefix", _PREFIX)
     for link in filter(Path.is_symlink, list(_PREFIX.glob("drive_c/users/**/*"))):
@@ -142,10 +149,15 @@ def _running() -> Iterator[tuple[Path, dict[str, str]]]:
         subprocess.Popen(["wineserver", "--foreground", "--persistent"], env=variables)
         try:
             time.sleep(0.5)  # If it is not up by then, Wine starts one in the background.
-            _quietly(["wine", "wineboot"], variables)  # Its services would keep a later pipe open.
+            # The first command also starts Wine's services, which would keep a pipe open.
+            _quietly([*_python(), "-c", _LIST_DRIVES], variables)
             yield Path(scratch), variables
         finally:
             _stop(variables)
+
+
+def _python() -> list[str]:
+    return ["wine", _on_drive(_VENV / "Scripts" / "python.exe")]
 
 
 def _stop(variables: dict[str, str]) -> None:
