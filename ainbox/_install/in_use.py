@@ -1,6 +1,6 @@
 """Marking a folder of code as in use for as long as this process lives, so that no upgrade removes it.
 
-On POSIX that is a shared lock. On Windows an open file is enough: its folder cannot be renamed.
+On POSIX that is a shared lock. On Windows an open file is enough, since it cannot be renamed.
 """
 
 import os
@@ -30,12 +30,15 @@ def release_all() -> None:
 def rename_if_unused(folder: str, target: str) -> bool:
     marker = os.path.join(folder, MARKER)
     try:
-        if sys.platform != "win32" and os.path.exists(marker):
+        if not os.path.exists(marker):
+            os.rename(folder, target)
+        elif sys.platform == "win32":
+            os.replace(marker, marker)
+            os.rename(folder, target)
+        else:
             with open(marker, "r+b") as stream:
                 fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 os.rename(folder, target)
-        else:
-            os.rename(folder, target)
     except OSError:
         return False
     return True

@@ -129,6 +129,7 @@ def test_the_api_raises_typed_errors_logs_warnings_and_prints_nothing(alice, bob
 
 
 def test_a_type_checker_sees_the_types(tmp_path):
+    pytest.importorskip("mypy")
     (tmp_path / "user.py").write_text(
         "from ainbox import Mailbox\nsubject: int = Mailbox().list()[0].subject\n"
     )
