@@ -18,7 +18,7 @@ from _environment import ROOT, step
 FOLDER = ROOT / ".programs"
 BIN = FOLDER / "bin"
 
-_SYSTEM = ("chromium", "curl", "git", "strace", "wine")
+_SYSTEM = ("chromium", "curl", "git", "strace", "wine", "zsh")
 # Unpacked and not installed, since installing a server's package also starts it.
 _DEBIAN = ("age", "docker-registry", "nats-server")
 _CONDA = {
