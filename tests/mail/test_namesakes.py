@@ -5,13 +5,14 @@ import time
 
 import pytest
 
-from ainbox import Mailbox
+from ainbox import Mailbox, UnreachableError
 from ainbox._api import context_of
 from ainbox._core.exchange import presence
 from ainbox._core.mail import sync
 from ainbox._team.status import team_status
 
 from support import MAILBOX, git, program, repository
+from support.nats_servers import Server
 
 
 @pytest.fixture
@@ -112,6 +113,40 @@ def test_mail_for_one_that_is_gone_passes_to_its_successor_or_expires_and_reache
     monkeypatch.setattr(time, "time", lambda: now + 31 * 86400)
     assert unread(stranger) == []
     assert Mailbox(alice.folder, "dlq").read().fields["original_id"] == sent.id
+
+
+def test_own_mail_comes_though_the_exchange_has_no_room_for_a_notice(
+    member, over_nats, nats_server, nats_team, monkeypatch
+):
+    shop, blog = member("shop", "lead"), member("blog", "lead")
+    member("shop", "fixer")
+    fixer = member("blog", "fixer")
+    shop.api().send("fixer", "Never fetched", now=True)
+    blog.api().send("fixer", "Mine", now=True)
+    config = nats_server.api(f"STREAM.INFO.ainbox_{nats_team}")["config"]
+    nats_server.api(f"STREAM.UPDATE.ainbox_{nats_team}", **config | {"max_msgs": 2})
+    now = time.time()
+    monkeypatch.setattr(time, "time", lambda: now + 31 * 86400)
+    assert unread(fixer) == ["Mine"]
+
+
+def test_own_mail_is_reported_in_order_though_the_server_is_lost_before_it_is_told(
+    member, tmp_path, monkeypatch
+):
+    with Server(tmp_path / "server") as server:
+        monkeypatch.setenv("MAILBOX_SHARED", server.url())
+        lead, fixer = member("shop", "lead"), member("shop", "fixer")
+        member("blog", "fixer")
+        subjects = [f"Step {number}" for number in range(8)]
+        for subject in subjects:
+            lead.api().send("fixer", subject, now=True)
+        context, reported = context_of(fixer.api()), []
+        receive = sync._receive
+        monkeypatch.setattr(sync, "_receive", lambda *given: (receive(*given), server.kill())[0])
+        monkeypatch.setattr(context, "emit", lambda event, messages: reported.extend(messages))
+        with pytest.raises(UnreachableError):
+            sync.pull(context)
+    assert [message.subject for message in reported] == subjects
 
 
 def test_signed_and_sealed_mail_is_routed_too(member):

@@ -163,9 +163,10 @@ def pull(context: Context) -> int:
 def _expire_uncollected(context: Context, claim: Claim, own: routing.OwnMail) -> list[Message]:
     """Mail for a namesake that never came goes to `dlq` in the end, and not to the wrong agent."""
     others = (parcel for parcel in claim.parcels if not own.includes(parcel.message._route))
-    replaced = expiry.publish_notices(
-        context, [one for one in others if routing.is_overdue(one.message.sent_at)]
-    )
+    overdue = [one for one in others if routing.is_overdue(one.message.sent_at)]
+    replaced: list[Stored] = []
+    with context.warn_on_error("A namesake's overdue mail was left in the exchange"):
+        replaced = expiry.publish_notices(context, overdue)
     for parcel in replaced:
         claim.acknowledge(parcel)
     return [parcel.message for parcel in replaced]

@@ -6,7 +6,7 @@ import ipaddress
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 
@@ -23,6 +23,7 @@ from .team import Team
 
 _TOLERATED_SKEW_SECONDS = 5
 _SAFE_CLUSTER = (2, 10)
+_NEARLY_FULL = 0.8
 
 
 def findings(context: Context) -> Iterator[Finding]:
@@ -60,7 +61,7 @@ def _settings(streams: dict[Stream, Answer]) -> Iterator[Finding]:
     try:
         for stream, info in streams.items():
             yield from _replicas(stream, info)
-            yield from _size(stream, info["config"])
+            yield from _size(stream, info)
     except InvalidValueError as error:
         yield fault("nats", error)
 
@@ -82,11 +83,9 @@ def _clocks(stored_at: float, earliest: float, latest: float) -> Finding:
 def _replicas(stream: Stream, info: Answer) -> Iterator[Finding]:
     present, wanted = info["config"]["num_replicas"], settings.REPLICAS.get()
     if wanted and wanted != present:
-        yield Finding(
-            check="nats",
-            status="warning",
-            message=f"nats_replicas is {wanted}, but the stream {stream.name} was made with {present}",
-            remedy=f"Run `nats stream edit {stream.name} --replicas {wanted}`, or change the setting.",
+        yield _warning(
+            f"nats_replicas is {wanted}, but the stream {stream.name} was made with {present}",
+            f"Run `nats stream edit {stream.name} --replicas {wanted}`, or change the setting.",
             fix=partial(_update, stream, num_replicas=wanted) if wanted > present else None,
         )
     for replica in (info.get("cluster") or {}).get("replicas") or ():
@@ -94,16 +93,19 @@ def _replicas(stream: Stream, info: Answer) -> Iterator[Finding]:
             yield _warning(f"the server {replica.get('name')} of {stream.name} is offline", "Start it again.")
 
 
-def _size(stream: Stream, config: Answer) -> Iterator[Finding]:
+def _size(stream: Stream, info: Answer) -> Iterator[Finding]:
     """It is never lowered here, since the server would drop what no longer fits."""
-    present, wanted = config.get("max_bytes", -1), settings.MAX_BYTES.get()
+    present, wanted = info["config"].get("max_bytes", -1), settings.MAX_BYTES.get()
     if wanted and 0 < present < wanted:
-        yield Finding(
-            check="nats",
-            status="warning",
-            message=f"nats_max_bytes is {wanted}, but the stream {stream.name} was made with {present}",
-            remedy=f"Run `nats stream edit {stream.name} --max-bytes {wanted}`, or change the setting.",
+        yield _warning(
+            f"nats_max_bytes is {wanted}, but the stream {stream.name} was made with {present}",
+            f"Run `nats stream edit {stream.name} --max-bytes {wanted}`, or change the setting.",
             fix=partial(_update, stream, max_bytes=wanted),
+        )
+    elif 0 < present * _NEARLY_FULL < (used := info["state"]["bytes"]):
+        yield _warning(
+            f"the stream {stream.name} is nearly full, with {used} of its {present} bytes",
+            "Raise nats_max_bytes, and run `mailbox doctor --fix`.",
         )
 
 
@@ -140,5 +142,5 @@ def _is_private(server: str) -> bool:
     return False
 
 
-def _warning(message: str, remedy: str) -> Finding:
-    return Finding(check="nats", status="warning", message=message, remedy=remedy)
+def _warning(message: str, remedy: str, fix: Callable[[], None] | None = None) -> Finding:
+    return Finding(check="nats", status="warning", message=message, remedy=remedy, fix=fix)

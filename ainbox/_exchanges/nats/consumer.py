@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
 from ainbox._core.errors import UnreachableError
@@ -147,7 +147,7 @@ class Pull:
         self._wanted = self._due(announced) if announced else self._listed()
         if self._wanted and selector and selector.has_namesakes():
             own = self._sort_out(selector, are_all=not announced)
-            while own:
+            while own and not self._failure:
                 yield self._claim_directly(own)
         try:
             while (self._wanted or self._fetched) and not self._failure:
@@ -166,7 +166,7 @@ class Pull:
         routes = direct.routes(self._team, self._recipient, self._wanted, are_all=are_all)
         shares = {one: selector.share_of(route, envelopes.first_sent([one])) for one, route in routes.items()}
         self._wanted = {subject for subject, share in shares.items() if share == "shared"}
-        self._not_wanted = len(shares) - len(self._wanted)
+        self._not_wanted = sum(share == "other" for share in shares.values())
         self.seen.update(shares.keys() - self._wanted)
         own = (subject for subject, share in shares.items() if share == "own")
         return deque(sorted(own, key=lambda subject: subject.rpartition(".")[2]))
@@ -177,9 +177,14 @@ class Pull:
 
     @contextmanager
     def _claim_directly(self, subjects: deque[str]) -> Iterator[Claim]:
-        with self._locked(), direct.claim(self._team, subjects, self._on_damage) as claim:
+        with self._locked(), ExitStack() as claiming:
+            claim = claiming.enter_context(direct.claim(self._team, subjects, self._on_damage))
             self._team.client.note_served()
             yield claim
+            try:
+                claiming.close()
+            except UnreachableError as error:  # Kept for the next turn, as in `_finish`.
+                self._failure = error
 
     @contextmanager
     def _claim(self) -> Iterator[Claim]:

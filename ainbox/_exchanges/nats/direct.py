@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from ainbox._core.exchange.interface import Claim
-from ainbox._core.message.model import Route
+from ainbox._core.message.model import Route, file_name
 from ainbox._core.message.storage import BATCH_CHARACTERS, DamageReport, Stored, ignore_damage
 from ainbox._core.system import caches
 
@@ -30,12 +30,15 @@ def claim(team: Team, subjects: deque[str], on_damage: DamageReport) -> Iterator
     """Takes one batch off `subjects`."""
     parcels: list[Stored] = []
     by_place: dict[str, Entry] = {}
+    for_later: list[str] = []
     for entry in _next_entries(team, subjects):
         if sum(len(parcel.text) for parcel in parcels) >= BATCH_CHARACTERS:
-            subjects.append(entry.subject)
+            for_later.append(entry.subject)
         elif parcel := envelopes.parse(team, entry, on_damage):
             parcels.append(parcel)
             by_place[parcel.place] = entry
+    subjects.extendleft(reversed(for_later))
+    parcels.sort(key=lambda parcel: file_name(parcel.message))
     done: list[Entry] = []
     yield Claim(parcels, lambda parcel: done.append(by_place[parcel.place]))
     team.mail.remove([entry.sequence for entry in done])

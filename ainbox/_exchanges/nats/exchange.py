@@ -139,18 +139,25 @@ class NatsExchange(Exchange):
     def _store(self, messages: Sequence[Message], salt: str) -> list[Message]:
         """The server refuses a repeat: by its id for two minutes, and by its subject until it is pulled."""
         requests = []
-        for message in messages:
-            text = format.render(message)
-            headers = {"Nats-Msg-Id": ids.digest(salt, text)[:32], "Nats-Expected-Last-Subject-Sequence": "0"}
-            requests.append(
-                self.team.parts.pack(envelopes.subject_of(self.team, message), text.encode(), headers)
-            )
+        try:
+            for message in messages:
+                requests.append(self._packed(message, salt))
+            self.team.mail.refuse_if_full(requests)
+        except UnreachableError:  # Or each retry would leave more parts, until they fill the bucket.
+            for request in requests:
+                self.team.parts.discard(request.headers)
+            raise
         answers = self.team.mail.store(requests)
         return [
             message
             for message, request, answer in zip(messages, requests, answers, strict=True)
             if ("error" in answer or answer.get("duplicate")) and not self._is_there(message, request, answer)
         ]
+
+    def _packed(self, message: Message, salt: str) -> Request:
+        text = format.render(message)
+        headers = {"Nats-Msg-Id": ids.digest(salt, text)[:32], "Nats-Expected-Last-Subject-Sequence": "0"}
+        return self.team.parts.pack(envelopes.subject_of(self.team, message), text.encode(), headers)
 
     def _is_there(self, message: Message, request: Request, answer: Answer) -> bool:
         """For a message that the server did not store this time: whether it has, or had, the same."""

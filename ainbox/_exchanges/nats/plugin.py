@@ -25,7 +25,6 @@ def ainbox_open_exchange(request: ExchangeRequest) -> Exchange | None:
 
 @hookimpl
 def ainbox_checks(mailbox: Mailbox) -> Iterator[Finding]:
-
     from . import checks
 
     yield from checks.findings(context_of(mailbox))

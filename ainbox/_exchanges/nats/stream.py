@@ -88,7 +88,7 @@ class Stream:
 
     def store(self, requests: Sequence[Request]) -> list[Answer]:
         """Publish, and return once the server has stored each, or has found its place taken."""
-        self._refuse_if_full(requests)
+        self.refuse_if_full(requests)
         return self.call_all(requests, *WRONG_SEQUENCE, on_no_responders=self.ensure)
 
     def ensure(self) -> Answer:
@@ -133,7 +133,7 @@ class Stream:
         if self._may_hold_any():
             self.call(api(f"STREAM.PURGE.{self.name}", filter=pattern), NO_STREAM)
 
-    def _refuse_if_full(self, requests: Sequence[Request]) -> None:
+    def refuse_if_full(self, requests: Sequence[Request]) -> None:
         """A 2.9 server that is all but full takes a message and drops its oldest, despite `discard: new`."""
         if self._is_limited is False or not requests:
             return

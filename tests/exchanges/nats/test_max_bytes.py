@@ -92,3 +92,19 @@ def test_a_full_bucket_keeps_its_records_and_can_be_emptied_or_enlarged(server, 
     set_size(alice, "2MB")
     alice.run("doctor", "--fix", status=None)
     assert exchange.put("things", "more", {"text": "x" * 100_000}, replacing=None)
+
+
+def test_a_push_that_is_refused_leaves_no_parts_behind(server, alice):
+    set_size(alice, "1MB")
+    for number in range(2):
+        alice.api().send("bob", f"Large {number}", "x" * 500_000)
+    assert "Raise nats_max_bytes" in alice.fails(6, "sync")
+    assert server.api("STREAM.INFO.KV_ainbox_team")["state"]["bytes"] < 100_000
+
+
+def test_doctor_warns_of_a_stream_that_is_nearly_full(server, alice):
+    set_size(alice, "1MB")
+    assert "nearly full" not in alice.run("doctor").out
+    for number in range(9):
+        alice.api().send("bob", f"Large {number}", "x" * 100_000, now=True)
+    assert "ainbox_team is nearly full" in alice.run("doctor").out
