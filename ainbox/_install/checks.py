@@ -1,4 +1,4 @@
-"""The checks that belong to no feature: of the program, the mailbox and the records. They change nothing."""
+"""The checks that belong to no feature: of the program, the mailbox and the records."""
 
 from __future__ import annotations
 
@@ -222,7 +222,7 @@ def _cache(context: Context) -> Iterator[Finding]:
             check="cache",
             status="warning",
             message=f"{folder} cannot be written, so commands are slower",
-            remedy="Check its owner and permissions, or set XDG_CACHE_HOME.",
+            remedy="Check its owner and permissions, and any sandbox.",
         )
 
 

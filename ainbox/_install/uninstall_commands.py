@@ -109,7 +109,8 @@ def _own_removals() -> Iterator[Removal]:
     if os.path.isdir(cache):
         yield Removal(what=f"the caches in {cache}", remove=lambda: shutil.rmtree(cache, ignore_errors=True))
     if os.path.isdir(state := os.path.dirname(machine.id_path())):
-        yield Removal(what=f"the machine's id in {state}", remove=partial(shutil.rmtree, state))
+        what = f"the machine's id and any teammates' logs in {state}"
+        yield Removal(what=what, remove=partial(shutil.rmtree, state))
     if installation.zipapp_command and os.path.isdir(plugins := entry.plugins_folder()):
         yield Removal(what=f"the plugins in {plugins}", remove=partial(_remove_generations, plugins))
     if entry.running_tree:
