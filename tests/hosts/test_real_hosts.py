@@ -51,8 +51,9 @@ def test_from_git_a_fresh_home_bootstraps_and_mail_reaches_the_model(
     assert "You are an orchestrator of coding agents" in opening
     assert "AInbox:" not in opening
     for skill in (ROOT / "skills").iterdir():
-        # Copilot escapes an apostrophe.
-        assert re.search(r"description: ([^'\n]{10,40})", (skill / "SKILL.md").read_text())[1] in opening
+        text = (skill / "SKILL.md").read_text()
+        start = re.search(r"description: ([^'\n]{10,40})", text)[1]  # Copilot escapes an apostrophe.
+        assert (start in opening) == ("disable-model-invocation: true" not in text), skill.name
     assert "Agent ID: worker" in main.at(1).news
     assert 'mail from "alice": "Mid-turn" "Use the new API. ' in main.at(2).news
     assert "mail from alice: Mid-turn" in main.at(3).news

@@ -35,6 +35,7 @@ from ainbox._core.mail import read
 
 orders, motion, voting_round, *names = sys.argv[1:]
 mailbox, sent, has_voted = Mailbox(on_warning=lambda text: print(text, file=sys.stderr)), 0, False
+context = context_of(mailbox)
 
 def show(message):
     print(json.dumps([message.sender, message.subject]), flush=True)
@@ -52,7 +53,7 @@ while True:
             except InvalidValueError:  # A vote whose reply was lost has ended it.
                 assert ballots.show(mailbox, "motion", motion)["votes"]["status"] == "accepted"
             has_voted = True
-        read.read_matching(context_of(mailbox), read.selection(None, None, None), show)
+        read.read_matching(context, read.selection(context, None, None, None), show)
         if is_last:
             break
         if sent == allowed:
