@@ -1,1 +1,1 @@
-"""Push: the MCP server, its settings, and `watch`."""
+"""The MCP server, its channel and their settings."""
