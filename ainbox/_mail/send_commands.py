@@ -12,16 +12,16 @@ from ainbox._cli.progress import showing_progress
 from ainbox._core.config import host_sessions
 from ainbox._core.errors import InvalidValueError, UsageError
 from ainbox._core.mail import sync
+from ainbox._core.mail.compose import subject_from
 from ainbox._core.mail.send import is_queued, place_of
 from ainbox._core.mail.workspace import Workspace
 from ainbox._core.message.model import Message, is_expired, is_urgent, summary_json
 from ainbox._core.message.names import PERSON
-from ainbox._core.system.text import clip, counted, inert_line
+from ainbox._core.system.text import counted, inert_line
 
 from . import drafts, views
 from .batch import queue_batch
 
-_SUBJECT_LENGTH = 60
 _QUEUED = "Queued; `mailbox sync` delivers it (--now saves that call)."
 
 expires_at_option = click.option(
@@ -171,7 +171,7 @@ def tell(
     text = read_body(body, body_file)
     if not (text + (subject or "")).strip():
         raise InvalidValueError("There is nothing to tell", "Give --body TEXT.")
-    subject = subject or clip(" ".join(text.strip().splitlines()[0].split()), _SUBJECT_LENGTH)
+    subject = subject or subject_from(text)
     messages = mailbox.send(to, subject, text, now=True, urgent=urgent, encrypt=encrypt)
     workspace = context_of(mailbox).workspace
     invocation.show("\n".join(views.deliveries(workspace, messages)), _created_json(workspace, messages))

@@ -5,10 +5,10 @@ A `plan` is one of the keys that `plans` gives. A step is refused if the task is
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ainbox import Mailbox
+from ainbox import Mailbox, StorageError
 
 from . import actions
 from .actions import hand_off_as_shown, judge_as_shown
@@ -23,12 +23,16 @@ __all__ = [
 ]  # fmt: skip
 
 
-def plans(mailbox: Mailbox) -> dict[str, list[dict[str, Any]]]:
+def plans(mailbox: Mailbox, on_damage: Callable[[str], None]) -> dict[str, list[dict[str, Any]]]:
     """By plan, the JSON of the open tasks and of the latest finished ones, with `stuck` added."""
     actions.opened(mailbox)
     found = {}
     for store, record in all_plans(mailbox):
-        plan = store.plan_in(record)
+        try:
+            plan = store.plan_in(record)
+        except StorageError as damage:
+            on_damage(str(damage))
+            continue
         stuck = {entry.id for entry in plan.stuck()}
         entries = sorted(plan.tasks.values(), key=lambda entry: entry.number)
         found[store.key] = [task_json(store, entry) | {"stuck": entry.id in stuck} for entry in entries]

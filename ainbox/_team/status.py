@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
@@ -98,11 +99,13 @@ def _for_reader(context: Context, status: Status) -> Status:
     def fitted(command: str) -> str:
         return "" if is_agent and command.endswith(f" --as {names.PERSON}") else with_name(command, name)
 
-    return replace(
-        status,
-        waits=tuple(replace(one, command=fitted(one.command)) for one in status.waits),
-        problems=tuple(replace(one, command=fitted(one.command)) for one in status.problems),
+    def all_fitted(waits: Iterable[Wait]) -> tuple[Wait, ...]:
+        return tuple(replace(one, command=fitted(one.command)) for one in waits)
+
+    found = (
+        replace(one, command=fitted(one.command), waits=all_fitted(one.waits)) for one in status.problems
     )
+    return replace(status, waits=all_fitted(status.waits), problems=tuple(found))
 
 
 def _is_absent(member: Member) -> bool:

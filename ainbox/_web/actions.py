@@ -10,8 +10,11 @@ from ainbox._ballots import api as ballots
 from ainbox._core.errors import InvalidValueError, MailboxError, NotFoundError
 from ainbox._core.exchange import questions
 from ainbox._core.mail import threads
+from ainbox._core.mail.compose import Letter, compose
+from ainbox._core.mail.send import is_queued
 from ainbox._core.mail.team_mail import Copy, TeamMail
 from ainbox._core.message.model import Message, author_of, file_name, thread_of
+from ainbox._core.notices import with_name
 from ainbox._reservations import api as reservations
 from ainbox._runs import api as run_api
 from ainbox._team import api as team
@@ -37,20 +40,35 @@ def reply(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
     answered = _replied_to(messages, to, fields["question"], asked)
     recipients = others if to == EVERYONE else [to]
     is_sealed = any(message.encrypted for message in messages)
-    mailbox.send(
+    letter = compose(
         recipients,
         threads.reply_subject(answered or messages[0]),
         body,
         correlation_id=fields["thread"],
         in_reply_to=answered.id if answered else None,
+        audience_of=mailbox._audience,
         encrypt=is_sealed,
-        send_key=fields.send_key,
-        now=True,
     )
+    meant = [answered] if answered and to != EVERYONE else messages
+    sent = send(mailbox, letter.aimed_at(threads.addresses_in(context_of(mailbox), meant)), fields)
     if answered and answered.id in asked:
         team.tell_asked(context_of(mailbox), asked[answered.id], body, replace(answered, encrypted=is_sealed))
     _mark_read(mailbox, copies)
-    return f"Sent to {', '.join(recipients)}."
+    to = ", ".join(recipients)
+    return queued_note(mailbox, sent, to) or f"Sent to {to}."
+
+
+def send(mailbox: Mailbox, letter: Letter, fields: Fields) -> list[Message]:
+    mailbox._check_recipients(letter, strict=False)
+    return mailbox._queue(letter, fields.send_key, now=True)
+
+
+def queued_note(mailbox: Mailbox, messages: Sequence[Message], to: str) -> str:
+    """Empty if all have left. Showing the page pushes nothing, so the person must know."""
+    context = context_of(mailbox)
+    if not any(is_queued(context.workspace, message) for message in messages):
+        return ""
+    return f"Queued for {to}; `{with_name('mailbox sync', context.given_name)}` delivers it."
 
 
 def _replied_to(
@@ -78,9 +96,9 @@ def answer(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
         raise NotFoundError("That question is no longer open", "You can still reply in its thread.")
     mail.refresh()
     copy = mail.message(question.thread, question.id)
-    team.step_in(context_of(mailbox), question.id, body, copy.message if copy else None)
+    sent = team.step_in(context_of(mailbox), question.id, body, copy.message if copy else None)
     _mark_read(mailbox, [copy] if copy else [])
-    return f"Answered {question.asker}."
+    return queued_note(mailbox, [sent], question.asker) or f"Answered {question.asker}."
 
 
 def answer_in_run(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:

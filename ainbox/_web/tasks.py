@@ -37,7 +37,7 @@ class PlanCard(NamedTuple):
 class Plans(NamedTuple):
     cards: list[PlanCard]
     failure: str = ""
-    """Why they cannot be shown. The rest of the page does not depend on them."""
+    """Why some or all cannot be shown. The rest of the page does not depend on them."""
 
     @property
     def open_count(self) -> int:
@@ -54,8 +54,9 @@ class Plans(NamedTuple):
 
 def plans(mailbox: Mailbox, projects: Sequence[Project], shown: Project | None) -> Plans:
     """Those of all projects. A clone that has yet to take a step is matched with its plan only if `shown`."""
+    damage: list[str] = []
     try:
-        found, keys = api.plans(mailbox), api.plan_keys(mailbox)
+        found, keys = api.plans(mailbox, damage.append), api.plan_keys(mailbox)
         if shown and shown.whole_id and (ids := ids_of(mailbox, shown)):
             keys[shown.whole_id] = api.plan_of(mailbox, ids)
     except MailboxError as error:
@@ -64,7 +65,7 @@ def plans(mailbox: Mailbox, projects: Sequence[Project], shown: Project | None) 
     for project in projects:
         sharing[keys.get(project.whole_id or "")].append(project)
     cards = (_card(key, sharing[key], tasks) for key, tasks in found.items() if tasks)
-    return Plans(sorted(cards, key=lambda card: card.name.casefold()))
+    return Plans(sorted(cards, key=lambda card: card.name.casefold()), " ".join(damage))
 
 
 def ids_of(mailbox: Mailbox, project: Project) -> list[str]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from ainbox._api import Mailbox, context_of
 from ainbox._core.errors import NotFoundError
-from ainbox._core.mail.compose import compose
+from ainbox._core.mail.compose import compose, subject_from
+from ainbox._core.mail.retract import is_pending
 from ainbox._core.mail.team_mail import TeamMail
 from ainbox._core.system.text import clip
 
 from . import projects
-from .actions import Action
+from .actions import Action, queued_note, send
 from .fields import Fields
 
 
@@ -22,21 +23,22 @@ def tell(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
     there = project.mailbox_for(mailbox)
     letter = compose(
         [name or "@project"],
-        fields["subject"].strip() or clip(body.strip().splitlines()[0]),
+        fields["subject"].strip() or subject_from(body),
         body,
         audience_of=lambda _: project.reachable,
         encrypt=bool(there and context_of(there).settings.encrypts_now()),
         urgent=bool(fields["urgent"]),
     )
-    letter = letter.aimed_at({one: [project.id] for one in letter.to})
-    mailbox._check_recipients(letter, strict=False)
-    mailbox._queue(letter, fields.send_key, now=True)
-    return f"Sent to {name or 'everyone'} in {project.name}."
+    sent = send(mailbox, letter.aimed_at({one: [project.id] for one in letter.to}), fields)
+    to = f"{name or 'everyone'} in {project.name}"
+    return queued_note(mailbox, sent, to) or f"Sent to {to}."
 
 
 def retract(mail: TeamMail, mailbox: Mailbox, fields: Fields) -> str:
     copies = mailbox.retract(fields["id"])
     to = clip(", ".join(dict.fromkeys(copy.to for copy in copies)))
+    if is_pending(context_of(mailbox)):
+        return f"The retraction for {to} is queued. It leaves with your next message."
     return f"Retracted your message to {to}. Whoever has seen it is told."
 
 

@@ -155,3 +155,26 @@ def test_a_damaged_record_costs_only_its_own_part(dana, alice, home):
         with open(record.place, "w") as stream:
             stream.write("{")
     assert "Still here" in Dashboard(dana).text("needs")
+
+
+def test_mail_that_cannot_leave_is_never_called_sent(dana, alice, over_nats, nats_server, nats_team):
+    letter = sent(alice.api(), "dana")
+    dana.api().sync()
+    sent(alice.api(), "bob", "It takes the only place")
+    config = nats_server.api(f"STREAM.INFO.ainbox_{nats_team}")["config"]
+    nats_server.api(f"STREAM.UPDATE.ainbox_{nats_team}", **config | {"max_msgs": 1})
+    web = Dashboard(dana)
+    for body in ("One.", "Two."):
+        said = web.do("reply", thread=letter.id, last=letter.id, to="alice", body=body)["done"]
+        assert said.startswith("Queued for alice; `mailbox sync --as dana` delivers it.")
+
+
+def test_replying_to_everyone_names_them(dana, alice, bob):
+    letter = sent(alice.api(), "dana")
+    sent(bob.api(), "dana", correlation_id=letter.id)
+    assert "everyone: bob, alice" in Dashboard(dana).text("reader", thread=letter.id)
+
+
+def test_a_question_to_the_person_comes_with_a_form_to_answer_it(dana, alice):
+    asked(alice.api(), "dana")
+    assert 'data-action="answer"' in Dashboard(dana).html()

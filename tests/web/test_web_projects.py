@@ -3,10 +3,12 @@
 import html
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 from ainbox import Mailbox
+from ainbox._api import context_of
 
 from support import git, repository
 from support.web import Dashboard, asked, sent
@@ -58,6 +60,30 @@ def test_a_message_goes_to_the_project_that_was_chosen_and_not_to_a_namesake(ali
     assert [one.subject for one in there.list()] == ["You", "Stop at noon."]
     assert bob.api().list()[0].fields["urgent"] == "true"
     assert bob.json("list")[0]["from_person"]
+
+
+@pytest.mark.parametrize("to", ["twin", "@thread"])
+def test_a_reply_goes_to_the_agent_that_wrote_and_not_to_a_namesake(agent, alice, bob, to):
+    here, there = Mailbox(alice.folder, "twin"), Mailbox(bob.folder, "twin")
+    for one in (alice.api(), bob.api(), here, there):
+        one.sync()
+    letter = sent(there, "bob")
+    web = Dashboard(agent("dana", folder=alice.folder))
+    assert "done" in web.do("reply", thread=letter.id, last=letter.id, to=to, body="Go on.")
+    assert ([one.body for one in there.list()], here.list()) == (["Go on.\n"], [])
+
+
+def test_a_damaged_plan_hides_no_review_in_another_project(alice, bob, dana):
+    bob.api().tasks.add("Damaged")
+    (record,) = context_of(bob.api()).exchange.records("tasks")
+    tasks = alice.api().tasks
+    tasks.add("Look at this", key="job", review="dana")
+    tasks.take("job")
+    tasks.done("job")
+    Path(record.place).write_text("{")
+    web = Dashboard(dana)
+    assert "Look at this" in web.text("needs")
+    assert record.place in web.text("tasks")
 
 
 def test_the_first_task_joins_the_plan_that_the_project_and_its_clones_will_use(agent, sandbox, alice):

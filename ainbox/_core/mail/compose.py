@@ -83,6 +83,11 @@ def compose(
     )
 
 
+def subject_from(body: str) -> str:
+    """For a person who gave none. `body` must not be blank."""
+    return text.clip(" ".join(body.strip().splitlines()[0].split()))
+
+
 def _checked_key(key: str) -> str:
     if header.folded_key(key) in (*format.KNOWN_FIELDS, *MARKS, *ROUTE_FIELDS, PERSON_FIELD):
         raise InvalidValueError(f"The header field {key!r} is reserved", "Choose another name for it.")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, timedelta
 
@@ -76,14 +76,18 @@ def _other_party(context: Context, original: Message) -> dict[str, list[str]]:
 
 
 def _participants(context: Context, original: Message) -> dict[str, list[str]]:
-    """Their names, with their addresses.
-
-    Anyone can write into a thread, so an encrypted message is answered only to those that it names.
-    """
+    """Anyone can write into a thread, so an encrypted message is answered only to those that it names."""
     rest = [] if original.encrypted else collect(context, thread_of(original))
+    if not (others := addresses_in(context, [original, *rest])):
+        raise InvalidValueError("Nobody else is in this thread", "Name a recipient with `mailbox send`.")
+    return others
+
+
+def addresses_in(context: Context, messages: Iterable[Message]) -> dict[str, list[str]]:
+    """The names of the others who wrote or got `messages`, with their addresses."""
     named: dict[str, list[str]] = {}
     writers: dict[str, dict[str, str]] = {}
-    for message in (one for one in (original, *rest) if not is_expiry_notice(one)):
+    for message in (one for one in messages if not is_expiry_notice(one)):
         author, (origin, destination) = author_of(message), message._route
         project = namesakes.parse(origin).project
         if not _is_own(context, message):
@@ -93,14 +97,11 @@ def _participants(context: Context, original: Message) -> dict[str, list[str]]:
         for name in map(str.strip, (message.to, *message.fields.get(RECIPIENTS_FIELD, "").split(","))):
             if name != context.agent:
                 named.setdefault(name, [(name == message.to and destination) or project])
-    others = {
+    return {
         name: list(filter(None, writers.get(name, {}).values())) or meant
         for name, meant in named.items()
         if names.is_name(name.removeprefix("@"))
     }
-    if not others:
-        raise InvalidValueError("Nobody else is in this thread", "Name a recipient with `mailbox send`.")
-    return others
 
 
 def members(context: Context, thread: str, folders: tuple[str, ...]) -> Iterator[Message]:

@@ -158,7 +158,6 @@ reader.addEventListener("close", () => {
 });
 
 document.addEventListener("input", ({ target }) => {
-  if (target.dataset.view) go({ [target.dataset.view]: target.value });
   if (target.id === "query") {
     clearTimeout(typingTimer);
     typingTimer = setTimeout(() => go({ q: target.value }, { replace: true }), TYPING_MS);
