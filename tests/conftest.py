@@ -10,7 +10,7 @@ from support.install import built_release
 from support.old_releases import OldRelease
 from support.real_hosts import HOSTS
 from support.scripted_model import ScriptedModel
-from support.slow_tests import is_slow
+from support.slow_tests import IS_THOROUGH, is_only_thorough, is_slow
 
 settings.register_profile(
     "seeded",
@@ -50,8 +50,9 @@ def pytest_collection_modifyitems(config, items):
     left_out = [item for item in items if any(foreign.get(mark.name) for mark in item.iter_markers())]
     left_out += [item for item in items if samples.lacks_its_sample(item) and item not in left_out]
     asked = config.option
-    if asked.quick and not (asked.file_or_dir or asked.keyword or asked.markexpr):
-        slow = [item for item in items if item.get_closest_marker("slow") and item not in left_out]
+    if not (asked.file_or_dir or asked.keyword or asked.markexpr) and (asked.quick or not IS_THOROUGH):
+        is_too_slow = (lambda item: item.get_closest_marker("slow")) if asked.quick else is_only_thorough
+        slow = [item for item in items if is_too_slow(item) and item not in left_out]
         left_out += slow
         config.stash[_SLOW_COUNT] = getattr(config, "workeroutput", {})["slow"] = len(slow)
     config.hook.pytest_deselected(items=left_out)
@@ -66,7 +67,8 @@ def pytest_testnodedown(node):
 
 def pytest_terminal_summary(terminalreporter, config):
     if count := config.stash.get(_SLOW_COUNT, 0):
-        terminalreporter.line(f"Left out {count} slow tests. `./scripts/test --all` runs them.")
+        remedy = "`./scripts/test --all`" if config.option.quick else "AINBOX_TEST_THOROUGH=1"
+        terminalreporter.line(f"Left out {count} slow tests. For more, use {remedy}.")
     for variable in samples.absent():
         terminalreporter.line(f"Not checked: *{samples.SAMPLES[variable]}, since {variable} is not set.")
 

@@ -28,7 +28,7 @@ from ainbox._core.system import caches
 from ainbox._team.status import team_status
 
 from support import git, repository
-from support.crashes.stops import IS_THOROUGH
+from support.slow_tests import IS_THOROUGH
 
 WORKSPACES = {"alice": "one", "bob": "two", "carol": "two"}
 names = st.sampled_from(list(WORKSPACES))

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from support import ROOT
-from support.crashes.stops import IS_THOROUGH
+from support.slow_tests import IS_THOROUGH
 
 
 @pytest.mark.posix
@@ -22,7 +22,7 @@ def test_agents_that_are_killed_at_random_get_each_message_once_and_in_order(ali
 def test_agents_that_are_killed_at_random_end_each_task_once_and_in_order(kind, alice, tmp_path, request):
     if kind == "nats":
         request.getfixturevalue("over_nats")
-    count = 500 if IS_THOROUGH or kind == "folder" else 150
+    count = 500 if IS_THOROUGH else 150
     soak = [sys.executable, "-m", "support.crashes.task_soak", tmp_path, 16, count]
     process = alice.start(command=list(map(str, soak)), cwd=ROOT / "tests")
     try:

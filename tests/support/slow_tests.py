@@ -1,10 +1,12 @@
-"""Which tests get the marker `slow`, and so are left out of the quick set.
+"""Which tests get the marker `slow`, and so are left out of the quick set, and which even `--all` leaves out.
 
 The quick set should take at most 300 seconds of CPU time, touch every feature, and need no outside program.
 """
 
+import os
 from fnmatch import fnmatchcase
 
+IS_THOROUGH = bool(os.environ.get("AINBOX_TEST_THOROUGH"))
 _FIXTURES = {"nats_server", "real", "release"}
 # Patterns for the start of a test's id, after `tests/`.
 _NEED_OUTSIDE_PROGRAMS = """
@@ -29,9 +31,22 @@ _COSTLY = """
     hosts/test_waking hosts/test_hook_limits hosts/test_init_global
     reservations/test_submodules reservations/test_pre_edit reservations/test_damage_and_clocks
 """
+# CI must end within 30 minutes. These are costly, and mostly repeat others with another host or shell.
+_ONLY_IF_THOROUGH = """
+    hosts/test_real_ring hosts/test_real_tools*gemini hosts/test_real_tools*copilot
+    hosts/test_headless_example*powershell hosts/test_bootstrap*start_together*powershell
+    compatibility/test_upgrade*up_to_date?copilot compatibility/test_upgrade*up_to_date?gemini
+    install/test_packaging*source_gone?git crashes/test_stopped_install*another?program
+"""
 
 
 def is_slow(item):
-    patterns = (_NEED_OUTSIDE_PROGRAMS + _COSTLY).split()
-    is_listed = any(fnmatchcase(item.nodeid, f"tests/{pattern}*") for pattern in patterns)
-    return is_listed or not _FIXTURES.isdisjoint(item.fixturenames)
+    return _is_in(_NEED_OUTSIDE_PROGRAMS + _COSTLY, item) or not _FIXTURES.isdisjoint(item.fixturenames)
+
+
+def is_only_thorough(item):
+    return _is_in(_ONLY_IF_THOROUGH, item)
+
+
+def _is_in(patterns, item):
+    return any(fnmatchcase(item.nodeid, f"tests/{pattern}*") for pattern in patterns.split())

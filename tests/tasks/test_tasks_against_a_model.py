@@ -10,7 +10,7 @@ import pytest
 
 from ainbox._cli.main import run
 
-from support.crashes.stops import IS_THOROUGH
+from support.slow_tests import IS_THOROUGH
 
 AGENTS = ["alice", "bob", "carol", "dave"]
 OUTSIDER = "erin"

@@ -1,4 +1,4 @@
-"""Three servers and twenty agents, through the loss of a leader, a frozen server and a restart of all."""
+"""Three servers and a team of agents, through the loss of a leader, a frozen server and a restart of all."""
 
 import itertools
 import json
@@ -16,10 +16,11 @@ from ainbox._api import context_of
 from ainbox._ballots import api as ballots
 
 from support.nats_servers import cluster
+from support.slow_tests import IS_THOROUGH
 
 pytestmark = [pytest.mark.posix, pytest.mark.timeout(900)]
 
-NAMES = [f"agent{number:02}" for number in range(20)]
+NAMES = [f"agent{number:02}" for number in range(20 if IS_THOROUGH else 6)]
 ROUNDS = 25
 PER_ROUND = len(NAMES) ** 2
 CATCH_UP_SECONDS = 60
@@ -111,7 +112,7 @@ class Crowd:
         self.processes = []
         for number, (one, log) in enumerate(zip(agents, self._logs, strict=True)):
             with log.open("w") as out, log.with_suffix(".err").open("w") as err:
-                arguments = (self._orders, motion, 3 + number, *NAMES)
+                arguments = (self._orders, motion, 3 + number * 20 // len(NAMES), *NAMES)
                 streams = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err}
                 self.processes.append(one.start(*arguments, command=[sys.executable, "-c", AGENT], **streams))
 
@@ -191,7 +192,6 @@ def test_nothing_is_lost_or_shown_twice_and_a_vote_has_one_outcome(agent, tmp_pa
         assert agent("latecomer").subjects() == ["Early"]
 
     letters = [(sender, f"round {number}") for sender in NAMES for number in range(ROUNDS)]
-    assert len(letters) * len(NAMES) == 10_000
     for shown in crowd.shown():
         assert shown == Counter([*letters, (NAMES[0], "Motion open: Ship"), outcome])
     assert (tally["status"], sorted(tally["voters"])) == ("accepted", NAMES)

@@ -1,7 +1,6 @@
 """One command, stopped at each of its steps in turn, from the same start each time."""
 
 import itertools
-import os
 import re
 import signal
 from pathlib import Path
@@ -9,8 +8,8 @@ from pathlib import Path
 from support.crashes import forked
 from support.crashes.snapshot import Snapshot
 from support.crashes.steps import DISK_FULL, IO_ERROR, KILL, READ_ERROR
+from support.slow_tests import IS_THOROUGH
 
-IS_THOROUGH = bool(os.environ.get("AINBOX_TEST_THOROUGH"))
 # The first step and the stride of each fault. To be quick, the two errors take turns.
 _QUICK = {KILL: (1, 1), DISK_FULL: (1, 2), IO_ERROR: (2, 2)}
 _ALL = dict.fromkeys((*_QUICK, READ_ERROR), (1, 1)) if IS_THOROUGH else _QUICK
