@@ -266,7 +266,7 @@ def task_records():
 
     def look():
         plan = store.read()
-        task_api.plans(mailbox)
+        task_api.plans(mailbox, on_damage=lambda cause: None)
         listing.graph(plan, store.everything(plan))
         listing.text(store, plan, store.everything(plan), everything=True)
         for entry in plan.tasks.values():

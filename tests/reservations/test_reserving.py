@@ -6,7 +6,7 @@ import pytest
 
 from ainbox._reservations import api
 
-from support import MAILBOX, finish, git, read_only, repository
+from support import MAILBOX, finish, git, program, read_only, repository
 from support.mcp_client import Client
 from support.team import waiting
 
@@ -187,12 +187,16 @@ def test_the_check_serves_as_a_pre_commit_hook(ann, ben, main, change):
         (3, ["reserve", "a.py", "--ttl", "0s"], "like 90s"),
         (3, ["reserve", "a.py", "--wait", "-1"], "not usable"),
         (2, ["reservations", "check"], "nothing to check"),
-        (1, ["reservations", "check", "--staged"], "git work tree"),
     ],
 )
 def test_bad_input_gets_its_cause(alice, status, arguments, cause):
     assert cause in alice.fails(status, *arguments)
     assert held(alice) == []
+
+
+def test_staged_files_need_a_repository(alice):
+    program("git")
+    assert "git work tree" in alice.fails(1, "reservations", "check", "--staged")
 
 
 def test_a_damaged_record_is_named_and_only_force_replaces_it(ann, home):
