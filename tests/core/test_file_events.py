@@ -160,6 +160,7 @@ def test_a_forked_child_and_its_parent_both_hear(bob):
     bob.run(command=[sys.executable, "-W", "ignore", "-c", _FORKING])
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 def test_through_watchdog_a_file_is_heard_or_polled_for(tmp_path, monkeypatch):
     heard = queue.SimpleQueue()
     monkeypatch.setattr(

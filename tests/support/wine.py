@@ -14,6 +14,24 @@ _MISSING_MODULES = {
     "termios": "Windows has no terminal devices",
     "playwright": "no browser runs under Wine",
 }
+_INTERNAL_ERROR = 1359
+
+
+def pytest_configure():
+    """Rarely, Wine itself fails to start a process. The program has not run then, so it is tried again."""
+    import _winapi
+
+    create = _winapi.CreateProcess
+
+    def create_again(*arguments):
+        try:
+            return create(*arguments)
+        except OSError as error:
+            if error.winerror != _INTERNAL_ERROR:
+                raise
+            return create(*arguments)
+
+    _winapi.CreateProcess = create_again
 
 
 def _skip_for_missing_module(report):

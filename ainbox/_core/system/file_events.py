@@ -78,6 +78,8 @@ def _start_events(folder: str, watch: _FolderWatch) -> Stop | None:
 
 
 def _start_watchdog(folder: str, on_file: Callable[[str], None]) -> Stop | None:
+    if not os.path.isdir(folder):  # On Windows, watchdog's thread would print a traceback.
+        return None
     # It warns when it has no compiled part. `catch_warnings` would swap the filters of every thread.
     warnings.filterwarnings("ignore", module=r"watchdog\.observers$")
     from watchdog import events, observers, version
@@ -99,7 +101,7 @@ def _start_watchdog(folder: str, on_file: Callable[[str], None]) -> Stop | None:
     try:
         observer.schedule(Handler(), folder, event_filter=kinds)
         observer.start()
-    except Exception:  # Each system has its own for a missing folder, a limit, a sandbox or a slow start.
+    except Exception:  # Each system has its own for a limit, a sandbox or a slow start.
         with suppress(OSError, RuntimeError):
             observer.stop()
         return None
