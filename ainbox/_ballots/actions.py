@@ -70,10 +70,10 @@ def create(
     }
     ballot = Ballot(kind=kind, definition=signatures.signed(context, "ballot", definition))
     presence.announce(context)
+    presence.check_recipients(context, voters, strict=False)
     if not index.is_complete(context.exchange):
         listing.reindex(context, even_if_empty=True)
     store.create(context, ballot)
-    presence.check_recipients(context, voters, strict=False)
     return ballot
 
 
