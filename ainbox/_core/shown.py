@@ -31,7 +31,7 @@ class Shown:
 
         `stand-in` is for the questions that another has answered, which need not be shown any more.
         """
-        self.folder = os.path.join(context.workspace.state, f"shown-by-{by}", safe_name(context.agent))
+        self.folder = _folder(context, by)
         self._names = set(files.list_folder(self.folder))
 
     def __contains__(self, key: str) -> bool:
@@ -39,18 +39,23 @@ class Shown:
 
     def add(self, keys: Iterable[str]) -> None:
         for name in set(map(_file_name, keys)) - self._names:
-            os.close(files.open_creating(os.path.join(self.folder, name), os.O_WRONLY | os.O_CREAT, None))
+            _create(os.path.join(self.folder, name))
             self._names.add(name)
-
-    def discard(self, key: str) -> None:
-        if key in self:
-            caches.discard(os.path.join(self.folder, _file_name(key)))
 
     def keep_only(self, keys: Iterable[str]) -> None:
         """Give it all that awaits now. It forgets the rest, so a notice that comes back is news again."""
         for name in self._names - set(map(_file_name, keys)) if self._names else ():
             caches.discard(os.path.join(self.folder, name))
             self._names.remove(name)
+
+
+def note_preview(context: Context, key: str) -> None:
+    """For a process that runs for days, and so cannot keep every key in a `Shown`."""
+    _create(os.path.join(_folder(context, "preview"), _file_name(key)))
+
+
+def forget_preview(context: Context, key: str) -> None:
+    caches.discard(os.path.join(_folder(context, "preview"), _file_name(key)))
 
 
 @contextmanager
@@ -66,6 +71,14 @@ def once(context: Context, notice: Notice) -> Iterator[Notice | None]:
             printed.add([notice.key])
         else:
             yield None
+
+
+def _folder(context: Context, by: str) -> str:
+    return os.path.join(context.workspace.state, f"shown-by-{by}", safe_name(context.agent))
+
+
+def _create(path: str) -> None:
+    os.close(files.open_creating(path, os.O_WRONLY | os.O_CREAT, None))
 
 
 def _file_name(key: str) -> str:

@@ -18,7 +18,7 @@ from ainbox._core.message import storage
 from ainbox._core.message.model import Message, is_expired
 from ainbox._core.message.storage import is_message_name
 from ainbox._core.notices import PREVIEW_LENGTH, Notice
-from ainbox._core.shown import Shown, mail_key
+from ainbox._core.shown import forget_preview, mail_key, note_preview
 from ainbox._core.system import caches, file_events
 from ainbox._core.wait import Watcher
 
@@ -63,7 +63,6 @@ class EventFeed:
         self._new_files = {step: _NewFiles(folder, watcher.wake) for step, folder in folders.items()}
         self._journal: Journal | None = None
         self._withheld: set[str] = set()
-        self._previewed = Shown(self._context, "preview")
 
     def close(self) -> None:
         self._cleanup.close()
@@ -129,9 +128,9 @@ class EventFeed:
         """So that the agent is told if it is retracted."""
         if step == "received":
             with self._context.ignoring_errors():
-                self._previewed.add([mail_key(message.id)])
+                note_preview(self._context, mail_key(message.id))
         elif step == "read":
-            self._previewed.discard(mail_key(message.id))
+            forget_preview(self._context, mail_key(message.id))
 
     def _links_outside(self, path: str) -> bool:
         inside = os.path.join(self._context.workspace.holder, "")
