@@ -17,6 +17,7 @@ from .tour import LEFT_OUT, TOUR, Step
 
 _ROUNDS = 5
 _FLAT, _IN_STEP = 1.3, 10
+_DOING = ("take", "done --body Done")
 _REFERENCE = Path(__file__).resolve().parent.parent / "docs" / "commands.md"
 # One process, with no fsync, makes in seconds what takes thousands of commands.
 _AT_ONCE = """
@@ -48,6 +49,9 @@ def _furnish(place: Place, times: int) -> Place:
     motions = [json.loads(line)["id"] for line in _at_once(place, [motion] * 22 * times).splitlines()]
     _at_once(place, [f"vote-motion --id {one} --vote yes" for one in motions[: 20 * times]])
 
+    _at_once(place, [f"task add --key old-{n} --title Work --to you" for n in range(20 * times)])
+    _at_once(place, [f"--as you task {verb} --id old-{n}" for n in range(10 * times) for verb in _DOING])
+
     run = "--run job"
     tasks = [f"{run} assign --to {name} --send-key {name} --body Work" for name in agents]
     chat = [
@@ -64,7 +68,6 @@ def _furnish(place: Place, times: int) -> Place:
     write(place.mailbox / "sent", mail(200_000, 500, agents, "me"))
     write(place.mailbox / "inbox", mail(300_000, 20, ["me"], agents[0]))
     write(place.shared / "shared" / "outbox", mail(400_000, 50, agents, agents[0]))
-    place.environment["CLAUDE_CODE_SESSION_ID"] = "bench"
     settle()
     return place
 
@@ -72,10 +75,13 @@ def _furnish(place: Place, times: int) -> Place:
 def _tour(places: list[Place], number: int, costs: list[Costs]) -> None:
     """Each step in one place and then in the other, so that a change in load hits both alike."""
     known: list[dict[str, Any]] = [{"n": number} for _ in places]
+    for place in places:
+        (place.workspace / "plan.yaml").write_text(f"- key: planned-{number}\n  title: Work\n", "utf-8")
     for step in (step for steps in TOUR.values() for step in steps):
         for place, names, found in zip(places, known, costs, strict=True):
             words = shlex.split(step.line.format_map(names))
             stdin = place.hook_input() if step.command == "hook" else b""
+            place.environment["CLAUDE_CODE_SESSION_ID"] = "" if step.command == "tell" else "bench"
             cost = place.cost(MAILBOX, *words, stdin=stdin, status=step.status)
             found.setdefault(step, []).append(cost)
             if step.keeps:
@@ -83,7 +89,9 @@ def _tour(places: list[Place], number: int, costs: list[Costs]) -> None:
 
 
 def _not_toured() -> list[str]:
-    commands = re.findall(r"^## mailbox (.+)", _REFERENCE.read_text("utf-8"), re.MULTILINE)
+    commands = re.findall(r"^#+ mailbox (.+)", _REFERENCE.read_text("utf-8"), re.MULTILINE)
+    if not commands:
+        sys.exit(f"No heading in {_REFERENCE} names a command.")
     groups = {command.rpartition(" ")[0] for command in commands}
     toured = {step.command for steps in TOUR.values() for step in steps}
     return sorted(set(commands) - groups - toured - set(LEFT_OUT))
