@@ -31,12 +31,24 @@ _COSTLY = """
     hosts/test_waking hosts/test_hook_limits hosts/test_init_global
     reservations/test_submodules reservations/test_pre_edit reservations/test_damage_and_clocks
 """
-# CI must end within 30 minutes. These are costly, and mostly repeat others with another host or shell.
+# CI must end within 30 minutes. These are costly, and most repeat others with another host, shell or Python.
 _ONLY_IF_THOROUGH = """
     hosts/test_real_ring hosts/test_real_tools*gemini hosts/test_real_tools*copilot
-    hosts/test_headless_example*powershell hosts/test_bootstrap*start_together*powershell
-    compatibility/test_upgrade*up_to_date?copilot compatibility/test_upgrade*up_to_date?gemini
-    install/test_packaging*source_gone?git crashes/test_stopped_install*another?program
+    hosts/test_real_opencode*the_interface hosts/test_real_qwen*a_terminal_session
+    hosts/test_real_hosts*from_git*copilot hosts/test_real_mcp*copilot hosts/test_real_permissions*gemini
+    hosts/test_real_teammate_hosts*command?gemini hosts/test_real_teammate_hosts*command?opencode
+    hosts/test_real_teammate_hosts*command?qwen hosts/test_real_teammate_hosts*command?copilot
+    hosts/test_real_blocked*gemini hosts/test_real_blocked*copilot
+    hosts/test_real_waking*closed?codex hosts/test_real_waking*closed?copilot
+    hosts/test_real_identity*answer?gemini hosts/test_real_identity*answer?copilot
+    hosts/test_headless_example*it_elects
+    hosts/test_bootstrap*start_together*powershell hosts/test_bootstrap*backs_off*powershell
+    compatibility/test_upgrade*up_to_date?co compatibility/test_upgrade*up_to_date?gemini
+    install/test_packaging*source_gone?git install/test_packaging*the_demo
+    install/test_end_to_end*python?3.11 install/test_end_to_end*python?3.12
+    install/test_installers*behind_stubs*PowerShell install/test_installers*a_checkout*PowerShell
+    crashes/test_stopped_install*another?program crashes/test_soak*nats
+    tasks/test_team_job_example*the_script team/test_departures*a_year
 """
 
 
