@@ -8,14 +8,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ainbox import Mailbox, StorageError
+from ainbox import Mailbox
 
 from . import actions
 from .actions import hand_off_as_shown, judge_as_shown
 from .drafts import Draft
 from .json_views import task_json
 from .search import sources_of as search_sources
-from .store import COLLECTION, Store, all_plans, plan_keys
+from .store import COLLECTION, Store, plan_keys, readable_plans
 
 __all__ = [
     "COLLECTION", "Draft", "add", "hand_off_as_shown", "judge_as_shown", "plan_keys", "plan_of", "plans",
@@ -27,12 +27,7 @@ def plans(mailbox: Mailbox, on_damage: Callable[[str], None]) -> dict[str, list[
     """By plan, the JSON of the open tasks and of the latest finished ones, with `stuck` added."""
     actions.opened(mailbox)
     found = {}
-    for store, record in all_plans(mailbox):
-        try:
-            plan = store.plan_in(record)
-        except StorageError as damage:
-            on_damage(str(damage))
-            continue
+    for store, plan in readable_plans(mailbox, on_damage):
         stuck = {entry.id for entry in plan.stuck()}
         entries = sorted(plan.tasks.values(), key=lambda entry: entry.number)
         found[store.key] = [task_json(store, entry) | {"stuck": entry.id in stuck} for entry in entries]

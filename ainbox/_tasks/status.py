@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator
+from functools import partial
 
 from ainbox import Finding, Mailbox, StorageError
 from ainbox.plugin import BriefLine, Hold, OpenTask, Topic, protections, quoted, warn
 
 from . import rules
 from .model import UNDER_WAY, Entry, Plan, moment
-from .store import all_plans
+from .store import all_plans, readable_plans
 
 _TOPIC = Topic(name="task", heading="Tasks", command="mailbox task list", order=20)
 _MOST_LINES = 20
@@ -31,12 +32,9 @@ def holds(plan: Plan) -> Iterator[Hold]:
 
 def open_tasks(mailbox: Mailbox) -> Iterator[OpenTask]:
     """Of every project, like the rest of `status`. A task in review is its reviewer's to move on."""
-    for store, record in () if "require_signed" in protections(mailbox) else all_plans(mailbox):
-        try:
-            plan = store.plan_in(record)
-        except StorageError as damage:
-            warn(mailbox, str(damage))
-            continue
+    if "require_signed" in protections(mailbox):
+        return
+    for _, plan in readable_plans(mailbox, partial(warn, mailbox)):
         for entry in plan.having("ready", *UNDER_WAY, "failed"):
             agent, giver, handoff = entry.owner, entry.creator, f"--id {shlex.quote(entry.id)}"
             if entry.state == "review" and entry.reviewer and entry.result:

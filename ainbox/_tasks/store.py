@@ -212,3 +212,14 @@ def plan_keys(mailbox: Mailbox) -> dict[str, str]:
 def all_plans(mailbox: Mailbox) -> Iterator[tuple[Store, Record]]:
     """Those of every project that uses the exchange."""
     return ((Store(mailbox, record.key), record) for record in Records(mailbox, COLLECTION).all())
+
+
+def readable_plans(mailbox: Mailbox, on_damage: Callable[[str], None]) -> Iterator[tuple[Store, Plan]]:
+    """One damaged plan must not hide those of other projects."""
+    for store, record in all_plans(mailbox):
+        try:
+            plan = store.plan_in(record)
+        except StorageError as damage:
+            on_damage(str(damage))
+        else:
+            yield store, plan
