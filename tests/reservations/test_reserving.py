@@ -197,6 +197,7 @@ def test_bad_input_gets_its_cause(alice, status, arguments, cause):
 def test_staged_files_need_a_repository(alice):
     program("git")
     assert "git work tree" in alice.fails(1, "reservations", "check", "--staged")
+    assert held(alice) == []
 
 
 def test_a_damaged_record_is_named_and_only_force_replaces_it(ann, home):

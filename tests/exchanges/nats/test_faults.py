@@ -192,6 +192,7 @@ def test_nothing_is_lost_or_shown_twice_and_a_vote_has_one_outcome(agent, tmp_pa
         assert agent("latecomer").subjects() == ["Early"]
 
     letters = [(sender, f"round {number}") for sender in NAMES for number in range(ROUNDS)]
+    assert len(letters) * len(NAMES) == (10_000 if IS_THOROUGH else 900)
     for shown in crowd.shown():
         assert shown == Counter([*letters, (NAMES[0], "Motion open: Ship"), outcome])
     assert (tally["status"], sorted(tally["voters"])) == ("accepted", NAMES)
