@@ -123,8 +123,7 @@ def test_own_mail_comes_though_the_exchange_has_no_room_for_a_notice(
     fixer = member("blog", "fixer")
     shop.api().send("fixer", "Never fetched", now=True)
     blog.api().send("fixer", "Mine", now=True)
-    config = nats_server.api(f"STREAM.INFO.ainbox_{nats_team}")["config"]
-    nats_server.api(f"STREAM.UPDATE.ainbox_{nats_team}", **config | {"max_msgs": 2})
+    nats_server.reconfigure(f"ainbox_{nats_team}", max_msgs=2)
     now = time.time()
     monkeypatch.setattr(time, "time", lambda: now + 31 * 86400)
     assert unread(fixer) == ["Mine"]

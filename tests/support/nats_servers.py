@@ -88,6 +88,10 @@ class Server:
         data = json.dumps(body).encode() if body else b""
         return json.loads(self.client(lambda client: client.request(f"$JS.API.{call}", data, timeout)).data)
 
+    def reconfigure(self, stream, **changes):
+        config = self.api(f"STREAM.INFO.{stream}")["config"]
+        assert "error" not in self.api(f"STREAM.UPDATE.{stream}", **config | changes)
+
     def publish(self, subject, data, headers=None):
         self.client(lambda client: client.jetstream().publish(subject, data, timeout=30, headers=headers))
 

@@ -161,8 +161,7 @@ def test_mail_that_cannot_leave_is_never_called_sent(dana, alice, over_nats, nat
     letter = sent(alice.api(), "dana")
     dana.api().sync()
     sent(alice.api(), "bob", "It takes the only place")
-    config = nats_server.api(f"STREAM.INFO.ainbox_{nats_team}")["config"]
-    nats_server.api(f"STREAM.UPDATE.ainbox_{nats_team}", **config | {"max_msgs": 1})
+    nats_server.reconfigure(f"ainbox_{nats_team}", max_msgs=1)
     web = Dashboard(dana)
     for body in ("One.", "Two."):
         said = web.do("reply", thread=letter.id, last=letter.id, to="alice", body=body)["done"]

@@ -121,18 +121,12 @@ def test_mail_is_acknowledged_only_once_it_is_in_the_inbox(alice, bob, over_nats
 def test_mail_that_the_server_has_no_room_for_stays_in_the_outbox(
     alice, bob, nats_server, nats_team, over_nats
 ):
-    def limit(messages):
-        config = nats_server.api(f"STREAM.INFO.ainbox_{nats_team}")["config"]
-        assert "error" not in nats_server.api(
-            f"STREAM.UPDATE.ainbox_{nats_team}", **{**config, "max_msgs": messages}
-        )
-
     alice.api().send("bob", "First", now=True)
-    limit(1)
+    nats_server.reconfigure(f"ainbox_{nats_team}", max_msgs=1)
     alice.api().send("bob", "Second")
     assert "maximum messages" in alice.fails(6, "sync")
     assert len(alice.files("outbox")) == 1
-    limit(-1)
+    nats_server.reconfigure(f"ainbox_{nats_team}", max_msgs=-1)
     alice.run("sync")
     assert bob.subjects() == ["First", "Second"]
 
